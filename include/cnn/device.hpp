@@ -1,0 +1,37 @@
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "cnn/precision.hpp"
+
+namespace cnn {
+
+enum class DeviceKind { cpu, gpu, other };
+
+std::string_view to_string(DeviceKind kind);
+
+/// An OpenCL device, as it describes itself.
+struct DeviceInfo {
+  int index = 0;  ///< Its place in list_devices().
+  std::string name;
+  std::string platform;
+  std::string driver;
+  DeviceKind kind = DeviceKind::other;
+  int compute_units = 0;
+  int clock_mhz = 0;
+  std::size_t memory_bytes = 0;
+  std::vector<Precision> precisions;  ///< Those that a session on it can use.
+};
+
+/// The devices of every platform that answers; empty where no driver is installed.
+std::vector<DeviceInfo> list_devices();
+
+/// Takes an index, "cpu", "gpu" or part of a name; an empty selector means the most capable device.
+/// Throws an InputError that lists the devices if none matches, and a DeviceError that says what to
+/// install if there are none.
+DeviceInfo find_device(std::string_view selector = {});
+
+}  // namespace cnn

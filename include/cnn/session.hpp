@@ -1,0 +1,72 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "cnn/device.hpp"
+#include "cnn/images.hpp"
+#include "cnn/model.hpp"
+#include "cnn/precision.hpp"
+#include "cnn/progress.hpp"
+#include "cnn/results.hpp"
+
+namespace cnn {
+
+struct SessionOptions {
+  std::string device;  ///< As for find_device().
+  Precision precision = Precision::fp32;
+  int batch = 0;                    ///< Images in a batch; 0 lets the device's kind decide.
+  std::size_t expected_images = 0;  ///< If known, keeps that default from outgrowing the job.
+  std::string algorithm;            ///< Runs every layer that it can; an error if that is none.
+  bool profile = false;             ///< Time every step, for Session::steps().
+  Progress progress;                ///< Follows set-up and classify().
+};
+
+/// One step of a session's plan: a layer, several fused ones, or a change of layout.
+struct StepInfo {
+  std::string name;
+  std::string algorithm;
+  std::string settings;
+  Shape output;
+  double flops_per_image = 0;  ///< Counted as direct convolution, padding included.
+  double seconds = 0;          ///< Device time in the last classify(), if profiling.
+};
+
+/// A model made ready on one device: kernels built, weights uploaded, buffers placed.
+/// One thread at a time may use a session; separate sessions are independent.
+class Session {
+ public:
+  explicit Session(const Model& model, const SessionOptions& options = {});
+  Session(Session&&) noexcept;
+  Session& operator=(Session&&) noexcept;
+  ~Session();
+
+  /// Reading, upload and compute of successive batches overlap.
+  Results classify(const ImageSource& images);
+  /// Whole images, [image][channel][y][x], which the model's normalisation is applied to.
+  Results classify(std::span<const std::uint8_t> pixels);
+  /// Whole images, [image][channel][y][x], already normalised.
+  Results classify(std::span<const float> pixels);
+
+  /// Uploads the first batch of `images`, then runs it `batches` times back to back for each of
+  /// `samples` samples. Returns each sample's wall time per batch, in seconds, without transfers.
+  std::vector<double> time_resident(const ImageSource& images, int batches, int samples);
+
+  [[nodiscard]] const DeviceInfo& device() const;
+  [[nodiscard]] Precision precision() const;
+  [[nodiscard]] int batch() const;
+  /// The instructions that the plan multiplies with, such as "wgmma" or "portable OpenCL C".
+  [[nodiscard]] std::string path() const;
+  [[nodiscard]] std::size_t device_bytes() const;
+  [[nodiscard]] std::vector<StepInfo> steps() const;
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace cnn

@@ -1,0 +1,82 @@
+#include "graph/check.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/fail.hpp"
+#include "graph/limits.hpp"
+
+namespace cnn {
+namespace {
+
+void check_values(const Layer& layer, const char* what, const Parameters& values,
+                  std::size_t expected) {
+  const std::size_t found = values ? values->size() : 0;
+  if (found != expected) {
+    fail("layer {} needs {} {} values, found {}", layer.name, expected, what, found);
+  }
+  const auto bad = std::ranges::find_if(*values, [](float value) { return !std::isfinite(value); });
+  if (bad != values->end()) {
+    fail("layer {}: {} value {} is {}", layer.name, what, bad - values->begin(), *bad);
+  }
+}
+
+void check_normalisation(const Graph& graph) {
+  const auto& [mean, deviation] = graph.normalisation;
+  const auto channels = static_cast<std::size_t>(graph.input.channels);
+  if (mean.size() != channels || deviation.size() != channels) {
+    fail("the input has {} channels, but the normalisation has {} means and {} deviations",
+         channels, mean.size(), deviation.size());
+  }
+  for (std::size_t channel = 0; channel < channels; ++channel) {
+    if (!std::isfinite(mean[channel]) || !std::isnormal(deviation[channel])) {
+      fail("channel {} cannot be normalised with mean {} and deviation {}", channel, mean[channel],
+           deviation[channel]);
+    }
+  }
+}
+
+}  // namespace
+
+ParameterCounts parameter_counts(const Graph& graph, const Layer& layer) {
+  const Shape input = graph.shape_of(layer.inputs.front());
+  const auto outputs = static_cast<std::size_t>(layer.shape.channels);
+  if (const auto* convolution = std::get_if<Convolution>(&layer.operation)) {
+    const int inputs = input.channels / convolution->groups;
+    return {outputs * inputs * convolution->window.size.area(), outputs};
+  }
+  if (std::holds_alternative<Dense>(layer.operation)) return {outputs * input.size(), outputs};
+  return {};
+}
+
+void check_shape(const Shape& shape) {
+  if (std::min({shape.channels, shape.height, shape.width}) < 1) {
+    fail("the shape {} is empty", to_string(shape));
+  }
+  if (std::max(shape.height, shape.width) > limits::side || shape.size() > limits::tensor_size) {
+    fail("the shape {} is past the limit of {} a side and {} values", to_string(shape),
+         limits::side, limits::tensor_size);
+  }
+}
+
+void check_complete(const Graph& graph) {
+  if (graph.layers.empty()) fail("the model has no layers");
+  check_normalisation(graph);
+  const std::size_t classes = graph.shape_of(graph.output()).size();
+  if (graph.class_names.size() != classes) {
+    fail("the model has {} outputs but {} class names", classes, graph.class_names.size());
+  }
+  for (const Layer& layer : graph.layers) {
+    std::visit(
+        [&](const auto& operation) {
+          if constexpr (requires { operation.weights; }) {
+            const ParameterCounts counts = parameter_counts(graph, layer);
+            check_values(layer, "weight", operation.weights, counts.weights);
+            check_values(layer, "bias", operation.bias, counts.bias);
+          }
+        },
+        layer.operation);
+  }
+}
+
+}  // namespace cnn
