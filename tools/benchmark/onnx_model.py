@@ -1,0 +1,83 @@
+"""The network as ONNX files, which ONNX Runtime and OpenVINO share."""
+
+from pathlib import Path
+from types import SimpleNamespace
+from typing import Any
+
+import onnx
+from onnx import helper, numpy_helper
+from onnxruntime import quantization
+
+import cifar10
+import vgg16
+from benchmark.workload import Workload
+from errors import InputError
+
+INPUT = "images"
+CALIBRATION_BATCH = 50
+
+
+def build(weights_file: Path) -> onnx.ModelProto:
+    nodes: list[onnx.NodeProto] = []
+    constants: list[onnx.TensorProto] = []
+
+    def append(operator: str, *parameters: vgg16.Floats, **attributes: Any) -> None:
+        name = f"{operator}{len(nodes)}"
+        inputs = [nodes[-1].output[0] if nodes else INPUT]
+        for values in parameters:
+            inputs.append(f"{name}_{len(inputs)}")
+            constants.append(numpy_helper.from_array(values, inputs[-1]))
+        nodes.append(helper.make_node(operator, inputs, [name], name, **attributes))
+
+    for layer, weights, biases in vgg16.read_network(weights_file):
+        if not layer.dense:
+            append("Conv", weights, biases, kernel_shape=[3, 3], pads=[1, 1, 1, 1])
+        else:
+            if nodes[-1].op_type == "MaxPool":
+                append("Flatten")
+            append("Gemm", weights, biases, transB=1)
+        append("Relu")
+        if layer.pooled:
+            append("MaxPool", kernel_shape=[2, 2], strides=[2, 2])
+
+    def batch_of(name: str, *shape: int) -> onnx.ValueInfoProto:
+        return helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, ["batch", *shape])
+
+    images = batch_of(INPUT, *cifar10.IMAGE_SHAPE)
+    logits = batch_of(nodes[-1].output[0], cifar10.CLASSES)
+    graph = helper.make_graph(nodes, "vgg16", [images], [logits], constants)
+    return helper.make_model_gen_version(graph, opset_imports=[helper.make_opsetid("", 17)])
+
+
+def quantise(source: Path, target: Path, calibration: Path) -> None:
+    """Static int8: unsigned activations and per-channel signed weights, the fastest pair on x86."""
+    images = vgg16.normalise(cifar10.read_batch(calibration)["pixels"])
+    starts = range(0, len(images), CALIBRATION_BATCH)
+    feeds = ({INPUT: images[start : start + CALIBRATION_BATCH]} for start in starts)
+    # Without VNNI the fast instruction saturates at 16 bits, which only 7-bit weights stay under.
+    saturates = "vnni" not in Path("/proc/cpuinfo").read_text()
+    quantization.quantize_static(
+        source,
+        target,
+        SimpleNamespace(get_next=lambda: next(feeds, None)),
+        quant_format=quantization.QuantFormat.QDQ,
+        per_channel=True,
+        reduce_range=saturates,
+        activation_type=quantization.QuantType.QUInt8,
+        weight_type=quantization.QuantType.QInt8,
+    )
+
+
+def model_file(workload: Workload, precision: str) -> Path:
+    floats = workload.scratch / "fp32.onnx"
+    if not floats.exists():
+        onnx.save(build(workload.weights), floats)
+    if precision != "int8":
+        return floats
+
+    if workload.calibration is None:
+        raise InputError("int8 needs --calibration")
+    integers = workload.scratch / "int8.onnx"
+    if not integers.exists():
+        quantise(floats, integers, workload.calibration)
+    return integers

@@ -1,0 +1,1 @@
+"""One module for each engine that we compare with; `benchmark.runner` says what they hold."""

@@ -1,0 +1,30 @@
+"""ONNX Runtime's CPU provider."""
+
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import onnxruntime
+
+from benchmark import onnx_model
+from benchmark.runner import Classify, Runner, across_cores
+from benchmark.workload import CORES, Workload
+
+VERSION = onnxruntime.__version__
+PRECISIONS = ("fp32", "int8")
+
+
+def open_session(model: Path, threads: int) -> Classify:
+    options = onnxruntime.SessionOptions()
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_ALL
+    options.intra_op_num_threads = threads
+    session = onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
+    return lambda images: session.run(None, {onnx_model.INPUT: images})[0]
+
+
+def runners(workload: Workload, precision: str, batch: int) -> Iterator[Runner]:
+    model = onnx_model.model_file(workload, precision)
+    yield Runner("threads share each layer", open_session(model, CORES))
+    if batch > 1:
+        with ThreadPoolExecutor(CORES) as threads:
+            yield Runner("threads share the batch", across_cores(open_session(model, 1), threads))

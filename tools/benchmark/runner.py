@@ -1,0 +1,67 @@
+"""The shape that every peer is brought into.
+
+A module in `peers` has `VERSION`, `PRECISIONS` and `runners(workload, precision, batch)`, which
+yields a Runner for each setting that is worth trying.
+"""
+
+import statistics
+import time
+from collections.abc import Callable
+from concurrent.futures import Executor
+from dataclasses import dataclass
+
+import numpy as np
+
+from benchmark.workload import CORES
+from vgg16 import Floats
+
+Classify = Callable[[Floats], Floats]
+
+WARM_UP_CALLS = 2
+LEAST_SAMPLES = 3
+
+
+@dataclass(frozen=True)
+class Timing:
+    """Seconds for one batch."""
+
+    back_to_back: float
+    latency: float
+
+
+@dataclass(frozen=True)
+class Runner:
+    settings: str
+    classify: Classify  # From one batch of normalised images to its logits.
+
+    def time(self, images: Floats, seconds: float) -> Timing:
+        """On a CPU a call returns when the work is done, so both times are the same."""
+        for _ in range(WARM_UP_CALLS):
+            self.classify(images)
+        latency = median_seconds(lambda: self.classify(images), LEAST_SAMPLES, seconds)
+        return Timing(back_to_back=latency, latency=latency)
+
+
+def median_seconds(work: Callable[[], object], least_samples: int, least_seconds: float) -> float:
+    samples: list[float] = []
+    deadline = time.perf_counter() + least_seconds
+    while len(samples) < least_samples or time.perf_counter() < deadline:
+        start = time.perf_counter()
+        work()
+        samples.append(time.perf_counter() - start)
+    return statistics.median(samples)
+
+
+def in_batches(classify: Classify, images: Floats, batch: int) -> Floats:
+    starts = range(0, len(images), batch)
+    return np.concatenate([classify(images[start : start + batch]) for start in starts])
+
+
+def across_cores(classify: Classify, workers: Executor) -> Classify:
+    """Gives each core a part of the batch, which saves an engine its barrier after every layer."""
+
+    def classify_parts(images: Floats) -> Floats:
+        parts = np.array_split(images, min(CORES, len(images)))
+        return np.concatenate(list(workers.map(classify, parts)))
+
+    return classify_parts
