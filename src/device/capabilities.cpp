@@ -1,0 +1,25 @@
+#include "device/capabilities.hpp"
+
+#include <array>
+
+namespace cnn {
+
+std::string_view to_string(DeviceKind kind) {
+  constexpr std::array names{"cpu", "gpu", "other"};
+  return names.at(static_cast<std::size_t>(kind));
+}
+
+std::string_view to_string(Instructions instructions) {
+  constexpr std::array names{"portable OpenCL C", "AVX2",     "AVX-512 VNNI",
+                             "AVX-512 BF16",      "mma.sync", "wgmma"};
+  return names.at(static_cast<std::size_t>(instructions));
+}
+
+std::string Capabilities::objection(Precision precision) const {
+  if (precision == Precision::tf32 && !has(Instructions::mma_sync)) {
+    return "it needs the tensor cores of an NVIDIA GPU from Ampere on";
+  }
+  return {};
+}
+
+}  // namespace cnn

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cstddef>
+#include <set>
+#include <string>
+#include <string_view>
+
+#include "cnn/device.hpp"
+
+namespace cnn {
+
+/// The ways in which a kernel can multiply. All but the first are reached through inline assembly.
+enum class Instructions { portable, avx2, avx512_vnni, avx512_bf16, mma_sync, wgmma };
+
+std::string_view to_string(Instructions instructions);
+
+/// All that the algorithms know of a device.
+struct Capabilities {
+  DeviceInfo info;
+  int vector_width = 4;  ///< Floats in one of a CPU's registers.
+  int largest_work_group = 1;
+  std::size_t local_bytes = 0;
+  std::size_t largest_buffer = 0;
+  bool builtin_prefetch = false;
+  std::set<Instructions> instructions{Instructions::portable};
+
+  [[nodiscard]] bool is_cpu() const { return info.kind == DeviceKind::cpu; }
+  [[nodiscard]] bool has(Instructions wanted) const { return instructions.contains(wanted); }
+
+  /// Why the device cannot offer a precision; empty if it can.
+  [[nodiscard]] std::string objection(Precision precision) const;
+};
+
+}  // namespace cnn

@@ -1,0 +1,72 @@
+#include "device/context.hpp"
+
+#include "core/fail.hpp"
+#include "device/vendors.hpp"
+
+namespace cnn {
+
+Context::Context(Device device, bool profiling)
+    : device_(std::move(device)),
+      profiling_(profiling),
+      context_(device_.handle),
+      queue_(make_queue()) {}
+
+cl::Program Context::program(const std::string& source) {
+  std::unique_lock lock(mutex_);
+  std::shared_future<cl::Program>& known = programs_[source];
+  if (!known.valid()) known = std::async(std::launch::deferred, &Context::compile, this, source);
+  const std::shared_future<cl::Program> built = known;
+  lock.unlock();
+  return built.get();
+}
+
+cl::Program Context::compile(const std::string& source) const {
+  cl::Program program(context_, source);
+  build(program);
+  if (source.find(hopper_mark) == std::string::npos) return program;
+
+  const std::vector<unsigned char> binary = program.getInfo<CL_PROGRAM_BINARIES>().at(0);
+  const std::string ptx = enable_hopper_instructions({binary.begin(), binary.end()});
+  program =
+      cl::Program(context_, {device_.handle}, cl::Program::Binaries{{ptx.begin(), ptx.end()}});
+  build(program);
+  return program;
+}
+
+void Context::build(const cl::Program& program) const {
+  try {
+    // Denormals would make a CPU many times slower on some weights, and change no result.
+    program.build({device_.handle}, "-cl-std=CL1.2 -cl-denorms-are-zero -w");
+  } catch (const cl::Error& error) {
+    fail<DeviceError>("{} on {}. The build log:\n{}", describe(error), capabilities().info.name,
+                      program.getBuildInfo<CL_PROGRAM_BUILD_LOG>(device_.handle));
+  }
+}
+
+cl::Buffer Context::allocate(std::size_t bytes) const {
+  return {context_, CL_MEM_READ_WRITE, bytes};
+}
+
+void Context::map(const cl::Buffer& buffer, std::size_t bytes, cl_map_flags access,
+                  const std::function<void(std::span<std::byte>)>& use) const {
+  void* memory = queue_.enqueueMapBuffer(buffer, CL_TRUE, access, 0, bytes);
+  try {
+    use({static_cast<std::byte*>(memory), bytes});
+  } catch (...) {
+    queue_.enqueueUnmapMemObject(buffer, memory);
+    throw;
+  }
+  queue_.enqueueUnmapMemObject(buffer, memory);
+}
+
+cl::CommandQueue Context::make_queue() const {
+  const cl_command_queue_properties properties = profiling_ ? CL_QUEUE_PROFILING_ENABLE : 0;
+  return {context_, device_.handle, properties};
+}
+
+double seconds_of(const cl::Event& event) {
+  return 1e-9 * static_cast<double>(event.getProfilingInfo<CL_PROFILING_COMMAND_END>() -
+                                    event.getProfilingInfo<CL_PROFILING_COMMAND_START>());
+}
+
+}  // namespace cnn

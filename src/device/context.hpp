@@ -1,0 +1,53 @@
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <future>
+#include <map>
+#include <mutex>
+#include <span>
+#include <string>
+
+#include "device/discovery.hpp"
+
+namespace cnn {
+
+/// An open device: its context, its in-order compute queue and the programs built for it.
+class Context {
+ public:
+  explicit Context(Device device, bool profiling = false);
+
+  /// Builds `source`, once. Throws a DeviceError with the build log. Safe from several threads.
+  cl::Program program(const std::string& source);
+
+  [[nodiscard]] cl::Buffer allocate(std::size_t bytes) const;
+  /// Lets `use` see the first `bytes` of `buffer` in host memory, once the queue has drained.
+  void map(const cl::Buffer& buffer, std::size_t bytes, cl_map_flags access,
+           const std::function<void(std::span<std::byte>)>& use) const;
+  [[nodiscard]] cl::CommandQueue make_queue() const;
+
+  [[nodiscard]] const cl::Context& handle() const { return context_; }
+  [[nodiscard]] const cl::CommandQueue& queue() const { return queue_; }
+  [[nodiscard]] bool profiling() const { return profiling_; }
+  [[nodiscard]] const Capabilities& capabilities() const { return device_.capabilities; }
+  /// For instructions that the driver turns out not to run correctly.
+  void withdraw(Instructions instructions) {
+    device_.capabilities.instructions.erase(instructions);
+  }
+
+ private:
+  [[nodiscard]] cl::Program compile(const std::string& source) const;
+  void build(const cl::Program& program) const;
+
+  Device device_;
+  bool profiling_;
+  cl::Context context_;
+  cl::CommandQueue queue_;
+  std::mutex mutex_;
+  std::map<std::string, std::shared_future<cl::Program>> programs_;
+};
+
+/// How long a finished command ran, on a context that is profiling.
+double seconds_of(const cl::Event& event);
+
+}  // namespace cnn

@@ -1,0 +1,131 @@
+#include "device/discovery.hpp"
+
+#include <algorithm>
+#include <cctype>
+#include <mutex>
+
+#include "core/fail.hpp"
+#include "device/vendors.hpp"
+
+namespace cnn {
+namespace {
+
+DeviceKind kind_of(cl_device_type type) {
+  if ((type & CL_DEVICE_TYPE_CPU) != 0) return DeviceKind::cpu;
+  return (type & CL_DEVICE_TYPE_GPU) != 0 ? DeviceKind::gpu : DeviceKind::other;
+}
+
+Device examine(const cl::Platform& platform, const cl::Device& device, int index) {
+  const auto number = [](auto value) { return static_cast<int>(value); };
+  Capabilities found{
+      .info = {.index = index,
+               .name = device.getInfo<CL_DEVICE_NAME>(),
+               .platform = platform.getInfo<CL_PLATFORM_NAME>(),
+               .driver = device.getInfo<CL_DRIVER_VERSION>(),
+               .kind = kind_of(device.getInfo<CL_DEVICE_TYPE>()),
+               .compute_units = number(device.getInfo<CL_DEVICE_MAX_COMPUTE_UNITS>()),
+               .clock_mhz = number(device.getInfo<CL_DEVICE_MAX_CLOCK_FREQUENCY>()),
+               .memory_bytes = device.getInfo<CL_DEVICE_GLOBAL_MEM_SIZE>()},
+      .vector_width =
+          std::clamp(number(device.getInfo<CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT>()), 4, 16),
+      .largest_work_group = number(std::min(device.getInfo<CL_DEVICE_MAX_WORK_GROUP_SIZE>(),
+                                            device.getInfo<CL_DEVICE_MAX_WORK_ITEM_SIZES>().at(0))),
+      .local_bytes = device.getInfo<CL_DEVICE_LOCAL_MEM_SIZE>(),
+      .largest_buffer = device.getInfo<CL_DEVICE_MAX_MEM_ALLOC_SIZE>()};
+  add_vendor_capabilities(device, found);
+  for (const Precision precision : all_precisions) {
+    if (found.objection(precision).empty()) found.info.precisions.push_back(precision);
+  }
+  return {device, found};
+}
+
+struct Survey {
+  std::vector<Device> devices;
+  std::string failures;
+};
+
+/// A platform that fails is noted and passed over, so that the others still serve.
+Survey survey() {
+  // PoCL sets its devices up at the first query, and that is not safe from two threads.
+  static std::mutex mutex;
+  const std::scoped_lock lock(mutex);
+
+  Survey found;
+  const auto attempt = [&](const auto& query) {
+    try {
+      query();
+    } catch (const cl::Error& error) {
+      if (error.err() != CL_PLATFORM_NOT_FOUND_KHR) found.failures += "; " + describe(error);
+    }
+  };
+  std::vector<cl::Platform> platforms;
+  attempt([&] { cl::Platform::get(&platforms); });
+  for (const cl::Platform& platform : platforms) {
+    attempt([&] {
+      std::vector<cl::Device> devices;
+      platform.getDevices(CL_DEVICE_TYPE_ALL, &devices);
+      for (const cl::Device& device : devices) {
+        found.devices.push_back(examine(platform, device, static_cast<int>(found.devices.size())));
+      }
+    });
+  }
+  return found;
+}
+
+std::string lower_case(std::string_view text) {
+  std::string lower(text);
+  for (char& letter : lower) letter = static_cast<char>(std::tolower(letter & 0xff));
+  return lower;
+}
+
+bool matches(const DeviceInfo& device, const std::string& selector, std::size_t device_count) {
+  if (selector == "cpu" || selector == "gpu") return selector == to_string(device.kind);
+  // A number is an index, unless it is too long for one, as in "4090".
+  if (!selector.empty() && selector.size() <= std::to_string(device_count).size() + 1 &&
+      selector.find_first_not_of("0123456789") == std::string::npos) {
+    return std::stoi(selector) == device.index;
+  }
+  return lower_case(device.name + " " + device.platform).find(selector) != std::string::npos;
+}
+
+auto capability(const Device& device) {
+  const DeviceInfo& info = device.capabilities.info;
+  return std::tuple(info.kind == DeviceKind::gpu, device.capabilities.instructions.size(),
+                    1L * info.compute_units * info.clock_mhz);
+}
+
+}  // namespace
+
+Device select_device(std::string_view selector) {
+  auto [devices, failures] = survey();
+  if (devices.empty()) {
+    fail<DeviceError>(
+        "no OpenCL device was found{}. Install your GPU vendor's OpenCL driver, or PoCL for the "
+        "CPU (on Debian and Ubuntu: apt install pocl-opencl-icd)",
+        failures);
+  }
+  const Device* best = nullptr;
+  std::string available;
+  for (const Device& device : devices) {
+    const DeviceInfo& info = device.capabilities.info;
+    available += fmt::format("\n  {}: {} ({})", info.index, info.name, to_string(info.kind));
+    if (matches(info, lower_case(selector), devices.size()) &&
+        (best == nullptr || capability(device) > capability(*best))) {
+      best = &device;
+    }
+  }
+  if (best == nullptr) fail("no device matches '{}'. Available:{}", selector, available);
+  return *best;
+}
+
+std::vector<DeviceInfo> list_devices() {
+  std::vector<DeviceInfo> infos;
+  for (const Device& device : survey().devices) infos.push_back(device.capabilities.info);
+  return infos;
+}
+
+DeviceInfo find_device(std::string_view selector) {
+  return select_device(selector).capabilities.info;
+}
+
+}  // namespace cnn
