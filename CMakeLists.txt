@@ -24,6 +24,7 @@ pkg_check_modules(stb REQUIRED IMPORTED_TARGET stb)
 
 include(cmake/layers.cmake)
 include(cmake/embed.cmake)
+include(cmake/bundle.cmake)
 
 cnn_layer(core USES fmt::fmt Threads::Threads)
 cnn_layer(graph USES cnn_core)

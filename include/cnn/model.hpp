@@ -2,10 +2,12 @@
 
 #include <filesystem>
 #include <memory>
+#include <span>
 #include <string>
 #include <vector>
 
 #include "cnn/shape.hpp"
+#include "cnn/weight_type.hpp"
 
 namespace cnn {
 
@@ -15,6 +17,23 @@ struct Graph;
 class Model {
  public:
   explicit Model(Graph graph);
+
+  /// Takes raw float32 or safetensors weights. Without a JSON `description`, a safetensors file
+  /// describes itself and raw weights are those of VGG-16.
+  static Model load(const std::filesystem::path& weights,
+                    const std::filesystem::path& description = {});
+  /// The VGG-16 that comes with the library.
+  static Model bundled();
+
+  /// Writes safetensors that stand alone if the name ends so, and otherwise raw float32 weights.
+  void save(const std::filesystem::path& path, WeightType type = WeightType::float32) const;
+
+  /// Both are on the 0..1 scale, as torchvision gives them: one value, one for each channel, or
+  /// none to keep the model's own.
+  [[nodiscard]] Model with_normalisation(std::span<const double> mean,
+                                         std::span<const double> deviation) const;
+  /// Takes a text file with one name a line.
+  [[nodiscard]] Model with_class_names_from(const std::filesystem::path& path) const;
 
   [[nodiscard]] Shape input_shape() const;
   [[nodiscard]] const std::vector<std::string>& class_names() const;

@@ -73,7 +73,7 @@ Maps apply(const Pooling& pooling, Inputs inputs) {
 
 Maps pool_if_fused(const Convolution& convolution, Maps maps) {
   if (!convolution.pooled) return maps;
-  return apply(Pooling{.window = halving_2x2}, Inputs(&maps, 1));
+  return reference::apply(Pooling{.window = halving_2x2}, Inputs(&maps, 1));
 }
 
 Maps apply(const Convolution& convolution, Inputs inputs) {

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <cstddef>
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "cnn/images.hpp"
+#include "cnn/results.hpp"
+
+namespace cnn {
+
+class Model;
+
+/// The two formats without a header: float32 as in images.bin, and CIFAR-10 binary batches.
+enum class ImageFormat { floats, cifar };
+
+struct DatasetOptions {
+  /// images.bin, CIFAR-10 batches, .npy arrays, pictures and folders of pictures, in order.
+  std::vector<std::filesystem::path> images;
+  /// labels.bin, .npy, text or CSV. It overrides the labels of batches and class folders.
+  std::filesystem::path labels;
+  std::size_t count = 0;              ///< Takes only so many images; 0 takes all.
+  std::optional<ImageFormat> format;  ///< Otherwise a file's size and content decide.
+};
+
+/// Images that stream from files, and what those files say about them.
+struct Dataset {
+  std::shared_ptr<const ImageSource> images;
+  /// Each image's picture file, or an empty path. Empty altogether if there are no pictures.
+  std::vector<std::filesystem::path> files;
+  /// One for each image, or none.
+  std::vector<int> labels;
+  std::vector<std::string> warnings;
+
+  /// The fraction of predictions that match the labels, if there are labels.
+  [[nodiscard]] std::optional<double> accuracy(const Results& results) const;
+};
+
+/// Opens images for `model`, whose shape they must have or, being pictures, are resized to.
+Dataset open_dataset(const DatasetOptions& options, const Model& model);
+
+/// Writes the course's images.bin: float32, normalised as `model` says.
+void save_images(const std::filesystem::path& path, const ImageSource& images, const Model& model);
+/// Writes the course's labels.bin.
+void save_labels(const std::filesystem::path& path, const std::vector<int>& labels);
+
+}  // namespace cnn

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <cstdio>
+#include <filesystem>
+#include <memory>
+#include <span>
+#include <string_view>
+
+namespace cnn {
+
+/// A file that appears whole, on commit(), or not at all: until then an earlier one stays intact.
+/// Pipes, terminals and the process's standard streams are written directly.
+class OutputFile {
+ public:
+  explicit OutputFile(std::filesystem::path path);
+  OutputFile(const OutputFile&) = delete;
+  OutputFile& operator=(const OutputFile&) = delete;
+  ~OutputFile();
+
+  void write(std::string_view text);
+
+  template <class Values>
+  void write_values(const Values& values) {
+    const auto bytes = std::as_bytes(std::span(values));
+    write({reinterpret_cast<const char*>(bytes.data()), bytes.size()});
+  }
+
+  void commit();
+
+ private:
+  void require(bool success) const;
+
+  std::filesystem::path path_;
+  std::filesystem::path draft_;  ///< Empty if writing directly.
+  std::unique_ptr<std::FILE, int (*)(std::FILE*)> stream_{nullptr, std::fclose};
+};
+
+/// For use before the work starts. Throws an InputError if an output cannot be written, or names
+/// an input or another output. Empty paths are passed over.
+void check_outputs(std::span<const std::filesystem::path> outputs,
+                   std::span<const std::filesystem::path> inputs);
+
+}  // namespace cnn

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <filesystem>
+#include <span>
+#include <string>
+
+#include "cnn/dataset.hpp"
+#include "cnn/results.hpp"
+
+namespace cnn {
+
+/// Writes CSV or JSON if the name ends so, and otherwise the form of the course's answer.txt.
+void save_predictions(const std::filesystem::path& path, const Results& results,
+                      const Dataset& dataset, std::span<const std::string> class_names);
+
+/// Writes a float32 .npy array, [image][class].
+void save_logits(const std::filesystem::path& path, const Results& results);
+
+}  // namespace cnn

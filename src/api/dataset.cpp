@@ -1,0 +1,28 @@
+#include "cnn/dataset.hpp"
+
+#include "cnn/model.hpp"
+#include "core/fail.hpp"
+#include "graph/graph.hpp"
+#include "io/dataset_files.hpp"
+#include "io/labels.hpp"
+#include "io/raw_images.hpp"
+
+namespace cnn {
+
+Dataset open_dataset(const DatasetOptions& options, const Model& model) {
+  return read_dataset(options, model.input_shape(), ClassIndex(model.class_names()));
+}
+
+void save_images(const std::filesystem::path& path, const ImageSource& images, const Model& model) {
+  if (images.shape() != model.input_shape()) {
+    fail("the images are {}, but the model takes {}", to_string(images.shape()),
+         to_string(model.input_shape()));
+  }
+  write_float_images(path, images, model.graph().normalisation);
+}
+
+void save_labels(const std::filesystem::path& path, const std::vector<int>& labels) {
+  write_labels(path, labels);
+}
+
+}  // namespace cnn

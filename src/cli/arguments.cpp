@@ -1,0 +1,232 @@
+// The only file that includes CLI11, which is slow to compile.
+
+#include "arguments.hpp"
+
+#include <fmt/format.h>
+
+#include <CLI/CLI.hpp>
+#include <charconv>
+
+#include "cnn/error.hpp"
+
+namespace cnn::cli {
+namespace {
+
+constexpr const char* examples = R"(Examples:
+  cnn_cifar                                   the bundled model on the bundled sample
+  cnn_cifar --images cat.jpg                  the top classes of a picture
+  cnn_cifar --images test_batch.bin --device gpu --output answers.csv
+  cnn_cifar --weights network.bin --images images.bin --labels labels.bin --expect answer.txt
+  cnn_cifar bench --batch 1,30,256
+  cnn_cifar convert --images test_batch.bin --output images.bin --labels-output labels.bin
+
+Exit status: 0 success, 1 a failed --expect or verify, 2 bad usage or input, 3 a device failure.)";
+
+/// Also drops leading zeros, which CLI11 would take for octal.
+const CLI::Validator positive(
+    [](std::string& text) {
+      int value = 0;
+      const char* end = text.data() + text.size();
+      if (std::from_chars(text.data(), end, value).ptr != end || value < 1) {
+        return fmt::format("expected a whole number from 1 up, found '{}'", text);
+      }
+      text = std::to_string(value);
+      return std::string();
+    },
+    "");
+
+/// An unset shell variable must not quietly turn off an option such as --expect.
+const CLI::Validator not_empty(
+    [](const std::string& text) { return std::string(text.empty() ? "the value is empty" : ""); },
+    "");
+
+CLI::Option* add_file(CLI::App& app, const char* name, std::filesystem::path& path,
+                      const char* help) {
+  const auto store = [&path](const std::string& text) { path = text; };
+  return app.add_option_function<std::string>(name, store, help)
+      ->type_name("FILE")
+      ->check(not_empty);
+}
+
+template <class Target>
+CLI::Option* add_count(CLI::App& app, const char* name, Target& count, const char* help) {
+  return app.add_option(name, count, help)->type_name("N")->transform(positive);
+}
+
+void add_model_options(CLI::App& app, Options& options) {
+  add_file(app, "--weights", options.weights, "Raw float32 or .safetensors [the bundled model]");
+  add_file(app, "--model", options.model, "JSON description of the network [VGG-16]");
+  add_file(app, "--classes", options.classes, "Class names, one a line");
+  app.add_option("--mean", options.mean, "Override the model's means, on the 0..1 scale")
+      ->type_name("R,G,B")
+      ->delimiter(',')
+      ->check(not_empty);
+  app.add_option("--std", options.deviation, "Override its standard deviations likewise")
+      ->type_name("R,G,B")
+      ->delimiter(',')
+      ->check(not_empty);
+}
+
+void add_image_options(CLI::App& app, DatasetOptions& dataset, const char* count_help) {
+  const auto store_paths = [&](const std::vector<std::string>& paths) {
+    dataset.images.assign(paths.begin(), paths.end());
+  };
+  const auto store_format = [&](const std::string& name) {
+    dataset.format = name == "cifar" ? ImageFormat::cifar : ImageFormat::floats;
+  };
+  app.add_option_function<std::vector<std::string>>(
+         "--images", store_paths, "images.bin, CIFAR-10 batches, .npy, pictures or folders")
+      ->type_name("PATH")
+      ->check(not_empty);
+  app.add_option_function<std::string>("--image-format", store_format,
+                                       "For a file whose content does not tell")
+      ->type_name("")
+      ->check(CLI::IsMember({"floats", "cifar"}));
+  add_count(app, "--count", dataset.count, count_help);
+}
+
+void add_labelled_image_options(CLI::App& app, DatasetOptions& dataset) {
+  add_image_options(app, dataset, "Take only the first N images");
+  add_file(app, "--labels", dataset.labels, "labels.bin, .npy, text or CSV")->needs("--images");
+}
+
+void add_device_options(CLI::App& app, SessionOptions& session) {
+  app.add_option("--device", session.device, "Index, cpu, gpu or part of a name [most capable]")
+      ->type_name("WHICH");
+  app.add_option("--algorithm", session.algorithm, "Use it for every layer that it can run")
+      ->type_name("NAME");
+}
+
+void add_session_options(CLI::App& app, SessionOptions& session) {
+  add_device_options(app, session);
+  const auto store = [&](const std::string& name) { session.precision = parse_precision(name); };
+  app.add_option_function<std::string>("--precision", store, "One that `devices` lists [fp32]")
+      ->type_name("NAME");
+  add_count(app, "--batch", session.batch, "Images in a batch [chosen for the device]");
+}
+
+void add_json_flag(CLI::App& app, Options& options) {
+  app.add_flag("--json", options.json, "Print the results as JSON");
+}
+
+void add_profile_flag(CLI::App& app, Options& options) {
+  app.add_flag("--profile", options.session.profile, "Show the time and rate of each step");
+}
+
+void define_classify(CLI::App& app, Options& options) {
+  add_model_options(app, options);
+  add_labelled_image_options(app, options.dataset);
+  add_session_options(app, options.session);
+  add_file(app, "--output", options.output, "Write predictions: .csv, .json or as answer.txt");
+  add_file(app, "--logits", options.logits, "Write the values that enter softmax, as .npy");
+  add_file(app, "--expect", options.expect, "Compare with an answer file");
+  add_profile_flag(app, options);
+  add_json_flag(app, options);
+}
+
+void define_bench(CLI::App& app, Options& options) {
+  add_model_options(app, options);
+  add_image_options(app, options.dataset, "Images in the whole job [GPU: 10000, CPU: 4 batches]");
+  add_device_options(app, options.session);
+  const auto store = [&](const std::vector<std::string>& names) {
+    options.precisions.clear();
+    for (const std::string& name : names) options.precisions.push_back(parse_precision(name));
+  };
+  app.add_option_function<std::vector<std::string>>("--precision", store,
+                                                    "Such as fp32,fp16 [fp32]")
+      ->type_name("NAME")
+      ->delimiter(',');
+  add_count(app, "--batch", options.batches, "Such as 1,30 [chosen for the device]")
+      ->delimiter(',');
+  add_count(app, "--repeats", options.repeats, "Samples of each figure [5]");
+  add_profile_flag(app, options);
+  add_json_flag(app, options);
+}
+
+void define_verify(CLI::App& app, Options& options) {
+  add_model_options(app, options);
+  add_image_options(app, options.dataset, "Images to check, at most a batch [2]");
+  add_session_options(app, options.session);
+  add_json_flag(app, options);
+}
+
+void define_convert(CLI::App& app, Options& options) {
+  add_model_options(app, options);
+  add_labelled_image_options(app, options.dataset);
+  add_file(app, "--output", options.output,
+           "images.bin with --images; otherwise .safetensors or raw weights")
+      ->required();
+  add_file(app, "--labels-output", options.labels_output, "Also write labels.bin")
+      ->needs("--images");
+  const auto store = [&](const std::string& name) {
+    options.weight_type = name == "int8" ? WeightType::int8 : WeightType::float32;
+  };
+  app.add_option_function<std::string>("--precision", store, "Of the stored weights [fp32]")
+      ->type_name("")
+      ->check(CLI::IsMember({"fp32", "int8"}))
+      ->excludes("--images");
+  app.get_option("--count")->needs("--images");
+}
+
+struct Subcommand {
+  const char* name;
+  const char* help;
+  void (*define)(CLI::App&, Options&);
+  Command run;
+};
+
+constexpr std::array subcommands{
+    Subcommand{"devices", "List the OpenCL devices", add_json_flag, run_devices},
+    Subcommand{"bench", "Measure throughput and latency", define_bench, run_bench},
+    Subcommand{"verify", "Check each step against a float64 reference", define_verify, run_verify},
+    Subcommand{"convert", "Rewrite weights, or make the course's files", define_convert,
+               run_convert},
+};
+
+/// What could have been typed in place of an argument that `app` does not know.
+std::string choices_of(const CLI::App& app) {
+  std::vector<std::string> names;
+  for (const CLI::App* command : app.get_subcommands({})) names.push_back(command->get_name());
+  for (const CLI::Option* option : app.get_options()) names.push_back(option->get_name());
+  return fmt::format("{} takes: {}", app.get_name(), fmt::join(names, " "));
+}
+
+}  // namespace
+
+Command parse_arguments(int argc, char** argv, Options& options) {
+  CLI::App app("Classifies images with a convolutional network on any OpenCL device.", "cnn_cifar");
+  app.get_formatter()->column_width(32);
+  app.set_version_flag("--version", "cnn_cifar " CNN_VERSION);
+  app.require_subcommand(0, 1);
+  define_classify(app, options);
+
+  Command command = run_classify;
+  for (const Subcommand& subcommand : subcommands) {
+    CLI::App& parser = *app.add_subcommand(subcommand.name, subcommand.help);
+    subcommand.define(parser, options);
+    parser.callback([&] {
+      // The main job's options would be accepted before a command, and then ignored.
+      if (!app.parse_order().empty()) {
+        throw InputError(fmt::format("options go after '{}'", subcommand.name));
+      }
+      command = subcommand.run;
+    });
+  }
+  app.footer(examples);
+
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::Success& request) {
+    app.exit(request);
+    return nullptr;
+  } catch (const CLI::ExtrasError& error) {
+    const auto chosen = app.get_subcommands();
+    throw InputError(
+        fmt::format("{}\n{}", error.what(), choices_of(chosen.empty() ? app : *chosen[0])));
+  } catch (const CLI::ParseError& error) {
+    throw InputError(fmt::format("{}; see --help", error.what()));
+  }
+  return command;
+}
+
+}  // namespace cnn::cli

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <filesystem>
+#include <vector>
+
+#include "cnn/dataset.hpp"
+#include "cnn/model.hpp"
+#include "options.hpp"
+
+namespace cnn::cli {
+
+/// The model that the options name, or the bundled one, with their changes applied.
+Model load_model(const Options& options);
+
+/// The images that the options name, or the bundled sample. Prints their warnings.
+Dataset load_dataset(const Options& options, const Model& model);
+
+/// Throws an InputError if one of the options' outputs cannot be written or would replace an input.
+void check_outputs(const Options& options, const Dataset& dataset = {});
+
+}  // namespace cnn::cli

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "cnn/benchmark.hpp"
+#include "cnn/dataset.hpp"
+#include "cnn/session.hpp"
+#include "cnn/weight_type.hpp"
+
+namespace cnn::cli {
+
+/// Everything that the command line can say. Each command takes a part of it.
+struct Options {
+  std::filesystem::path weights;
+  std::filesystem::path model;
+  std::filesystem::path classes;
+  std::vector<double> mean;
+  std::vector<double> deviation;
+
+  DatasetOptions dataset;
+  SessionOptions session;
+
+  std::filesystem::path output;
+  std::filesystem::path logits;
+  std::filesystem::path expect;
+  bool json = false;
+
+  // For bench.
+  std::vector<int> batches{0};
+  std::vector<Precision> precisions{Precision::fp32};
+  int repeats = BenchmarkOptions().repeats;
+
+  // For convert.
+  std::filesystem::path labels_output;
+  WeightType weight_type = WeightType::float32;
+};
+
+}  // namespace cnn::cli

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <cstddef>
+#include <span>
+
+#include "cnn/session.hpp"
+#include "json.hpp"
+
+namespace cnn::cli {
+
+/// The time, share and rate of each step, over a job of `images` images.
+void print_profile(std::span<const StepInfo> steps, std::size_t images);
+Json profile_json(std::span<const StepInfo> steps, std::size_t images);
+
+}  // namespace cnn::cli

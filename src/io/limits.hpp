@@ -1,0 +1,13 @@
+#pragma once
+
+#include <cstddef>
+
+namespace cnn::limits {
+
+inline constexpr std::size_t json_bytes = 16 << 20;  ///< A description or a safetensors header.
+inline constexpr std::size_t json_depth = 16;
+inline constexpr std::size_t text_bytes = 128 << 20;  ///< A file of labels, names or answers.
+inline constexpr std::size_t picture_pixels = 1 << 27;
+inline constexpr std::size_t classes = 1 << 20;
+
+}  // namespace cnn::limits

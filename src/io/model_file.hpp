@@ -1,0 +1,18 @@
+#pragma once
+
+#include <filesystem>
+
+#include "cnn/weight_type.hpp"
+#include "graph/graph.hpp"
+
+namespace cnn {
+
+/// Reads a complete graph. An empty `description` means the one inside a safetensors file, or
+/// `usual_description` for raw weights.
+Graph read_model(const std::filesystem::path& weights, const std::filesystem::path& description,
+                 const std::filesystem::path& usual_description);
+
+/// Writes safetensors if the name ends so, and otherwise raw float32 weights.
+void write_model(const std::filesystem::path& path, const Graph& graph, WeightType type);
+
+}  // namespace cnn

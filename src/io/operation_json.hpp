@@ -1,0 +1,16 @@
+#pragma once
+
+#include "graph/graph.hpp"
+#include "io/json.hpp"
+
+// A new operation needs a reader, its line in the list of readers, and a writer.
+
+namespace cnn {
+
+/// Reads a layer's "op" and the members that this operation takes.
+Operation read_operation(Fields& layer);
+
+/// Those same members.
+Json write_operation(const Operation& operation);
+
+}  // namespace cnn

@@ -1,0 +1,72 @@
+#include "io/description.hpp"
+
+#include <fmt/core.h>
+
+#include "support/refusal.hpp"
+
+namespace cnn {
+namespace {
+
+Graph parse_layers(std::string_view layers) {
+  return parse_description(fmt::format(
+      R"({{"version": 1, "input": {{"shape": [4, 9, 7], "mean": [1, 2, 3, 4], "std": 2.5,
+           "calibrated": [-2, 2]}}, "layers": [{}]}})",
+      layers));
+}
+
+constexpr std::string_view branching_layers = R"(
+  {"name": "left", "op": "conv", "outputs": 4, "groups": 2, "kernel": [3, 1], "dilation": [2, 1],
+   "padding": [2, 0], "activation": "relu", "calibrated": [0, 5.5]},
+  {"op": "add", "inputs": ["input", "left"], "activation": [null, 6]},  // A shortcut.
+  {"op": "max_pool", "kernel": 3, "stride": 2, "padding": [0, 0, 1, 1]},
+  {"op": "average_pool", "kernel": 2},
+  {"op": "dense", "outputs": 2})";
+
+TEST_CASE("a description covers windows, branches, clamps and ranges, and survives saving") {
+  Graph graph = parse_layers(branching_layers);
+  SUBCASE("as written") {}
+  SUBCASE("saved and read again") { graph = parse_description(describe(graph)); }
+
+  REQUIRE(graph.layers.size() == 5);
+  CHECK(graph.normalisation.mean == std::vector<float>{1, 2, 3, 4});
+  CHECK(graph.normalisation.deviation == std::vector<float>(4, 2.5F));
+  CHECK(graph.calibrated_input == Range{-2, 2});
+  const auto& convolution = std::get<Convolution>(graph.layers[0].operation);
+  CHECK(convolution.groups == 2);
+  CHECK(convolution.window == Window{.size = {3, 1}, .dilation = {2, 1}, .padding = {2, 0, 2, 0}});
+  CHECK(graph.layers[0].clamp == relu);
+  CHECK(graph.layers[0].calibrated == Range{0, 5.5});
+  CHECK(graph.layers[1].name == "add_2");
+  CHECK(graph.layers[1].inputs == std::vector{0, 1});
+  CHECK(graph.layers[1].clamp == Range{.high = 6});
+  CHECK(graph.layers[2].shape == Shape{4, 4, 3});
+  CHECK(std::get<Pooling>(graph.layers[3].operation).kind == Pooling::Kind::average);
+  CHECK(graph.layers[3].shape == Shape{4, 2, 1});
+  CHECK(graph.class_names == std::vector<std::string>{"0", "1"});
+}
+
+TEST_CASE("a faulty description is refused with the place and the cause") {
+  CHECK_REFUSED(parse_layers(R"({"op": "lstm"})"),
+                R"(layer 1: unknown op "lstm"; choose from conv)");
+  CHECK_REFUSED(parse_layers(R"({"op": "dense"})"), R"("outputs" is missing)");
+  CHECK_REFUSED(parse_layers(R"({"op": "dense", "outputs": 2.5})"),
+                "outputs: expected a 32-bit whole");
+  CHECK_REFUSED(parse_layers(R"({"op": "dense", "outputs": 4294967298})"), "32-bit");
+  CHECK_REFUSED(parse_layers(R"({"op": "max_pool", "kernel": 2, "strides": 1})"),
+                R"(key "strides")");
+  CHECK_REFUSED(parse_layers(R"({"op": "dense", "outputs": 2, "outputs": 3})"), "appears twice");
+  CHECK_REFUSED(parse_layers(R"({"op": "add", "inputs": ["input", "later"]})"), R"(named "later")");
+  CHECK_REFUSED(parse_layers(R"({"name": "input", "op": "dense", "outputs": 2})"), "is taken");
+  CHECK_REFUSED(parse_layers(""), "expected a list of layers");
+  CHECK_REFUSED(parse_description(R"({"version": 2})"), "format version is 2");
+  CHECK_REFUSED(parse_description("{\n,"), "line 2");
+}
+
+TEST_CASE("a description past a limit is refused") {
+  CHECK_REFUSED(parse_description(std::string(100'000, '[')), "deeper than the limit");
+  CHECK_REFUSED(parse_layers(R"({"op": "dense", "outputs": 2000000000})"), "limit");
+  CHECK_REFUSED(parse_layers(R"({"op": "conv", "outputs": 100000, "kernel": 1})"), "outputs, past");
+}
+
+}  // namespace
+}  // namespace cnn

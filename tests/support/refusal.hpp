@@ -1,0 +1,9 @@
+#pragma once
+
+#include <doctest/doctest.h>
+
+#include "cnn/error.hpp"
+
+/// Checks that `expression` throws an InputError whose message holds `text`.
+#define CHECK_REFUSED(expression, text) \
+  CHECK_THROWS_WITH_AS(expression, doctest::Contains(text), cnn::InputError)
