@@ -12,6 +12,15 @@ struct Prediction {
   float confidence = 0;  ///< Its softmax probability.
 };
 
+/// A transfer or a kernel launch. Times are in seconds from the start of the job.
+struct TimelineEvent {
+  std::string name;
+  int device = 0;    ///< As DeviceInfo::index.
+  std::string lane;  ///< The queue that ran it.
+  double start = 0;
+  double seconds = 0;
+};
+
 /// What a session made of some images, in their order.
 struct Results {
   std::vector<Prediction> predictions;
@@ -19,6 +28,8 @@ struct Results {
   std::vector<float> logits;  ///< [image][class]: the values that enter softmax.
   double seconds = 0;         ///< Wall time from the first image read to the last prediction.
   std::vector<std::string> warnings;
+  std::vector<std::size_t> images_by_device;  ///< For each session that took part.
+  std::vector<TimelineEvent> timeline;        ///< If the options ask for a trace.
 
   [[nodiscard]] std::span<const float> logits_of(std::size_t image) const {
     return std::span(logits).subspan(image * classes, classes);

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <filesystem>
 #include <memory>
 #include <span>
 #include <string>
@@ -19,11 +20,13 @@ namespace cnn {
 struct SessionOptions {
   std::string device;  ///< As for find_device().
   Precision precision = Precision::fp32;
-  int batch = 0;                    ///< Images in a batch; 0 lets the device's kind decide.
-  std::size_t expected_images = 0;  ///< If known, keeps that default from outgrowing the job.
-  std::string algorithm;            ///< Runs every layer that it can; an error if that is none.
-  bool profile = false;             ///< Time every step, for Session::steps().
-  Progress progress;                ///< Follows set-up and classify().
+  int batch = 0;                      ///< Images in a batch; 0 lets the device's kind decide.
+  std::size_t expected_images = 0;    ///< If known, keeps that default from outgrowing the job.
+  std::string algorithm;              ///< Runs every layer that it can; an error if that is none.
+  bool profile = false;               ///< Time every step, for Session::steps().
+  bool trace = false;                 ///< Fill Results::timeline.
+  std::filesystem::path tuning_file;  ///< Empty for the one in the user's cache folder.
+  Progress progress;                  ///< Follows set-up and classify().
 };
 
 /// One step of a session's plan: a layer, several fused ones, or a change of layout.
@@ -65,6 +68,7 @@ class Session {
   [[nodiscard]] std::vector<StepInfo> steps() const;
 
  private:
+  friend class Team;
   struct State;
   std::unique_ptr<State> state_;
 };

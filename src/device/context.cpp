@@ -38,8 +38,8 @@ void Context::build(const cl::Program& program) const {
     // Denormals would make a CPU many times slower on some weights, and change no result.
     program.build({device_.handle}, "-cl-std=CL1.2 -cl-denorms-are-zero -w");
   } catch (const cl::Error& error) {
-    fail<DeviceError>("{} on {}. The build log:\n{}", describe(error), capabilities().info.name,
-                      program.getBuildInfo<CL_PROGRAM_BUILD_LOG>(device_.handle));
+    fail<BuildError>("{} on {}. The build log:\n{}", describe(error), capabilities().info.name,
+                     program.getBuildInfo<CL_PROGRAM_BUILD_LOG>(device_.handle));
   }
 }
 

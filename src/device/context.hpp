@@ -12,12 +12,18 @@
 
 namespace cnn {
 
+/// A program did not compile.
+class BuildError : public DeviceError {
+ public:
+  using DeviceError::DeviceError;
+};
+
 /// An open device: its context, its in-order compute queue and the programs built for it.
 class Context {
  public:
   explicit Context(Device device, bool profiling = false);
 
-  /// Builds `source`, once. Throws a DeviceError with the build log. Safe from several threads.
+  /// Builds `source`, once. Throws a BuildError with the build log. Safe from several threads.
   cl::Program program(const std::string& source);
 
   [[nodiscard]] cl::Buffer allocate(std::size_t bytes) const;

@@ -23,7 +23,9 @@ constexpr const char* description_key = "cnn_cifar";
 constexpr float int8_limit = 127;
 
 /// The float32 factors, one for each output channel, that go with an int8 tensor.
-Tensor scales_of(const Tensor& tensor) { return {tensor.name + "_scale", {tensor.dimensions[0]}}; }
+NamedTensor scales_of(const NamedTensor& tensor) {
+  return {tensor.name + "_scale", {tensor.dimensions[0]}};
+}
 
 struct Entry {
   std::string dtype;
@@ -92,7 +94,7 @@ class Reader {
     });
   }
 
-  std::vector<float> take_expanded(const Tensor& tensor) {
+  std::vector<float> take_expanded(const NamedTensor& tensor) {
     if (entry_of(tensor).dtype != "I8") return take<float>(tensor, "F32");
     const auto levels = take<std::int8_t>(tensor, "I8");
     const auto scales = take<float>(scales_of(tensor), "F32");
@@ -113,14 +115,14 @@ class Reader {
   }
 
  private:
-  [[nodiscard]] const Entry& entry_of(const Tensor& tensor) const {
+  [[nodiscard]] const Entry& entry_of(const NamedTensor& tensor) const {
     const auto found = header_.entries.find(tensor.name);
     if (found == header_.entries.end()) fail("{}: it has no tensor {}", file_->name(), tensor.name);
     return found->second;
   }
 
   template <class Value>
-  std::vector<Value> take(const Tensor& tensor, std::string_view dtype) {
+  std::vector<Value> take(const NamedTensor& tensor, std::string_view dtype) {
     const Entry entry = entry_of(tensor);
     const std::size_t bytes = tensor.size() * sizeof(Value);
     if (entry.dtype != dtype || entry.dimensions != tensor.dimensions ||
@@ -139,12 +141,12 @@ class Reader {
 };
 
 struct Quantised {
-  Tensor tensor;
+  NamedTensor tensor;
   std::vector<std::int8_t> levels;
   std::vector<float> scales;
 };
 
-Quantised quantise(const Tensor& tensor) {
+Quantised quantise(const NamedTensor& tensor) {
   Quantised result{tensor};
   const std::size_t per_output = tensor.size() / tensor.dimensions[0];
   for (std::span rest(**tensor.values); !rest.empty(); rest = rest.subspan(per_output)) {
@@ -172,7 +174,7 @@ bool is_safetensors(const InputFile& file) {
 Graph read_safetensors(const InputFile& file, std::optional<Graph> network) {
   Reader reader(file);
   Graph graph = network ? std::move(*network) : reader.described_network();
-  for (const Tensor& tensor : tensors_of(graph)) {
+  for (const NamedTensor& tensor : tensors_of(graph)) {
     *tensor.values = share(reader.take_expanded(tensor));
   }
   reader.refuse_untaken();
@@ -183,7 +185,7 @@ void write_safetensors(OutputFile& file, Graph graph, WeightType type) {
   Json header{{metadata_key, {{description_key, describe(graph)}}}};
   std::vector<std::span<const std::byte>> blocks;
   std::size_t offset = 0;
-  const auto add = [&](const Tensor& tensor, std::string_view dtype, const auto& values) {
+  const auto add = [&](const NamedTensor& tensor, std::string_view dtype, const auto& values) {
     const auto bytes = blocks.emplace_back(std::as_bytes(std::span(values)));
     header[tensor.name] = {{"dtype", dtype},
                            {"shape", tensor.dimensions},
@@ -192,7 +194,7 @@ void write_safetensors(OutputFile& file, Graph graph, WeightType type) {
   };
 
   std::vector<Quantised> quantised;
-  for (const Tensor& tensor : tensors_of(graph)) {
+  for (const NamedTensor& tensor : tensors_of(graph)) {
     if (type == WeightType::int8 && tensor.dimensions.size() > 1) {
       quantised.push_back(quantise(tensor));
     } else {

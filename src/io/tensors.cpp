@@ -5,12 +5,12 @@
 
 namespace cnn {
 
-std::size_t Tensor::size() const {
+std::size_t NamedTensor::size() const {
   return std::reduce(dimensions.begin(), dimensions.end(), std::size_t{1}, std::multiplies());
 }
 
-std::vector<Tensor> tensors_of(Graph& graph) {
-  std::vector<Tensor> tensors;
+std::vector<NamedTensor> tensors_of(Graph& graph) {
+  std::vector<NamedTensor> tensors;
   for (Layer& layer : graph.layers) {
     const auto add = [&](auto& operation, std::initializer_list<int> per_output) {
       const auto outputs = static_cast<std::size_t>(operation.outputs);

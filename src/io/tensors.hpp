@@ -9,7 +9,7 @@
 namespace cnn {
 
 /// One of a graph's parameter tensors, named and shaped as PyTorch would have it.
-struct Tensor {
+struct NamedTensor {
   std::string name;
   std::vector<std::size_t> dimensions;
   Parameters* values = nullptr;  ///< Its place in the graph.
@@ -18,6 +18,6 @@ struct Tensor {
 };
 
 /// In the order of a raw weights file: layer by layer, weights and then biases.
-std::vector<Tensor> tensors_of(Graph& graph);
+std::vector<NamedTensor> tensors_of(Graph& graph);
 
 }  // namespace cnn

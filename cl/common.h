@@ -1,0 +1,26 @@
+// What every kernel uses: forced inlining, vectors of VECTOR_WIDTH lanes, and small arithmetic.
+
+// Tensors and layers reach functions as constant structs, which fold away once they are inlined.
+#define INLINE static inline __attribute__((always_inline))
+#define UNROLL _Pragma("unroll")
+#define WORK_GROUP(size) __attribute__((reqd_work_group_size(size, 1, 1)))
+
+#define PASTE(a, b) a##b
+#define JOIN(a, b) PASTE(a, b)
+#define WIDE(name) JOIN(name, VECTOR_WIDTH)
+
+typedef WIDE(float) Floats;
+typedef WIDE(int) Ints;
+typedef WIDE(uint) Uints;
+
+// On vectors too. A NaN in `a` is kept, so that it reaches the check of the logits.
+#define LARGER(a, b) ((a) < (b) ? (b) : (a))
+#define SMALLER(a, b) ((a) > (b) ? (b) : (a))
+
+#define DIVIDE_UP(value, divisor) (((value) + (divisor)-1) / (divisor))
+#define ROUND_UP(value, multiple) (DIVIDE_UP(value, multiple) * (multiple))
+
+// Visits the indices below `count` that this work-item owns: a run on a CPU, one on a GPU.
+#define FOR_OWN_INDICES(index, count)                                               \
+  for (uint index = get_global_id(0) * RUN_LENGTH, end_of_run = index + RUN_LENGTH; \
+       index < end_of_run && index < (uint)(count); ++index)

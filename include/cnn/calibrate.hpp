@@ -1,0 +1,13 @@
+#pragma once
+
+#include "cnn/images.hpp"
+#include "cnn/model.hpp"
+#include "cnn/session.hpp"
+
+namespace cnn {
+
+/// The model with the activation ranges that int8 needs: the least and the largest value of each
+/// layer over `images`, run in fp32. Of the options, only the device and the progress count.
+Model calibrate(const Model& model, const ImageSource& images, const SessionOptions& options = {});
+
+}  // namespace cnn

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "cnn/session.hpp"
+
+namespace cnn {
+
+/// Takes "all", or selectors for find_device() with commas between them.
+std::vector<DeviceInfo> find_devices(std::string_view selectors);
+
+/// Sessions on one or more devices that share each job.
+class Team {
+ public:
+  /// The options' device is as for find_devices().
+  explicit Team(const Model& model, SessionOptions options = {});
+
+  /// Each device takes batches as it comes free, unless it would hold the end up. Results are in
+  /// input order.
+  Results classify(const ImageSource& images);
+
+  [[nodiscard]] std::span<const Session> sessions() const { return sessions_; }
+
+ private:
+  std::vector<Session> sessions_;
+  std::vector<double> rates_;  ///< Images a second, measured at set-up.
+};
+
+}  // namespace cnn

@@ -1,0 +1,18 @@
+#pragma once
+
+#include "cnn/session.hpp"
+#include "engine/network.hpp"
+#include "engine/pipeline.hpp"
+
+namespace cnn {
+
+struct Session::State {
+  State(const Graph& graph, const SessionOptions& chosen)
+      : options(chosen), network(graph, chosen), pipeline(network) {}
+
+  SessionOptions options;
+  Network network;
+  Pipeline pipeline;
+};
+
+}  // namespace cnn

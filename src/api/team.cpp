@@ -1,0 +1,60 @@
+#include "cnn/team.hpp"
+
+#include <algorithm>
+#include <future>
+#include <ranges>
+
+#include "api/images_in_memory.hpp"
+#include "api/session_state.hpp"
+
+namespace cnn {
+namespace {
+
+double measure_rate(Session& session, const Shape& shape) {
+  const std::vector<std::uint8_t> blank(session.batch() * shape.size());
+  const ImagesInMemory<std::uint8_t> images(blank, shape);
+  return session.batch() / std::ranges::min(session.time_resident(images, 1, 2));
+}
+
+}  // namespace
+
+std::vector<DeviceInfo> find_devices(std::string_view selectors) {
+  if (selectors.empty()) return {find_device()};
+  if (selectors == "all") {
+    const std::vector<DeviceInfo> all = list_devices();
+    return all.empty() ? std::vector{find_device()} : all;
+  }
+  std::vector<DeviceInfo> found;
+  for (const auto selector : std::views::split(selectors, ',')) {
+    const DeviceInfo device = find_device(std::string(selector.begin(), selector.end()));
+    if (std::ranges::count(found, device.index, &DeviceInfo::index) == 0) found.push_back(device);
+  }
+  return found;
+}
+
+Team::Team(const Model& model, SessionOptions options) {
+  for (const DeviceInfo& device : find_devices(options.device)) {
+    options.device = std::to_string(device.index);
+    sessions_.emplace_back(model, options);
+  }
+  for (Session& session : sessions_) {
+    rates_.push_back(sessions_.size() > 1 ? measure_rate(session, model.input_shape()) : 1);
+  }
+}
+
+Results Team::classify(const ImageSource& images) {
+  const Session::State& first = *sessions_.front().state_;
+  Job job(images, first.network.fused().graph, first.options, rates_);
+  const auto work = [&](int worker) {
+    with_device_errors([&] { sessions_[worker].state_->pipeline.run(job, worker); });
+  };
+  std::vector<std::future<void>> others;
+  for (int worker = 1; worker < std::ssize(sessions_); ++worker) {
+    others.push_back(std::async(std::launch::async, work, worker));
+  }
+  work(0);
+  for (std::future<void>& other : others) other.get();
+  return job.finish();
+}
+
+}  // namespace cnn

@@ -1,0 +1,16 @@
+#pragma once
+
+#include "ops/algorithm.hpp"
+
+// Each is defined in the file of its name, and runs the kernels of that name in cl/.
+namespace cnn {
+
+const Algorithm& cpu_winograd();
+const Algorithm& cpu_direct();
+const Algorithm& gpu_winograd();
+const Algorithm& gpu_direct();
+const Algorithm& general_convolution();
+const Algorithm& pooling();
+const Algorithm& add();
+
+}  // namespace cnn

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <algorithm>
+#include <string>
+
+#include "ops/algorithm.hpp"
+
+// What the CPU algorithms share. Mirrors cl/cpu.h.
+namespace cnn {
+
+inline std::string objection_to_cpu_form(const Task& task) {
+  return task.device.is_cpu() ? "" : "it is written for CPUs";
+}
+
+/// AVX2 has 16 vector registers; AVX-512 and NEON have 32.
+inline int vector_registers(const Capabilities& device) {
+  return device.vector_width == 8 ? 16 : 32;
+}
+
+/// Whether a tile of "rows" by "vectors" sums, and its operands, stay in registers.
+inline bool tile_fits_registers(const Capabilities& device, const Settings& settings) {
+  const int rows = settings.at("rows");
+  const int vectors = settings.at("vectors");
+  return rows * vectors + std::min(rows, vectors) + 1 <= vector_registers(device);
+}
+
+/// The widest panel, of at most `most` vectors, that leaves no lanes idle.
+inline int vectors_that_divide(const Task& task, int most) {
+  int vectors = most;
+  while (task.output.stored_channels() % (vectors * task.device.vector_width) != 0) vectors /= 2;
+  return vectors;
+}
+
+/// One work-item for each core. They draw their jobs from a counter.
+inline Launch launch_on_every_core(const Capabilities& device, std::vector<Argument> arguments) {
+  return {"convolve", 1, [cores = device.info.compute_units](std::size_t) { return cores; },
+          std::move(arguments)};
+}
+
+inline Constant job_counter() { return filled_with(sizeof(int), 0); }
+
+}  // namespace cnn

@@ -1,0 +1,75 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <functional>
+#include <span>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "device/capabilities.hpp"
+
+// What an algorithm hands to the engine: plain data that says how to run one step.
+namespace cnn {
+
+namespace argument {
+struct Input {
+  int index = 0;
+};
+struct Output {};
+struct Scratch {
+  int index = 0;
+};
+struct Constant {
+  int index = 0;
+};
+struct OverflowFlag {};
+struct StepNumber {};
+struct ImageCount {};
+}  // namespace argument
+
+using Argument =
+    std::variant<argument::Input, argument::Output, argument::Scratch, argument::Constant,
+                 argument::OverflowFlag, argument::StepNumber, argument::ImageCount>;
+
+/// A number that depends on how many images a batch holds.
+using PerBatch = std::function<std::size_t(std::size_t images)>;
+
+struct Launch {
+  std::string kernel;
+  int group_size = 1;
+  PerBatch groups;
+  std::vector<Argument> arguments;
+};
+
+/// A buffer that is filled once and belongs to one step, such as packed weights.
+struct Constant {
+  std::size_t bytes = 0;
+  std::function<void(std::span<std::byte>)> fill;  ///< Must write every byte.
+};
+
+struct Recipe {
+  std::string source;
+  Instructions instructions = Instructions::portable;
+  std::vector<Launch> launches;
+  std::vector<Constant> constants;
+  std::vector<std::size_t> scratch_bytes;  ///< Buffers that keep nothing from step to step.
+
+  argument::Constant add(Constant constant) {
+    constants.push_back(std::move(constant));
+    return {static_cast<int>(constants.size()) - 1};
+  }
+  argument::Scratch add_scratch(std::size_t bytes) {
+    scratch_bytes.push_back(bytes);
+    return {static_cast<int>(scratch_bytes.size()) - 1};
+  }
+};
+
+inline Constant filled_with(std::size_t bytes, int byte) {
+  return {bytes, [byte](std::span<std::byte> data) {
+            std::ranges::fill(data, static_cast<std::byte>(byte));
+          }};
+}
+
+}  // namespace cnn

@@ -1,0 +1,29 @@
+#pragma once
+
+#include "device/context.hpp"
+#include "engine/plan.hpp"
+
+// Runs any algorithm against the reference, so that a layer's test is a list of shapes.
+namespace cnn::test {
+
+/// The device that CNN_CIFAR_TEST_DEVICE names, or else the most capable one.
+Context& test_context();
+
+/// A layer to be tried. All its inputs have one shape.
+struct Case {
+  Shape input;
+  Layer layer;
+  int images = 3;           ///< The batch has room for two more.
+  Range input_range{0, 1};  ///< For int8. One that starts below 0 has a zero point.
+};
+
+/// The layer as it would stand in the middle of a network.
+Task task_of(const Case& tried, const Capabilities& device, Precision precision);
+
+/// Checks one choice, writing each layout that it offers.
+void check_choice(const Task& task, const Choice& choice, int images);
+
+/// Checks every algorithm that does not decline the case, at its own guess of settings.
+void check_algorithms(const Case& tried, Precision precision = Precision::fp32);
+
+}  // namespace cnn::test
