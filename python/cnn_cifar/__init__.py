@@ -1,0 +1,25 @@
+"""Fast CNN inference on any OpenCL device.
+
+>>> import cnn_cifar
+>>> results = cnn_cifar.Session().classify(cnn_cifar.SAMPLE)
+"""
+
+from cnn_cifar._core import DeviceError, Error, InputError, bundled_sample
+from cnn_cifar._device import Device, devices
+from cnn_cifar._model import Model
+from cnn_cifar._session import Results, Session
+
+SAMPLE = bundled_sample()
+"""Twenty CIFAR-10 test pictures in class folders."""
+
+__all__ = [
+    "SAMPLE",
+    "Device",
+    "DeviceError",
+    "Error",
+    "InputError",
+    "Model",
+    "Results",
+    "Session",
+    "devices",
+]

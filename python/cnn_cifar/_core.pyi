@@ -1,0 +1,66 @@
+from collections.abc import Sequence
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+class Error(Exception): ...
+class InputError(Error): ...
+class DeviceError(Error): ...
+
+class Model:
+    @staticmethod
+    def load(weights: str | PathLike[str], description: str | PathLike[str], /) -> Model: ...
+    def with_normalisation(self, mean: Sequence[float], std: Sequence[float], /) -> Model: ...
+    def with_class_names_from(self, path: str | PathLike[str], /) -> Model: ...
+    @property
+    def class_names(self) -> list[str]: ...
+    @property
+    def input_shape(self) -> tuple[int, int, int]: ...
+
+class ImageSource: ...
+
+class ArrayImages(ImageSource):
+    def __init__(self, array: NDArray[Any], /) -> None: ...
+
+class Dataset:
+    images: ImageSource
+    files: list[Path]
+    labels: list[int]
+    warnings: list[str]
+
+class DeviceInfo:
+    index: int
+    name: str
+    kind: str
+    platform: str
+    driver: str
+    compute_units: int
+    memory_bytes: int
+    precisions: list[str]
+
+class Results:
+    classes: NDArray[np.int32]
+    confidences: NDArray[np.float32]
+    logits: NDArray[np.float32]
+    seconds: float
+    warnings: list[str]
+
+class Session:
+    devices: list[DeviceInfo]
+    batch: int
+    path: str
+    def __init__(
+        self, model: Model, device: str, precision: str, batch: int, algorithm: str, /
+    ) -> None: ...
+    def classify(self, images: ImageSource, /) -> Results: ...
+
+def bundled_weights() -> Path: ...
+def bundled_sample() -> Path: ...
+def calibrate(model: Model, images: ImageSource, device: str, /) -> Model: ...
+def list_devices() -> list[DeviceInfo]: ...
+def open_dataset(
+    model: Model, images: Sequence[str | PathLike[str]], labels: str | PathLike[str], /
+) -> Dataset: ...
