@@ -3,6 +3,8 @@ project(cnn_cifar VERSION 0.1.0 DESCRIPTION "Fast CNN inference on OpenCL" LANGU
 
 option(CNN_BUILD_TESTS "Build the test suite" ${PROJECT_IS_TOP_LEVEL})
 option(CNN_WARNINGS_AS_ERRORS "Fail the build on a compiler warning" OFF)
+option(CNN_FUZZ "Build the libFuzzer driver; tools/fuzz sets it" OFF)
+set(CNN_SANITIZE "" CACHE STRING "Sanitizers, such as address,undefined or thread")
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
@@ -13,6 +15,10 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wno-missing-field-initializers
                     $<$<BOOL:${CNN_WARNINGS_AS_ERRORS}>:-Werror>)
+if(CNN_SANITIZE)
+  add_compile_options(-fsanitize=${CNN_SANITIZE} -fno-sanitize-recover=all)
+  add_link_options(-fsanitize=${CNN_SANITIZE})
+endif()
 
 find_package(CLI11 REQUIRED)
 find_package(fmt REQUIRED)
@@ -45,9 +51,11 @@ target_include_directories(cnn PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/in
 target_compile_features(cnn PUBLIC cxx_std_20)
 set_target_properties(cnn PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 
-if(EXISTS ${PROJECT_SOURCE_DIR}/src/cli/CMakeLists.txt)
-  add_subdirectory(src/cli)
+add_subdirectory(src/cli)
+if(SKBUILD)
+  add_subdirectory(python)
 endif()
+include(cmake/install.cmake)
 
 if(CNN_BUILD_TESTS)
   enable_testing()

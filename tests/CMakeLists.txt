@@ -10,6 +10,8 @@ foreach(layer IN LISTS cnn_layers)
 endforeach()
 target_link_libraries(cnn_test_support PUBLIC cnn doctest::doctest fmt::fmt OpenCL::OpenCL
                                               nlohmann_json::nlohmann_json PkgConfig::stb)
+set_source_files_properties(support/program.cpp PROPERTIES
+                            COMPILE_DEFINITIONS CNN_PROGRAM="$<TARGET_FILE:cnn_cifar>")
 
 # Each folder is one doctest program.
 file(GLOB suites CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */*_test.cpp)
@@ -19,6 +21,20 @@ foreach(suite IN LISTS suites)
   file(GLOB sources CONFIGURE_DEPENDS ${suite}/*.cpp)
   add_executable(${suite}_tests ${sources})
   target_link_libraries(${suite}_tests PRIVATE cnn_test_support)
+  add_dependencies(${suite}_tests cnn_cifar)
   add_test(NAME ${suite} COMMAND ${suite}_tests)
   set_tests_properties(${suite} PROPERTIES SKIP_RETURN_CODE 77)
 endforeach()
+
+add_library(faulty_opencl MODULE faults/layer/faulty_opencl.cpp)
+target_include_directories(faulty_opencl SYSTEM PRIVATE ${OpenCL_INCLUDE_DIRS})
+target_compile_definitions(faults_tests PRIVATE CNN_FAULTY_OPENCL="$<TARGET_FILE:faulty_opencl>")
+add_dependencies(faults_tests faulty_opencl)
+
+target_compile_definitions(fuzz_tests PRIVATE CNN_FUZZ_SEEDS="${CMAKE_CURRENT_SOURCE_DIR}/fuzz/seeds")
+if(CNN_FUZZ)
+  add_executable(fuzzer fuzz/driver/main.cpp fuzz/parsers.cpp)
+  target_include_directories(fuzzer PRIVATE $<TARGET_PROPERTY:cnn_test_support,INCLUDE_DIRECTORIES>)
+  target_link_libraries(fuzzer PRIVATE cnn_core cnn_graph cnn_io)
+  target_link_options(fuzzer PRIVATE -fsanitize=fuzzer)
+endif()

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -16,6 +17,7 @@ struct BenchmarkOptions {
   int repeats = 5;  ///< Samples of each figure, after a warm-up.
   /// Images in the whole job; 0 means 10,000 on a GPU and a few batches elsewhere.
   std::size_t job_images = 0;
+  std::vector<int> labels;  ///< Of the first images, over which the accuracy is then found.
 };
 
 /// Repeated measurements of one thing, in seconds.
@@ -35,7 +37,9 @@ struct Benchmark {
   std::string path;  ///< As Session::path().
   int batch = 0;
   std::size_t job_images = 0;
+  double flops_per_image = 0;  ///< Counted as in StepInfo.
   double setup_seconds = 0;
+  std::optional<double> accuracy;
 
   Timing resident;   ///< A batch among many run back to back, its input already on the device.
   Timing latency;    ///< One such batch alone, from its first launch until it is done.

@@ -42,6 +42,9 @@ struct Dataset {
 /// Opens images for `model`, whose shape they must have or, being pictures, are resized to.
 Dataset open_dataset(const DatasetOptions& options, const Model& model);
 
+/// A PNG file of one image as `model` is given it, with any normalisation undone.
+std::string encode_png(const ImageSource& images, std::size_t index, const Model& model);
+
 /// Writes the course's images.bin: float32, normalised as `model` says.
 void save_images(const std::filesystem::path& path, const ImageSource& images, const Model& model);
 /// Writes the course's labels.bin.

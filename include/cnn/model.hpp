@@ -29,7 +29,7 @@ class Model {
   void save(const std::filesystem::path& path, WeightType type = WeightType::float32) const;
 
   /// Both are on the 0..1 scale, as torchvision gives them: one value, one for each channel, or
-  /// none to keep the model's own.
+  /// none to keep the model's own. A change drops the calibration, which no longer holds.
   [[nodiscard]] Model with_normalisation(std::span<const double> mean,
                                          std::span<const double> deviation) const;
   /// Takes a text file with one name a line.

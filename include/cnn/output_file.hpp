@@ -35,6 +35,9 @@ class OutputFile {
   std::unique_ptr<std::FILE, int (*)(std::FILE*)> stream_{nullptr, std::fclose};
 };
 
+/// For a signal handler that ends the process: removes the hidden draft of the newest OutputFile.
+void remove_unfinished_output() noexcept;
+
 /// For use before the work starts. Throws an InputError if an output cannot be written, or names
 /// an input or another output. Empty paths are passed over.
 void check_outputs(std::span<const std::filesystem::path> outputs,

@@ -6,11 +6,16 @@
 #include "io/dataset_files.hpp"
 #include "io/labels.hpp"
 #include "io/raw_images.hpp"
+#include "io/thumbnail.hpp"
 
 namespace cnn {
 
 Dataset open_dataset(const DatasetOptions& options, const Model& model) {
   return read_dataset(options, model.input_shape(), ClassIndex(model.class_names()));
+}
+
+std::string encode_png(const ImageSource& images, std::size_t index, const Model& model) {
+  return thumbnail(images, index, model.graph().normalisation);
 }
 
 void save_images(const std::filesystem::path& path, const ImageSource& images, const Model& model) {

@@ -42,6 +42,11 @@ Model Model::with_normalisation(std::span<const double> mean,
   Graph changed = *graph_;
   set_on_byte_scale(changed.normalisation.mean, mean, "mean");
   set_on_byte_scale(changed.normalisation.deviation, deviation, "deviation");
+  if (changed.normalisation.mean != graph_->normalisation.mean ||
+      changed.normalisation.deviation != graph_->normalisation.deviation) {
+    changed.calibrated_input.reset();
+    for (Layer& layer : changed.layers) layer.calibrated.reset();
+  }
   return Model(std::move(changed));
 }
 

@@ -8,6 +8,7 @@
 #include <charconv>
 
 #include "cnn/error.hpp"
+#include "spelling.hpp"
 
 namespace cnn::cli {
 namespace {
@@ -17,7 +18,8 @@ constexpr const char* examples = R"(Examples:
   cnn_cifar --images cat.jpg                  the top classes of a picture
   cnn_cifar --images test_batch.bin --device gpu --output answers.csv
   cnn_cifar --weights network.bin --images images.bin --labels labels.bin --expect answer.txt
-  cnn_cifar bench --batch 1,30,256
+  cnn_cifar --images photos/ --per-class --report report.html
+  cnn_cifar bench --device all --batch 1,30,256
   cnn_cifar convert --images test_batch.bin --output images.bin --labels-output labels.bin
 
 Exit status: 0 success, 1 a failed --expect or verify, 2 bad usage or input, 3 a device failure.)";
@@ -48,6 +50,16 @@ CLI::Option* add_file(CLI::App& app, const char* name, std::filesystem::path& pa
       ->check(not_empty);
 }
 
+CLI::Option* add_paths(CLI::App& app, const char* name, std::vector<std::filesystem::path>& paths,
+                       const char* help) {
+  const auto store = [&paths](const std::vector<std::string>& texts) {
+    paths.assign(texts.begin(), texts.end());
+  };
+  return app.add_option_function<std::vector<std::string>>(name, store, help)
+      ->type_name("PATH")
+      ->check(not_empty);
+}
+
 template <class Target>
 CLI::Option* add_count(CLI::App& app, const char* name, Target& count, const char* help) {
   return app.add_option(name, count, help)->type_name("N")->transform(positive);
@@ -68,16 +80,11 @@ void add_model_options(CLI::App& app, Options& options) {
 }
 
 void add_image_options(CLI::App& app, DatasetOptions& dataset, const char* count_help) {
-  const auto store_paths = [&](const std::vector<std::string>& paths) {
-    dataset.images.assign(paths.begin(), paths.end());
-  };
   const auto store_format = [&](const std::string& name) {
     dataset.format = name == "cifar" ? ImageFormat::cifar : ImageFormat::floats;
   };
-  app.add_option_function<std::vector<std::string>>(
-         "--images", store_paths, "images.bin, CIFAR-10 batches, .npy, pictures or folders")
-      ->type_name("PATH")
-      ->check(not_empty);
+  add_paths(app, "--images", dataset.images,
+            "images.bin, CIFAR-10 batches, .npy, pictures or folders");
   app.add_option_function<std::string>("--image-format", store_format,
                                        "For a file whose content does not tell")
       ->type_name("")
@@ -85,24 +92,46 @@ void add_image_options(CLI::App& app, DatasetOptions& dataset, const char* count
   add_count(app, "--count", dataset.count, count_help);
 }
 
-void add_labelled_image_options(CLI::App& app, DatasetOptions& dataset) {
-  add_image_options(app, dataset, "Take only the first N images");
+void add_labels_option(CLI::App& app, DatasetOptions& dataset) {
   add_file(app, "--labels", dataset.labels, "labels.bin, .npy, text or CSV")->needs("--images");
 }
 
-void add_device_options(CLI::App& app, SessionOptions& session) {
-  app.add_option("--device", session.device, "Index, cpu, gpu or part of a name [most capable]")
-      ->type_name("WHICH");
-  app.add_option("--algorithm", session.algorithm, "Use it for every layer that it can run")
-      ->type_name("NAME");
+void add_labelled_image_options(CLI::App& app, DatasetOptions& dataset) {
+  add_image_options(app, dataset, "Take only the first N images");
+  add_labels_option(app, dataset);
 }
 
-void add_session_options(CLI::App& app, SessionOptions& session) {
-  add_device_options(app, session);
-  const auto store = [&](const std::string& name) { session.precision = parse_precision(name); };
+void add_device_option(CLI::App& app, Options& options) {
+  app.add_option("--device", options.session.device,
+                 "Index, cpu, gpu, part of a name, a list or all [most capable]")
+      ->type_name("WHICH");
+}
+
+CLI::Option* add_calibration_options(CLI::App& app, Options& options) {
+  CLI::Option* images = add_paths(app, "--calibration", options.calibration,
+                                  "Training images to find int8's ranges on");
+  add_count(app, "--calibration-count", options.calibration_count, "At most so many [1000]")
+      ->needs(images);
+  return images;
+}
+
+void add_plan_options(CLI::App& app, Options& options) {
+  add_device_option(app, options);
+  add_calibration_options(app, options);
+  app.add_option("--algorithm", options.session.algorithm, "Use it for every layer that it can run")
+      ->type_name("NAME");
+  add_file(app, "--tuning", options.session.tuning_file,
+           "The file of `tune` [in the user's cache]");
+}
+
+void add_session_options(CLI::App& app, Options& options) {
+  add_plan_options(app, options);
+  const auto store = [&](const std::string& name) {
+    options.session.precision = parse_precision(name);
+  };
   app.add_option_function<std::string>("--precision", store, "One that `devices` lists [fp32]")
       ->type_name("NAME");
-  add_count(app, "--batch", session.batch, "Images in a batch [chosen for the device]");
+  add_count(app, "--batch", options.session.batch, "Images in a batch [chosen for the device]");
 }
 
 void add_json_flag(CLI::App& app, Options& options) {
@@ -113,13 +142,23 @@ void add_profile_flag(CLI::App& app, Options& options) {
   app.add_flag("--profile", options.session.profile, "Show the time and rate of each step");
 }
 
+void add_report_option(CLI::App& app, Options& options) {
+  add_file(app, "--report", options.report, "Write the results as one HTML page");
+}
+
 void define_classify(CLI::App& app, Options& options) {
   add_model_options(app, options);
   add_labelled_image_options(app, options.dataset);
-  add_session_options(app, options.session);
+  add_session_options(app, options);
   add_file(app, "--output", options.output, "Write predictions: .csv, .json or as answer.txt");
   add_file(app, "--logits", options.logits, "Write the values that enter softmax, as .npy");
   add_file(app, "--expect", options.expect, "Compare with an answer file");
+  add_count(app, "--top", options.top,
+            "The k of top-k accuracy [5], and classes for a picture [3]");
+  app.add_flag("--per-class", options.per_class, "Show precision, recall and the confusion matrix");
+  add_file(app, "--trace", options.trace,
+           "Write a timeline of transfers and kernels, for Perfetto");
+  add_report_option(app, options);
   add_profile_flag(app, options);
   add_json_flag(app, options);
 }
@@ -127,7 +166,8 @@ void define_classify(CLI::App& app, Options& options) {
 void define_bench(CLI::App& app, Options& options) {
   add_model_options(app, options);
   add_image_options(app, options.dataset, "Images in the whole job [GPU: 10000, CPU: 4 batches]");
-  add_device_options(app, options.session);
+  add_labels_option(app, options.dataset);
+  add_plan_options(app, options);
   const auto store = [&](const std::vector<std::string>& names) {
     options.precisions.clear();
     for (const std::string& name : names) options.precisions.push_back(parse_precision(name));
@@ -139,14 +179,21 @@ void define_bench(CLI::App& app, Options& options) {
   add_count(app, "--batch", options.batches, "Such as 1,30 [chosen for the device]")
       ->delimiter(',');
   add_count(app, "--repeats", options.repeats, "Samples of each figure [5]");
+  add_report_option(app, options);
   add_profile_flag(app, options);
+  add_json_flag(app, options);
+}
+
+void define_compare(CLI::App& app, Options& options) {
+  add_paths(app, "files", options.saved_results, "Saved output of `bench --json`")->required();
+  add_report_option(app, options);
   add_json_flag(app, options);
 }
 
 void define_verify(CLI::App& app, Options& options) {
   add_model_options(app, options);
   add_image_options(app, options.dataset, "Images to check, at most a batch [2]");
-  add_session_options(app, options.session);
+  add_session_options(app, options);
   add_json_flag(app, options);
 }
 
@@ -165,6 +212,8 @@ void define_convert(CLI::App& app, Options& options) {
       ->type_name("")
       ->check(CLI::IsMember({"fp32", "int8"}))
       ->excludes("--images");
+  add_calibration_options(app, options)->excludes("--images");
+  add_device_option(app, options);
   app.get_option("--count")->needs("--images");
 }
 
@@ -178,17 +227,26 @@ struct Subcommand {
 constexpr std::array subcommands{
     Subcommand{"devices", "List the OpenCL devices", add_json_flag, run_devices},
     Subcommand{"bench", "Measure throughput and latency", define_bench, run_bench},
+    Subcommand{"compare", "Merge saved results of bench into one table", define_compare,
+               run_compare},
     Subcommand{"verify", "Check each step against a float64 reference", define_verify, run_verify},
     Subcommand{"convert", "Rewrite weights, or make the course's files", define_convert,
                run_convert},
 };
 
-/// What could have been typed in place of an argument that `app` does not know.
-std::string choices_of(const CLI::App& app) {
+/// Says what could have been typed in place of an argument that `app` does not know.
+std::string advice_on(const std::string& argument, const CLI::App& app) {
   std::vector<std::string> names;
   for (const CLI::App* command : app.get_subcommands({})) names.push_back(command->get_name());
   for (const CLI::Option* option : app.get_options()) names.push_back(option->get_name());
-  return fmt::format("{} takes: {}", app.get_name(), fmt::join(names, " "));
+  std::string advice;
+  if (std::error_code ignored; std::filesystem::exists(argument, ignored)) {
+    advice = "; a file needs an option before it, such as --images";
+  } else if (const auto closest = closest_to(argument.substr(0, argument.find('=')), names)) {
+    advice = fmt::format("; did you mean {}?", *closest);
+  }
+  return fmt::format("unexpected argument '{}'{}\n{} takes: {}", argument, advice, app.get_name(),
+                     fmt::join(names, " "));
 }
 
 }  // namespace
@@ -219,12 +277,12 @@ Command parse_arguments(int argc, char** argv, Options& options) {
   } catch (const CLI::Success& request) {
     app.exit(request);
     return nullptr;
-  } catch (const CLI::ExtrasError& error) {
-    const auto chosen = app.get_subcommands();
-    throw InputError(
-        fmt::format("{}\n{}", error.what(), choices_of(chosen.empty() ? app : *chosen[0])));
   } catch (const CLI::ParseError& error) {
-    throw InputError(fmt::format("{}; see --help", error.what()));
+    // A mistyped option is the likely cause of whatever else is wrong, such as a missing one.
+    const std::vector<std::string> unknown = app.remaining(/*recurse=*/true);
+    if (unknown.empty()) throw InputError(fmt::format("{}; see --help", error.what()));
+    const auto chosen = app.get_subcommands();
+    throw InputError(advice_on(unknown.front(), chosen.empty() ? app : *chosen.front()));
   }
   return command;
 }

@@ -9,7 +9,10 @@ namespace {
 
 void convert_weights(const Options& options, const Model& model) {
   check_outputs(options);
-  model.save(options.output, options.weight_type);
+  if (!options.calibration.empty() && options.output.extension() != ".safetensors") {
+    throw InputError(options.output.string() + ": only .safetensors can store a calibration");
+  }
+  calibrated(model, options).save(options.output, options.weight_type);
   fmt::print(stderr, "wrote the weights to {}\n", options.output.string());
 }
 

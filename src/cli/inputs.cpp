@@ -1,10 +1,13 @@
 #include "inputs.hpp"
 
+#include <algorithm>
 #include <array>
 
 #include "cnn/bundled.hpp"
+#include "cnn/calibrate.hpp"
 #include "cnn/error.hpp"
 #include "cnn/output_file.hpp"
+#include "cnn/team.hpp"
 #include "terminal.hpp"
 
 namespace cnn::cli {
@@ -40,13 +43,27 @@ Dataset load_dataset(const Options& options, const Model& model) {
   return dataset;
 }
 
+Model calibrated(const Model& model, const Options& options) {
+  if (options.calibration.empty()) return model;
+  DatasetOptions wanted{.images = options.calibration, .format = options.dataset.format};
+  wanted.count = std::min(options.calibration_count, open_dataset(wanted, model).images->size());
+  const std::string& selector = options.session.device;
+  const int device = (selector == "all" ? find_device() : find_devices(selector).front()).index;
+  return calibrate(model, *open_dataset(wanted, model).images,
+                   {.device = std::to_string(device), .progress = progress_bar()});
+}
+
 void check_outputs(const Options& options, const Dataset& dataset) {
   std::vector inputs{options.weights,        options.model,  options.classes,
                      options.dataset.labels, options.expect, bundled::weights(),
                      bundled::description()};
   inputs.insert(inputs.end(), options.dataset.images.begin(), options.dataset.images.end());
+  inputs.insert(inputs.end(), options.calibration.begin(), options.calibration.end());
   inputs.insert(inputs.end(), dataset.files.begin(), dataset.files.end());
-  cnn::check_outputs(std::array{options.output, options.logits, options.labels_output}, inputs);
+  inputs.insert(inputs.end(), options.saved_results.begin(), options.saved_results.end());
+  cnn::check_outputs(std::array{options.output, options.logits, options.labels_output,
+                                options.report, options.trace},
+                     inputs);
 }
 
 }  // namespace cnn::cli

@@ -15,6 +15,9 @@ Model load_model(const Options& options);
 /// The images that the options name, or the bundled sample. Prints their warnings.
 Dataset load_dataset(const Options& options, const Model& model);
 
+/// The model with activation ranges from the images that --calibration names, if it names any.
+Model calibrated(const Model& model, const Options& options);
+
 /// Throws an InputError if one of the options' outputs cannot be written or would replace an input.
 void check_outputs(const Options& options, const Dataset& dataset = {});
 

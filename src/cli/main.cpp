@@ -1,19 +1,31 @@
 #include <cerrno>
+#include <csignal>
 #include <cstdio>
 #include <system_error>
 
 #include "arguments.hpp"
 #include "cnn/error.hpp"
+#include "cnn/output_file.hpp"
 
 namespace cnn::cli {
 namespace {
 
-ExitStatus report(const std::exception& error, ExitStatus status) {
-  std::fprintf(stderr, "cnn_cifar: %s\n", error.what());
-  return status;
+void stop_cleanly(int signal) {
+  remove_unfinished_output();
+  std::signal(signal, SIG_DFL);
+  std::raise(signal);
+}
+
+void handle_signals() {
+  for (const int signal : {SIGHUP, SIGINT, SIGTERM}) {
+    // One that the caller ignores, as nohup does, stays ignored.
+    if (std::signal(signal, stop_cleanly) == SIG_IGN) std::signal(signal, SIG_IGN);
+  }
+  std::signal(SIGXFSZ, SIG_IGN);  // A file size limit is then a failed write, like a full disk.
 }
 
 ExitStatus run(int argc, char** argv) {
+  handle_signals();
   try {
     Options options;
     const Command command = parse_arguments(argc, argv, options);
@@ -22,14 +34,22 @@ ExitStatus run(int argc, char** argv) {
       throw std::system_error(errno, std::generic_category(), "cannot write to standard output");
     }
     return status;
-  } catch (const DeviceError& error) {
-    return report(error, ExitStatus::device_failure);
+  } catch (const std::bad_alloc&) {
+    std::fputs("cnn_cifar: out of host memory; try a smaller --batch or --count\n", stderr);
+    return ExitStatus::bad_input;
   } catch (const std::exception& error) {
-    return report(error, ExitStatus::bad_input);
+    std::fprintf(stderr, "cnn_cifar: %s\n", error.what());
+    return status_of(error);
   }
 }
 
 }  // namespace
+
+ExitStatus status_of(const std::exception& error) {
+  const bool from_device = dynamic_cast<const DeviceError*>(&error) != nullptr;
+  return from_device ? ExitStatus::device_failure : ExitStatus::bad_input;
+}
+
 }  // namespace cnn::cli
 
 int main(int argc, char** argv) { return static_cast<int>(cnn::cli::run(argc, argv)); }

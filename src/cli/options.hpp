@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -21,16 +22,25 @@ struct Options {
 
   DatasetOptions dataset;
   SessionOptions session;
+  std::vector<std::filesystem::path> calibration;
+  std::size_t calibration_count = 1000;
 
   std::filesystem::path output;
   std::filesystem::path logits;
   std::filesystem::path expect;
+  std::filesystem::path report;
+  std::filesystem::path trace;
+  std::optional<int> top;
+  bool per_class = false;
   bool json = false;
 
   // For bench.
   std::vector<int> batches{0};
   std::vector<Precision> precisions{Precision::fp32};
   int repeats = BenchmarkOptions().repeats;
+
+  // For compare.
+  std::vector<std::filesystem::path> saved_results;
 
   // For convert.
   std::filesystem::path labels_output;

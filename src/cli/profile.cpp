@@ -1,7 +1,5 @@
 #include "profile.hpp"
 
-#include "terminal.hpp"
-
 namespace cnn::cli {
 namespace {
 
@@ -25,19 +23,19 @@ double gigaflops_of(const StepInfo& step, std::size_t images) {
 
 }  // namespace
 
-void print_profile(std::span<const StepInfo> steps, std::size_t images) {
+Table profile_table(std::span<const StepInfo> steps, std::size_t images) {
   const StepInfo total = sum_of(steps);
   std::vector<Row> rows{{"Step", "Algorithm", "Output", "ms", "Share", "GFLOP/s", "Settings"}};
   const auto add = [&](const StepInfo& step, const std::string& output) {
     rows.push_back(
         {step.name, step.algorithm, output, fmt::format("{:.3f}", 1e3 * step.seconds),
-         fmt::format("{:.1f}%", 100 * share_of(step, total)),
+         percent(share_of(step, total)),
          step.flops_per_image > 0 ? fmt::format("{:.1f}", gigaflops_of(step, images)) : "",
          step.settings});
   };
   for (const StepInfo& step : steps) add(step, to_string(step.output));
   add(total, "");
-  print_table(rows, "<<>>>><");
+  return {"<<>>>><", rows};
 }
 
 Json profile_json(std::span<const StepInfo> steps, std::size_t images) {

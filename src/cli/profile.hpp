@@ -5,11 +5,12 @@
 
 #include "cnn/session.hpp"
 #include "json.hpp"
+#include "table.hpp"
 
 namespace cnn::cli {
 
 /// The time, share and rate of each step, over a job of `images` images.
-void print_profile(std::span<const StepInfo> steps, std::size_t images);
+Table profile_table(std::span<const StepInfo> steps, std::size_t images);
 Json profile_json(std::span<const StepInfo> steps, std::size_t images);
 
 }  // namespace cnn::cli

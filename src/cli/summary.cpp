@@ -1,9 +1,8 @@
 #include "summary.hpp"
 
 #include <algorithm>
-#include <cmath>
-#include <numeric>
 
+#include "accuracy.hpp"
 #include "json.hpp"
 #include "profile.hpp"
 #include "terminal.hpp"
@@ -11,59 +10,38 @@
 namespace cnn::cli {
 namespace {
 
-constexpr std::size_t few_pictures = 20;
-constexpr std::size_t classes_shown = 3;
-
-/// The likeliest classes of an image, with their softmax probabilities.
-std::vector<Prediction> top_classes(const Results& results, std::size_t image) {
-  const auto logits = results.logits_of(image);
-  std::vector<int> order(logits.size());
-  std::iota(order.begin(), order.end(), 0);
-  std::ranges::stable_sort(order, std::greater(), [&](int label) { return logits[label]; });
-  order.resize(std::min(order.size(), classes_shown));
-
-  const Prediction best = results.predictions[image];
-  std::vector<Prediction> top;
-  top.reserve(order.size());
-  for (const int label : order) {
-    top.push_back({label, best.confidence * std::exp(logits[label] - logits[best.label])});
-  }
-  return top;
-}
-
 bool has_few_pictures(const Dataset& dataset) {
-  return !dataset.files.empty() && dataset.files.size() <= few_pictures;
+  constexpr std::size_t few = 20;
+  return !dataset.files.empty() && dataset.files.size() <= few;
 }
 
-/// The file and its folder are enough to recognise a picture by.
-std::string short_name(const Dataset& dataset, std::size_t image) {
-  const std::filesystem::path& file = dataset.files[image];
-  if (file.empty()) return fmt::format("image {}", image);
-  return (file.parent_path().filename() / file.filename()).string();
+std::vector<Prediction> classes_to_show(const Summary& summary, std::size_t image,
+                                        const Options& options) {
+  return top_classes(summary.results, image, options.top.value_or(3));
 }
 
-void print_top_classes(const Summary& summary) {
+Table top_classes_table(const Summary& summary, const Options& options) {
   const auto& labels = summary.dataset.labels;
-  std::vector<Row> rows;
+  Table table;
   for (std::size_t image = 0; image < summary.dataset.files.size(); ++image) {
-    Row& row = rows.emplace_back(Row{short_name(summary.dataset, image)});
-    for (const auto& [label, confidence] : top_classes(summary.results, image)) {
-      row.push_back(fmt::format("{:5.1f}% {}", 100 * confidence, summary.class_names[label]));
+    Row& row = table.rows.emplace_back(Row{summary.name_of_image(image)});
+    for (const auto& [label, confidence] : classes_to_show(summary, image, options)) {
+      row.push_back(fmt::format("{:>6} {}", percent(confidence), summary.name_of(label)));
     }
-    if (!labels.empty() && labels[image] != summary.results.predictions[image].label) {
-      row.push_back(fmt::format("(labelled {})", summary.class_names[labels[image]]));
-    }
+    const bool wrong = !labels.empty() && labels[image] != summary.results.predictions[image].label;
+    row.push_back(wrong ? fmt::format("(labelled {})", summary.name_of(labels[image])) : "");
+    table.alignments.assign(row.size(), '<');
   }
-  print_table(rows, std::string(classes_shown + 2, '<'));
+  return table;
 }
 
-Json top_classes_json(const Summary& summary) {
+Json top_classes_json(const Summary& summary, const Options& options) {
   Json pictures = Json::array();
   for (std::size_t image = 0; image < summary.dataset.files.size(); ++image) {
     Json top = Json::array();
-    for (const auto& [label, confidence] : top_classes(summary.results, image)) {
+    for (const auto& [label, confidence] : classes_to_show(summary, image, options)) {
       top.push_back(
-          {{"class", label}, {"name", summary.class_names[label]}, {"confidence", confidence}});
+          {{"class", label}, {"name", summary.name_of(label)}, {"confidence", confidence}});
     }
     pictures.push_back({{"file", summary.dataset.files[image].string()}, {"top", top}});
   }
@@ -76,62 +54,98 @@ double images_per_second(const Results& results) {
 
 }  // namespace
 
-void print_summary(const Summary& summary) {
-  const Session& session = summary.session;
-  const Results& results = summary.results;
-  const std::size_t images = results.predictions.size();
-  if (has_few_pictures(summary.dataset)) {
-    print_top_classes(summary);
-    fmt::print("\n");
-  }
-  if (summary.profiled) {
-    print_profile(session.steps(), images);
-    fmt::print("\n");
-  }
-
-  std::vector<Row> rows{
-      {"Device:", session.device().name},
-      {"Precision:", fmt::format("{} ({})", to_string(session.precision()), session.path())},
-      {"Images:", fmt::format("{}, in batches of {}", images, session.batch())}};
-  if (const auto accuracy = summary.dataset.accuracy(results)) {
-    rows.push_back({"Accuracy:", fmt::format("{:.4f} ({:.0f} of {})", *accuracy,
-                                             *accuracy * static_cast<double>(images), images)});
-  }
-  rows.push_back({"Set-up:", fmt::format("{:.3f} s", summary.setup_seconds)});
-  rows.push_back({"Elapsed:", fmt::format("{:.3f} s ({:.1f} images/s)", results.seconds,
-                                          images_per_second(results))});
-  if (summary.mismatches == 0U) {
-    rows.push_back({"Expected:", "passed"});
-  } else if (summary.mismatches) {
-    rows.push_back({"Expected:", fmt::format("FAILED for {} of {}", *summary.mismatches, images)});
-  }
-  print_table(rows, "<<");
+const DeviceShare& Summary::busiest() const {
+  return *std::ranges::max_element(shares, {}, &DeviceShare::images);
 }
 
-void print_summary_as_json(const Summary& summary) {
-  const Session& session = summary.session;
-  const Results& results = summary.results;
-  const auto accuracy = summary.dataset.accuracy(results);
-  std::vector<std::string> warnings = summary.dataset.warnings;
-  warnings.insert(warnings.end(), results.warnings.begin(), results.warnings.end());
+std::string Summary::name_of_image(std::size_t image) const {
+  if (dataset.files.empty() || dataset.files[image].empty()) return fmt::format("image {}", image);
+  const std::filesystem::path& file = dataset.files[image];
+  return (file.parent_path().filename() / file.filename()).string();
+}
 
+std::vector<std::string> Summary::warnings() const {
+  std::vector<std::string> all = dataset.warnings;
+  all.insert(all.end(), results.warnings.begin(), results.warnings.end());
+  return all;
+}
+
+Table Summary::facts() const {
+  const std::size_t images = results.predictions.size();
+  std::vector<Row> rows;
+  for (const DeviceShare& share : shares) {
+    const std::string part = shares.size() > 1 ? fmt::format(" ({} images)", share.images) : "";
+    rows.push_back({"Device:", share.device.name + part});
+  }
+  rows.push_back({"Precision:", fmt::format("{} ({})", to_string(precision), busiest().path)});
+  rows.push_back({"Images:", fmt::format("{}, in batches of {}", images, busiest().batch)});
+  if (metrics) {
+    rows.push_back({"Accuracy:", fmt::format("{:.4f} ({} of {})", metrics->accuracy(),
+                                             metrics->correct, images)});
+    if (metrics->k > 1 && metrics->k < results.classes) {
+      rows.push_back(
+          {fmt::format("Top-{}:", metrics->k),
+           fmt::format("{:.4f} ({} of {})", metrics->top_k_accuracy(), metrics->in_top_k, images)});
+    }
+  }
+  rows.push_back({"Set-up:", fmt::format("{:.3f} s", setup_seconds)});
+  rows.push_back({"Elapsed:", fmt::format("{:.3f} s ({:.1f} images/s)", results.seconds,
+                                          images_per_second(results))});
+  if (mismatches == 0U) {
+    rows.push_back({"Expected:", "passed"});
+  } else if (mismatches) {
+    rows.push_back({"Expected:", fmt::format("FAILED for {} of {}", *mismatches, images)});
+  }
+  return {"<<", rows};
+}
+
+void print_summary(const Summary& summary, const Options& options) {
+  std::vector<Table> details;
+  if (has_few_pictures(summary.dataset)) details.push_back(top_classes_table(summary, options));
+  if (options.per_class) {
+    const ClassNames names = summary.model.class_names();
+    const Metrics& metrics = summary.metrics.value();
+    details.push_back(class_table(metrics, names));
+    details.push_back(names.size() <= readable_matrix_classes
+                          ? confusion_matrix(metrics, names)
+                          : commonest_confusions(metrics, names));
+  }
+  if (options.session.profile) {
+    details.push_back(profile_table(summary.busiest().steps, summary.busiest().images));
+  }
+  for (const Table& table : details) {
+    print_table(table);
+    fmt::print("\n");
+  }
+  print_table(summary.facts());
+}
+
+void print_summary_as_json(const Summary& summary, const Options& options) {
+  const Results& results = summary.results;
+  const DeviceShare& busiest = summary.busiest();
   Json object{{"images", results.predictions.size()},
-              {"accuracy", accuracy ? Json(*accuracy) : Json()},
-              {"device", session.device().name},
-              {"precision", to_string(session.precision())},
-              {"path", session.path()},
-              {"batch", session.batch()},
-              {"device_bytes", session.device_bytes()},
+              {"accuracy", summary.metrics ? Json(summary.metrics->accuracy()) : Json()},
+              {"device", busiest.device.name},
+              {"precision", to_string(summary.precision)},
+              {"path", busiest.path},
+              {"batch", busiest.batch},
+              {"device_bytes", busiest.device_bytes},
               {"setup_seconds", summary.setup_seconds},
               {"elapsed_seconds", results.seconds},
               {"images_per_second", images_per_second(results)},
-              {"warnings", warnings}};
+              {"warnings", summary.warnings()}};
+  for (const DeviceShare& share : summary.shares) {
+    object["devices"].push_back(
+        {{"index", share.device.index}, {"name", share.device.name}, {"images", share.images}});
+  }
   if (summary.mismatches) {
     object["expect"] = {{"passed", *summary.mismatches == 0}, {"mismatches", *summary.mismatches}};
   }
-  if (has_few_pictures(summary.dataset)) object["pictures"] = top_classes_json(summary);
-  if (summary.profiled)
-    object["profile"] = profile_json(session.steps(), results.predictions.size());
+  if (summary.metrics) object.update(metrics_json(*summary.metrics, summary.model.class_names()));
+  if (has_few_pictures(summary.dataset)) object["pictures"] = top_classes_json(summary, options);
+  if (options.session.profile) {
+    object["profile"] = profile_json(busiest.steps, busiest.images);
+  }
   print_json(object);
 }
 

@@ -43,7 +43,8 @@ class Bar {
 
 }  // namespace
 
-void print_table(std::span<const Row> rows, std::string_view alignments) {
+void print_table(const Table& table) {
+  const auto& [alignments, rows] = table;
   std::vector<std::size_t> widths(alignments.size());
   for (const Row& row : rows) {
     for (std::size_t column = 0; column < row.size(); ++column) {
@@ -56,6 +57,9 @@ void print_table(std::span<const Row> rows, std::string_view alignments) {
       line += alignments[column] == '<' ? fmt::format("{:<{}}  ", row[column], widths[column])
                                         : fmt::format("{:>{}}  ", row[column], widths[column]);
     }
+    // A name from a file must not steer the terminal.
+    std::ranges::replace_if(
+        line, [](unsigned char letter) { return letter < ' '; }, '?');
     fmt::print("{}\n", line.substr(0, line.find_last_not_of(' ') + 1));
   }
 }

@@ -2,17 +2,13 @@
 
 #include <span>
 #include <string>
-#include <string_view>
-#include <vector>
 
 #include "cnn/progress.hpp"
+#include "table.hpp"
 
 namespace cnn::cli {
 
-using Row = std::vector<std::string>;
-
-/// Prints rows in columns. `alignments` has '<' (left) or '>' (right) for each column.
-void print_table(std::span<const Row> rows, std::string_view alignments);
+void print_table(const Table& table);
 
 void print_warnings(std::span<const std::string> warnings);
 

@@ -28,7 +28,7 @@ void print_checks(std::span<const StepCheck> checks) {
     rows.push_back({check.name, check.algorithm, fmt::format("{:.1e}", check.error),
                     fmt::format("{:.1e}", check.tolerance), check.passed() ? "ok" : "FAILED"});
   }
-  print_table(rows, "<<>><");
+  print_table({"<<>><", rows});
 }
 
 Json checks_json(std::span<const StepCheck> checks) {
@@ -50,7 +50,7 @@ ExitStatus run_verify(const Options& options) {
   const auto images = images_to_check(options, model);
   SessionOptions settings = options.session;
   settings.progress = progress_bar();
-  const std::vector<StepCheck> checks = verify(model, *images, settings);
+  const std::vector<StepCheck> checks = verify(calibrated(model, options), *images, settings);
 
   const auto passes = std::ranges::count_if(checks, &StepCheck::passed);
   const bool passed = passes == std::ssize(checks);

@@ -2,11 +2,16 @@
 
 #include <cstddef>
 
+// docs/limits.md lists these for users.
+
 namespace cnn::limits {
 
 inline constexpr std::size_t json_bytes = 16 << 20;  ///< A description or a safetensors header.
 inline constexpr std::size_t json_depth = 16;
 inline constexpr std::size_t text_bytes = 128 << 20;  ///< A file of labels, names or answers.
+inline constexpr std::size_t text_lines = 1 << 22;
+inline constexpr std::size_t line_bytes = 1 << 16;
+inline constexpr std::size_t picture_bytes = 512 << 20;
 inline constexpr std::size_t picture_pixels = 1 << 27;
 inline constexpr std::size_t classes = 1 << 20;
 

@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <atomic>
 #include <optional>
 #include <random>
 
@@ -13,6 +14,10 @@ namespace cnn {
 namespace {
 
 namespace fs = std::filesystem;
+
+std::atomic<const char*> newest_draft = nullptr;
+
+void forget_draft(const char* draft) { newest_draft.compare_exchange_strong(draft, nullptr); }
 
 /// The standard stream that `path` leads to, as /dev/stdout does.
 std::optional<int> standard_stream(const fs::path& path) {
@@ -61,16 +66,18 @@ OutputFile::OutputFile(fs::path path) : path_(std::move(path)) {
     require(!fs::exists(target) || ::access(target.c_str(), W_OK) == 0);
     draft_ = target.parent_path() / fmt::format(".cnn_cifar-{:08x}.part", std::random_device()());
     stream_.reset(std::fopen(draft_.c_str(), "wbx"));
+    if (stream_) newest_draft = draft_.c_str();
   }
   require(stream_ != nullptr);
 }
 
 OutputFile::~OutputFile() {
   if (!draft_.empty()) std::remove(draft_.c_str());
+  forget_draft(draft_.c_str());
 }
 
 void OutputFile::write(std::string_view text) {
-  require(std::fwrite(text.data(), 1, text.size(), stream_.get()) == text.size());
+  require(text.empty() || std::fwrite(text.data(), 1, text.size(), stream_.get()) == text.size());
 }
 
 void OutputFile::commit() {
@@ -80,11 +87,16 @@ void OutputFile::commit() {
   if (fs::exists(target)) fs::permissions(draft_, fs::status(target).permissions());
   require(::fsync(::fileno(stream_.get())) == 0);
   require(std::rename(draft_.c_str(), target.c_str()) == 0);
+  forget_draft(draft_.c_str());
   draft_.clear();
 }
 
 void OutputFile::require(bool success) const {
   if (!success) fail_from_errno(path_, "write");
+}
+
+void remove_unfinished_output() noexcept {
+  if (const char* draft = newest_draft) ::unlink(draft);
 }
 
 void check_outputs(std::span<const fs::path> outputs, std::span<const fs::path> inputs) {

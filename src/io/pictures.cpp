@@ -5,13 +5,12 @@
 
 #include <algorithm>
 #include <array>
-#include <limits>
-#include <sstream>
 
 #include "core/parallel.hpp"
 #include "io/file_error.hpp"
 #include "io/limits.hpp"
 #include "io/packed_images.hpp"
+#include "io/ppm.hpp"
 
 namespace cnn {
 namespace {
@@ -42,19 +41,6 @@ struct Feed {
 
 constexpr stbi_io_callbacks feed_callbacks{Feed::read, Feed::skip, Feed::at_end};
 
-/// stb neither scales a PPM's samples to their stated maximum nor orders 16-bit ones rightly.
-void check_ppm_depth(const std::string& encoded) {
-  if (!encoded.starts_with("P5") && !encoded.starts_with("P6")) return;
-  std::istringstream header(encoded.substr(2));
-  int number = 0;
-  for (int field = 0; field < 3; ++field) {  // Width, height, maximum.
-    std::string comment;
-    while ((header >> std::ws).peek() == '#') std::getline(header, comment);
-    header >> number;
-  }
-  if (number != 255) fail("expected PPM samples up to 255, found a maximum of {}", number);
-}
-
 void check_header(const std::string& encoded) {
   int width = 0;
   int height = 0;
@@ -66,7 +52,12 @@ void check_header(const std::string& encoded) {
   if (std::abs(1.0 * width * height) > limits::picture_pixels) {
     fail("its {}x{} pixels are past the limit of {}", width, height, limits::picture_pixels);
   }
-  check_ppm_depth(encoded);
+  // No encoder packs tighter, and decoding the missing pixels would take long.
+  const double pixels_per_byte = encoded.starts_with("\x89PNG") ? 10'000 : 1'000;
+  if (std::abs(1.0 * width * height) > pixels_per_byte * static_cast<double>(encoded.size())) {
+    fail("the picture is truncated: {} bytes cannot hold {}x{} pixels", encoded.size(), width,
+         height);
+  }
 }
 
 void decode(const std::string& encoded, const Shape& shape, std::byte* image) {
@@ -120,8 +111,10 @@ Pictures::Pictures(std::vector<std::filesystem::path> files, const Shape& shape)
 void Pictures::read(std::size_t first, std::span<std::byte> pixels) const {
   parallel_for(pixels.size() / shape_.size(), [&](std::size_t index) {
     const InputFile file(files_.at(first + index));
-    const std::string encoded = file.contents(std::numeric_limits<int>::max());
-    within(file.name(), [&] { decode(encoded, shape_, &pixels[index * shape_.size()]); });
+    std::string encoded = file.contents(limits::picture_bytes);
+    within(file.name(), [&] {
+      decode(with_8_bit_samples(std::move(encoded)), shape_, &pixels[index * shape_.size()]);
+    });
   });
 }
 

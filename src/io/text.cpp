@@ -11,6 +11,13 @@
 #include "io/limits.hpp"
 
 namespace cnn {
+namespace {
+
+std::size_t count_of(char letter, std::string_view text) {
+  return std::ranges::count(text, letter);
+}
+
+}  // namespace
 
 std::string Line::place() const { return fmt::format("line {}", number); }
 
@@ -18,12 +25,22 @@ std::vector<Line> read_lines(const InputFile& file) {
   constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
   const std::string contents = file.contents(limits::text_bytes);
   std::string_view rest = contents;
-  if (rest.find('\0') != std::string_view::npos) fail("{}: it is not UTF-8 text", file.name());
+  if (rest.find('\0') != std::string_view::npos)
+    fail("{}: it is not UTF-8 text; save it as that", file.name());
   if (rest.starts_with(byte_order_mark)) rest.remove_prefix(byte_order_mark.size());
+
+  if (std::max(count_of('\n', rest), count_of('\r', rest)) > limits::text_lines) {
+    fail("{}: it has more lines than the limit of {}", file.name(), limits::text_lines);
+  }
 
   std::vector<Line> lines;
   for (std::size_t number = 1; !rest.empty(); ++number) {
-    const std::string_view line = rest.substr(0, rest.find_first_of("\r\n"));
+    std::string_view line = rest.substr(0, limits::line_bytes + 1);
+    line = line.substr(0, line.find_first_of("\r\n"));
+    if (line.size() > limits::line_bytes) {
+      fail("{}: line {} is longer than the limit of {} bytes", file.name(), number,
+           limits::line_bytes);
+    }
     if (!trim(line).empty()) lines.push_back({number, std::string(trim(line))});
     rest.remove_prefix(line.size());
     if (rest.starts_with('\r')) rest.remove_prefix(1);
@@ -38,11 +55,11 @@ std::vector<std::string> split_cells(std::string_view row, char separator) {
   for (std::size_t at = 0; at < row.size(); ++at) {
     if (quoted && row.substr(at).starts_with(R"("")")) {
       cells.back() += row[at++];
-    } else if (row[at] == '"' && (quoted || trim(cells.back()).empty())) {
+    } else if (row[at] == '"' && (quoted || cells.back().empty())) {
       quoted = !quoted;
     } else if (row[at] == separator && !quoted) {
       cells.emplace_back();
-    } else {
+    } else if (!cells.back().empty() || (row[at] != ' ' && row[at] != '\t')) {
       cells.back() += row[at];
     }
   }

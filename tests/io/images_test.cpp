@@ -48,6 +48,11 @@ TEST_CASE_FIXTURE(ImageFiles, "one picture gives the same pixels in every format
   CHECK(first_image("a.PPM", "P6\n# made by hand\n32 32\n255\n" + interleaved) == planar);
   CHECK(first_image("a.npy", npy_file("|u1", "(1, 3, 32, 32)", planar)) == planar);
   CHECK(first_image("a.npy", npy_file("|u1", "(32, 32, 3)", interleaved)) == planar);
+  std::string deep = "P6 32 32 1020\n";
+  for (const unsigned char byte : interleaved) {
+    deep += {static_cast<char>(byte / 64), static_cast<char>(byte * 4)};
+  }
+  CHECK(first_image("deep.ppm", deep) == planar);
 
   const std::string floats = normalised<float>(planar);
   CHECK(first_image("floats", floats) == floats);
@@ -57,6 +62,7 @@ TEST_CASE_FIXTURE(ImageFiles, "one picture gives the same pixels in every format
         floats);
   save_images(*this / "images.bin", *open({*this / "record"}).images, model);
   CHECK(read_file(*this / "images.bin") == floats);
+  CHECK(first_image("a.png", encode_png(*open({*this / "images.bin"}).images, 0, model)) == planar);
 }
 
 TEST_CASE_FIXTURE(ImageFiles, "a large grey picture is shrunk with antialiasing") {
@@ -75,7 +81,8 @@ TEST_CASE_FIXTURE(ImageFiles, "a corrupt, truncated or oversized picture is name
                 "b.png: the picture is truncated");
   CHECK_REFUSED(first_image("c.ppm", "P6 32 32 255\n" + interleaved.substr(1)), "truncated");
   CHECK_REFUSED(first_image("d.ppm", "P6 20000 20000 255\n..."), "past the limit");
-  CHECK_REFUSED(first_image("e.ppm", "P6 32 32 15\n" + interleaved), "maximum of 15");
+  CHECK_REFUSED(first_image("e.ppm", "P6 9000 9000 255\n..."), "cannot hold 9000x9000");
+  CHECK_REFUSED(first_image("f.ppm", "P6 32 32 0\n" + interleaved), "header is corrupt");
 }
 
 TEST_CASE_FIXTURE(ImageFiles, "batches and pictures join, and are read from anywhere") {

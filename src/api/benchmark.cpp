@@ -1,0 +1,125 @@
+#include "cnn/benchmark.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "cnn/metrics.hpp"
+#include "core/fail.hpp"
+#include "core/stopwatch.hpp"
+
+namespace cnn {
+namespace {
+
+constexpr std::size_t gpu_job_images = 10'000;
+constexpr std::size_t cpu_job_batches = 4;
+
+/// A throughput sample lasts about so long: enough to hide launches and let clocks settle.
+constexpr double sample_seconds = 0.2;
+constexpr double most_batches_per_sample = 10'000;
+
+/// `count` images in host memory: those of `source`, over and over.
+class HostImages final : public ImageSource {
+ public:
+  HostImages(const ImageSource& source, std::size_t count)
+      : shape_(source.shape()),
+        type_(source.pixel_type()),
+        bytes_(count * source.bytes_per_image()) {
+    const std::size_t period = source.size() * source.bytes_per_image();
+    for (std::size_t at = 0; at < bytes_.size(); at += period) {
+      source.read(0, std::span(bytes_).subspan(at, std::min(period, bytes_.size() - at)));
+    }
+  }
+
+  [[nodiscard]] std::size_t size() const override { return bytes_.size() / bytes_per_image(); }
+  [[nodiscard]] Shape shape() const override { return shape_; }
+  [[nodiscard]] PixelType pixel_type() const override { return type_; }
+
+  void read(std::size_t first, std::span<std::byte> pixels) const override {
+    std::copy_n(bytes_.data() + first * bytes_per_image(), pixels.size(), pixels.data());
+  }
+
+ private:
+  Shape shape_;
+  PixelType type_;
+  std::vector<std::byte> bytes_;
+};
+
+Timing summarise(std::vector<double> samples) {
+  std::ranges::sort(samples);
+  const double median = (samples[(samples.size() - 1) / 2] + samples[samples.size() / 2]) / 2;
+  return {median, samples.front(), samples.back()};
+}
+
+/// Runs batches for a sample's length, and returns how many that takes.
+int warm_up(Session& session, const ImageSource& batch) {
+  const double estimate = session.time_resident(batch, 1, 2).back();
+  const auto batches = static_cast<int>(
+      std::clamp(std::ceil(sample_seconds / estimate), 2.0, most_batches_per_sample));
+  session.time_resident(batch, batches, 1);
+  return batches;
+}
+
+Timing time_whole_job(Session& session, const ImageSource& job, int repeats) {
+  session.classify(job);
+  std::vector<double> samples(repeats);
+  for (double& sample : samples) {
+    const Stopwatch stopwatch;
+    session.classify(job);
+    sample = stopwatch.seconds();
+  }
+  return summarise(samples);
+}
+
+}  // namespace
+
+Benchmark run_benchmark(const Model& model, const ImageSource& images,
+                        const BenchmarkOptions& options) {
+  if (options.repeats < 1 || images.size() == 0) fail("a benchmark needs an image and a repeat");
+  Benchmark result{.job_images = options.job_images};
+  if (result.job_images == 0 && find_device(options.session.device).kind == DeviceKind::gpu) {
+    result.job_images = gpu_job_images;
+  }
+
+  // Events and progress reports cost time, so the measured session has neither once it is set up.
+  bool setting_up = true;
+  SessionOptions settings = options.session;
+  settings.expected_images = result.job_images;
+  settings.profile = false;
+  settings.progress = [&](auto... report) {
+    if (setting_up && options.session.progress) options.session.progress(report...);
+  };
+  const Stopwatch setup;
+  auto session = std::make_unique<Session>(model, settings);
+  result.setup_seconds = setup.seconds();
+  setting_up = false;
+
+  result.device = session->device();
+  result.precision = session->precision();
+  result.path = session->path();
+  result.batch = session->batch();
+  if (result.job_images == 0) result.job_images = cpu_job_batches * result.batch;
+  for (const StepInfo& step : session->steps()) result.flops_per_image += step.flops_per_image;
+  if (!options.labels.empty()) {
+    const HostImages labelled(images, options.labels.size());
+    result.accuracy = evaluate(session->classify(labelled), options.labels).accuracy();
+  }
+
+  const HostImages batch(images, result.batch);
+  const HostImages job(images, result.job_images);
+  const int batches = warm_up(*session, batch);
+  result.resident = summarise(session->time_resident(batch, batches, options.repeats));
+  result.latency = summarise(session->time_resident(batch, 1, options.repeats));
+  result.whole_job = time_whole_job(*session, job, options.repeats);
+
+  if (options.session.profile) {
+    session.reset();
+    settings.profile = true;
+    Session profiled(model, settings);
+    warm_up(profiled, batch);
+    profiled.classify(job);
+    result.steps = profiled.steps();
+  }
+  return result;
+}
+
+}  // namespace cnn

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <cstddef>
+#include <string>
+
+#include "cnn/images.hpp"
+#include "graph/graph.hpp"
+
+namespace cnn {
+
+/// A PNG file of one image. Floats are taken back through `normalisation`, and an image that is
+/// not RGB shows its first channel.
+std::string thumbnail(const ImageSource& images, std::size_t index,
+                      const Normalisation& normalisation);
+
+}  // namespace cnn

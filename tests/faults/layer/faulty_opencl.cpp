@@ -1,0 +1,174 @@
+// A layer for the OpenCL loader (OPENCL_LAYERS) that makes a working driver fail, as told by:
+//
+//   FAULTY_LIST=1       print "call <name>" on standard error for each call that could be failed
+//   FAULTY_CALL=<name>  fail that function once, after FAULTY_AFTER calls of it have gone well
+//   FAULTY_LOST=1       and fail every call from then on, as a lost device does
+//   FAULTY_DEVICE=<a>   refuse a context on the devices whose name starts so
+//   FAULTY_GPU=<a>      pass those devices off as GPUs
+//   FAULTY_PLATFORM=1   list a broken platform first
+//   FAULTY_SOURCE=1     put an error into every program's source
+
+#define CL_TARGET_OPENCL_VERSION 300
+#include <CL/cl_layer.h>
+
+#include <array>
+#include <atomic>
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+#include <string_view>
+#include <tuple>
+#include <type_traits>
+
+namespace {
+
+cl_icd_dispatch driver;  // What lies below this layer.
+cl_icd_dispatch staged;  // The same with the faults of devices and platforms.
+cl_icd_dispatch layer;   // That again, with calls that fail.
+std::atomic<bool> device_lost = false;
+
+std::string_view setting(const char* name) {
+  const char* value = std::getenv(name);
+  return value == nullptr ? "" : value;
+}
+
+bool is_on(const char* name) { return !setting(name).empty(); }
+
+bool must_fail(const char* function) {
+  static std::atomic<int> calls = 0;
+  if (is_on("FAULTY_LIST")) std::fprintf(stderr, "call %s\n", function);
+  if (setting("FAULTY_CALL") != function || calls++ != std::atoi(setting("FAULTY_AFTER").data())) {
+    return device_lost;
+  }
+  device_lost = is_on("FAULTY_LOST");
+  return true;
+}
+
+/// A function returns its status, or else an object and the status through its last argument.
+template <class Result, class... Arguments>
+Result failure(Arguments... arguments) {
+  if constexpr (std::is_pointer_v<Result>) {
+    cl_int* status = std::get<sizeof...(Arguments) - 1>(std::tuple(arguments...));
+    if (status != nullptr) *status = CL_OUT_OF_RESOURCES;
+    return nullptr;
+  } else {
+    return CL_OUT_OF_RESOURCES;
+  }
+}
+
+template <auto member, class Result, class... Arguments>
+void make_fallible(const char* name, Result (*&entry)(Arguments...)) {
+  static const char* const function = name;
+  entry = [](Arguments... arguments) {
+    return must_fail(function) ? failure<Result>(arguments...) : (staged.*member)(arguments...);
+  };
+}
+
+bool is_named_in(const char* variable, cl_device_id device) {
+  std::array<char, 1024> name{};
+  driver.clGetDeviceInfo(device, CL_DEVICE_NAME, name.size(), name.data(), nullptr);
+  return is_on(variable) && std::string_view(name.data()).starts_with(setting(variable));
+}
+
+void stage_device_faults() {
+  staged.clCreateContext = [](const cl_context_properties* properties, cl_uint count,
+                              const cl_device_id* devices, auto notify, void* data,
+                              cl_int* status) {
+    if (is_named_in("FAULTY_DEVICE", devices[0])) return failure<cl_context>(status);
+    return driver.clCreateContext(properties, count, devices, notify, data, status);
+  };
+  staged.clGetDeviceInfo = [](cl_device_id device, cl_device_info what, size_t size, void* value,
+                              size_t* written) {
+    const cl_int status = driver.clGetDeviceInfo(device, what, size, value, written);
+    if (what == CL_DEVICE_TYPE && value != nullptr && is_named_in("FAULTY_GPU", device)) {
+      *static_cast<cl_device_type*>(value) = CL_DEVICE_TYPE_GPU;
+    }
+    return status;
+  };
+}
+
+void stage_broken_platform() {
+  static auto* const broken = reinterpret_cast<cl_platform_id>(&staged);
+  staged.clGetPlatformIDs = [](cl_uint room, cl_platform_id* platforms, cl_uint* count) {
+    if (platforms != nullptr) *platforms++ = broken;
+    const cl_int status = driver.clGetPlatformIDs(room == 0 ? 0 : room - 1, platforms, count);
+    if (count != nullptr) ++*count;
+    return status;
+  };
+  staged.clGetDeviceIDs = [](cl_platform_id platform, auto... rest) {
+    return platform == broken ? CL_OUT_OF_HOST_MEMORY : driver.clGetDeviceIDs(platform, rest...);
+  };
+  staged.clGetPlatformInfo = [](cl_platform_id platform, auto... rest) {
+    return platform == broken ? CL_OUT_OF_HOST_MEMORY : driver.clGetPlatformInfo(platform, rest...);
+  };
+}
+
+void stage_source_error() {
+  staged.clCreateProgramWithSource = [](cl_context context, cl_uint, const char**, const size_t*,
+                                        cl_int* status) {
+    const char* source = "#error spoilt on purpose\n";
+    return driver.clCreateProgramWithSource(context, 1, &source, nullptr, status);
+  };
+}
+
+void make_calls_fallible() {
+#define FALLIBLE(function) make_fallible<&cl_icd_dispatch::function>(#function, layer.function)
+  FALLIBLE(clGetPlatformIDs);
+  FALLIBLE(clGetPlatformInfo);
+  FALLIBLE(clGetDeviceIDs);
+  FALLIBLE(clGetDeviceInfo);
+  FALLIBLE(clCreateContext);
+  FALLIBLE(clGetContextInfo);
+  FALLIBLE(clCreateCommandQueue);
+  FALLIBLE(clCreateBuffer);
+  FALLIBLE(clCreateSubBuffer);
+  FALLIBLE(clGetMemObjectInfo);
+  FALLIBLE(clCreateProgramWithSource);
+  FALLIBLE(clCreateProgramWithBinary);
+  FALLIBLE(clBuildProgram);
+  FALLIBLE(clGetProgramInfo);
+  FALLIBLE(clGetProgramBuildInfo);
+  FALLIBLE(clCreateKernel);
+  FALLIBLE(clSetKernelArg);
+  FALLIBLE(clGetKernelWorkGroupInfo);
+  FALLIBLE(clEnqueueNDRangeKernel);
+  FALLIBLE(clEnqueueReadBuffer);
+  FALLIBLE(clEnqueueWriteBuffer);
+  FALLIBLE(clEnqueueCopyBuffer);
+  FALLIBLE(clEnqueueFillBuffer);
+  FALLIBLE(clEnqueueMapBuffer);
+  FALLIBLE(clEnqueueUnmapMemObject);
+  FALLIBLE(clEnqueueMarkerWithWaitList);
+  FALLIBLE(clEnqueueBarrierWithWaitList);
+  FALLIBLE(clWaitForEvents);
+  FALLIBLE(clGetEventInfo);
+  FALLIBLE(clGetEventProfilingInfo);
+  FALLIBLE(clFlush);
+  FALLIBLE(clFinish);
+#undef FALLIBLE
+}
+
+}  // namespace
+
+// NOLINTBEGIN(readability-*): the loader's header gives these names.
+cl_int clGetLayerInfo(cl_layer_info what, size_t /*size*/, void* value, size_t* written) {
+  if (what != CL_LAYER_API_VERSION) return CL_INVALID_VALUE;
+  if (value != nullptr) *static_cast<cl_layer_api_version*>(value) = CL_LAYER_API_VERSION_100;
+  if (written != nullptr) *written = sizeof(cl_layer_api_version);
+  return CL_SUCCESS;
+}
+
+cl_int clInitLayer(cl_uint entries, const cl_icd_dispatch* below, cl_uint* own_entries,
+                   const cl_icd_dispatch** own) {
+  *own_entries = std::min<cl_uint>(entries, sizeof layer / sizeof(void*));
+  std::memcpy(&driver, below, *own_entries * sizeof(void*));
+  staged = driver;
+  stage_device_faults();
+  if (is_on("FAULTY_PLATFORM")) stage_broken_platform();
+  if (is_on("FAULTY_SOURCE")) stage_source_error();
+  layer = staged;
+  make_calls_fallible();
+  *own = &layer;
+  return CL_SUCCESS;
+}
+// NOLINTEND(readability-*)

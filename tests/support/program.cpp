@@ -1,0 +1,35 @@
+#include "support/program.hpp"
+
+#include <doctest/doctest.h>
+#include <fmt/core.h>
+#include <sys/wait.h>
+
+#include <cstdlib>
+#include <stdexcept>
+
+namespace cnn::test {
+
+nlohmann::json Outcome::json() const {
+  if (status != 0) throw std::runtime_error(fmt::format("status {}: {}", status, err));
+  return nlohmann::json::parse(out);
+}
+
+bool Outcome::printed(std::string_view text) const { return out.find(text) != std::string::npos; }
+
+bool Outcome::failed(int expected_status, std::string_view text) const {
+  const bool as_expected = status == expected_status && err.find(text) != std::string::npos;
+  if (!as_expected) MESSAGE(fmt::format("status {}: {}", status, err));
+  return as_expected;
+}
+
+Outcome run_program(const Scratch& scratch, std::string_view arguments,
+                    std::string_view environment) {
+  const std::string command =
+      fmt::format("cd '{}' && {} '{}' >.out 2>.err {}", scratch.folder().string(), environment,
+                  CNN_PROGRAM, arguments);
+  const int result = std::system(command.c_str());
+  return {WIFEXITED(result) ? WEXITSTATUS(result) : -1, read_file(scratch / ".out"),
+          read_file(scratch / ".err")};
+}
+
+}  // namespace cnn::test
