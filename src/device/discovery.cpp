@@ -10,6 +10,9 @@
 namespace cnn {
 namespace {
 
+/// Kernels index with 32 bits, and some step a little past the end before they stop.
+constexpr cl_ulong largest_indexable_buffer = 2047UL << 20;
+
 DeviceKind kind_of(cl_device_type type) {
   if ((type & CL_DEVICE_TYPE_CPU) != 0) return DeviceKind::cpu;
   return (type & CL_DEVICE_TYPE_GPU) != 0 ? DeviceKind::gpu : DeviceKind::other;
@@ -31,7 +34,8 @@ Device examine(const cl::Platform& platform, const cl::Device& device, int index
       .largest_work_group = number(std::min(device.getInfo<CL_DEVICE_MAX_WORK_GROUP_SIZE>(),
                                             device.getInfo<CL_DEVICE_MAX_WORK_ITEM_SIZES>().at(0))),
       .local_bytes = device.getInfo<CL_DEVICE_LOCAL_MEM_SIZE>(),
-      .largest_buffer = device.getInfo<CL_DEVICE_MAX_MEM_ALLOC_SIZE>()};
+      .largest_buffer =
+          std::min(device.getInfo<CL_DEVICE_MAX_MEM_ALLOC_SIZE>(), largest_indexable_buffer)};
   add_vendor_capabilities(device, found);
   for (const Precision precision : all_precisions) {
     if (found.objection(precision).empty()) found.info.precisions.push_back(precision);

@@ -68,7 +68,7 @@ class Planner {
   }
 
   [[nodiscard]] Choice choose(const Task& task, const Algorithm* forced) const {
-    std::optional<Choice> choice = tuned_.find(task);
+    std::optional<Choice> choice = tuned_ ? tuned_->find(task) : std::nullopt;
     if (!choice) choice = TuningTable::shipped().find_similar(task);
     const bool overruled = forced != nullptr && forced->objection(task).empty() &&
                            !(choice && choice->algorithm == forced);
@@ -96,8 +96,7 @@ class Planner {
   }
 
   [[nodiscard]] bool fits(const Blueprint& blueprint) const {
-    // Kernels index with 32 bits.
-    const std::size_t largest = std::min(device_.largest_buffer, 2047 * mebibyte);
+    const std::size_t largest = device_.largest_buffer;
     return std::max(blueprint.memory.largest_bytes, staging_bytes(blueprint.plan)) <= largest &&
            batch_bytes(blueprint) + blueprint.memory.constant_bytes <= device_.info.memory_bytes;
   }
@@ -110,7 +109,7 @@ class Planner {
   const Capabilities& device_;
   const Graph& graph_;
   const SessionOptions& options_;
-  TuningTable tuned_;
+  std::optional<TuningTable> tuned_;
 };
 
 }  // namespace

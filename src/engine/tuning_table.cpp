@@ -73,7 +73,7 @@ TuningTable TuningTable::parse(std::string_view json) {
   }
 }
 
-TuningTable TuningTable::load(const std::filesystem::path& path) {
+std::optional<TuningTable> TuningTable::load(const std::filesystem::path& path) {
   std::error_code unreadable;
   if (std::filesystem::file_size(path, unreadable) > largest_tuning_file) return {};
   try {

@@ -15,8 +15,8 @@ class TuningTable {
  public:
   /// Throws an InputError that names the cause.
   static TuningTable parse(std::string_view json);
-  /// Empty if the file is missing or damaged: a plan is sound without it.
-  static TuningTable load(const std::filesystem::path& path);
+  /// Nothing if the file is missing or damaged: a plan is sound without it.
+  static std::optional<TuningTable> load(const std::filesystem::path& path);
   /// The tables of tuning/, which are part of the library.
   static const TuningTable& shipped();
 

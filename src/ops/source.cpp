@@ -34,11 +34,6 @@ void append_once(std::string_view file, std::set<std::string_view>& included, st
   text += rest;
 }
 
-int usual_group_size(const Capabilities& device) {
-  const auto largest = static_cast<unsigned>(std::min(device.largest_work_group, 128));
-  return device.is_cpu() ? 1 : static_cast<int>(std::bit_floor(largest));
-}
-
 int run_length(const Capabilities& device) { return device.is_cpu() ? 256 : 1; }
 
 }  // namespace
@@ -95,6 +90,11 @@ std::string Source::text_of(std::string_view file) const {
 }
 
 int vector_width(const Capabilities& device) { return device.is_cpu() ? device.vector_width : 4; }
+
+int usual_group_size(const Capabilities& device) {
+  const auto largest = static_cast<unsigned>(std::min(device.largest_work_group, 128));
+  return device.is_cpu() ? 1 : static_cast<int>(std::bit_floor(largest));
+}
 
 Launch launch_over(const Capabilities& device, std::string kernel, PerBatch indices,
                    std::vector<Argument> arguments) {

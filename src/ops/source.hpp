@@ -38,6 +38,8 @@ class Source {
 
 /// The lanes of a kernel's `Floats`.
 int vector_width(const Capabilities& device);
+/// GROUP_SIZE, for kernels whose work-items share nothing.
+int usual_group_size(const Capabilities& device);
 
 /// A launch of a kernel that visits `indices` with FOR_OWN_INDICES.
 Launch launch_over(const Capabilities& device, std::string kernel, PerBatch indices,

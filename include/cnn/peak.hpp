@@ -1,0 +1,11 @@
+#pragma once
+
+#include "cnn/device.hpp"
+
+namespace cnn {
+
+/// The fp32 operations a second that the device reaches on fused multiply-adds in registers, each
+/// counted as two. Winograd and tensor cores can take a network past it.
+double measure_peak(const DeviceInfo& device);
+
+}  // namespace cnn

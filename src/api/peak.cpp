@@ -1,0 +1,46 @@
+#include "cnn/peak.hpp"
+
+#include <algorithm>
+
+#include "core/stopwatch.hpp"
+#include "device/context.hpp"
+#include "ops/source.hpp"
+
+namespace cnn {
+
+double measure_peak(const DeviceInfo& device) {
+  return with_device_errors([&] {
+    Context context(select_device(std::to_string(device.index)));
+    const Capabilities& capabilities = context.capabilities();
+    constexpr int chains = 12;
+    const int lanes = vector_width(capabilities);
+    const int group_size = usual_group_size(capabilities);
+    const std::size_t items = 1UL * device.compute_units * 16 * group_size;
+
+    const cl::Buffer totals = context.allocate(items * lanes * sizeof(float));
+    cl::Kernel kernel(
+        context.program(Source(capabilities).define("CHAINS", chains).text_of("peak.cl")),
+        "multiply_add");
+    kernel.setArg(0, totals);
+    kernel.setArg(1, 0.5F);
+
+    // Runs grow until they are long enough to hide the launch, and the best of five such counts.
+    double peak = 0;
+    for (int rounds = 256, long_runs = 0; long_runs < 5;) {
+      kernel.setArg(2, rounds);
+      const Stopwatch stopwatch;
+      context.queue().enqueueNDRangeKernel(kernel, cl::NullRange, items, group_size);
+      context.queue().finish();
+      const double seconds = stopwatch.seconds();
+      peak = std::max(peak, 2.0 * chains * lanes * rounds * static_cast<double>(items) / seconds);
+      if (seconds < 0.02) {
+        rounds *= 2;
+      } else {
+        ++long_runs;
+      }
+    }
+    return peak;
+  });
+}
+
+}  // namespace cnn
