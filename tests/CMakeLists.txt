@@ -35,6 +35,6 @@ target_compile_definitions(fuzz_tests PRIVATE CNN_FUZZ_SEEDS="${CMAKE_CURRENT_SO
 if(CNN_FUZZ)
   add_executable(fuzzer fuzz/driver/main.cpp fuzz/parsers.cpp)
   target_include_directories(fuzzer PRIVATE $<TARGET_PROPERTY:cnn_test_support,INCLUDE_DIRECTORIES>)
-  target_link_libraries(fuzzer PRIVATE cnn_core cnn_graph cnn_io)
+  target_link_libraries(fuzzer PRIVATE cnn fmt::fmt OpenCL::OpenCL)
   target_link_options(fuzzer PRIVATE -fsanitize=fuzzer)
 endif()

@@ -20,22 +20,25 @@ constexpr const char* examples = R"(Examples:
   cnn_cifar --weights network.bin --images images.bin --labels labels.bin --expect answer.txt
   cnn_cifar --images photos/ --per-class --report report.html
   cnn_cifar bench --device all --batch 1,30,256
+  cnn_cifar tune --precision int8 --seconds 120
   cnn_cifar convert --images test_batch.bin --output images.bin --labels-output labels.bin
 
 Exit status: 0 success, 1 a failed --expect or verify, 2 bad usage or input, 3 a device failure.)";
 
 /// Also drops leading zeros, which CLI11 would take for octal.
-const CLI::Validator positive(
-    [](std::string& text) {
-      int value = 0;
-      const char* end = text.data() + text.size();
-      if (std::from_chars(text.data(), end, value).ptr != end || value < 1) {
-        return fmt::format("expected a whole number from 1 up, found '{}'", text);
-      }
-      text = std::to_string(value);
-      return std::string();
-    },
-    "");
+CLI::Validator whole_number_from(int least) {
+  const auto check = [least](std::string& text) {
+    int value = 0;
+    const char* end = text.data() + text.size();
+    const auto [stop, error] = std::from_chars(text.data(), end, value);
+    if (error != std::errc() || stop != end || value < least) {
+      return fmt::format("expected a whole number from {} up, found '{}'", least, text);
+    }
+    text = std::to_string(value);
+    return std::string();
+  };
+  return {check, ""};
+}
 
 /// An unset shell variable must not quietly turn off an option such as --expect.
 const CLI::Validator not_empty(
@@ -62,7 +65,7 @@ CLI::Option* add_paths(CLI::App& app, const char* name, std::vector<std::filesys
 
 template <class Target>
 CLI::Option* add_count(CLI::App& app, const char* name, Target& count, const char* help) {
-  return app.add_option(name, count, help)->type_name("N")->transform(positive);
+  return app.add_option(name, count, help)->type_name("N")->transform(whole_number_from(1));
 }
 
 void add_model_options(CLI::App& app, Options& options) {
@@ -120,8 +123,6 @@ void add_plan_options(CLI::App& app, Options& options) {
   add_calibration_options(app, options);
   app.add_option("--algorithm", options.session.algorithm, "Use it for every layer that it can run")
       ->type_name("NAME");
-  add_file(app, "--tuning", options.session.tuning_file,
-           "The file of `tune` [in the user's cache]");
 }
 
 void add_session_options(CLI::App& app, Options& options) {
@@ -132,6 +133,11 @@ void add_session_options(CLI::App& app, Options& options) {
   app.add_option_function<std::string>("--precision", store, "One that `devices` lists [fp32]")
       ->type_name("NAME");
   add_count(app, "--batch", options.session.batch, "Images in a batch [chosen for the device]");
+}
+
+void add_tuning_option(CLI::App& app, Options& options) {
+  add_file(app, "--tuning", options.session.tuning_file, "A file from `tune --output`")
+      ->check(CLI::Validator(CLI::ExistingFile).description(""));
 }
 
 void add_json_flag(CLI::App& app, Options& options) {
@@ -150,6 +156,7 @@ void define_classify(CLI::App& app, Options& options) {
   add_model_options(app, options);
   add_labelled_image_options(app, options.dataset);
   add_session_options(app, options);
+  add_tuning_option(app, options);
   add_file(app, "--output", options.output, "Write predictions: .csv, .json or as answer.txt");
   add_file(app, "--logits", options.logits, "Write the values that enter softmax, as .npy");
   add_file(app, "--expect", options.expect, "Compare with an answer file");
@@ -168,6 +175,7 @@ void define_bench(CLI::App& app, Options& options) {
   add_image_options(app, options.dataset, "Images in the whole job [GPU: 10000, CPU: 4 batches]");
   add_labels_option(app, options.dataset);
   add_plan_options(app, options);
+  add_tuning_option(app, options);
   const auto store = [&](const std::vector<std::string>& names) {
     options.precisions.clear();
     for (const std::string& name : names) options.precisions.push_back(parse_precision(name));
@@ -190,10 +198,27 @@ void define_compare(CLI::App& app, Options& options) {
   add_json_flag(app, options);
 }
 
+void define_tune(CLI::App& app, Options& options) {
+  add_model_options(app, options);
+  add_session_options(app, options);
+  add_count(app, "--seconds", options.tuning.seconds, "Time for the search [300]");
+  const auto store = [&](std::uint32_t mebibytes) {
+    options.tuning.workspace_bytes = std::size_t{mebibytes} << 20;
+  };
+  app.add_option_function<std::uint32_t>("--workspace", store, "The most for a layer [no limit]")
+      ->type_name("MIB")
+      ->transform(whole_number_from(0));
+  add_count(app, "--top", options.top, "Rows of each layer's ranking [5]");
+  add_file(app, "--output", options.output,
+           "Add the winners to it [the user's cache, for all runs]");
+  add_json_flag(app, options);
+}
+
 void define_verify(CLI::App& app, Options& options) {
   add_model_options(app, options);
   add_image_options(app, options.dataset, "Images to check, at most a batch [2]");
   add_session_options(app, options);
+  add_tuning_option(app, options);
   add_json_flag(app, options);
 }
 
@@ -229,6 +254,7 @@ constexpr std::array subcommands{
     Subcommand{"bench", "Measure throughput and latency", define_bench, run_bench},
     Subcommand{"compare", "Merge saved results of bench into one table", define_compare,
                run_compare},
+    Subcommand{"tune", "Find and store the fastest way to run each layer", define_tune, run_tune},
     Subcommand{"verify", "Check each step against a float64 reference", define_verify, run_verify},
     Subcommand{"convert", "Rewrite weights, or make the course's files", define_convert,
                run_convert},

@@ -1,8 +1,11 @@
 #include <algorithm>
 #include <limits>
+#include <map>
+#include <utility>
 
 #include "cnn/benchmark.hpp"
 #include "cnn/error.hpp"
+#include "cnn/peak.hpp"
 #include "cnn/team.hpp"
 #include "commands.hpp"
 #include "comparison.hpp"
@@ -29,7 +32,7 @@ Dataset images_to_time(Options options, const Model& model) {
   return dataset;
 }
 
-Json benchmark_json(const Benchmark& run, std::size_t accuracy_images) {
+Json benchmark_json(const Benchmark& run, double peak, std::size_t accuracy_images) {
   Json object{{"device", run.device.name},
               {"platform", run.device.platform},
               {"driver", run.device.driver},
@@ -40,6 +43,8 @@ Json benchmark_json(const Benchmark& run, std::size_t accuracy_images) {
               {"setup_seconds", run.setup_seconds},
               {"images_per_second", run.resident_images_per_second()},
               {"images_per_second_spread", run.resident.spread()},
+              {"peak_gflops", peak / 1e9},
+              {"share_of_peak", run.flops_per_image * run.resident_images_per_second() / peak},
               {"latency_ms", 1e3 * run.latency.median},
               {"latency_spread", run.latency.spread()},
               {"job_images", run.job_images},
@@ -100,7 +105,9 @@ class Bench {
     settings.session.batch = batch;
     settings.session.progress = progress_bar();
     const Benchmark run = run_benchmark(model_, *dataset_.images, settings);
-    comparison_.results.push_back(benchmark_json(run, dataset_.labels.size()));
+    if (!peaks_.contains(device.index)) peaks_.emplace(device.index, measure_peak(device));
+    comparison_.results.push_back(
+        benchmark_json(run, peaks_.at(device.index), dataset_.labels.size()));
     if (run.steps.empty()) return;
     profiles_.emplace_back(fmt::format("{}, {}, {} images in batches of {}:", device.name,
                                        to_string(precision), run.job_images, run.batch),
@@ -118,6 +125,7 @@ class Bench {
   const Options* options_;
   Model model_;
   Dataset dataset_;
+  std::map<int, double> peaks_;
   Comparison comparison_;
   std::vector<std::pair<std::string, Table>> profiles_;
   ExitStatus status_ = ExitStatus::success;

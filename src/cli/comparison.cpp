@@ -16,8 +16,8 @@ constexpr std::array legend{
     "Latency: one such batch alone, on the wall clock.",
     "Whole job: from images in host memory to predictions on the host.",
     "Times are medians, with (slowest - fastest) / median in brackets.",
-    "Of peak: operations counted as direct convolution, over the device's measured peak. "
-    "Winograd does fewer, and can pass 100%."};
+    "Of peak: operations counted as direct convolution, over the device's measured fp32 peak.",
+    "Winograd, tensor cores and narrow types can take that past 100%."};
 
 std::optional<double> figure_of(const Json& result, const char* key) {
   const auto member = result.find(key);

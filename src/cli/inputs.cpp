@@ -54,9 +54,9 @@ Model calibrated(const Model& model, const Options& options) {
 }
 
 void check_outputs(const Options& options, const Dataset& dataset) {
-  std::vector inputs{options.weights,        options.model,  options.classes,
-                     options.dataset.labels, options.expect, bundled::weights(),
-                     bundled::description()};
+  std::vector inputs{options.weights,        options.model,         options.classes,
+                     options.dataset.labels, options.expect,        options.session.tuning_file,
+                     bundled::weights(),     bundled::description()};
   inputs.insert(inputs.end(), options.dataset.images.begin(), options.dataset.images.end());
   inputs.insert(inputs.end(), options.calibration.begin(), options.calibration.end());
   inputs.insert(inputs.end(), dataset.files.begin(), dataset.files.end());

@@ -8,6 +8,7 @@
 #include "cnn/benchmark.hpp"
 #include "cnn/dataset.hpp"
 #include "cnn/session.hpp"
+#include "cnn/tune.hpp"
 #include "cnn/weight_type.hpp"
 
 namespace cnn::cli {
@@ -38,6 +39,9 @@ struct Options {
   std::vector<int> batches{0};
   std::vector<Precision> precisions{Precision::fp32};
   int repeats = BenchmarkOptions().repeats;
+
+  // For tune.
+  TuneOptions tuning;
 
   // For compare.
   std::vector<std::filesystem::path> saved_results;

@@ -34,13 +34,18 @@ cl::Program Context::compile(const std::string& source) const {
 }
 
 void Context::build(const cl::Program& program) const {
-  try {
-    // Denormals would make a CPU many times slower on some weights, and change no result.
-    program.build({device_.handle}, "-cl-std=CL1.2 -cl-denorms-are-zero -w");
-  } catch (const cl::Error& error) {
-    fail<BuildError>("{} on {}. The build log:\n{}", describe(error), capabilities().info.name,
-                     program.getBuildInfo<CL_PROGRAM_BUILD_LOG>(device_.handle));
-  }
+  // Denormals would make a CPU many times slower on some weights, and change no result.
+  constexpr const char* options = "-cl-std=CL1.2 -cl-denorms-are-zero -w";
+  // Program::build() always asks for the log, and a failure there would hide the first one.
+  const cl::Error outcome(
+      clBuildProgram(program(), 1, &device_.handle(), options, nullptr, nullptr), "clBuildProgram");
+  if (outcome.err() == CL_SUCCESS) return;
+  const bool has_log =
+      outcome.err() == CL_BUILD_PROGRAM_FAILURE || outcome.err() == CL_INVALID_BINARY;
+  fail<BuildError>(
+      "{} on {}{}", describe(outcome), capabilities().info.name,
+      has_log ? ". The build log:\n" + program.getBuildInfo<CL_PROGRAM_BUILD_LOG>(device_.handle)
+              : "");
 }
 
 cl::Buffer Context::allocate(std::size_t bytes) const {

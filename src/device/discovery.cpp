@@ -20,15 +20,17 @@ DeviceKind kind_of(cl_device_type type) {
 
 Device examine(const cl::Platform& platform, const cl::Device& device, int index) {
   const auto number = [](auto value) { return static_cast<int>(value); };
+  // Apart, because GCC 12 destroys a nested aggregate twice if a later initialiser throws.
+  const DeviceInfo info{.index = index,
+                        .name = device.getInfo<CL_DEVICE_NAME>(),
+                        .platform = platform.getInfo<CL_PLATFORM_NAME>(),
+                        .driver = device.getInfo<CL_DRIVER_VERSION>(),
+                        .kind = kind_of(device.getInfo<CL_DEVICE_TYPE>()),
+                        .compute_units = number(device.getInfo<CL_DEVICE_MAX_COMPUTE_UNITS>()),
+                        .clock_mhz = number(device.getInfo<CL_DEVICE_MAX_CLOCK_FREQUENCY>()),
+                        .memory_bytes = device.getInfo<CL_DEVICE_GLOBAL_MEM_SIZE>()};
   Capabilities found{
-      .info = {.index = index,
-               .name = device.getInfo<CL_DEVICE_NAME>(),
-               .platform = platform.getInfo<CL_PLATFORM_NAME>(),
-               .driver = device.getInfo<CL_DRIVER_VERSION>(),
-               .kind = kind_of(device.getInfo<CL_DEVICE_TYPE>()),
-               .compute_units = number(device.getInfo<CL_DEVICE_MAX_COMPUTE_UNITS>()),
-               .clock_mhz = number(device.getInfo<CL_DEVICE_MAX_CLOCK_FREQUENCY>()),
-               .memory_bytes = device.getInfo<CL_DEVICE_GLOBAL_MEM_SIZE>()},
+      .info = info,
       .vector_width =
           std::clamp(number(device.getInfo<CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT>()), 4, 16),
       .largest_work_group = number(std::min(device.getInfo<CL_DEVICE_MAX_WORK_GROUP_SIZE>(),

@@ -91,6 +91,15 @@ TEST_CASE_FIXTURE(ColourJob, "int8 needs a calibration, which convert stores") {
   CHECK(run_program(*this, job + " --weights ranged.safetensors --mean 0").failed(2, "calibrat"));
 }
 
+TEST_CASE_FIXTURE(ColourJob, "eight runs that start at once on cold caches agree") {
+  write("eight.sh", R"(for n in 1 2 3 4 5 6 7 8; do "$@" --output $n.txt & done; wait)");
+  run("--images batch.bin --batch 30", "XDG_CACHE_HOME=$PWD POCL_CACHE_DIR=$PWD/pocl sh eight.sh");
+  CHECK(read_file(*this / "1.txt").ends_with("Accuracy: 1.000000\n"));
+  for (int other = 2; other <= 8; ++other) {
+    CHECK(read_file(*this / fmt::format("{}.txt", other)) == read_file(*this / "1.txt"));
+  }
+}
+
 TEST_CASE_FIXTURE(ColourJob, "--expect fails with status 1, and a short file with status 2") {
   write("answer.txt", "Image 0000 : 0 : red\t0.786986\nImage 0001 : 2 : blue\t0.786986\n");
   const std::string job = "--images batch.bin --batch 30 --expect answer.txt";

@@ -29,8 +29,26 @@ TEST_CASE_FIXTURE(ColourJob, "bench gives a result for each batch") {
     CHECK(result.at("accuracy") == 1);
     CHECK(result.at("accuracy_images") == 31);
     CHECK(result.at("profile").size() >= 2);
-    for (const char* key : {"images_per_second", "latency_ms", "job_ms"}) CHECK(result.at(key) > 0);
+    for (const char* key : {"images_per_second", "latency_ms", "job_ms", "share_of_peak"})
+      CHECK(result.at(key) > 0);
   }
+}
+
+TEST_CASE_FIXTURE(ColourJob, "a run uses what tune stored, and does without a damaged file") {
+  const auto tuning =
+      run("tune --batch 30 --seconds 2 --workspace 0 --output t.json --json").json();
+  const auto& winner = tuning.at("layers").back().at("ranking").at(0);
+  CHECK(winner.at("workspace_bytes") == 0);
+
+  const std::string job = "--images batch.bin --batch 30 --profile --json --tuning ";
+  const auto tuned = run(job + "t.json").json();
+  CHECK(std::ranges::count_if(tuned.at("profile"), [&](const auto& step) {
+          return step.at("name") == "mix" && step.at("settings") == winner.at("settings");
+        }) == 1);
+  write("t.json", read_file(*this / "t.json").substr(0, 50));
+  CHECK(run(job + "t.json").json().at("accuracy") == 1);
+  CHECK(run(job + "absent.json").failed(2, "absent.json"));
+  CHECK(run("tune --output colours.safetensors").failed(2, "would destroy the input"));
 }
 
 TEST_CASE_FIXTURE(ColourJob, "convert goes both ways between raw weights and safetensors") {

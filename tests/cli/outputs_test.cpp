@@ -1,5 +1,7 @@
 #include <fmt/core.h>
 
+#include <csignal>
+
 #include "support/colour_job.hpp"
 
 namespace cnn::test {
@@ -28,13 +30,13 @@ struct EarlierOutput : ColourJob {
 };
 
 TEST_CASE_FIXTURE(EarlierOutput, "Ctrl-C leaves the earlier file and no draft") {
-  CHECK(interrupted_by("INT").status != 0);
+  CHECK(interrupted_by("INT").status == 128 + SIGINT);
   CHECK(read_file(output) == "earlier");
   CHECK(files_in_folder() == 1);
 }
 
 TEST_CASE_FIXTURE(EarlierOutput, "a kill leaves the earlier file") {
-  CHECK(interrupted_by("KILL").status != 0);
+  CHECK(interrupted_by("KILL").status == 128 + SIGKILL);
   CHECK(read_file(output) == "earlier");
 }
 

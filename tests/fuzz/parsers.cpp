@@ -5,6 +5,7 @@
 
 #include "cnn/answers.hpp"
 #include "cnn/error.hpp"
+#include "engine/tuning_table.hpp"
 #include "graph/check.hpp"
 #include "graph/fuse.hpp"
 #include "io/dataset_files.hpp"
@@ -61,14 +62,17 @@ void parse_answers(const fs::path& path) {
   expect(find_mismatches(answers, answers).empty(), "answers differ from themselves");
 }
 
+void parse_tuning(const fs::path& path) {
+  const std::string saved = TuningTable::parse(InputFile(path).head(limits::json_bytes)).to_json();
+  expect(TuningTable::parse(saved).to_json() == saved, "a tuning table changed on saving");
+}
+
 }  // namespace
 
 const std::map<std::string, Parser>& parsers() {
-  static const std::map<std::string, Parser> all{{"answers", parse_answers},
-                                                 {"description", parse_model_json},
-                                                 {"labels", parse_labels},
-                                                 {"npy", parse_images},
-                                                 {"safetensors", parse_safetensors}};
+  static const std::map<std::string, Parser> all{
+      {"answers", parse_answers}, {"description", parse_model_json},  {"labels", parse_labels},
+      {"npy", parse_images},      {"safetensors", parse_safetensors}, {"tuning", parse_tuning}};
   return all;
 }
 

@@ -28,8 +28,8 @@ Outcome run_program(const Scratch& scratch, std::string_view arguments,
       fmt::format("cd '{}' && {} '{}' >.out 2>.err {}", scratch.folder().string(), environment,
                   CNN_PROGRAM, arguments);
   const int result = std::system(command.c_str());
-  return {WIFEXITED(result) ? WEXITSTATUS(result) : -1, read_file(scratch / ".out"),
-          read_file(scratch / ".err")};
+  return {WIFEXITED(result) ? WEXITSTATUS(result) : 128 + WTERMSIG(result),
+          read_file(scratch / ".out"), read_file(scratch / ".err")};
 }
 
 }  // namespace cnn::test
