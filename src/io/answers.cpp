@@ -1,5 +1,7 @@
 #include "cnn/answers.hpp"
 
+#include <fmt/format.h>
+
 #include <cmath>
 #include <utility>
 
@@ -45,13 +47,15 @@ std::vector<Prediction> read_answers(const std::filesystem::path& path,
   const ClassIndex classes(class_names);
   std::vector<Prediction> answers;
   for (const Line& line : read_lines(InputFile(path))) {
+    const std::string text = fmt::to_string(fmt::join(split_cells(line.text, '\t'), " "));
     // Other lines, such as the accuracy, cannot hide an answer: every image must have its own.
-    if (!lower_case(line.text).starts_with(fmt::format("{} ", answer_start))) continue;
+    if (!lower_case(text).starts_with(fmt::format("{} ", answer_start))) continue;
     answers.push_back(within(fmt::format("{}: {}", path.string(), line.place()),
-                             [&] { return parse_answer(line.text, answers.size(), classes); }));
+                             [&] { return parse_answer(text, answers.size(), classes); }));
   }
   if (answers.size() < count) {
-    fail("{}: expected answers for {} images, found {}", path.string(), count, answers.size());
+    fail(R"({}: expected answers for {} images, found {} lines that start with "Image")",
+         path.string(), count, answers.size());
   }
   answers.resize(count);
   return answers;

@@ -79,6 +79,7 @@ std::optional<Row> parse_row(const Line& line, const Columns& columns, const Cla
          excerpt(line.text));
   }
   cells.resize(std::max(columns.label, columns.key.value_or(0)) + 1);
+  if (cells[columns.label].empty()) fail("its label is missing");
   return Row{columns.key ? cells[*columns.key] : "", classes.parse(cells[columns.label]), &line};
 }
 
@@ -86,7 +87,8 @@ std::vector<Row> parse_rows(std::span<const Line> lines, const ClassIndex& class
   const Columns columns = take_header(lines, classes);
   std::vector<Row> rows;
   for (const Line& line : lines) {
-    if (line.text.starts_with('#')) continue;
+    // Without the space it may be a spreadsheet's "#N/A", and skipping that would shift the rest.
+    if (line.text == "#" || line.text.starts_with("# ")) continue;
     const auto row = within(line.place(), [&] { return parse_row(line, columns, classes); });
     if (row) rows.push_back(*row);
   }

@@ -49,7 +49,8 @@ TEST_CASE_FIXTURE(LabelFiles, "unclear label text is refused with its line") {
   CHECK_REFUSED(labels("2\n\n0.5\n1\n"), "line 3");
   CHECK_REFUSED(labels("2\n0\n"), "expected at least 3 labels, found 2");
   CHECK_REFUSED(labels("0,2\n1,0\n2,1\n"), "needs a header");
-  CHECK_REFUSED(labels("id,label\n0,2\n1,\n2,1\n"), "line 3");
+  CHECK_REFUSED(labels("id,label\n0,2\n1,\n2,1\n"), "line 3: its label is missing");
+  CHECK_REFUSED(labels("2\n#N/A\n0\n1\n"), "line 2");
   CHECK_REFUSED(labels("id,label\n0,2\n2,0\n3,1\n"), "line 3: expected the id 1");
   CHECK_REFUSED(labels(std::string_view("\xFF\xFE"
                                         "2\0\n\0",

@@ -45,6 +45,7 @@ TEST_CASE_FIXTURE(ResultFiles, "logits are written as NumPy writes them") {
 
 TEST_CASE_FIXTURE(ResultFiles, "both forms of answer file pass") {
   CHECK(mismatches(saved("answer.txt")).empty());
+  CHECK(mismatches("\"Image 0 : 1 : =fire truck\"\t\"0.75\"\n\"Image 1: cat\"\t0.5\n").empty());
   CHECK(mismatches("Image 0000: =fire truck 0.759\r\nImage 0001: cat 0.491\r\nImage 0002: cat 1")
             .empty());
 }
