@@ -11,7 +11,7 @@ from cnn_cifar import _core
 def main() -> None:
     program = Path(_core.__file__).parent / "bin" / "cnn_cifar"
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # Python ignores it, and exec would keep that.
-    os.execv(program, [program, *sys.argv[1:]])
+    os.execv(program, [str(program), *sys.argv[1:]])
 
 
 if __name__ == "__main__":
