@@ -50,12 +50,20 @@ INLINE Taps taps_of_pixel(Convolution layer, Cell cell) {
   return taps_inside(layer.window, layer.input, cell);
 }
 
-// The sections of a layer's channel terms, each one value per stored output channel.
-enum { BIASES, SCALES, SUM_OFFSETS };
+// What a vector of channels adds to its sums. In memory, each member is an array of its own.
+typedef struct {
+  Floats bias, scale;
+  Ints sum_offset;
+} Terms;
 
-INLINE global const float* terms_of(Convolution layer, global const float* terms, int section,
-                                    int channel) {
-  return terms + section * layer.output.stored_channels + channel;
+INLINE Terms load_terms(Convolution layer, global const float* arrays, int channel) {
+  const int stored = layer.output.stored_channels;
+  Terms terms = {*(global const Floats*)(arrays + channel), (Floats)1, (Ints)0};
+  if (INTEGER) terms.scale = *(global const Floats*)(arrays + stored + channel);
+  if (layer.input.zero_point != 0) {
+    terms.sum_offset = *(global const Ints*)(arrays + 2 * stored + channel);
+  }
+  return terms;
 }
 
 // The buffers that an epilogue needs.
@@ -72,23 +80,25 @@ typedef struct {
       global const float *terms, global int *first_overflow, int layer_number, int images
 #define DESTINATION ((Destination){terms, residual, output, {first_overflow, layer_number}})
 
-// Requantises, adds bias and residual, clamps and stores. All of that keeps order, so callers pool
-// the sums first.
+// Requantises, and adds bias and residual.
+INLINE Floats to_levels(Convolution layer, Destination to, Terms terms, Cell cell, int channel,
+                        Sums sums) {
+#if INTEGER
+  const Floats levels = fma(WIDE(convert_float)(sums + terms.sum_offset), terms.scale, terms.bias);
+#else
+  const Floats levels = sums + terms.bias;
+#endif
+  if (!layer.has_residual) return levels;
+  const Floats residual =
+      load(layer.residual.element, to.residual, offset_of(layer.residual, cell, channel));
+  return fma(residual - layer.residual.zero_point, (Floats)layer.residual_scale, levels);
+}
+
+// The whole epilogue. All of it keeps order, so callers pool the sums first.
 INLINE void finish(Convolution layer, Destination to, Cell cell, int channel, Sums sums) {
   if (channel >= layer.output.stored_channels) return;
-  const Floats bias = *(global const Floats*)terms_of(layer, to.terms, BIASES, channel);
-#if INTEGER
-  sums += *(global const Ints*)terms_of(layer, to.terms, SUM_OFFSETS, channel);
-  const Floats scale = *(global const Floats*)terms_of(layer, to.terms, SCALES, channel);
-  Floats levels = fma(WIDE(convert_float)(sums), scale, bias);
-#else
-  Floats levels = sums + bias;
-#endif
-  if (layer.has_residual) {
-    const Floats residual =
-        load(layer.residual.element, to.residual, offset_of(layer.residual, cell, channel));
-    levels = fma(residual - layer.residual.zero_point, (Floats)layer.residual_scale, levels);
-  }
+  const Floats levels =
+      to_levels(layer, to, load_terms(layer, to.terms, channel), cell, channel, sums);
   store(layer.output.element, to.output, offset_of(layer.output, cell, channel),
         clamp_to(levels, layer.low, layer.high), to.overflow);
 }

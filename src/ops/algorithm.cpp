@@ -11,6 +11,8 @@ namespace cnn {
 
 std::span<const Algorithm* const> all_algorithms() {
   static const std::array list{
+      &nvidia_wgmma(),         //
+      &nvidia_mma(),           //
       &cpu_winograd(),         //
       &cpu_direct(),           //
       &gpu_winograd(),         //

@@ -5,6 +5,8 @@
 // Each is defined in the file of its name, and runs the kernels of that name in cl/.
 namespace cnn {
 
+const Algorithm& nvidia_wgmma();
+const Algorithm& nvidia_mma();
 const Algorithm& cpu_winograd();
 const Algorithm& cpu_direct();
 const Algorithm& gpu_winograd();

@@ -23,7 +23,7 @@ Constant normalised_bytes(const Normalisation& normalisation) {
 Recipe reorder(const Capabilities& device, const Tensor& input, const Tensor& output,
                const Normalisation* normalisation) {
   using namespace argument;
-  const int image_group = output.layout.order == Layout::Order::image_tiled ? 8 : 1;
+  const int image_group = output.image_group();
   Recipe recipe{Source(device)
                     .define("VECTOR_WIDTH", 4)
                     .define("INPUT", input)

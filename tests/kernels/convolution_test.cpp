@@ -1,33 +1,9 @@
 #include <doctest/doctest.h>
 
-#include "engine/sample_layer.hpp"
 #include "kernels/harness.hpp"
 
 namespace cnn::test {
 namespace {
-
-Case convolving(Shape input, const Convolution& convolution, int images = 3) {
-  return {input, sample_layer(convolution, input), images};
-}
-
-Case with_residual(Case tried) {
-  tried.layer.inputs = {0, 0};
-  return tried;
-}
-
-Case unclamped(Case tried) {
-  tried.layer.clamp = {};
-  tried.layer.calibrated = Range{-2, 2};
-  return tried;
-}
-
-Case with_zero_point(Case tried) {
-  tried.input_range = {-1, 1.5};
-  return tried;
-}
-
-constexpr Window uneven{
-    .size = {2, 5}, .stride = {2, 1}, .dilation = {3, 2}, .padding = {0, 3, 2, 1}};
 
 TEST_CASE("3x3 convolutions match the reference on awkward maps") {
   check_algorithms(convolving({3, 5, 7}, {.outputs = 19, .window = same_3x3}));
@@ -41,7 +17,7 @@ TEST_CASE("a fused pool of negative values gives the largest of them") {
 }
 
 TEST_CASE("convolutions of any geometry match the reference") {
-  check_algorithms(convolving({5, 9, 11}, {.outputs = 7, .window = uneven}));
+  check_algorithms(convolving({5, 9, 11}, {.outputs = 7, .window = uneven_window}));
   check_algorithms(convolving({70, 2, 3}, {.outputs = 10, .window = {.size = {2, 3}}}, 1));
   check_algorithms(convolving({12, 5, 4}, {.outputs = 18, .window = same_3x3, .groups = 6}));
 }

@@ -17,6 +17,14 @@ struct Case {
   Range input_range{0, 1};  ///< For int8. One that starts below 0 has a zero point.
 };
 
+Case convolving(Shape input, const Convolution& convolution, int images = 3);
+Case with_residual(Case tried);
+Case unclamped(Case tried);
+Case with_zero_point(Case tried);
+
+inline constexpr Window uneven_window{
+    .size = {2, 5}, .stride = {2, 1}, .dilation = {3, 2}, .padding = {0, 3, 2, 1}};
+
 /// The layer as it would stand in the middle of a network.
 Task task_of(const Case& tried, const Capabilities& device, Precision precision);
 

@@ -5,6 +5,7 @@
 #include <cstdlib>
 
 #include "engine/check.hpp"
+#include "engine/sample_layer.hpp"
 
 namespace cnn::test {
 
@@ -12,6 +13,26 @@ Context& test_context() {
   const char* selector = std::getenv("CNN_CIFAR_TEST_DEVICE");
   static Context context(select_device(selector != nullptr ? selector : ""));
   return context;
+}
+
+Case convolving(Shape input, const Convolution& convolution, int images) {
+  return {input, sample_layer(convolution, input), images};
+}
+
+Case with_residual(Case tried) {
+  tried.layer.inputs = {0, 0};
+  return tried;
+}
+
+Case unclamped(Case tried) {
+  tried.layer.clamp = {};
+  tried.layer.calibrated = Range{-2, 2};
+  return tried;
+}
+
+Case with_zero_point(Case tried) {
+  tried.input_range = {-1, 1.5};
+  return tried;
 }
 
 Task task_of(const Case& tried, const Capabilities& device, Precision precision) {

@@ -1,0 +1,76 @@
+// NVIDIA's instructions from Ampere on, as inline PTX.
+#include "convolution.h"
+
+#define WARP 32
+
+// Asm operands that hold one sum.
+#if INTEGER
+#define SUM(value) "+r"(value)
+#else
+#define SUM(value) "+f"(value)
+#endif
+
+INLINE int lane_id(void) { return get_local_id(0) % WARP; }
+
+// Through a shuffle, which tells the compiler that all lanes agree.
+INLINE int warp_id(void) {
+  int warp;
+  __asm__("shfl.sync.idx.b32 %0, %1, 0, 31, -1;" : "=r"(warp) : "r"((int)get_local_id(0) / WARP));
+  return warp;
+}
+
+// Swaps with the lane whose number differs in the bits of `mask`.
+INLINE Sum swap_across_lanes(Sum value, int mask) {
+  __asm__ volatile("shfl.sync.bfly.b32 %0, %0, %1, 31, -1;" : SUM(value) : "r"(mask));
+  return value;
+}
+
+// LARGER in one instruction.
+INLINE float larger_float(float a, float b) {
+  __asm__("max.NaN.f32 %0, %0, %1;" : "+f"(a) : "f"(b));
+  return a;
+}
+
+INLINE Floats larger_floats(Floats a, Floats b) {
+  return (Floats)(larger_float(a.x, b.x), larger_float(a.y, b.y), larger_float(a.z, b.z),
+                  larger_float(a.w, b.w));
+}
+
+INLINE Sums larger_sums(Sums a, Sums b) {
+#if INTEGER
+  return max(a, b);
+#else
+  return larger_floats(a, b);
+#endif
+}
+
+INLINE uint pack_pair(int element, float2 pair) {
+  uint packed;
+  if (element == F16) {
+    __asm__("cvt.rn.f16x2.f32 %0, %2, %1;" : "=r"(packed) : "f"(pair.x), "f"(pair.y));
+  } else {
+    __asm__("cvt.rn.bf16x2.f32 %0, %2, %1;" : "=r"(packed) : "f"(pair.x), "f"(pair.y));
+  }
+  return packed;
+}
+
+// The low byte of each word.
+INLINE uint pack_bytes(Uints words) {
+  uint low, high, packed;
+  __asm__("prmt.b32 %0, %1, %2, 0x40;" : "=r"(low) : "r"(words.x), "r"(words.y));
+  __asm__("prmt.b32 %0, %1, %2, 0x40;" : "=r"(high) : "r"(words.z), "r"(words.w));
+  __asm__("prmt.b32 %0, %1, %2, 0x5410;" : "=r"(packed) : "r"(low), "r"(high));
+  return packed;
+}
+
+// A warp adds 16 channels of weights times 8 cells of values, over 32 bytes of the channel sum.
+#define DEFINE_MULTIPLY_FRAGMENTS(shape_and_types)                                      \
+  INLINE Sums multiply_fragments(uint4 weights, uint2 values, Sums sums) {              \
+    Sum a = sums.x, b = sums.y, c = sums.z, d = sums.w;                                 \
+    __asm__ volatile("mma.sync.aligned." shape_and_types                                \
+                     " {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};" \
+                     : SUM(a), SUM(b), SUM(c), SUM(d)                                   \
+                     : "r"(weights.x), "r"(weights.y), "r"(weights.z), "r"(weights.w),  \
+                       "r"(values.x), "r"(values.y));                                   \
+    return (Sums)(a, b, c, d);                                                          \
+  }

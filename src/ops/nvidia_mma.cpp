@@ -1,0 +1,166 @@
+#include <fmt/core.h>
+
+#include "core/arithmetic.hpp"
+#include "ops/algorithms.hpp"
+#include "ops/nvidia.hpp"
+
+namespace cnn {
+namespace {
+
+/// The settings of cl/nvidia_mma.cl.
+struct WarpTiling {
+  int channel_tiles;
+  int cell_tiles;
+  int channel_warps;
+  int cell_warps;
+  int sum_warps;
+  int ahead;
+
+  static WarpTiling from(const Settings& settings) {
+    return {settings.at("channel_tiles"), settings.at("cell_tiles"), settings.at("channel_warps"),
+            settings.at("cell_warps"),    settings.at("sum_warps"),  settings.at("ahead")};
+  }
+  [[nodiscard]] Settings settings() const {
+    return {{"channel_tiles", channel_tiles}, {"cell_tiles", cell_tiles},
+            {"channel_warps", channel_warps}, {"cell_warps", cell_warps},
+            {"sum_warps", sum_warps},         {"ahead", ahead}};
+  }
+
+  [[nodiscard]] int warps() const { return channel_warps * cell_warps * sum_warps; }
+  [[nodiscard]] int block_channels() const { return 16 * channel_tiles * channel_warps; }
+  [[nodiscard]] std::size_t blocks(std::size_t positions, int channels) const {
+    return divide_up(positions, 8 * cell_tiles * cell_warps) *
+           divide_up(channels, block_channels());
+  }
+  [[nodiscard]] bool fits() const {
+    const int registers = 4 * channel_tiles * cell_tiles +
+                          4 * ahead * (2 * channel_tiles + cell_tiles) + 3 * cell_tiles +
+                          4 * channel_tiles + 16;
+    const int partial_bytes = sum_warps > 1 ? warps() * cell_tiles * 512 : 0;
+    return warps() <= 16 && registers <= std::min(255, 2048 / warps()) &&
+           partial_bytes <= 48 * 1024;
+  }
+};
+
+class NvidiaMma final : public Algorithm {
+  std::string_view name() const override { return "nvidia_mma"; }
+
+  std::string objection(const Task& task) const override {
+    return objection_to_tensor_cores(task, Instructions::mma_sync);
+  }
+
+  std::vector<Layout> reads(const Task& task, int input) const override {
+    std::vector<Layout> layouts = narrow_or_channels_last(task, input);
+    // A large batch is likely to leave image-tiled, and then comes in best that way.
+    if (task.batch() >= 256 && layouts.size() > 1) {
+      layouts.insert(layouts.begin(),
+                     {Layout::Order::image_tiled, layouts.front().channel_multiple});
+    }
+    layouts.push_back(image_tiled(task.inputs[input].element));
+    return layouts;
+  }
+
+  std::vector<Layout> writes(const Task& task) const override {
+    return {channels_last, image_tiled(task.output.element)};
+  }
+
+  SearchSpace search_space(const Task& /*task*/) const override {
+    return {{"channel_tiles", {1, 2, 4}},    {"cell_tiles", {1, 2, 4, 8}},
+            {"channel_warps", {1, 2, 4}},    {"cell_warps", {1, 2, 4, 8}},
+            {"sum_warps", {1, 2, 4, 8, 16}}, {"ahead", {1, 2, 3, 4, 6, 9}}};
+  }
+
+  bool allows(const Task& task, const Settings& settings) const override {
+    const WarpTiling tiling = WarpTiling::from(settings);
+    return tiling.fits() && tiling.cell_tiles >= corner_count(task);
+  }
+
+  Settings guess(const Task& task) const override {
+    const std::size_t positions = task.batch() * position_count(task);
+    const int channels = task.output.stored_channels();
+    const int steps = divide_up(
+        tap_count(task) * task.input().shape.channels * size_of(task.input().element), chunk_bytes);
+    const int least_cells = corner_count(task);
+    const std::size_t units = task.device.info.compute_units;
+
+    // Smaller tiles until every multiprocessor has one, then more warps to each until it is busy.
+    WarpTiling tiling{channels > 32 ? 4 : 2, 4, 1, 4, 1, 2};
+    const auto too_few = [&] { return 10 * tiling.blocks(positions, channels) < 9 * units; };
+    while (too_few() && tiling.cell_warps > 1) tiling.cell_warps /= 2;
+    while (too_few() && (tiling.channel_tiles > 1 || tiling.cell_tiles > least_cells)) {
+      const bool halve_cells = tiling.cell_tiles > std::max(tiling.channel_tiles, least_cells) ||
+                               tiling.channel_tiles == 1;
+      (halve_cells ? tiling.cell_tiles : tiling.channel_tiles) /= 2;
+    }
+    const auto grow = [&](int WarpTiling::*setting) {
+      WarpTiling grown = tiling;
+      grown.*setting *= 2;
+      if (grown.fits()) tiling = grown;
+      return grown.fits();
+    };
+    while (tiling.blocks(positions, channels) * tiling.warps() < 12 * units &&
+           steps >= 4 * tiling.sum_warps && grow(&WarpTiling::sum_warps)) {
+    }
+    if (tiling.sum_warps > 1) grow(&WarpTiling::ahead);
+    return tiling.settings();
+  }
+
+  static Constant weights_by_lane(const Task& task, int channel_tiles, int steps) {
+    const int word = 4 / size_of(task.input().element);
+    const int inputs = task.input().stored_channels();
+    constexpr int step_words = 2 * 32 * 4;
+    return packed_weights(
+        task, 1UL * channel_tiles * steps * step_words * word, [=](WeightWriter& writer) {
+          for (int slab = 0; slab < channel_tiles * steps; ++slab) {
+            for (int index = 0; index < step_words; ++index) {
+              const int lane = index / 4 % 32;
+              const int output = slab / steps * 16 + channel_in_row(index % 2 * 8 + lane / 4);
+              const int word_in_step = lane % 4 * 4 + index / 128 * 2 + index / 2 % 2;
+              const int term = (slab % steps * 16 + word_in_step) * word;
+              for (int part = 0; part < word; ++part)
+                writer.put(output, term % inputs + part, term / inputs);
+            }
+          }
+        });
+  }
+
+  Recipe prepare(const Task& task, const Settings& settings) const override {
+    const WarpTiling tiling = WarpTiling::from(settings);
+    const Tensor& input = task.input();
+    const int channels = task.output.stored_channels();
+    const int channel_blocks = divide_up(channels, tiling.block_channels());
+    const int sum_bytes = tap_count(task) * input.stored_channels() * size_of(input.element);
+    const int steps = round_up(divide_up(sum_bytes, chunk_bytes), tiling.sum_warps);
+    const int image_group = std::max(input.image_group(), task.output.image_group());
+    const auto [depth, sums, types] = ProductTypes::of(input.element);
+
+    Recipe recipe{
+        convolution_source(task, settings)
+            .define("STEPS", steps)
+            .define("CORNERS", corner_count(task))
+            .define("CHANNEL_BLOCKS", channel_blocks)
+            .define("IMAGE_GROUP", image_group)
+            .define_code("SHAPE_AND_TYPES",
+                         fmt::format(R"("m16n8k{0}.row.col.{1}.{2}.{1}")", depth, sums, types))
+            .text_of("nvidia_mma.cl"),
+        Instructions::mma_sync};
+    const auto terms = recipe.add(channel_terms(task));
+    const auto weights =
+        recipe.add(weights_by_lane(task, channel_blocks * tiling.block_channels() / 16, steps));
+    recipe.launches = {{"convolve", 32 * tiling.warps(),
+                        [=, each = position_count(task)](std::size_t images) {
+                          return tiling.blocks(round_up(images, image_group) * each, channels);
+                        },
+                        convolution_arguments(task, terms, {weights})}};
+    return recipe;
+  }
+};
+
+}  // namespace
+
+const Algorithm& nvidia_mma() {
+  static const NvidiaMma algorithm;
+  return algorithm;
+}
+
+}  // namespace cnn

@@ -1,0 +1,93 @@
+#include <doctest/doctest.h>
+#include <fmt/core.h>
+
+#include <cstdlib>
+#include <regex>
+
+#include "cnn/model.hpp"
+#include "core/parallel.hpp"
+#include "device/vendors.hpp"
+#include "engine/plan.hpp"
+#include "graph/fuse.hpp"
+#include "support/files.hpp"
+#include "support/skip.hpp"
+
+// Without a GPU, clang and ptxas still tell whether the NVIDIA kernels are valid and spill nothing.
+namespace cnn::test {
+namespace {
+
+constexpr std::string_view builtins = "/usr/lib/clc/nvptx64--nvidiacl.bc";
+
+bool succeeds(const std::string& command) { return std::system(command.c_str()) == 0; }
+
+Capabilities hopper() {
+  return {.info = {.name = "Hopper", .kind = DeviceKind::gpu, .compute_units = 132},
+          .largest_work_group = 1024,
+          .local_bytes = 48 << 10,
+          .instructions = {Instructions::portable, Instructions::mma_sync, Instructions::wgmma}};
+}
+
+/// What the tools say about a recipe's kernel.
+std::string compile(const Recipe& recipe) {
+  const Scratch scratch;
+  const auto run = [&](const std::string& command) {
+    return succeeds(fmt::format("cd '{}' && {} >>log 2>&1", scratch.folder().string(), command));
+  };
+  scratch.write("kernel.cl", recipe.source);
+  if (run(fmt::format("clang-15 -O3 -w -cl-std=CL1.2 -target nvptx64-nvidia-nvcl -march=sm_86 -S "
+                      "-Xclang -mlink-builtin-bitcode -Xclang {} kernel.cl -o kernel.ptx",
+                      builtins))) {
+    const bool hopper_only = recipe.instructions == Instructions::wgmma;
+    std::string ptx = read_file(scratch / "kernel.ptx");
+    ptx = std::regex_replace(
+        ptx, std::regex(R"(\.version .*\n\.target \w+)"),
+        hopper_only ? ".version 8.4\n.target sm_90" : ".version 8.4\n.target sm_80");
+    // Unlike the driver, clang leaves the work-group size out.
+    ptx.insert(ptx.find("\n{", ptx.find(".entry")),
+               fmt::format("\n.reqntid {}", recipe.launches[0].group_size));
+    scratch.write("kernel.ptx", hopper_only ? enable_hopper_instructions(ptx) : ptx);
+    run(fmt::format("ptxas -v -arch={} kernel.ptx", hopper_only ? "sm_90a" : "sm_80"));
+  }
+  return read_file(scratch / "log");
+}
+
+TEST_CASE("the tensor-core kernels of VGG-16 compile without spills") {
+  if (!succeeds(
+          fmt::format("(which clang-15 && which ptxas && ls {}) >/dev/null 2>&1", builtins))) {
+    return skip("compiling for NVIDIA needs clang-15, libclc-15 and ptxas");
+  }
+  const Graph graph = fuse(Model::bundled().graph()).graph;
+  std::vector<std::pair<std::string, Recipe>> kernels;
+  const auto add = [&](Precision precision, int batch, std::initializer_list<int> layers) {
+    const std::vector<Task> tasks = tasks_of(graph, hopper(), precision, batch);
+    std::vector<Choice> choices;
+    std::ranges::transform(tasks, std::back_inserter(choices), rule_of_thumb);
+    const Plan plan = lay_out(tasks, choices);
+    REQUIRE(plan.steps.size() == tasks.size());
+    for (const int layer : layers) {
+      const Step& step = plan.steps[layer];
+      kernels.emplace_back(
+          fmt::format("{} {} {}", to_string(precision), step.name, to_string(step.choice.settings)),
+          plan.recipe_of(step));
+    }
+  };
+  add(Precision::fp16, 4224, {0, 1, 2, 8, 12});
+  add(Precision::fp16, 30, {3, 15});
+  add(Precision::int8, 4224, {0, 6});
+  add(Precision::tf32, 4224, {0, 7});
+  add(Precision::bf16, 4224, {0, 13});
+
+  std::vector<std::string> logs(kernels.size());
+  parallel_for(kernels.size(),
+               [&](std::size_t index) { logs[index] = compile(kernels[index].second); });
+  for (std::size_t index = 0; index < kernels.size(); ++index) {
+    INFO(kernels[index].first, "\n", logs[index]);
+    CHECK(kernels[index].second.instructions >= Instructions::mma_sync);
+    CHECK(logs[index].find(" 0 bytes stack frame, 0 bytes spill stores") != std::string::npos);
+    CHECK(logs[index].find("error") == std::string::npos);
+    CHECK(logs[index].find("Performance Loss") == std::string::npos);
+  }
+}
+
+}  // namespace
+}  // namespace cnn::test
