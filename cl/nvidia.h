@@ -6,8 +6,10 @@
 // Asm operands that hold one sum.
 #if INTEGER
 #define SUM(value) "+r"(value)
+#define LEAST_SUM INT_MIN
 #else
 #define SUM(value) "+f"(value)
+#define LEAST_SUM (-INFINITY)
 #endif
 
 INLINE int lane_id(void) { return get_local_id(0) % WARP; }
@@ -27,8 +29,9 @@ INLINE Sum swap_across_lanes(Sum value, int mask) {
 
 // LARGER in one instruction.
 INLINE float larger_float(float a, float b) {
-  __asm__("max.NaN.f32 %0, %0, %1;" : "+f"(a) : "f"(b));
-  return a;
+  float larger;
+  __asm__("max.NaN.f32 %0, %1, %2;" : "=f"(larger) : "f"(a), "f"(b));
+  return larger;
 }
 
 INLINE Floats larger_floats(Floats a, Floats b) {

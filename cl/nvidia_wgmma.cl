@@ -172,34 +172,28 @@ INLINE void compute_tile(local Ring* ring, Cursor* cursor, Destination to, Tile 
   const bool stored = channel < LAYER.output.stored_channels;
   const Terms terms = load_terms(LAYER, to.terms, stored ? channel : 0);
 
-  Sum sums[4 * FRAGMENTS];
-  Sum upper[4 * FRAGMENTS];
-  multiply_pass(sums, ring, cursor, tile, 0, warp / 4);
-  if (LAYER.pooled) {
+  Sums best[IMAGE_GROUPS][WIDTH];
+  FOR_IMAGE_GROUPS(group) FOR_OUTPUT_COLUMNS(x) best[group][x] = LEAST_SUM;
+#pragma unroll 1
+  for (int pass = 0; pass < PASSES; ++pass) {
+    Sum sums[4 * FRAGMENTS];
+    multiply_pass(sums, ring, cursor, tile, pass, warp / 4);
     FOR_IMAGE_GROUPS(group) FOR_OUTPUT_COLUMNS(x) {
-      const Sums larger = pool_columns(sums, x, group);
-      Sum* kept = &upper[4 * (x * IMAGE_GROUPS + group)];
-      kept[0] = larger.x, kept[1] = larger.y, kept[2] = larger.z, kept[3] = larger.w;
-      UNROLL for (int index = 0; index < 4; ++index) PIN(kept[index]);
+      best[group][x] = LAYER.pooled ? larger_sums(best[group][x], pool_columns(sums, x, group))
+                                    : fragment_at(sums, x, group);
     }
-    multiply_pass(sums, ring, cursor, tile, 1, warp / 4);
   }
 
   const Cell first = {tile.first_image + (SHARE_WEIGHTS ? warp / 4 * IMAGES : 0) + quad_cell(),
                       tile.y, 0};
   global uchar* target = address_of(LAYER.output, to.output, first, channel);
   FOR_IMAGE_GROUPS(group) {
-    Sums quads[WIDTH];
-    FOR_OUTPUT_COLUMNS(x) {
-      quads[x] = gather_quad(
-          LAYER.pooled ? larger_sums(pool_columns(sums, x, group), fragment_at(upper, x, group))
-                       : fragment_at(sums, x, group));
-    }
+    FOR_OUTPUT_COLUMNS(x) best[group][x] = gather_quad(best[group][x]);
     if (!stored || first.image + 8 * group >= images) continue;
     FOR_OUTPUT_COLUMNS(x) {
       const Cell cell = {first.image + 8 * group, first.y, x};
       store_quad(LAYER, address_of(LAYER.output, target, (Cell){8 * group, 0, x}, 0),
-                 to_levels(LAYER, to, terms, cell, channel, quads[x]), peak);
+                 to_levels(LAYER, to, terms, cell, channel, best[group][x]), peak);
     }
   }
 }
