@@ -25,9 +25,8 @@ class HostImages final : public ImageSource {
         type_(source.pixel_type()),
         bytes_(count * source.bytes_per_image()) {
     const std::size_t period = source.size() * source.bytes_per_image();
-    for (std::size_t at = 0; at < bytes_.size(); at += period) {
-      source.read(0, std::span(bytes_).subspan(at, std::min(period, bytes_.size() - at)));
-    }
+    source.read(0, std::span(bytes_).first(std::min(period, bytes_.size())));
+    for (std::size_t at = period; at < bytes_.size(); ++at) bytes_[at] = bytes_[at - period];
   }
 
   [[nodiscard]] std::size_t size() const override { return bytes_.size() / bytes_per_image(); }

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <future>
-#include <ranges>
+#include <sstream>
 
 #include "api/images_in_memory.hpp"
 #include "api/session_state.hpp"
@@ -19,17 +19,17 @@ double measure_rate(Session& session, const Shape& shape) {
 }  // namespace
 
 std::vector<DeviceInfo> find_devices(std::string_view selectors) {
-  if (selectors.empty()) return {find_device()};
   if (selectors == "all") {
     const std::vector<DeviceInfo> all = list_devices();
     return all.empty() ? std::vector{find_device()} : all;
   }
   std::vector<DeviceInfo> found;
-  for (const auto selector : std::views::split(selectors, ',')) {
-    const DeviceInfo device = find_device(std::string(selector.begin(), selector.end()));
+  std::istringstream list{std::string(selectors)};
+  for (std::string selector; std::getline(list >> std::ws, selector, ',');) {
+    const DeviceInfo device = find_device(selector);
     if (std::ranges::count(found, device.index, &DeviceInfo::index) == 0) found.push_back(device);
   }
-  return found;
+  return found.empty() ? std::vector{find_device()} : found;
 }
 
 Team::Team(const Model& model, SessionOptions options) {

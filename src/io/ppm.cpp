@@ -10,8 +10,8 @@ namespace cnn {
 
 std::string with_8_bit_samples(std::string encoded) {
   if (!encoded.starts_with("P5") && !encoded.starts_with("P6")) return encoded;
-  constexpr std::size_t longest_header = 1 << 16;
-  std::istringstream header(encoded.substr(0, longest_header));
+  constexpr std::size_t header_room = 1 << 16;
+  std::istringstream header(encoded.substr(0, header_room));
   header.ignore(2);
   std::array<int, 3> fields{};
   for (int& field : fields) {

@@ -31,8 +31,7 @@ TEST_CASE_FIXTURE(LabelFiles, "binary labels may outnumber the images") {
 TEST_CASE_FIXTURE(LabelFiles, "labels as people and spreadsheets save them") {
   for (const char* text : {
            "2\n0\n1",
-           "\xEF\xBB\xBF"
-           "Blue\r\n red \r\n\r\n\"sea green\"\r\n",
+           "\uFEFFBlue\r\n red \r\n\r\n\"sea green\"\r\n",
            "# from numpy\r2.000e+00\r0.0\r1\r",
            "label\n2\n0\n1\n",
            "id,label\n1,blue\n2,red\n3,sea green\n",
