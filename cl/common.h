@@ -13,6 +13,12 @@ typedef WIDE(float) Floats;
 typedef WIDE(int) Ints;
 typedef WIDE(uint) Uints;
 
+INLINE Ints lane_numbers(void) {
+  int numbers[VECTOR_WIDTH];
+  UNROLL for (int lane = 0; lane < VECTOR_WIDTH; ++lane) numbers[lane] = lane;
+  return WIDE(vload)(0, numbers);
+}
+
 // On vectors too. A NaN in `a` is kept, so that it reaches the check of the logits.
 #define LARGER(a, b) ((a) < (b) ? (b) : (a))
 #define SMALLER(a, b) ((a) > (b) ? (b) : (a))

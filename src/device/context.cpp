@@ -11,6 +11,12 @@ Context::Context(Device device, bool profiling)
       context_(device_.handle),
       queue_(make_queue()) {}
 
+Context::Context(const cl::CommandQueue& queue)
+    : device_(examine_device(queue.getInfo<CL_QUEUE_DEVICE>())),
+      profiling_(false),
+      context_(queue.getInfo<CL_QUEUE_CONTEXT>()),
+      queue_(queue) {}
+
 cl::Program Context::program(const std::string& source) {
   std::unique_lock lock(mutex_);
   std::shared_future<cl::Program>& known = programs_[source];

@@ -22,6 +22,8 @@ class BuildError : public DeviceError {
 class Context {
  public:
   explicit Context(Device device, bool profiling = false);
+  /// Works on a caller's in-order queue, and in its context.
+  explicit Context(const cl::CommandQueue& queue);
 
   /// Builds `source`, once. Throws a BuildError with the build log. Safe from several threads.
   cl::Program program(const std::string& source);

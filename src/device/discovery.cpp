@@ -124,6 +124,10 @@ Device select_device(std::string_view selector) {
   return *best;
 }
 
+Device examine_device(const cl::Device& device) {
+  return examine(cl::Platform(device.getInfo<CL_DEVICE_PLATFORM>()), device, 0);
+}
+
 std::vector<DeviceInfo> list_devices() {
   std::vector<DeviceInfo> infos;
   for (const Device& device : survey().devices) infos.push_back(device.capabilities.info);

@@ -15,4 +15,7 @@ struct Device {
 /// As find_device().
 Device select_device(std::string_view selector);
 
+/// For a device that a caller found.
+Device examine_device(const cl::Device& device);
+
 }  // namespace cnn

@@ -22,7 +22,7 @@ void check_values(const Layer& layer, const char* what, const Parameters& values
 }
 
 void check_normalisation(const Graph& graph) {
-  const auto& [mean, deviation] = graph.normalisation;
+  const auto& [mean, deviation, assumed] = graph.normalisation;
   const auto channels = static_cast<std::size_t>(graph.input.channels);
   if (mean.size() != channels || deviation.size() != channels) {
     fail("the input has {} channels, but the normalisation has {} means and {} deviations",
@@ -46,6 +46,9 @@ ParameterCounts parameter_counts(const Graph& graph, const Layer& layer) {
     return {outputs * inputs * convolution->window.size.area(), outputs};
   }
   if (std::holds_alternative<Dense>(layer.operation)) return {outputs * input.size(), outputs};
+  if (const auto* scale = std::get_if<Scale>(&layer.operation)) {
+    return {scale->shape.size(), scale->shape.size()};
+  }
   return {};
 }
 

@@ -14,22 +14,27 @@ void lower_dense(Layer& layer, const Shape& input) {
   }
 }
 
+bool is_residual_sum(const Graph& graph, const Layer& layer) {
+  const auto* arithmetic = std::get_if<Arithmetic>(&layer.operation);
+  return arithmetic != nullptr && arithmetic->kind == Arithmetic::Kind::add &&
+         graph.shape_of(layer.inputs[0]) == graph.shape_of(layer.inputs[1]);
+}
+
 /// Makes `follower` part of `host`, whose output it alone reads, if one kernel can do both.
-bool absorb(Layer& host, const Layer& follower) {
+bool absorb(const Graph& graph, Layer& host, const Layer& follower) {
   auto* convolution = std::get_if<Convolution>(&host.operation);
   if (convolution == nullptr || convolution->pooled || host.inputs.size() > 1) return false;
 
   const auto* pooling = std::get_if<Pooling>(&follower.operation);
-  if (pooling != nullptr && pooling->kind == Pooling::Kind::max && pooling->window == halving_2x2 &&
-      follower.clamp == Range{}) {
+  if (pooling != nullptr && pooling->kind == Pooling::Kind::max && pooling->window == halving_2x2) {
     convolution->pooled = true;
-  } else if (std::holds_alternative<Add>(follower.operation) && host.clamp == Range{}) {
+  } else if (is_residual_sum(graph, follower) && host.clamp == Range{}) {
     host.inputs.push_back(std::ranges::min(follower.inputs));
-    host.clamp = follower.clamp;
   } else {
     return false;
   }
   host.name += "+" + follower.name;
+  host.clamp = host.clamp.then(follower.clamp);
   host.shape = follower.shape;
   host.calibrated = follower.calibrated;
   return true;
@@ -62,7 +67,7 @@ FusedGraph fuse(const Graph& source) {
     const ValueId latest = std::ranges::max(layer.inputs);
     const bool keeps_output_last = origin != source.output() || latest == graph.output();
     if (latest > 0 && readers[fused.origins[latest]] == 1 && keeps_output_last &&
-        absorb(graph.layers[latest - 1], layer)) {
+        absorb(graph, graph.layers[latest - 1], layer)) {
       renamed.push_back(latest);
       fused.origins[latest] = origin;
     } else {

@@ -1,5 +1,6 @@
 #include "graph/graph.hpp"
 
+#include <cmath>
 #include <span>
 
 #include "core/fail.hpp"
@@ -50,11 +51,64 @@ Shape output_shape(const Pooling& pooling, Inputs inputs) {
   return {inputs[0].channels, positions.height, positions.width};
 }
 
-Shape output_shape(const Add& /*add*/, Inputs inputs) {
+Shape broadcast(const Shape& left, const Shape& right) {
+  const auto common = [&](int one, int other) {
+    if (one != other && one != 1 && other != 1) {
+      fail("it cannot combine {} with {}", to_string(left), to_string(right));
+    }
+    return std::max(one, other);
+  };
+  return {common(left.channels, right.channels), common(left.height, right.height),
+          common(left.width, right.width)};
+}
+
+Shape output_shape(const Arithmetic& /*arithmetic*/, Inputs inputs) {
   require_inputs(inputs, 2);
-  if (inputs[0] != inputs[1]) {
-    fail("it cannot add {} to {}", to_string(inputs[1]), to_string(inputs[0]));
+  return broadcast(inputs[0], inputs[1]);
+}
+
+Shape output_shape(const Scale& scale, Inputs inputs) {
+  require_inputs(inputs, 1);
+  check_shape(scale.shape);
+  return broadcast(inputs[0], scale.shape);
+}
+
+Shape output_shape(const Activation& activation, Inputs inputs) {
+  require_inputs(inputs, 1);
+  if (!std::isfinite(activation.slope)) fail("its slope is {}", activation.slope);
+  return inputs[0];
+}
+
+Shape output_shape(const Concat& /*concat*/, Inputs inputs) {
+  require_inputs(inputs, 2);
+  if (inputs[0].height != inputs[1].height || inputs[0].width != inputs[1].width) {
+    fail("it cannot join {} and {}", to_string(inputs[0]), to_string(inputs[1]));
   }
+  return {inputs[0].channels + inputs[1].channels, inputs[0].height, inputs[0].width};
+}
+
+Shape output_shape(const Pad& pad, Inputs inputs) {
+  require_inputs(inputs, 1);
+  if (!std::isfinite(pad.value)) fail("it pads with {}", pad.value);
+  const auto extended = [&](int size, int axis) {
+    const auto [least, most] = std::minmax(pad.before.at(axis), pad.after.at(axis));
+    if (least < 0 || most > limits::side)
+      fail("the padding must be between 0 and {}", limits::side);
+    return size + least + most;
+  };
+  return {extended(inputs[0].channels, 0), extended(inputs[0].height, 1),
+          extended(inputs[0].width, 2)};
+}
+
+Shape output_shape(const Rearrange& rearrange, Inputs inputs) {
+  require_inputs(inputs, 1);
+  check_shape(rearrange.shape);
+  rearrange.view.check(rearrange.shape.size(), inputs[0].size());
+  return rearrange.shape;
+}
+
+Shape output_shape(const Softmax& /*softmax*/, Inputs inputs) {
+  require_inputs(inputs, 1);
   return inputs[0];
 }
 

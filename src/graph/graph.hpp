@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+#include <array>
 #include <limits>
 #include <memory>
 #include <optional>
@@ -8,7 +10,8 @@
 #include <vector>
 
 #include "cnn/shape.hpp"
-#include "graph/window.hpp"
+#include "cnn/window.hpp"
+#include "graph/view.hpp"
 
 namespace cnn {
 
@@ -26,6 +29,10 @@ struct Range {
   float low = -std::numeric_limits<float>::infinity();
   float high = std::numeric_limits<float>::infinity();
 
+  /// The one clamp that does this one and then `next`.
+  [[nodiscard]] Range then(Range next) const {
+    return {std::clamp(low, next.low, next.high), std::clamp(high, next.low, next.high)};
+  }
   bool operator==(const Range&) const = default;
 };
 
@@ -54,10 +61,52 @@ struct Pooling {
   Window window;
 };
 
-/// The sum of two inputs of one shape.
-struct Add {};
+/// Combines two inputs value by value. An axis of size 1 is repeated to match the other input's.
+struct Arithmetic {
+  enum class Kind { add, subtract, multiply, divide };
+  Kind kind = Kind::add;
+};
 
-using Operation = std::variant<Convolution, Dense, Pooling, Add>;
+/// input * weights + bias, value by value, with axes of size 1 repeated likewise.
+struct Scale {
+  Shape shape;         ///< Of both parameters.
+  Parameters weights;  ///< [channel][y][x]
+  Parameters bias;
+};
+
+/// A function of each value. `identity` is for a clamp that has no other layer to belong to.
+struct Activation {
+  enum class Kind { identity, leaky_relu, sigmoid, tanh, hard_swish, reciprocal };
+  Kind kind = Kind::identity;
+  float slope = 0;  ///< Of leaky_relu, below zero.
+};
+
+/// The channels of the first of two inputs, then those of the second.
+struct Concat {};
+
+/// Extends each axis at both ends, as numpy.pad does.
+struct Pad {
+  enum class Mode { constant, edge, reflect, wrap };
+  std::array<int, 3> before{};  ///< Channels, rows and columns.
+  std::array<int, 3> after{};
+  Mode mode = Mode::constant;
+  float value = 0;
+};
+
+/// Any reshape, transpose or slice. With input and output flattened as [channel][y][x], the
+/// output is the values that `view` visits.
+struct Rearrange {
+  Shape shape;
+  View view;
+};
+
+/// Over the channels of each pixel.
+struct Softmax {
+  bool logarithm = false;
+};
+
+using Operation = std::variant<Convolution, Dense, Pooling, Arithmetic, Scale, Activation, Concat,
+                               Pad, Rearrange, Softmax>;
 
 struct Layer {
   std::string name;
@@ -72,6 +121,7 @@ struct Layer {
 struct Normalisation {
   std::vector<float> mean;
   std::vector<float> deviation;
+  bool assumed = false;  ///< Neither the model's file nor the user gave it.
 };
 
 /// A network as plain data. The last layer's output holds the logits; softmax is implied.
@@ -81,6 +131,8 @@ struct Graph {
   std::optional<Range> calibrated_input;
   std::vector<Layer> layers;  ///< Each reads only values that come before it.
   std::vector<std::string> class_names;
+  std::vector<std::string>
+      onnx_files;  ///< If it was imported: the model's file and its side files.
 
   /// Checks the layer's geometry against its inputs, sets its shape and returns its output.
   /// With no inputs named it reads the value before it. Its parameters may be attached later.

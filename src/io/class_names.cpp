@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "core/fail.hpp"
+#include "io/limits.hpp"
 #include "io/text.hpp"
 
 namespace cnn {
@@ -18,6 +19,15 @@ std::vector<std::string> read_class_names(const std::filesystem::path& path, std
     fail("{}: expected {} class names, one a line, found {}", path.string(), count, names.size());
   }
   return names;
+}
+
+std::vector<std::string> numbered_classes(std::size_t count) {
+  if (count > limits::classes) {
+    fail("the model has {} outputs, past the limit of {}", count, limits::classes);
+  }
+  std::vector<std::string> numbers(count);
+  for (std::size_t label = 0; label < count; ++label) numbers[label] = std::to_string(label);
+  return numbers;
 }
 
 ClassIndex::ClassIndex(std::span<const std::string> names) : size_(names.size()) {

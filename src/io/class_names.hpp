@@ -14,6 +14,9 @@ namespace cnn {
 /// Reads `count` names, one a line.
 std::vector<std::string> read_class_names(const std::filesystem::path& path, std::size_t count);
 
+/// "0", "1" and so on. Throws an InputError past the limit.
+std::vector<std::string> numbered_classes(std::size_t count);
+
 /// Finds a model's classes from the way that files spell them.
 class ClassIndex {
  public:

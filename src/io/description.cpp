@@ -4,8 +4,8 @@
 
 #include "graph/check.hpp"
 #include "graph/limits.hpp"
+#include "io/class_names.hpp"
 #include "io/json.hpp"
-#include "io/limits.hpp"
 #include "io/operation_json.hpp"
 #include "io/text.hpp"
 
@@ -16,15 +16,6 @@ constexpr int format_version = 1;
 constexpr const char* input_name = "input";
 
 using ValuesByName = std::map<std::string, ValueId>;
-
-Shape to_shape(const Json& value) {
-  const std::vector<int> sizes = list_of(to_int)(value);
-  if (sizes.size() != 3) fail_expecting("[channels, height, width]", value);
-  const Shape shape{sizes[0], sizes[1], sizes[2]};
-  check_shape(shape);
-  if (shape.channels > limits::side) fail("the limit is {} channels", limits::side);
-  return shape;
-}
 
 /// JSON has no infinity, so null stands for an open end.
 Range to_range(const Json& value) {
@@ -47,6 +38,7 @@ Range to_activation(const Json& value) {
 void read_input(const Json& object, Graph& graph) {
   Fields input(object);
   graph.input = input.required("shape", to_shape);
+  if (graph.input.channels > limits::side) fail("shape: the limit is {} channels", limits::side);
   const auto per_channel = [&](const Json& value) {
     if (!value.is_array()) return std::vector(graph.input.channels, to_float(value));
     if (std::ssize(value) != graph.input.channels) fail_expecting("one for each channel", value);
@@ -89,15 +81,11 @@ void read_layers(const Json& list, Graph& graph) {
 }
 
 std::vector<std::string> read_classes(Fields& model, std::size_t outputs) {
-  if (outputs > limits::classes) {
-    fail("the model has {} outputs, past the limit of {}", outputs, limits::classes);
-  }
+  std::vector<std::string> numbers = numbered_classes(outputs);
   if (auto names = model.optional("classes", list_of(to_text))) {
     if (names->size() != outputs) fail("expected {} classes, found {}", outputs, names->size());
     return *names;
   }
-  std::vector<std::string> numbers(outputs);
-  for (std::size_t label = 0; label < outputs; ++label) numbers[label] = std::to_string(label);
   return numbers;
 }
 
@@ -129,7 +117,7 @@ Graph parse_description(std::string_view text) {
 }
 
 std::string describe(const Graph& graph) {
-  Json input{{"shape", {graph.input.channels, graph.input.height, graph.input.width}},
+  Json input{{"shape", write_shape(graph.input)},
              {"mean", graph.normalisation.mean},
              {"std", graph.normalisation.deviation}};
   if (graph.calibrated_input) input["calibrated"] = write_range(*graph.calibrated_input);

@@ -2,12 +2,37 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <array>
 
+#include "graph/check.hpp"
 #include "io/text.hpp"
 
 namespace cnn {
 namespace {
+
+// In the order of their enumerations.
+constexpr std::array arithmetic_ops{"add", "subtract", "multiply", "divide"};
+constexpr std::array activation_ops{"identity", "leaky_relu", "sigmoid",
+                                    "tanh",     "hard_swish", "reciprocal"};
+constexpr std::array pad_modes{"constant", "edge", "reflect", "wrap"};
+
+const char* name_of(const auto& names, auto kind) {
+  return names.at(static_cast<std::size_t>(kind));
+}
+
+std::array<int, 3> to_three_sizes(const Json& value) {
+  const std::vector<int> sizes = list_of(to_int)(value);
+  if (sizes.size() != 3) fail_expecting("[channels, height, width]", value);
+  return {sizes[0], sizes[1], sizes[2]};
+}
+
+Pad::Mode to_pad_mode(const Json& value) {
+  const auto* found = std::ranges::find(pad_modes, to_text(value));
+  if (found == pad_modes.end())
+    fail_expecting(fmt::format("{}", fmt::join(pad_modes, " or ")), value);
+  return static_cast<Pad::Mode>(found - pad_modes.begin());
+}
 
 Extent to_extent(const Json& value) {
   if (!value.is_array()) return {to_int(value), to_int(value)};
@@ -44,7 +69,39 @@ Operation read_pooling(Fields& layer) {
   return Pooling{.kind = kind, .window = read_window(layer, size, size)};
 }
 
-Operation read_add(Fields& /*layer*/) { return Add{}; }
+Operation read_scale(Fields& layer) { return Scale{layer.required("shape", to_shape)}; }
+
+Operation read_concat(Fields& /*layer*/) { return Concat{}; }
+
+Operation read_pad(Fields& layer) {
+  return Pad{.before = layer.required("before", to_three_sizes),
+             .after = layer.required("after", to_three_sizes),
+             .mode = layer.optional("mode", to_pad_mode).value_or(Pad::Mode::constant),
+             .value = layer.optional("value", to_float).value_or(0)};
+}
+
+View::Axis to_loop(const Json& value) {
+  if (!value.is_array() || value.size() != 2) fail_expecting("[size, stride]", value);
+  return {to_int(value[0]), to_int(value[1])};
+}
+
+Operation read_rearrange(Fields& layer) {
+  const Shape shape = layer.required("shape", to_shape);
+  return Rearrange{
+      shape,
+      {layer.optional("loops", list_of(to_loop)).value_or(View::whole(shape.size()).axes),
+       layer.optional("offset", to_int).value_or(0)}};
+}
+
+template <bool logarithm>
+Operation read_softmax(Fields& /*layer*/) {
+  return Softmax{logarithm};
+}
+
+Operation read_activation(Fields& layer, Activation::Kind kind) {
+  if (kind != Activation::Kind::leaky_relu) return Activation{kind};
+  return Activation{kind, layer.optional("slope", to_float).value_or(0.01F)};
+}
 
 struct OperationReader {
   std::string_view op;
@@ -56,7 +113,12 @@ constexpr std::array readers{
     OperationReader{"dense", read_dense},
     OperationReader{"max_pool", read_pooling<Pooling::Kind::max>},
     OperationReader{"average_pool", read_pooling<Pooling::Kind::average>},
-    OperationReader{"add", read_add},
+    OperationReader{"scale", read_scale},
+    OperationReader{"concat", read_concat},
+    OperationReader{"pad", read_pad},
+    OperationReader{"rearrange", read_rearrange},
+    OperationReader{"softmax", read_softmax<false>},
+    OperationReader{"log_softmax", read_softmax<true>},
 };
 
 Json write_windowed(std::string_view op, const Window& window) {
@@ -83,9 +145,51 @@ Json write(const Pooling& pooling) {
                         pooling.window);
 }
 
-Json write(const Add& /*add*/) { return {{"op", "add"}}; }
+Json write(const Arithmetic& arithmetic) {
+  return {{"op", name_of(arithmetic_ops, arithmetic.kind)}};
+}
+
+Json write(const Scale& scale) { return {{"op", "scale"}, {"shape", write_shape(scale.shape)}}; }
+
+Json write(const Activation& activation) {
+  Json layer{{"op", name_of(activation_ops, activation.kind)}};
+  if (activation.kind == Activation::Kind::leaky_relu) layer["slope"] = activation.slope;
+  return layer;
+}
+
+Json write(const Concat& /*concat*/) { return {{"op", "concat"}}; }
+
+Json write(const Pad& pad) {
+  return {{"op", "pad"},
+          {"before", pad.before},
+          {"after", pad.after},
+          {"mode", name_of(pad_modes, pad.mode)},
+          {"value", pad.value}};
+}
+
+Json write(const Rearrange& rearrange) {
+  Json loops = Json::array();
+  for (const auto [size, stride] : rearrange.view.axes) loops.push_back({size, stride});
+  return {{"op", "rearrange"},
+          {"shape", write_shape(rearrange.shape)},
+          {"loops", loops},
+          {"offset", rearrange.view.offset}};
+}
+
+Json write(const Softmax& softmax) {
+  return {{"op", softmax.logarithm ? "log_softmax" : "softmax"}};
+}
 
 }  // namespace
+
+Shape to_shape(const Json& value) {
+  const auto [channels, height, width] = to_three_sizes(value);
+  const Shape shape{channels, height, width};
+  check_shape(shape);
+  return shape;
+}
+
+Json write_shape(const Shape& shape) { return {shape.channels, shape.height, shape.width}; }
 
 Operation read_operation(Fields& layer) {
   const std::string op = layer.required("op", to_text);
@@ -94,7 +198,14 @@ Operation read_operation(Fields& layer) {
     if (reader.op == op) return reader.read(layer);
     known.push_back(reader.op);
   }
-  fail("unknown op {}; choose from {}", excerpt(op), fmt::join(known, ", "));
+  if (const auto* found = std::ranges::find(arithmetic_ops, op); found != arithmetic_ops.end()) {
+    return Arithmetic{static_cast<Arithmetic::Kind>(found - arithmetic_ops.begin())};
+  }
+  if (const auto* found = std::ranges::find(activation_ops, op); found != activation_ops.end()) {
+    return read_activation(layer, static_cast<Activation::Kind>(found - activation_ops.begin()));
+  }
+  fail("unknown op {}; choose from {}, {}, {}", excerpt(op), fmt::join(known, ", "),
+       fmt::join(arithmetic_ops, ", "), fmt::join(activation_ops, ", "));
 }
 
 Json write_operation(const Operation& operation) {

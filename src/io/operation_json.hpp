@@ -7,6 +7,9 @@
 
 namespace cnn {
 
+Shape to_shape(const Json& value);
+Json write_shape(const Shape& shape);
+
 /// Reads a layer's "op" and the members that this operation takes.
 Operation read_operation(Fields& layer);
 

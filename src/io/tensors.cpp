@@ -25,6 +25,9 @@ std::vector<NamedTensor> tensors_of(Graph& graph) {
       add(*convolution, {input.channels / convolution->groups, kernel.height, kernel.width});
     } else if (auto* dense = std::get_if<Dense>(&layer.operation)) {
       add(*dense, {static_cast<int>(input.size())});
+    } else if (auto* scale = std::get_if<Scale>(&layer.operation)) {
+      tensors.push_back({layer.name + ".weight", {scale->shape.size()}, &scale->weights});
+      tensors.push_back({layer.name + ".bias", {scale->shape.size()}, &scale->bias});
     }
   }
   return tensors;

@@ -11,15 +11,21 @@ namespace cnn {
 
 std::span<const Algorithm* const> all_algorithms() {
   static const std::array list{
-      &nvidia_wgmma(),         //
-      &nvidia_mma(),           //
-      &cpu_winograd(),         //
-      &cpu_direct(),           //
-      &gpu_winograd(),         //
-      &gpu_direct(),           //
-      &general_convolution(),  //
-      &pooling(),              //
-      &add(),                  //
+      &nvidia_wgmma(),           //
+      &nvidia_mma(),             //
+      &cpu_winograd(),           //
+      &cpu_direct(),             //
+      &gpu_winograd(),           //
+      &gpu_direct(),             //
+      &general_convolution(),    //
+      &pooling_layer(),          //
+      &arithmetic_layer(),       //
+      &scale_layer(),            //
+      &activation_layer(),       //
+      &concat_layer(),           //
+      &pad_layer(),              //
+      &rearrange_layer(),        //
+      &channel_softmax_layer(),  //
   };
   return list;
 }

@@ -12,7 +12,13 @@ const Algorithm& cpu_direct();
 const Algorithm& gpu_winograd();
 const Algorithm& gpu_direct();
 const Algorithm& general_convolution();
-const Algorithm& pooling();
-const Algorithm& add();
+const Algorithm& pooling_layer();
+const Algorithm& arithmetic_layer();
+const Algorithm& scale_layer();
+const Algorithm& activation_layer();
+const Algorithm& concat_layer();
+const Algorithm& pad_layer();
+const Algorithm& rearrange_layer();
+const Algorithm& channel_softmax_layer();
 
 }  // namespace cnn

@@ -54,10 +54,8 @@ Maps correlate(const Convolution& convolution, const std::vector<Weight>& weight
   });
 }
 
-Maps apply(const Pooling& pooling, Inputs inputs) {
+Maps apply(const Pooling& pooling, Inputs inputs, const Shape& shape) {
   const Maps& input = inputs[0];
-  const Extent positions = pooling.window.positions(input.shape);
-  const Shape shape{input.shape.channels, positions.height, positions.width};
   return generate(input.images, shape, [&](int image, int channel, int output_y, int output_x) {
     double largest = -std::numeric_limits<double>::infinity();
     double sum = 0;
@@ -73,10 +71,11 @@ Maps apply(const Pooling& pooling, Inputs inputs) {
 
 Maps pool_if_fused(const Convolution& convolution, Maps maps) {
   if (!convolution.pooled) return maps;
-  return reference::apply(Pooling{.window = halving_2x2}, Inputs(&maps, 1));
+  return reference::apply(Pooling{.window = halving_2x2}, Inputs(&maps, 1),
+                          {maps.shape.channels, maps.shape.height / 2, maps.shape.width / 2});
 }
 
-Maps apply(const Convolution& convolution, Inputs inputs) {
+Maps apply(const Convolution& convolution, Inputs inputs, const Shape& /*shape*/) {
   const Maps sums = correlate(convolution, *convolution.weights, inputs[0]);
   return pool_if_fused(
       convolution, generate(sums.images, sums.shape, [&](int image, int channel, int y, int x) {
@@ -85,19 +84,121 @@ Maps apply(const Convolution& convolution, Inputs inputs) {
       }));
 }
 
-Maps apply(const Dense& dense, Inputs inputs) {
+Maps apply(const Dense& dense, Inputs inputs, const Shape& shape) {
   const std::size_t length = inputs[0].shape.size();
-  return generate(inputs[0].images, {dense.outputs, 1, 1}, [&](int image, int output, int, int) {
+  return generate(inputs[0].images, shape, [&](int image, int output, int, int) {
     const double* values = &inputs[0].values[image * length];
     return std::inner_product(values, values + length, &(*dense.weights)[output * length],
                               static_cast<double>((*dense.bias)[output]));
   });
 }
 
-Maps apply(const Add& /*add*/, Inputs inputs) {
-  Maps sum = inputs[0];
-  std::ranges::transform(sum.values, inputs[1].values, sum.values.begin(), std::plus{});
-  return sum;
+/// Repeats the axes of size 1.
+double broadcast_at(const Maps& maps, int image, int channel, int y, int x) {
+  const auto [channels, height, width] = maps.shape;
+  return maps.at(image % maps.images, channel % channels, y % height, x % width);
+}
+
+Maps apply(const Arithmetic& arithmetic, Inputs inputs, const Shape& shape) {
+  return generate(inputs[0].images, shape, [&](auto... place) {
+    const double left = broadcast_at(inputs[0], place...);
+    const double right = broadcast_at(inputs[1], place...);
+    if (arithmetic.kind == Arithmetic::Kind::add) return left + right;
+    if (arithmetic.kind == Arithmetic::Kind::subtract) return left - right;
+    return arithmetic.kind == Arithmetic::Kind::multiply ? left * right : left / right;
+  });
+}
+
+Maps apply(const Scale& scale, Inputs inputs, const Shape& shape) {
+  const Maps weights{1, scale.shape, {scale.weights->begin(), scale.weights->end()}};
+  const Maps bias{1, scale.shape, {scale.bias->begin(), scale.bias->end()}};
+  return generate(inputs[0].images, shape, [&](auto... place) {
+    return broadcast_at(inputs[0], place...) * broadcast_at(weights, place...) +
+           broadcast_at(bias, place...);
+  });
+}
+
+double activate(const Activation& activation, double value) {
+  switch (activation.kind) {
+    case Activation::Kind::identity:
+      break;
+    case Activation::Kind::leaky_relu:
+      return value < 0 ? activation.slope * value : value;
+    case Activation::Kind::sigmoid:
+      return 1 / (1 + std::exp(-value));
+    case Activation::Kind::tanh:
+      return std::tanh(value);
+    case Activation::Kind::hard_swish:
+      return value * std::clamp(value / 6 + 0.5, 0.0, 1.0);
+    case Activation::Kind::reciprocal:
+      return 1 / value;
+  }
+  return value;
+}
+
+Maps apply(const Activation& activation, Inputs inputs, const Shape& shape) {
+  return generate(inputs[0].images, shape,
+                  [&](auto... place) { return activate(activation, inputs[0].at(place...)); });
+}
+
+Maps apply(const Concat& /*concat*/, Inputs inputs, const Shape& shape) {
+  const int first = inputs[0].shape.channels;
+  return generate(inputs[0].images, shape, [&](int image, int channel, int y, int x) {
+    return channel < first ? inputs[0].at(image, channel, y, x)
+                           : inputs[1].at(image, channel - first, y, x);
+  });
+}
+
+/// Brings a coordinate into [0, size), except in the constant mode.
+int fold_back(Pad::Mode mode, int at, int size) {
+  if (mode == Pad::Mode::constant) return at;
+  if (mode == Pad::Mode::edge || size == 1) return std::clamp(at, 0, size - 1);
+  while (at < 0 || at >= size) {
+    if (mode == Pad::Mode::wrap) {
+      at += at < 0 ? size : -size;
+    } else {
+      at = at < 0 ? -at : 2 * (size - 1) - at;
+    }
+  }
+  return at;
+}
+
+Maps apply(const Pad& pad, Inputs inputs, const Shape& shape) {
+  const Maps& input = inputs[0];
+  return generate(input.images, shape, [&](int image, int channel, int y, int x) -> double {
+    channel = fold_back(pad.mode, channel - pad.before[0], input.shape.channels);
+    y = fold_back(pad.mode, y - pad.before[1], input.shape.height);
+    x = fold_back(pad.mode, x - pad.before[2], input.shape.width);
+    const bool inside = channel >= 0 && channel < input.shape.channels && input.contains(y, x);
+    return inside ? input.at(image, channel, y, x) : pad.value;
+  });
+}
+
+Maps apply(const Rearrange& rearrange, Inputs inputs, const Shape& shape) {
+  return generate(inputs[0].images, shape, [&](int image, int channel, int y, int x) {
+    const int step = (channel * shape.height + y) * shape.width + x;
+    return inputs[0].values[image * inputs[0].shape.size() + rearrange.view.index_at(step)];
+  });
+}
+
+Maps apply(const Softmax& softmax, Inputs inputs, const Shape& shape) {
+  Maps output = inputs[0];
+  output.for_each([&](int image, int first, int y, int x) {
+    if (first != 0) return;
+    std::vector<double> values(shape.channels);
+    for (int channel = 0; channel < shape.channels; ++channel) {
+      values[channel] = output.at(image, channel, y, x);
+    }
+    const double largest = std::ranges::max(values);
+    double total = 0;
+    for (const double value : values) total += std::exp(value - largest);
+    for (int channel = 0; channel < shape.channels; ++channel) {
+      const double logarithm = values[channel] - largest - std::log(total);
+      output.values[output.index(image, channel, y, x)] =
+          softmax.logarithm ? logarithm : std::exp(logarithm);
+    }
+  });
+  return output;
 }
 
 /// Levels less their zero point: whole numbers, which float64 sums exactly.
@@ -110,7 +211,8 @@ Maps centred_levels(Maps maps, Quantisation levels) {
 
 Maps run(const Layer& layer, Inputs inputs) {
   Maps output = std::visit(
-      [&](const auto& operation) { return reference::apply(operation, inputs); }, layer.operation);
+      [&](const auto& operation) { return reference::apply(operation, inputs, layer.shape); },
+      layer.operation);
   for (double& value : output.values) {
     value = std::clamp<double>(value, layer.clamp.low, layer.clamp.high);
   }

@@ -1,5 +1,6 @@
 #include <doctest/doctest.h>
 
+#include "engine/sample_layer.hpp"
 #include "kernels/harness.hpp"
 
 namespace cnn::test {
@@ -12,9 +13,61 @@ TEST_CASE("pools match the reference") {
                    Precision::int8);
 }
 
-TEST_CASE("sums match the reference") {
-  check_algorithms({{19, 3, 2}, {.operation = Add{}, .inputs = {0, 0}, .clamp = relu}},
+TEST_CASE("arithmetic matches the reference") {
+  check_algorithms({{19, 3, 2}, {.operation = Arithmetic{}, .inputs = {0, 0}, .clamp = relu}},
                    Precision::fp16);
+  check_algorithms(
+      {{5, 3, 2}, {.operation = Arithmetic{Arithmetic::Kind::multiply}, .inputs = {0, 0}}},
+      Precision::int8);
+}
+
+TEST_CASE("a division leaves no NaN in the padding channels") {
+  check_algorithms(
+      {{3, 2, 2}, {.operation = Arithmetic{Arithmetic::Kind::divide}, .inputs = {0, 0}}});
+  check_algorithms({{3, 2, 2}, {.operation = Activation{Activation::Kind::reciprocal}}});
+}
+
+TEST_CASE("a scale repeats its parameters, and its input") {
+  const Scale scale{{3, 1, 2}, share({1, -2, 3, 0.5, 0, -1}), share({0, 1, -1, 0.25, 2, 0})};
+  check_algorithms({{3, 4, 2}, {.operation = scale}}, Precision::int8);
+  check_algorithms({{1, 4, 1}, {.operation = scale, .clamp = relu}}, Precision::fp16);
+}
+
+TEST_CASE("activations and softmax match the reference") {
+  check_algorithms({{18, 2, 3}, {.operation = Activation{Activation::Kind::sigmoid}}, 3, {-4, 4}},
+                   Precision::int8);
+  check_algorithms({{18, 2, 3}, {.operation = Softmax{.logarithm = true}}}, Precision::fp16);
+}
+
+TEST_CASE("joins match the reference, on and off a vector's boundary") {
+  check_algorithms({{16, 2, 3}, {.operation = Concat{}, .inputs = {0, 0}}}, Precision::fp16);
+  check_algorithms({{21, 2, 3}, {.operation = Concat{}, .inputs = {0, 0}}, 3, {-1, 1}},
+                   Precision::int8);
+}
+
+TEST_CASE("padding matches the reference, even where it is wider than the input") {
+  check_algorithms({{5, 2, 3}, {.operation = Pad{{2, 1, 0}, {13, 0, 2}, Pad::Mode::constant, 1.5}}},
+                   Precision::int8);
+  check_algorithms({{5, 2, 3}, {.operation = Pad{{0, 3, 7}, {0, 1, 5}, Pad::Mode::reflect}}});
+  check_algorithms({{5, 2, 3}, {.operation = Pad{{7, 3, 1}, {1, 1, 5}, Pad::Mode::wrap}}});
+}
+
+TEST_CASE("a transposed, reversed slice matches the reference") {
+  const Rearrange rearrange{{4, 1, 10}, {{{4, -1}, {2, 4}, {5, 12}}, 3}};
+  check_algorithms({{5, 3, 4}, {.operation = rearrange}}, Precision::int8);
+}
+
+TEST_CASE("depthwise and grouped convolutions match the reference") {
+  const auto grouped = [](Shape input, const Convolution& convolution) {
+    return Case{input, sample_layer(convolution, input), 3, {-1, 1.5}};
+  };
+  const Window strided{.size = {3, 3}, .stride = {2, 2}, .padding = {0, 0, 1, 1}};
+  check_algorithms(grouped({19, 7, 22}, {.outputs = 19, .window = strided, .groups = 19}),
+                   Precision::int8);
+  check_algorithms(
+      grouped({5, 4, 6}, {.outputs = 10, .window = same_3x3, .groups = 5, .pooled = true}),
+      Precision::fp16);
+  check_algorithms(grouped({6, 3, 9}, {.outputs = 32, .window = same_3x3, .groups = 2}));
 }
 
 }  // namespace

@@ -28,6 +28,10 @@ struct Window {
   Extent dilation;
   Padding padding;
 
+  /// The input pixels from its first tap to its last. Throws an InputError past the limits.
+  [[nodiscard]] Extent span() const;
+  /// The padding that gives it a position for every stride of `input`. An odd pixel goes last.
+  [[nodiscard]] Padding same_padding(const Shape& input) const;
   /// The positions that it takes on `input`. Throws an InputError if there are none.
   [[nodiscard]] Extent positions(const Shape& input) const;
   bool operator==(const Window&) const = default;

@@ -1,0 +1,113 @@
+#include "graph/fold.hpp"
+
+#include <algorithm>
+
+#include "graph/fuse.hpp"
+
+namespace cnn {
+namespace {
+
+Graph without_unused(const Graph& source, ValueId output) {
+  std::vector<bool> used(output + 1);
+  used[output] = true;
+  for (ValueId value = output; value > 0; --value) {
+    if (!used[value]) continue;
+    for (const ValueId input : source.layers[value - 1].inputs) used[input] = true;
+  }
+  Graph graph = source;
+  graph.layers.clear();
+  std::vector<ValueId> renamed(output + 1);
+  for (ValueId value = 1; value <= output; ++value) {
+    if (!used[value]) continue;
+    Layer layer = source.layers[value - 1];
+    for (ValueId& input : layer.inputs) input = renamed[input];
+    renamed[value] = graph.append(std::move(layer));
+  }
+  return graph;
+}
+
+/// Both of the host's parameters have the channel as their outermost axis.
+void rescale(Parameters& weights, Parameters& bias, const Scale& scale) {
+  const std::size_t channels = scale.weights->size();
+  const auto scaled = [&](std::vector<float> values, bool shifted) {
+    const std::size_t run = values.size() / channels;
+    for (std::size_t channel = 0; channel < channels; ++channel) {
+      const double factor = (*scale.weights)[channel];
+      const double shift = shifted ? (*scale.bias)[channel] : 0;
+      for (float& value : std::span(values).subspan(channel * run, run)) {
+        value = static_cast<float>(value * factor + shift);
+      }
+    }
+    return share(std::move(values));
+  };
+  if (std::ranges::any_of(*scale.weights, [](float factor) { return factor != 1; })) {
+    weights = scaled(*weights, false);
+  }
+  bias = scaled(*bias, true);
+}
+
+bool take_scale(Layer& host, const Scale& scale) {
+  if (host.clamp != Range{} || host.inputs.size() > 1 || scale.shape.pixels() != 1) return false;
+  return std::visit(
+      [&](auto& operation) {
+        if constexpr (requires { operation.outputs; }) {
+          rescale(operation.weights, operation.bias, scale);
+          return true;
+        } else if constexpr (std::is_same_v<decltype(operation), Scale&>) {
+          if (operation.shape.channels % scale.shape.channels != 0) return false;
+          rescale(operation.weights, operation.bias, scale);
+          return true;
+        }
+        return false;
+      },
+      host.operation);
+}
+
+/// Makes `follower` part of `host`, whose output it alone reads, if their weights or clamps join.
+bool take_follower(Layer& host, const Layer& follower) {
+  const auto* activation = std::get_if<Activation>(&follower.operation);
+  const auto* scale = std::get_if<Scale>(&follower.operation);
+  const bool taken = (activation != nullptr && activation->kind == Activation::Kind::identity) ||
+                     (scale != nullptr && follower.shape == host.shape && take_scale(host, *scale));
+  if (taken) host.clamp = host.clamp.then(follower.clamp);
+  return taken;
+}
+
+void take_padding(Layer& layer, const Layer& before) {
+  auto* convolution = std::get_if<Convolution>(&layer.operation);
+  const auto* pad = std::get_if<Pad>(&before.operation);
+  if (convolution == nullptr || pad == nullptr || pad->mode != Pad::Mode::constant ||
+      pad->value != 0 || pad->before[0] + pad->after[0] != 0 || before.clamp != Range{}) {
+    return;
+  }
+  Padding& padding = convolution->window.padding;
+  padding = {padding.top + pad->before[1], padding.left + pad->before[2],
+             padding.bottom + pad->after[1], padding.right + pad->after[2]};
+  layer.inputs.front() = before.inputs.front();
+}
+
+}  // namespace
+
+Graph fold(const Graph& source, ValueId output) {
+  Graph graph = without_unused(source, output);
+  std::vector<int> readers = count_readers(graph);
+  std::vector<ValueId> renamed{0};
+  for (Layer& layer : graph.layers) {
+    const auto own = static_cast<ValueId>(renamed.size());
+    for (ValueId& value : layer.inputs) value = renamed[value];
+    const ValueId input = layer.inputs.front();
+    renamed.push_back(own);
+    if (input == 0) continue;
+
+    Layer& before = graph.layers[input - 1];
+    if (readers[input] == 1 && take_follower(before, layer)) {
+      renamed.back() = input;
+      readers[input] = readers[own];
+    } else {
+      take_padding(layer, before);
+    }
+  }
+  return without_unused(graph, renamed.back());
+}
+
+}  // namespace cnn

@@ -1,0 +1,123 @@
+#include "graph/transposed.hpp"
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "core/arithmetic.hpp"
+#include "core/fail.hpp"
+#include "graph/check.hpp"
+#include "graph/limits.hpp"
+
+namespace cnn {
+namespace {
+
+int divide_down(int value, int divisor) {
+  return value >= 0 ? value / divisor : -divide_up(-value, divisor);
+}
+
+/// One axis. Tap `k` carries input `i` to output `i * stride + k * dilation - padding`, which is
+/// place `phase(k)` in stride number `i + shift(k)`.
+struct Spread {
+  int taps;
+  int stride;
+  int dilation;
+  int padding;
+  int inputs;
+  int outputs;
+
+  [[nodiscard]] int shift(int tap) const { return divide_down(tap * dilation - padding, stride); }
+  [[nodiscard]] int phase(int tap) const { return tap * dilation - padding - shift(tap) * stride; }
+
+  // The ordinary convolution, whose padding cannot be negative: it makes extra outputs instead.
+  [[nodiscard]] int spacing() const { return stride == 1 ? dilation : 1; }
+  [[nodiscard]] int kernel() const { return (shift(taps - 1) - shift(0)) / spacing() + 1; }
+  [[nodiscard]] int tap_of(int tap) const { return (shift(taps - 1) - shift(tap)) / spacing(); }
+  [[nodiscard]] int before() const { return std::max(shift(taps - 1), 0); }
+  [[nodiscard]] int after() const {
+    return std::max(divide_up(outputs, stride) - shift(0) - inputs, 0);
+  }
+  [[nodiscard]] int extra_outputs_before() const { return (before() - shift(taps - 1)) * stride; }
+};
+
+void spread_parameters(const TransposedConvolution& transposed, int inputs, const Spread& rows,
+                       const Spread& columns, Convolution& convolution) {
+  const int phases = rows.stride * columns.stride;
+  const int group_inputs = inputs / transposed.groups;
+  const int group_outputs = transposed.output.channels / transposed.groups;
+  const Extent kernel = convolution.window.size;
+  std::vector<float> weights(std::size_t{1} * convolution.outputs * group_inputs * kernel.area());
+  auto weight = transposed.weights->begin();
+  for (int input = 0; input < inputs; ++input) {
+    for (int member = 0; member < group_outputs; ++member) {
+      const int output = input / group_inputs * group_outputs + member;
+      for (int y = 0; y < rows.taps; ++y) {
+        for (int x = 0; x < columns.taps; ++x) {
+          const int channel = output * phases + rows.phase(y) * columns.stride + columns.phase(x);
+          const int tap = rows.tap_of(y) * kernel.width + columns.tap_of(x);
+          weights[(channel * group_inputs + input % group_inputs) * kernel.area() + tap] =
+              *weight++;
+        }
+      }
+    }
+  }
+  std::vector<float> bias;
+  for (const float value : *transposed.bias) bias.insert(bias.end(), phases, value);
+  convolution.weights = share(std::move(weights));
+  convolution.bias = share(std::move(bias));
+}
+
+void check_geometry(const TransposedConvolution& transposed) {
+  check_shape(transposed.output);
+  Window unpadded = transposed.window;
+  unpadded.padding = {};
+  const Extent span = unpadded.span();
+  const Padding& padding = transposed.window.padding;
+  if (std::max({span.height, span.width, std::abs(padding.top), std::abs(padding.left)}) >
+          limits::side ||
+      1.0 * transposed.output.channels * unpadded.stride.area() > limits::tensor_size) {
+    fail("its dilated kernel, padding or stride is past the limit");
+  }
+}
+
+}  // namespace
+
+ValueId append_transposed(Graph& graph, const std::string& name, ValueId input,
+                          const TransposedConvolution& transposed) {
+  check_geometry(transposed);
+  const auto& [size, stride, dilation, padding] = transposed.window;
+  const Shape from = graph.shape_of(input);
+  const Shape& to = transposed.output;
+  const Spread rows{size.height, stride.height, dilation.height,
+                    padding.top, from.height,   to.height};
+  const Spread columns{size.width,   stride.width, dilation.width,
+                       padding.left, from.width,   to.width};
+
+  const Window window{.size = {rows.kernel(), columns.kernel()},
+                      .dilation = {rows.spacing(), columns.spacing()},
+                      .padding = {rows.before(), columns.before(), rows.after(), columns.after()}};
+  graph.append(
+      {name, Convolution{to.channels * stride.area(), window, transposed.groups}, {input}});
+  spread_parameters(transposed, from.channels, rows, columns,
+                    std::get<Convolution>(graph.layers.back().operation));
+
+  const Shape packed = graph.layers.back().shape;
+  const int pixels = packed.height * packed.width;
+  const Shape spread{to.channels, packed.height * stride.height, packed.width * stride.width};
+  if (stride.area() > 1) {
+    const View view{{{to.channels, stride.area() * pixels},
+                     {packed.height, packed.width},
+                     {stride.height, stride.width * pixels},
+                     {packed.width, 1},
+                     {stride.width, pixels}}};
+    graph.append({name + "/spread", Rearrange{spread, view.simplified()}});
+  }
+  if (spread != to) {
+    const View view{
+        {{to.channels, spread.height * spread.width}, {to.height, spread.width}, {to.width, 1}},
+        rows.extra_outputs_before() * spread.width + columns.extra_outputs_before()};
+    graph.append({name + "/crop", Rearrange{to, view.simplified()}});
+  }
+  return graph.output();
+}
+
+}  // namespace cnn

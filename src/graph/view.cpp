@@ -1,0 +1,69 @@
+#include "graph/view.hpp"
+
+#include <algorithm>
+#include <cstdint>
+
+#include "core/fail.hpp"
+
+namespace cnn {
+
+int View::index_at(int step) const {
+  int index = offset;
+  for (auto axis = axes.rbegin(); axis != axes.rend(); ++axis) {
+    index += step % axis->size * axis->stride;
+    step /= axis->size;
+  }
+  return index;
+}
+
+View View::simplified() const {
+  View simple{.offset = offset};
+  for (const Axis& axis : axes) {
+    if (axis.size == 1) continue;
+    if (!simple.axes.empty() &&
+        simple.axes.back().stride == std::int64_t{axis.stride} * axis.size) {
+      simple.axes.back() = {simple.axes.back().size * axis.size, axis.stride};
+    } else {
+      simple.axes.push_back(axis);
+    }
+  }
+  return simple;
+}
+
+std::optional<std::vector<std::vector<View::Axis>>> View::split(std::span<const int> sizes) const {
+  std::vector<std::vector<Axis>> parts(sizes.size());
+  if (std::ranges::count(sizes, 0) != 0) {
+    std::ranges::transform(sizes, parts.begin(), [](int size) { return std::vector{Axis{size}}; });
+    return parts;
+  }
+  std::vector<Axis> rest = simplified().axes;
+  for (std::size_t part = sizes.size(); part-- > 0;) {
+    for (int wanted = sizes[part]; wanted > 1;) {
+      const Axis inner = rest.back();
+      const int taken = std::min(wanted, inner.size);
+      if (std::max(wanted, inner.size) % taken != 0) return std::nullopt;
+      parts[part].insert(parts[part].begin(), {taken, inner.stride});
+      rest.pop_back();
+      if (taken < inner.size) rest.push_back({inner.size / taken, inner.stride * taken});
+      wanted /= taken;
+    }
+  }
+  return parts;
+}
+
+void View::check(std::size_t steps, std::size_t limit) const {
+  double count = 1;
+  double first = offset;
+  double last = offset;
+  for (const auto [size, stride] : axes) {
+    if (size < 1) fail("its sizes must be positive");
+    count *= size;
+    (stride < 0 ? first : last) += (size - 1.0) * stride;
+  }
+  if (count != static_cast<double>(steps)) fail("its sizes make {} values, not {}", count, steps);
+  if (first < 0 || last >= static_cast<double>(limit)) {
+    fail("it reads values {} to {} of an input that has {}", first, last, limit);
+  }
+}
+
+}  // namespace cnn

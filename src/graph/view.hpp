@@ -1,0 +1,38 @@
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <span>
+#include <vector>
+
+namespace cnn {
+
+/// A walk through a flat array as nested loops, the last the fastest: NumPy's strides.
+struct View {
+  struct Axis {
+    int size = 1;
+    int stride = 1;
+
+    bool operator==(const Axis&) const = default;
+  };
+
+  std::vector<Axis> axes;
+  int offset = 0;
+
+  /// Every index below `size`, in order.
+  static View whole(std::size_t size) { return View{{{static_cast<int>(size), 1}}}.simplified(); }
+
+  /// The index that its `step`th step visits.
+  [[nodiscard]] int index_at(int step) const;
+  /// The same walk in the fewest loops.
+  [[nodiscard]] View simplified() const;
+  /// The loops that make up each axis of a tensor of these `sizes`, if they part that way.
+  [[nodiscard]] std::optional<std::vector<std::vector<Axis>>> split(
+      std::span<const int> sizes) const;
+  /// Throws an InputError unless it takes `steps` steps, all to indices below `limit`.
+  void check(std::size_t steps, std::size_t limit) const;
+
+  bool operator==(const View&) const = default;
+};
+
+}  // namespace cnn
