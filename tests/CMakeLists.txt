@@ -40,3 +40,9 @@ if(CNN_FUZZ)
   target_link_libraries(fuzzer PRIVATE cnn fmt::fmt OpenCL::OpenCL)
   target_link_options(fuzzer PRIVATE -fsanitize=fuzzer)
 endif()
+
+# For the Python tests of tests/onnx_import.
+add_executable(onnx_reference onnx_import/onnx_reference.cpp)
+target_include_directories(onnx_reference
+                           PRIVATE $<TARGET_PROPERTY:cnn_test_support,INTERFACE_INCLUDE_DIRECTORIES>)
+target_link_libraries(onnx_reference PRIVATE cnn fmt::fmt)

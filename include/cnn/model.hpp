@@ -18,8 +18,8 @@ class Model {
  public:
   explicit Model(Graph graph);
 
-  /// Takes raw float32 or safetensors weights. Without a JSON `description`, a safetensors file
-  /// describes itself and raw weights are those of VGG-16.
+  /// Takes raw float32 or safetensors weights, or an .onnx file. Without a JSON `description`, a
+  /// safetensors file describes itself and raw weights are those of VGG-16.
   static Model load(const std::filesystem::path& weights,
                     const std::filesystem::path& description = {});
   /// The VGG-16 that comes with the library.
@@ -37,6 +37,10 @@ class Model {
 
   [[nodiscard]] Shape input_shape() const;
   [[nodiscard]] const std::vector<std::string>& class_names() const;
+  /// True for an ONNX model that has been given none: its bytes become pixel/255.
+  [[nodiscard]] bool normalisation_is_assumed() const;
+  /// The ONNX file that it came from, if any, and that file's side files.
+  [[nodiscard]] std::vector<std::filesystem::path> onnx_files() const;
 
   /// For the library's own use.
   [[nodiscard]] const Graph& graph() const { return *graph_; }

@@ -34,6 +34,7 @@ Model Model::load(const std::filesystem::path& weights, const std::filesystem::p
 Model Model::bundled() { return load(bundled::weights()); }
 
 void Model::save(const std::filesystem::path& path, WeightType type) const {
+  check_readable(path, *graph_, bundled::description());
   write_model(path, *graph_, type);
 }
 
@@ -42,6 +43,7 @@ Model Model::with_normalisation(std::span<const double> mean,
   Graph changed = *graph_;
   set_on_byte_scale(changed.normalisation.mean, mean, "mean");
   set_on_byte_scale(changed.normalisation.deviation, deviation, "deviation");
+  changed.normalisation.assumed &= mean.empty() && deviation.empty();
   if (changed.normalisation.mean != graph_->normalisation.mean ||
       changed.normalisation.deviation != graph_->normalisation.deviation) {
     changed.calibrated_input.reset();
@@ -59,5 +61,11 @@ Model Model::with_class_names_from(const std::filesystem::path& path) const {
 Shape Model::input_shape() const { return graph_->input; }
 
 const std::vector<std::string>& Model::class_names() const { return graph_->class_names; }
+
+bool Model::normalisation_is_assumed() const { return graph_->normalisation.assumed; }
+
+std::vector<std::filesystem::path> Model::onnx_files() const {
+  return {graph_->onnx_files.begin(), graph_->onnx_files.end()};
+}
 
 }  // namespace cnn

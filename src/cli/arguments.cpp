@@ -70,7 +70,7 @@ CLI::Option* add_count(CLI::App& app, const char* name, Target& count, const cha
 
 void add_model_options(CLI::App& app, Options& options) {
   add_file(app, "--weights", options.weights, "Raw float32 or .safetensors [the bundled model]");
-  add_file(app, "--model", options.model, "JSON description of the network [VGG-16]");
+  add_file(app, "--model", options.model, "An .onnx model, or the JSON description of --weights");
   add_file(app, "--classes", options.classes, "Class names, one a line");
   app.add_option("--mean", options.mean, "Override the model's means, on the 0..1 scale")
       ->type_name("R,G,B")
@@ -242,6 +242,16 @@ void define_convert(CLI::App& app, Options& options) {
   app.get_option("--count")->needs("--images");
 }
 
+void define_filter(CLI::App& app, Options& options) {
+  add_file(app, "input", options.picture, "A PNG, JPEG, BMP or PPM picture")->required();
+  add_file(app, "output", options.output, "The PNG to write")->required();
+  app.add_option("--kernel", options.kernel, "edge, sobel-x, sobel-y or a file of numbers [edge]")
+      ->type_name("WHICH");
+  app.add_option("--device", options.session.device,
+                 "Index, cpu, gpu or part of a name [most capable]")
+      ->type_name("WHICH");
+}
+
 struct Subcommand {
   const char* name;
   const char* help;
@@ -258,6 +268,7 @@ constexpr std::array subcommands{
     Subcommand{"verify", "Check each step against a float64 reference", define_verify, run_verify},
     Subcommand{"convert", "Rewrite weights, or make the course's files", define_convert,
                run_convert},
+    Subcommand{"filter", "Convolve a picture with a small kernel", define_filter, run_filter},
 };
 
 /// Says what could have been typed in place of an argument that `app` does not know.

@@ -19,5 +19,6 @@ ExitStatus run_compare(const Options& options);
 ExitStatus run_tune(const Options& options);
 ExitStatus run_verify(const Options& options);
 ExitStatus run_convert(const Options& options);
+ExitStatus run_filter(const Options& options);
 
 }  // namespace cnn::cli

@@ -3,6 +3,7 @@
 #include "cnn/error.hpp"
 #include "commands.hpp"
 #include "inputs.hpp"
+#include "terminal.hpp"
 
 namespace cnn::cli {
 namespace {
@@ -11,6 +12,9 @@ void convert_weights(const Options& options, const Model& model) {
   check_outputs(options);
   if (!options.calibration.empty() && options.output.extension() != ".safetensors") {
     throw InputError(options.output.string() + ": only .safetensors can store a calibration");
+  }
+  if (model.normalisation_is_assumed() && options.output.extension() == ".safetensors") {
+    print_warnings(std::vector<std::string>{assumed_normalisation});
   }
   calibrated(model, options).save(options.output, options.weight_type);
   fmt::print(stderr, "wrote the weights to {}\n", options.output.string());

@@ -16,15 +16,23 @@ namespace {
 Model load_unchanged_model(const Options& options) {
   if (!options.weights.empty()) return Model::load(options.weights, options.model);
   if (options.model.empty()) return Model::bundled();
-  if (options.model.extension() == ".safetensors") return Model::load(options.model);
+  for (const char* standalone : {".safetensors", ".onnx", ".ONNX"}) {
+    if (options.model.extension() == standalone) return Model::load(options.model);
+  }
   throw InputError(options.model.string() +
-                   ": --model takes a JSON description, and needs --weights");
+                   ": --model takes an .onnx file, or a JSON description that needs --weights");
+}
+
+auto outputs_of(const Options& options) {
+  return std::array{options.output, options.logits, options.labels_output, options.report,
+                    options.trace};
 }
 
 }  // namespace
 
 Model load_model(const Options& options) {
   Model model = load_unchanged_model(options);
+  cnn::check_outputs(outputs_of(options), model.onnx_files());
   if (!options.mean.empty() || !options.deviation.empty()) {
     model = model.with_normalisation(options.mean, options.deviation);
   }
@@ -38,6 +46,9 @@ Dataset load_dataset(const Options& options, const Model& model) {
   if (dataset.images->pixel_type() == PixelType::float32 &&
       !(options.mean.empty() && options.deviation.empty())) {
     dataset.warnings.emplace_back("--mean and --std do nothing: floats are already normalised");
+  }
+  if (dataset.images->pixel_type() == PixelType::uint8 && model.normalisation_is_assumed()) {
+    dataset.warnings.emplace_back(assumed_normalisation);
   }
   print_warnings(dataset.warnings);
   return dataset;
@@ -61,9 +72,7 @@ void check_outputs(const Options& options, const Dataset& dataset) {
   inputs.insert(inputs.end(), options.calibration.begin(), options.calibration.end());
   inputs.insert(inputs.end(), dataset.files.begin(), dataset.files.end());
   inputs.insert(inputs.end(), options.saved_results.begin(), options.saved_results.end());
-  cnn::check_outputs(std::array{options.output, options.logits, options.labels_output,
-                                options.report, options.trace},
-                     inputs);
+  cnn::check_outputs(outputs_of(options), inputs);
 }
 
 }  // namespace cnn::cli

@@ -46,6 +46,10 @@ struct Options {
   // For compare.
   std::vector<std::filesystem::path> saved_results;
 
+  // For filter.
+  std::filesystem::path picture;
+  std::string kernel = "edge";
+
   // For convert.
   std::filesystem::path labels_output;
   WeightType weight_type = WeightType::float32;

@@ -13,6 +13,10 @@ inline constexpr std::size_t text_lines = 1 << 22;
 inline constexpr std::size_t line_bytes = 1 << 16;
 inline constexpr std::size_t picture_bytes = 512 << 20;
 inline constexpr std::size_t picture_pixels = 1 << 27;
+inline constexpr int picture_kernel_side = 255;
 inline constexpr std::size_t classes = 1 << 20;
+inline constexpr std::size_t onnx_axes = 16;
+inline constexpr std::size_t onnx_nodes = 100'000;
+inline constexpr std::size_t onnx_values = 1 << 30;  ///< All constants, read or worked out.
 
 }  // namespace cnn::limits

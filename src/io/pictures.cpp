@@ -2,10 +2,12 @@
 
 #include <stb_image.h>
 #include <stb_image_resize.h>
+#include <stb_image_write.h>
 
 #include <algorithm>
 #include <array>
 
+#include "cnn/output_file.hpp"
 #include "core/parallel.hpp"
 #include "io/file_error.hpp"
 #include "io/limits.hpp"
@@ -60,25 +62,39 @@ void check_header(const std::string& encoded) {
   }
 }
 
-void decode(const std::string& encoded, const Shape& shape, std::byte* image) {
+/// With `channels` 0, it keeps those of the file.
+Picture decode(const std::string& encoded, int channels) {
   check_header(encoded);
   Feed feed{encoded};
   int width = 0;
   int height = 0;
   int stored_channels = 0;
   const std::unique_ptr<stbi_uc, void (*)(void*)> decoded(
-      stbi_load_from_callbacks(&feed_callbacks, &feed, &width, &height, &stored_channels,
-                               shape.channels),
+      stbi_load_from_callbacks(&feed_callbacks, &feed, &width, &height, &stored_channels, channels),
       stbi_image_free);
   if (feed.ran_out) fail("the picture is truncated at {} bytes", encoded.size());
   if (!decoded) fail("the picture is corrupt");
 
-  const stbi_uc* pixels = decoded.get();
+  const Shape shape{channels > 0 ? channels : stored_channels, height, width};
+  return {shape, {decoded.get(), decoded.get() + shape.size()}};
+}
+
+Picture read_picture(const std::filesystem::path& path, int channels) {
+  const InputFile file(path);
+  std::string encoded = file.contents(limits::picture_bytes);
+  return within(file.name(),
+                [&] { return decode(with_8_bit_samples(std::move(encoded)), channels); });
+}
+
+void stretch(const Picture& picture, const Shape& shape, std::byte* image) {
+  const auto [channels, height, width] = picture.shape;
+  const stbi_uc* pixels = picture.pixels.data();
+
   std::vector<stbi_uc> resized;
   if (width != shape.width || height != shape.height) {
     resized.resize(shape.size());
     if (stbir_resize_uint8(pixels, width, height, 0, resized.data(), shape.width, shape.height, 0,
-                           shape.channels) == 0) {
+                           channels) == 0) {
       fail("there is not enough memory to resize it");
     }
     pixels = resized.data();
@@ -88,6 +104,30 @@ void decode(const std::string& encoded, const Shape& shape, std::byte* image) {
 }
 
 }  // namespace
+
+Picture load_picture(const std::filesystem::path& path) { return read_picture(path, 0); }
+
+std::string encode_png(const Picture& picture) {
+  const auto [channels, height, width] = picture.shape;
+  if (channels < 1 || channels > 4 || picture.pixels.size() != picture.shape.size()) {
+    fail("{} bytes are not a {} picture", picture.pixels.size(), to_string(picture.shape));
+  }
+  std::string png;
+  const auto append = [](void* file, void* bytes, int count) {
+    static_cast<std::string*>(file)->append(static_cast<const char*>(bytes), count);
+  };
+  if (stbi_write_png_to_func(append, &png, width, height, channels, picture.pixels.data(), 0) ==
+      0) {
+    fail("there is not enough memory to encode a {} picture", to_string(picture.shape));
+  }
+  return png;
+}
+
+void save_picture(const std::filesystem::path& path, const Picture& picture) {
+  OutputFile file(path);
+  file.write(encode_png(picture));
+  file.commit();
+}
 
 bool has_picture_extension(const std::filesystem::path& path) {
   constexpr std::array extensions{".png", ".jpg", ".jpeg", ".bmp", ".ppm", ".pgm", ".pnm"};
@@ -110,11 +150,9 @@ Pictures::Pictures(std::vector<std::filesystem::path> files, const Shape& shape)
 
 void Pictures::read(std::size_t first, std::span<std::byte> pixels) const {
   parallel_for(pixels.size() / shape_.size(), [&](std::size_t index) {
-    const InputFile file(files_.at(first + index));
-    std::string encoded = file.contents(limits::picture_bytes);
-    within(file.name(), [&] {
-      decode(with_8_bit_samples(std::move(encoded)), shape_, &pixels[index * shape_.size()]);
-    });
+    const std::filesystem::path& path = files_.at(first + index);
+    const Picture picture = read_picture(path, shape_.channels);
+    within(path.string(), [&] { stretch(picture, shape_, &pixels[index * shape_.size()]); });
   });
 }
 

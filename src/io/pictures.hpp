@@ -4,12 +4,14 @@
 #include <vector>
 
 #include "cnn/images.hpp"
+#include "cnn/picture.hpp"
 #include "io/input_file.hpp"
 
 namespace cnn {
 
 bool has_picture_extension(const std::filesystem::path& path);
 bool is_picture(const InputFile& file);
+std::string encode_png(const Picture& picture);
 
 /// Picture files, decoded on all cores as they are read and stretched to one shape.
 class Pictures final : public ImageSource {

@@ -1,12 +1,10 @@
 #include "io/thumbnail.hpp"
 
-#include <stb_image_write.h>
-
 #include <cmath>
 #include <cstdint>
 #include <vector>
 
-#include "core/fail.hpp"
+#include "io/pictures.hpp"
 
 namespace cnn {
 namespace {
@@ -40,16 +38,7 @@ std::string thumbnail(const ImageSource& images, std::size_t index,
   for (std::size_t at = 0; at < interleaved.size(); ++at) {
     interleaved[at] = planes[at % channels * shape.pixels() + at / channels];
   }
-
-  std::string png;
-  const auto append = [](void* file, void* bytes, int count) {
-    static_cast<std::string*>(file)->append(static_cast<const char*>(bytes), count);
-  };
-  if (stbi_write_png_to_func(append, &png, shape.width, shape.height, channels, interleaved.data(),
-                             0) == 0) {
-    fail("there is not enough memory to draw image {}", index);
-  }
-  return png;
+  return encode_png({{channels, shape.height, shape.width}, interleaved});
 }
 
 }  // namespace cnn

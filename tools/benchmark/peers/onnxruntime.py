@@ -19,7 +19,8 @@ def open_session(model: Path, threads: int) -> Classify:
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_ALL
     options.intra_op_num_threads = threads
     session = onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
-    return lambda images: session.run(None, {onnx_model.INPUT: images})[0]
+    name = session.get_inputs()[0].name
+    return lambda images: session.run(None, {name: images})[0]
 
 
 def runners(workload: Workload, precision: str, batch: int) -> Iterator[Runner]:

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <vector>
+
+#include "cnn/shape.hpp"
+#include "cnn/window.hpp"
+
+// The files of the `filter` command.
+namespace cnn {
+
+struct Picture {
+  Shape shape;                       ///< Grey or RGB, and with 2 or 4 channels also alpha.
+  std::vector<std::uint8_t> pixels;  ///< [y][x][channel]
+};
+
+/// Takes PNG, JPEG, BMP and PPM.
+Picture load_picture(const std::filesystem::path& path);
+/// Writes PNG.
+void save_picture(const std::filesystem::path& path, const Picture& picture);
+
+struct PictureKernel {
+  Extent size;
+  std::vector<float> weights;  ///< [y][x]
+};
+
+/// Takes a text or CSV file with a row of numbers or fractions on each line. Both sides are odd.
+PictureKernel load_picture_kernel(const std::filesystem::path& path);
+
+}  // namespace cnn

@@ -1,0 +1,205 @@
+#include "io/onnx/builder.hpp"
+
+#include <algorithm>
+
+#include "core/fail.hpp"
+
+namespace cnn::importer {
+namespace {
+
+Axes order_of(const Frame& frame) {
+  Axes order;
+  for (const Axes& axes : frame) order.insert(order.end(), axes.begin(), axes.end());
+  return order;
+}
+
+View chained(const std::vector<std::vector<View::Axis>>& parts, const Axes& order, int offset) {
+  View view{.offset = offset};
+  for (const int axis : order)
+    view.axes.insert(view.axes.end(), parts[axis].begin(), parts[axis].end());
+  return view.simplified();
+}
+
+/// The last of `axes` as columns, and the others as rows.
+Frame over_pixels(Axes channels, Axes axes) {
+  if (axes.empty()) return {channels};
+  const int last = axes.back();
+  axes.pop_back();
+  return {channels, axes, {last}};
+}
+
+}  // namespace
+
+Shape shape_in(const Dims& dims, const Frame& frame) {
+  const auto size_of = [&](const Axes& axes) {
+    int size = 1;
+    for (const int axis : axes) size *= dims[axis];
+    return size;
+  };
+  return {size_of(frame[0]), size_of(frame[1]), size_of(frame[2])};
+}
+
+Axes long_axes(const Dims& dims) {
+  Axes axes;
+  for (int axis = 0; axis < std::ssize(dims); ++axis) {
+    if (dims[axis] != 1) axes.push_back(axis);
+  }
+  return axes;
+}
+
+Dims broadcast(Dims left, Dims right) {
+  if (left.size() < right.size()) std::swap(left, right);
+  Dims dims = left;
+  auto size = dims.end() - std::ssize(right);
+  for (const int other : right) {
+    if (*size == 1) *size = other;
+    if (other != 1 && other != *size) {
+      fail("the shapes {} and {} do not broadcast", text_of(left), text_of(right));
+    }
+    ++size;
+  }
+  count_of(dims);
+  return dims;
+}
+
+std::string Builder::fresh_name() {
+  std::string name = node_name_;
+  for (std::size_t number = names_.size(); !names_.insert(name).second; ++number) {
+    name = fmt::format("{}#{}", node_name_, number);
+  }
+  return name;
+}
+
+ValueId Builder::emit(Operation operation, std::vector<ValueId> inputs, Range clamp) {
+  return graph_->append({fresh_name(), std::move(operation), std::move(inputs), clamp});
+}
+
+Value Builder::map(const Value& value, Operation operation, Range clamp) {
+  const bool is_part = std::cmp_less(value.size(), graph_->shape_of(value.stored).size());
+  Value result = value;
+  if (is_part) {
+    const Frame frame = frame_for(value, long_axes(value.dims));
+    result = lift(place(value, frame), value.dims, frame);
+  }
+  result.stored = emit(std::move(operation), {result.stored}, clamp);
+  return result;
+}
+
+ValueId Builder::join(ValueId first, ValueId second) {
+  ValueId& joined = joins_[{first, second}];
+  if (joined == 0) joined = emit(Concat{}, {first, second});
+  return joined;
+}
+
+Value Builder::compacted(const Value& value) {
+  if (!value.constant) return {value.dims, View::whole(value.size()), place_flat(value)};
+  return budget_->constant(value.dims, value.is_integral(), [&](int at) { return value.at(at); });
+}
+
+Builder::Parts Builder::parts_of(Value& value) {
+  if (!value.view.split(value.dims)) value = compacted(value);
+  return value.view.split(value.dims).value();
+}
+
+Value Builder::transposed(const Value& value, const Axes& order) {
+  Value result = value;
+  if (!std::ranges::is_sorted(order)) {
+    const Parts parts = parts_of(result);
+    result.view = chained(parts, order, result.view.offset);
+  }
+  result.dims.clear();
+  for (const int axis : order) result.dims.push_back(value.dims[axis]);
+  return result;
+}
+
+Value Builder::walked(const Value& value, int axis, int start,
+                      const std::vector<View::Axis>& loops) {
+  Value result = value;
+  if (const auto parts = value.view.split(value.dims); !parts || (*parts)[axis].size() > 1) {
+    result = compacted(value);
+  }
+  Parts parts = parts_of(result);
+  const int stride = parts[axis].empty() ? 0 : parts[axis].front().stride;
+  parts[axis].clear();
+  Dims sizes;
+  for (const auto [size, step] : loops) {
+    parts[axis].push_back({size, size > 1 ? step * stride : 0});
+    sizes.push_back(size);
+  }
+  result.dims.insert(result.dims.erase(result.dims.begin() + axis), sizes.begin(), sizes.end());
+  count_of(result.dims);
+
+  View view{.offset = result.view.offset + start * stride};
+  for (const auto& part : parts) view.axes.insert(view.axes.end(), part.begin(), part.end());
+  result.view = view.simplified();
+  return result;
+}
+
+Value Builder::expanded(const Value& value, const Dims& dims) {
+  Dims aligned = value.dims;
+  aligned.insert(aligned.begin(), dims.size() - aligned.size(), 1);
+  Value result = value.reshaped(aligned);
+  for (int axis = 0; axis < result.rank(); ++axis) {
+    if (aligned[axis] != dims[axis]) result = walked(result, axis, 0, {{dims[axis], 0}});
+  }
+  return result;
+}
+
+Value Builder::arranged(const Value& value, const Frame& frame) {
+  const Shape shape = shape_in(value.dims, frame);
+  return transposed(value, order_of(frame)).reshaped({shape.channels, shape.height, shape.width});
+}
+
+bool Builder::lies_in(const Value& value, const Frame& frame) const {
+  const auto parts = value.view.split(value.dims);
+  return parts && shape_in(value.dims, frame) == graph_->shape_of(value.stored) &&
+         chained(*parts, order_of(frame), value.view.offset) == View::whole(value.size());
+}
+
+Frame Builder::frame_for(const Value& value, const Axes& axes) const {
+  if (axes.size() > 3) {
+    return {Axes(axes.begin(), axes.end() - 2), Axes{axes.end()[-2]}, Axes{axes.back()}};
+  }
+  const auto frame_of = [&](const std::array<int, 3>& slots) {
+    Frame frame;
+    for (std::size_t index = 0; index < axes.size(); ++index) frame[slots[index]] = {axes[index]};
+    return frame;
+  };
+  std::array slots{0, 1, 2};
+  while (!lies_in(value, frame_of(slots)) && std::ranges::next_permutation(slots).found) {
+  }
+  return frame_of(slots);
+}
+
+Frame Builder::frame_with_channels(const Value& value, const Axes& channels) const {
+  Axes others = long_axes(value.dims);
+  std::erase_if(others, [&](int axis) { return std::ranges::count(channels, axis) != 0; });
+  Frame usual = over_pixels(channels, others);
+  const Frame turned{usual[0], usual[2], usual[1]};
+  return lies_in(value, turned) ? turned : usual;
+}
+
+ValueId Builder::place(const Value& value, const Frame& frame) {
+  if (value.constant) fail("it takes a constant where only values from the image are supported");
+  if (lies_in(value, frame)) return value.stored;
+  const Value moved = arranged(value, frame);
+  return emit(Rearrange{shape_in(value.dims, frame), moved.view}, {moved.stored});
+}
+
+ValueId Builder::place_flat(const Value& value) {
+  if (value.view == View::whole(graph_->shape_of(value.stored).size())) return value.stored;
+  return emit(Rearrange{{value.size(), 1, 1}, value.view}, {value.stored});
+}
+
+Value Builder::lift(ValueId stored, const Dims& dims, const Frame& frame) {
+  View view{std::vector<View::Axis>(dims.size())};
+  const Axes order = order_of(frame);
+  int stride = 1;
+  for (auto axis = order.rbegin(); axis != order.rend(); ++axis) {
+    view.axes[*axis] = {dims[*axis], stride};
+    stride *= dims[*axis];
+  }
+  return {dims, view.simplified(), stored};
+}
+
+}  // namespace cnn::importer

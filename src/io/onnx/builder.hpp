@@ -1,0 +1,77 @@
+#pragma once
+
+#include <array>
+#include <map>
+#include <set>
+#include <string>
+#include <utility>
+
+#include "io/onnx/value.hpp"
+
+namespace cnn::importer {
+
+/// The axes of an ONNX tensor that make up a layer's channels, rows and columns. Axes of size 1
+/// may be left out.
+using Frame = std::array<Axes, 3>;
+
+Shape shape_in(const Dims& dims, const Frame& frame);
+/// The axes whose size is not 1.
+Axes long_axes(const Dims& dims);
+/// What the shapes grow to when they meet, by NumPy's rule.
+Dims broadcast(Dims left, Dims right);
+
+/// Turns operations on ONNX tensors into layers. Values move only when a layer needs them in an
+/// order other than the one they are in, so the transposes of a channels-last model cancel.
+class Builder {
+ public:
+  Builder(Graph& graph, Budget& budget) : graph_(&graph), budget_(&budget) {}
+
+  [[nodiscard]] Graph& graph() const { return *graph_; }
+  [[nodiscard]] Budget& budget() const { return *budget_; }
+
+  /// Layers are named after the node that is being read.
+  void begin_node(std::string name) { node_name_ = std::move(name); }
+  std::string fresh_name();
+
+  ValueId emit(Operation operation, std::vector<ValueId> inputs, Range clamp = {});
+  /// Applies an operation that treats all values alike, wherever they lie.
+  Value map(const Value& value, Operation operation, Range clamp = {});
+  /// Joins channels. A join is made once, so that a dense block's growing lists share their starts.
+  ValueId join(ValueId first, ValueId second);
+
+  // Views, of constants too.
+  Value transposed(const Value& value, const Axes& order);
+  /// Replaces `axis` by `loops`, whose strides count in steps along it from `start`.
+  Value walked(const Value& value, int axis, int start, const std::vector<View::Axis>& loops);
+  Value expanded(const Value& value, const Dims& dims);
+  /// Transposed to [channels, rows, columns].
+  Value arranged(const Value& value, const Frame& frame);
+
+  /// A frame over `axes`: the one that `value` lies in, if there is one.
+  [[nodiscard]] Frame frame_for(const Value& value, const Axes& axes) const;
+  /// Likewise, with just `channels` as the channels.
+  [[nodiscard]] Frame frame_with_channels(const Value& value, const Axes& channels) const;
+
+  /// One of the graph's values that holds `value` in `frame`.
+  ValueId place(const Value& value, const Frame& frame);
+  /// One that holds it in order, whatever its shape.
+  ValueId place_flat(const Value& value);
+  /// The opposite of place().
+  [[nodiscard]] static Value lift(ValueId stored, const Dims& dims, const Frame& frame);
+
+ private:
+  using Parts = std::vector<std::vector<View::Axis>>;
+
+  /// The loops of each axis. Copies `value` into plain order if its view does not part that way.
+  Parts parts_of(Value& value);
+  Value compacted(const Value& value);
+  [[nodiscard]] bool lies_in(const Value& value, const Frame& frame) const;
+
+  Graph* graph_;
+  Budget* budget_;
+  std::string node_name_;
+  std::set<std::string> names_{"input"};
+  std::map<std::pair<ValueId, ValueId>, ValueId> joins_;
+};
+
+}  // namespace cnn::importer

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "io/onnx/value.hpp"
+
+// An ONNX file as plain data, so that one source file alone needs protobuf.
+namespace cnn::importer {
+
+/// Numbers, lists of them and tensors are all constants. Kinds that no operator uses are empty.
+using Attribute = std::variant<std::monostate, std::string, Value>;
+
+struct NodeRecord {
+  std::string name;
+  std::string type;  ///< After its domain and a dot, unless that is ONNX's own.
+  std::vector<std::string> inputs;
+  std::vector<std::string> outputs;
+  std::map<std::string, Attribute> attributes;
+};
+
+struct InputRecord {
+  std::string name;
+  Dims dims;  ///< 0 where a size is left open.
+  bool bytes = false;
+};
+
+struct OnnxFile {
+  int opset = 0;
+  std::map<std::string, Value> initialisers;
+  std::vector<InputRecord> inputs;  ///< Those without an initialiser.
+  std::vector<std::string> outputs;
+  std::vector<NodeRecord> nodes;
+  std::vector<std::string> side_files;
+};
+
+/// Parses `bytes`, the contents of a file in `folder`.
+OnnxFile parse_file(std::string bytes, const std::filesystem::path& folder, Budget& budget);
+
+bool is_real_type(int onnx_type);
+bool is_bool_type(int onnx_type);
+
+}  // namespace cnn::importer

@@ -1,0 +1,278 @@
+// Operators that move values without changing them.
+
+#include <algorithm>
+#include <cstdint>
+#include <numeric>
+
+#include "core/arithmetic.hpp"
+#include "core/fail.hpp"
+#include "io/onnx/node.hpp"
+#include "io/text.hpp"
+
+namespace cnn::importer {
+namespace {
+
+std::vector<int> required_list(const Node& node, const std::string& name, int index) {
+  const auto list = node.list(name, index);
+  if (!list) fail("its list of {} is missing", name);
+  return *list;
+}
+
+int count_between(const Dims& dims, int first, int last) {
+  return count_of(Dims(dims.begin() + first, dims.begin() + last));
+}
+
+Value read_reshape(const Node& node) {
+  const Value& value = node.input(0);
+  const int batch = value.constant ? 1 : node.batch;
+  Dims dims = required_list(node, "sizes", 1);
+  if (batch > 1 && !dims.empty() && dims[0] > 0) {
+    if (dims[0] % batch != 0) fail("it works across the images of a batch");
+    dims[0] /= batch;
+  }
+  if (node.integer("allowzero", 0) == 0) {
+    for (int axis = 0; axis < std::min<int>(value.rank(), std::ssize(dims)); ++axis) {
+      if (dims[axis] == 0) dims[axis] = value.dims[axis];
+    }
+  }
+  if (const auto open = std::ranges::find(dims, -1); open != dims.end()) {
+    *open = 1;
+    *open = value.size() / std::max(count_of(dims), 1);
+  }
+  return value.reshaped(dims);
+}
+
+Value read_flatten(const Node& node) {
+  const Value& value = node.input(0);
+  const int number = node.integer("axis", 1);
+  const int axis = number == value.rank() ? number : node.axis(number, value.rank());
+  return value.reshaped(
+      {count_between(value.dims, 0, axis), count_between(value.dims, axis, value.rank())});
+}
+
+Value read_squeeze(const Node& node) {
+  const Value& value = node.input(0);
+  const Axes named = node.axes(node.list("axes", 1).value_or(Axes{}), value.rank());
+  Dims dims;
+  for (int axis = 0; axis < value.rank(); ++axis) {
+    const bool is_batch = axis == 0 && node.batch > 1 && !value.constant;
+    const bool dropped =
+        named.empty() ? value.dims[axis] == 1 && !is_batch : std::ranges::count(named, axis) != 0;
+    if (!dropped) dims.push_back(value.dims[axis]);
+  }
+  return value.reshaped(dims);
+}
+
+Value read_unsqueeze(const Node& node) {
+  const Axes numbers = required_list(node, "axes", 1);
+  Dims dims = node.input(0).dims;
+  Axes axes = node.axes(numbers, static_cast<int>(dims.size() + numbers.size()));
+  std::ranges::sort(axes);
+  for (const int axis : axes) dims.insert(dims.begin() + axis, 1);
+  return node.input(0).reshaped(dims);
+}
+
+Value read_transpose(const Node& node) {
+  const Value& value = node.input(0);
+  const Axes axes = all_axes(value.rank());
+  const Axes order = node.list("perm").value_or(Axes(axes.rbegin(), axes.rend()));
+  if (!std::ranges::is_permutation(order, axes)) {
+    fail("{} is not an order of {} axes", text_of(order), value.rank());
+  }
+  if (node.batch > 1 && !value.constant && order.at(0) != 0) fail("it moves the batch axis");
+  return node.builder.transposed(value, order);
+}
+
+Value read_expand(const Node& node) {
+  const Value& value = node.input(0);
+  Dims dims = required_list(node, "sizes", 1);
+  if (node.batch > 1 && !value.constant && std::ssize(dims) >= value.rank()) {
+    if (std::ssize(dims) > value.rank()) fail("it moves the batch axis");
+    dims[0] = 1;
+  }
+  return node.builder.expanded(value, broadcast(value.dims, dims));
+}
+
+Value read_slice(const Node& node) {
+  Value value = node.input(0);
+  const std::vector<int> starts = required_list(node, "starts", 1);
+  const std::vector<int> ends = required_list(node, "ends", 2);
+  const Axes axes = node.list("axes", 3).value_or(all_axes(static_cast<int>(starts.size())));
+  const std::vector<int> steps = node.list("steps", 4).value_or(std::vector(starts.size(), 1));
+  if (ends.size() != starts.size() || axes.size() != starts.size() ||
+      steps.size() != starts.size() || std::ranges::count(steps, 0) != 0) {
+    fail("its starts, ends, axes and steps do not go together");
+  }
+  for (std::size_t index = 0; index < axes.size(); ++index) {
+    const int step = steps[index];
+    const bool whole_batch = axes[index] == 0 && !value.constant && value.rank() > 0 && step == 1 &&
+                             starts[index] == 0 && ends[index] / node.batch >= value.dims[0];
+    if (whole_batch) continue;
+    const int axis = node.axis(axes[index], value.rank());
+    const int size = value.dims[axis];
+    const int shift = step < 0 ? 1 : 0;
+    const auto bound = [&](int at) {
+      return std::clamp(at < 0 ? at + size : at, -shift, size - shift);
+    };
+    const int start = std::max(bound(starts[index]), 0);
+    const std::int64_t distance = (bound(ends[index]) - start) * (step < 0 ? -1 : 1);
+    const auto count = divide_up(std::clamp<std::int64_t>(distance, 0, size), std::abs(step));
+    value = node.builder.walked(value, axis, start, {{static_cast<int>(count), step}});
+  }
+  return value;
+}
+
+std::vector<Value> read_split(const Node& node) {
+  const Value& value = node.input(0);
+  const int axis = node.axis(node.integer("axis", 0), value.rank());
+  const int length = value.dims[axis];
+  const auto sizes = node.list("split", 1);
+  const auto count = static_cast<int>(node.record.outputs.size());
+  if (sizes && std::ssize(*sizes) != count)
+    fail("it has {} sizes for {} outputs", sizes->size(), count);
+  std::vector<Value> parts;
+  for (int part = 0, start = 0; part < count; ++part) {
+    const int size = sizes ? (*sizes)[part] : std::min(divide_up(length, count), length - start);
+    if (size < 0 || size > length - start) fail("its parts do not fit an axis of {}", length);
+    parts.push_back(node.builder.walked(value, axis, start, {{size, 1}}));
+    start += size;
+  }
+  return parts;
+}
+
+Value read_gather(const Node& node) {
+  const Value& value = node.input(0);
+  const Value& indices = node.constant(1);
+  const int axis = node.axis(node.integer("axis", 0), value.rank());
+  const int length = value.dims[axis];
+  const auto index_at = [&](int at) {
+    const int index = saturated(indices.at(at));
+    if (index < -length || index >= length) fail("it takes index {} of {}", index, length);
+    return index < 0 ? index + length : index;
+  };
+  const int count = indices.size();
+  if (value.constant) {
+    Dims dims = value.dims;
+    dims.insert(dims.erase(dims.begin() + axis), indices.dims.begin(), indices.dims.end());
+    const int inner = count_between(value.dims, axis + 1, value.rank());
+    return node.computed(dims, value.is_integral(), [&](int at) {
+      return value.at((at / inner / count * length + index_at(at / inner % count)) * inner +
+                      at % inner);
+    });
+  }
+  if (count == 0) fail("it has no indices");
+  View walk{.offset = index_at(0)};
+  for (int own = 0; own < indices.rank(); ++own) {
+    const int next = count_between(indices.dims, own + 1, indices.rank()) % count;
+    walk.axes.push_back({indices.dims[own], index_at(next) - walk.offset});
+  }
+  for (int at = 0; at < count; ++at) {
+    if (walk.index_at(at) != index_at(at)) fail("only evenly spaced indices are supported");
+  }
+  return node.builder.walked(value, axis, walk.offset, walk.axes);
+}
+
+Value join_constants(const Node& node, const Dims& dims, int axis) {
+  const int inner = count_between(dims, axis + 1, static_cast<int>(dims.size()));
+  std::vector<int> starts{0};
+  for (int index = 0; index < std::ssize(node.inputs); ++index) {
+    starts.push_back(starts.back() + node.constant(index).dims[axis] * inner);
+  }
+  return node.computed(dims, node.input(0).is_integral(), [&](int at) {
+    const int within = at % starts.back();
+    const auto start = std::ranges::upper_bound(starts, within) - 1;
+    const Value& part = node.input(static_cast<int>(start - starts.begin()));
+    return part.at(at / starts.back() * (start[1] - *start) + within - *start);
+  });
+}
+
+Value read_concat(const Node& node) {
+  const Value& first = node.input(0);
+  const int axis = node.axis(node.integer("axis", 0), first.rank());
+  Dims dims = first.dims;
+  for (int index = 1; index < std::ssize(node.inputs); ++index) {
+    const Value& part = node.input(index);
+    Dims expected = dims;
+    if (part.rank() == first.rank()) expected[axis] = part.dims[axis];
+    if (part.dims != expected)
+      fail("it cannot join {} and {}", text_of(first.dims), text_of(part.dims));
+    dims[axis] += part.dims[axis];
+    count_of(dims);
+  }
+  if (std::ranges::all_of(node.inputs,
+                          [](const auto& part) { return part->constant != nullptr; })) {
+    return join_constants(node, dims, axis);
+  }
+  Builder& builder = node.builder;
+  const Frame frame = builder.frame_with_channels(first, {axis});
+  ValueId joined = builder.place(first, frame);
+  for (int index = 1; index < std::ssize(node.inputs); ++index) {
+    joined = builder.join(joined, builder.place(node.input(index), frame));
+  }
+  return Builder::lift(joined, dims, frame);
+}
+
+Pad::Mode pad_mode_of(const Node& node) {
+  const std::string mode = node.text("mode", "constant");
+  if (mode == "constant") return Pad::Mode::constant;
+  if (mode == "edge") return Pad::Mode::edge;
+  if (mode == "reflect") return Pad::Mode::reflect;
+  if (mode != "wrap") fail("the mode {} is not supported", excerpt(mode));
+  return Pad::Mode::wrap;
+}
+
+Value read_pad(const Node& node) {
+  Value value = node.variable(0);
+  const std::vector<int> amounts = required_list(node, "pads", 1);
+  const Axes axes = node.list("axes", 3).value_or(all_axes(value.rank()));
+  if (amounts.size() != 2 * axes.size())
+    fail("it has {} pads for {} axes", amounts.size(), axes.size());
+
+  std::vector<int> before(value.rank());
+  std::vector<int> after(value.rank());
+  Dims dims = value.dims;
+  for (std::size_t index = 0; index < axes.size(); ++index) {
+    const int first = amounts[index];
+    const int last = amounts[index + axes.size()];
+    if (first == 0 && last == 0) continue;
+    const int axis = node.axis(axes[index], value.rank());
+    const int kept = saturated(0.0 + value.dims[axis] + std::min(first, 0) + std::min(last, 0));
+    if (kept < 1) fail("it crops all of axis {}", axis);
+    if (kept < value.dims[axis])
+      value = node.builder.walked(value, axis, std::max(-first, 0), {{kept, 1}});
+    before[axis] = std::max(first, 0);
+    after[axis] = std::max(last, 0);
+    dims[axis] = saturated(0.0 + kept + before[axis] + after[axis]);
+  }
+  if (dims == value.dims) return value;
+
+  count_of(dims);
+  const Frame frame = node.builder.frame_for(value, long_axes(dims));
+  if (frame[0].size() > 1) fail("at most three axes may be longer than 1");
+  Pad pad{.mode = pad_mode_of(node),
+          .value = static_cast<float>(node.scalar(2, node.real("value", 0)))};
+  for (std::size_t slot = 0; slot < frame.size(); ++slot) {
+    if (frame[slot].empty()) continue;
+    pad.before[slot] = before[frame[slot].front()];
+    pad.after[slot] = after[frame[slot].front()];
+  }
+  return Builder::lift(node.builder.emit(pad, {node.builder.place(value, frame)}), dims, frame);
+}
+
+}  // namespace
+
+Operators movement_operators() {
+  return {{"Concat", one_output(read_concat)},
+          {"Expand", one_output(read_expand)},
+          {"Flatten", one_output(read_flatten)},
+          {"Gather", one_output(read_gather)},
+          {"Pad", one_output(read_pad)},
+          {"Reshape", one_output(read_reshape)},
+          {"Slice", one_output(read_slice)},
+          {"Split", read_split},
+          {"Squeeze", one_output(read_squeeze)},
+          {"Transpose", one_output(read_transpose)},
+          {"Unsqueeze", one_output(read_unsqueeze)}};
+}
+
+}  // namespace cnn::importer

@@ -1,0 +1,89 @@
+#include "io/onnx/node.hpp"
+
+#include <algorithm>
+#include <numeric>
+#include <set>
+
+#include "core/fail.hpp"
+
+namespace cnn::importer {
+namespace {
+
+double only_number(const Value& value, std::string_view what) {
+  if (value.size() != 1) fail("its {} holds {} values, not one", what, value.size());
+  return value.at(0);
+}
+
+}  // namespace
+
+Axes all_axes(int rank) {
+  Axes axes(rank);
+  std::iota(axes.begin(), axes.end(), 0);
+  return axes;
+}
+
+const Value& Node::input(int index) const {
+  if (!has(index)) fail("its input {} is missing", index + 1);
+  return *inputs[index];
+}
+
+const Value& Node::constant(int index) const {
+  if (!input(index).constant) fail("its input {} must be a constant", index + 1);
+  return input(index);
+}
+
+const Value& Node::variable(int index) const {
+  if (input(index).constant) fail("its input {} must come from the image", index + 1);
+  return input(index);
+}
+
+double Node::scalar(int index, double usual) const {
+  return has(index) ? only_number(constant(index), fmt::format("input {}", index + 1)) : usual;
+}
+
+const Value* Node::attribute(const std::string& name) const {
+  const auto found = record.attributes.find(name);
+  return found == record.attributes.end() ? nullptr : std::get_if<Value>(&found->second);
+}
+
+double Node::real(const std::string& name, double usual) const {
+  const Value* value = attribute(name);
+  return value == nullptr ? usual : only_number(*value, name);
+}
+
+int Node::integer(const std::string& name, int usual) const { return saturated(real(name, usual)); }
+
+std::string Node::text(const std::string& name, std::string_view usual) const {
+  const auto found = record.attributes.find(name);
+  if (found == record.attributes.end()) return std::string(usual);
+  if (!std::holds_alternative<std::string>(found->second)) fail("its {} is not text", name);
+  return std::get<std::string>(found->second);
+}
+
+std::optional<std::vector<int>> Node::list(const std::string& name, int index) const {
+  const Value* value = index >= 0 && has(index) ? &constant(index) : attribute(name);
+  if (value == nullptr) return std::nullopt;
+  builder.budget().spend(value->size());
+  return value->integers();
+}
+
+int Node::axis(int number, int rank) const {
+  if (number < -rank || number >= rank) fail("it names axis {} of {}", number, rank);
+  const int axis = number < 0 ? number + rank : number;
+  const auto is_variable = [](const auto& value) { return value && !value->constant; };
+  if (axis == 0 && batch > 1 && std::ranges::any_of(inputs, is_variable)) {
+    fail("it works across the images of a batch");
+  }
+  return axis;
+}
+
+Axes Node::axes(Axes numbers, int rank) const {
+  std::set<int> seen;
+  for (int& number : numbers) {
+    number = axis(number, rank);
+    if (!seen.insert(number).second) fail("it names axis {} twice", number);
+  }
+  return numbers;
+}
+
+}  // namespace cnn::importer

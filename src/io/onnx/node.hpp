@@ -1,0 +1,74 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "io/onnx/builder.hpp"
+#include "io/onnx/file.hpp"
+
+namespace cnn::importer {
+
+/// One node with its inputs known: what an operator is given.
+struct Node {
+  const NodeRecord& record;
+  std::vector<std::optional<Value>> inputs;
+  Builder& builder;
+  int opset = 0;
+  int batch = 1;  ///< The batch size in the file's own shapes. Values hold one image's share.
+
+  [[nodiscard]] bool has(int index) const { return index < std::ssize(inputs) && inputs[index]; }
+  [[nodiscard]] const Value& input(int index) const;
+  /// An input that must not depend on the image, and one that must.
+  [[nodiscard]] const Value& constant(int index) const;
+  [[nodiscard]] const Value& variable(int index) const;
+  [[nodiscard]] double scalar(int index, double usual) const;
+
+  /// Null if the attribute is absent or holds no numbers.
+  [[nodiscard]] const Value* attribute(const std::string& name) const;
+  [[nodiscard]] double real(const std::string& name, double usual) const;
+  [[nodiscard]] int integer(const std::string& name, int usual) const;
+  [[nodiscard]] std::string text(const std::string& name, std::string_view usual) const;
+  /// A list that is an attribute in early opsets and input `index` in later ones.
+  [[nodiscard]] std::optional<std::vector<int>> list(const std::string& name, int index = -1) const;
+
+  /// Counts a negative axis from the end. Throws an InputError if it is out of range, or if it is
+  /// the axis of a fixed batch, since images are run apart.
+  [[nodiscard]] int axis(int number, int rank) const;
+  /// Likewise, and none may repeat.
+  [[nodiscard]] Axes axes(Axes numbers, int rank) const;
+
+  [[nodiscard]] Value computed(const Dims& dims, bool integral,
+                               const std::function<double(int)>& value_at) const {
+    return builder.budget().constant(dims, integral, value_at);
+  }
+};
+
+/// 0, 1, 2 and so on, up to `rank`.
+Axes all_axes(int rank);
+
+/// Returns the node's outputs, or as many of the first ones as are supported.
+using Operator = std::function<std::vector<Value>(const Node&)>;
+using Operators = std::map<std::string, Operator>;
+
+inline Operator one_output(Value (*read)(const Node&)) {
+  return [read](const Node& node) { return std::vector{read(node)}; };
+}
+
+// Each is defined in the file of its name.
+Operators constant_operators();
+Operators elementwise_operators();
+Operators matrix_operators();
+Operators movement_operators();
+Operators window_operators();
+
+/// value * weights + bias, for two constants that broadcast with it.
+Value scaled(const Node& node, const Value& value, const Value& weights, const Value& bias,
+             Range clamp = {});
+inline Value real_constant(double value) {
+  return Value::of({}, std::vector{static_cast<float>(value)});
+}
+
+}  // namespace cnn::importer

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <memory>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "graph/graph.hpp"
+
+namespace cnn::importer {
+
+using Dims = std::vector<int>;
+using Axes = std::vector<int>;
+
+/// Such as "[1, 3, 32, 32]".
+std::string text_of(const Dims& dims);
+/// Throws an InputError if a size is negative or the tensor is past the limits.
+int count_of(const Dims& dims);
+/// Integers of every width are kept as int. Past its range they only ever mean "to the end".
+int saturated(double value);
+
+/// An ONNX tensor for one image: a view of a constant, or of one of the graph's values flattened
+/// as [channel][y][x]. Reshapes, transposes and slices change the view alone.
+struct Value {
+  using Numbers = std::variant<std::vector<float>, std::vector<int>>;
+
+  Dims dims;
+  View view;
+  ValueId stored = 0;
+  std::shared_ptr<const Numbers> constant;  ///< Null if it depends on the image.
+
+  static Value of(Dims dims, Numbers numbers);
+
+  [[nodiscard]] int rank() const { return static_cast<int>(dims.size()); }
+  [[nodiscard]] int size() const { return count_of(dims); }
+  /// Throws an InputError if the sizes differ.
+  [[nodiscard]] Value reshaped(Dims other) const;
+
+  // For constants only.
+  [[nodiscard]] bool is_integral() const { return constant->index() == 1; }
+  [[nodiscard]] double at(int index) const;
+  [[nodiscard]] std::vector<int> integers() const;
+};
+
+/// Counts the constant values that an import makes, so that a small file cannot fill the memory.
+class Budget {
+ public:
+  /// Throws an InputError past the limit.
+  void spend(std::size_t values);
+
+  Value constant(const Dims& dims, bool integral, const std::function<double(int)>& value_at);
+  Parameters parameters(const Value& constant);
+
+ private:
+  std::size_t spent_ = 0;
+};
+
+}  // namespace cnn::importer

@@ -1,0 +1,52 @@
+"""Whole networks from PyTorch's two exporters, on the device, against ONNX Runtime."""
+
+from typing import Any
+
+import pytest
+
+from engines import SWEEP, Engines, assert_close, noise, onnx_runtime
+
+if not SWEEP:
+    pytest.skip("the exports take minutes; set CNN_CIFAR_ONNX_SWEEP=1", allow_module_level=True)
+torch = pytest.importorskip("torch")
+torchvision = pytest.importorskip("torchvision")
+
+exporters = pytest.mark.parametrize("dynamo", [False, True], ids=["torchscript", "dynamo"])
+
+
+def check_export(engines: Engines, network: Any, side: int, dynamo: bool) -> None:
+    images = noise(2, 3, side, side)
+    path = engines.folder / "export.onnx"
+    torch.onnx.export(network.eval(), (torch.from_numpy(images[:1]),), path, dynamo=dynamo)
+    expected = onnx_runtime(path, images)
+    assert abs(expected[0] - expected[1]).max() > 0.01, "the logits must depend on the image"
+    actual = engines.device(path, images)
+    print(f"largest difference {abs(actual - expected).max():.2g}")
+    assert_close(actual, expected, 1e-3)
+
+
+def untrained(name: str, side: int) -> Any:
+    """With batch norms that have seen data, so that the image reaches the logits."""
+    torch.manual_seed(0)
+    network = torchvision.models.get_model(name, num_classes=10)
+    if name.startswith("vgg"):
+        network.avgpool = torch.nn.AdaptiveAvgPool2d(1)
+        network.classifier = torch.nn.Linear(512, 10)
+    for module in network.modules():
+        if isinstance(module, torch.nn.BatchNorm2d):
+            module.momentum = 1
+    with torch.no_grad():
+        network.train()(torch.from_numpy(noise(32, 3, side, side)))
+    return network
+
+
+@exporters
+@pytest.mark.parametrize("name", ["vgg11_bn", "vgg19_bn", "resnet18", "mobilenet_v2"])
+def test_torchvision(engines: Engines, name: str, dynamo: bool) -> None:
+    check_export(engines, untrained(name, 32), 32, dynamo)
+
+
+@exporters
+def test_pretrained_resnet18(engines: Engines, dynamo: bool) -> None:
+    timm = pytest.importorskip("timm")
+    check_export(engines, timm.create_model("resnet18.a1_in1k", pretrained=True), 224, dynamo)

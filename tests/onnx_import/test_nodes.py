@@ -1,0 +1,130 @@
+"""ONNX's own node tests, for every operator that takes values from the image."""
+
+import re
+import warnings
+
+import numpy as np
+import onnx
+import pytest
+from onnx.backend.test.case.test_case import TestCase as Case
+from onnx.backend.test.loader import load_model_tests
+
+from engines import Engines, Floats, RefusalError
+from net import Net
+
+ARITHMETIC = {"Add", "Sub", "Mul", "Div"}
+JOINING = ARITHMETIC | {"Concat", "Sum"}
+WINDOWED = {"Conv", "ConvTranspose", "MaxPool", "AveragePool"}
+OPERATORS = (
+    JOINING
+    | WINDOWED
+    | {"BatchNormalization", "Clip", "Dropout", "Identity", "Gemm", "MatMul", "Neg", "Reciprocal"}
+    | {"Relu", "LeakyRelu", "Sigmoid", "Tanh", "HardSigmoid", "HardSwish", "Swish"}
+    | {"GlobalAveragePool", "GlobalMaxPool", "ReduceMean", "ReduceMax", "Softmax", "LogSoftmax"}
+    | {"Flatten", "Reshape", "Squeeze", "Unsqueeze", "Transpose", "Pad", "Slice", "Expand"}
+)
+
+# As docs/onnx.md lists them. Each must be refused, not run wrongly.
+LEFT_OUT = {
+    r"(convtranspose|averagepool|maxpool)_3d.*": "one or two dimensions|32768 channels",
+    r"batchnorm_.*_training_mode|training_dropout(_default)?": "training mode",
+    r".*_mask.*|maxpool_with_argmax.*": "training mode|output 2 is not supported",
+    r"matmul_(3d|4d|bcast|1d_3d)": "must be a matrix",
+    r"constant_pad_negative_pads": "crops all of axis",
+}
+
+
+def arrays(values: list[onnx.TensorProto | Floats]) -> list[Floats]:
+    return [
+        onnx.numpy_helper.to_array(each) if isinstance(each, onnx.TensorProto) else np.asarray(each)
+        for each in values
+    ]
+
+
+def is_wanted(case: Case) -> bool:
+    """A single node on tensors that hold something. Pad's modes come only with integers."""
+    assert case.model
+    assert case.data_sets
+    graph = case.model.graph
+    if len(graph.node) != 1 or graph.node[0].op_type not in OPERATORS:
+        return False
+    is_float = graph.input[0].type.tensor_type.elem_type == onnx.TensorProto.FLOAT
+    if not (is_float or graph.node[0].op_type == "Pad"):
+        return False
+    inputs, outputs = case.data_sets[0]
+    return all(np.size(each) > 0 for each in (inputs[0], outputs[0]))
+
+
+with warnings.catch_warnings(action="ignore"):
+    CASES = {case.name[5:]: case for case in load_model_tests(kind="node") if is_wanted(case)}
+
+
+def variable_inputs(case: Case) -> list[tuple[int, ...]]:
+    """The ways to choose which inputs come from the image. The others become constants."""
+    assert case.model
+    node = case.model.graph.node[0]
+    every = tuple(range(len(node.input)))
+    if node.op_type in ARITHMETIC:
+        return [every, (0,), (1,)]
+    return [every if node.op_type in JOINING else (0,)]
+
+
+def wrapped(case: Case, variables: tuple[int, ...]) -> tuple[onnx.ModelProto, Floats]:
+    """The node in a model whose one flat image holds its variable inputs, and such images."""
+    assert case.model
+    assert case.data_sets
+    node = case.model.graph.node[0]
+    inputs = arrays(list(case.data_sets[0][0]))
+    count = len(inputs[0]) if node.op_type in WINDOWED else 1
+    images = np.hstack([inputs[index].reshape(count, -1) for index in variables]).astype(np.float32)
+
+    net = Net(1, images.shape[1], opset=max(case.model.opset_import[0].version, 10))
+    names = {"": ""}
+    start = 0
+    for index, (info, values) in enumerate(zip(case.model.graph.input, inputs, strict=True)):
+        if index in variables:
+            end = start + values.size // count
+            net.node("Slice", "x", [start], [end], [1])
+            shape = (1, *values.shape[1:]) if count > 1 else values.shape
+            names[info.name] = net.then("Reshape", np.array(shape, np.int64))
+            start = end
+        else:
+            names[info.name] = net.constant(values)
+    net.nodes.append(
+        onnx.helper.make_node(
+            node.op_type,
+            [names[each] for each in node.input],
+            [f"y{index}" for index in range(len(node.output))],
+        )
+    )
+    net.nodes[-1].attribute.extend(node.attribute)
+    if len(node.output) > 1:
+        net.node("Identity", "y1")
+    if node.op_type.endswith("Softmax"):
+        net.then("Mul", 1.0)  # Or it would be the last softmax, which the logits come before.
+    return net.model(), images
+
+
+@pytest.mark.parametrize(
+    ("name", "variables"),
+    [(name, variables) for name, case in CASES.items() for variables in variable_inputs(case)],
+    ids=str,
+)
+def test_node(engines: Engines, name: str, variables: tuple[int, ...]) -> None:
+    case = CASES[name]
+    model, images = wrapped(case, variables)
+    path = engines.save(model)
+    for pattern, reason in LEFT_OUT.items():
+        if re.fullmatch(pattern, name):
+            with pytest.raises(RefusalError, match=reason):
+                engines.reference(path, images)
+            return
+
+    assert case.data_sets
+    expected = arrays(list(case.data_sets[0][1]))[0].reshape(len(images), -1)
+    for result in engines.results(path, images):
+        np.testing.assert_allclose(result, expected, rtol=case.rtol, atol=1e-6, equal_nan=False)
+
+
+def test_every_operator_has_a_case() -> None:
+    assert {case.model.graph.node[0].op_type for case in CASES.values() if case.model} == OPERATORS

@@ -1,0 +1,211 @@
+"""How weights are stored, what is refused, and what the command line makes of a model."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import onnx
+import pytest
+from onnx import TensorProto, helper
+
+import vgg16
+from benchmark import onnx_model
+from engines import Engines, RefusalError, assert_close, cnn_cifar, noise, onnx_runtime
+from net import Net
+
+IMAGES = noise(2, 3, 4, 4)
+
+
+def small_net() -> Net:
+    net = Net("n", 3, 4, 4)
+    net.convolve(2, 3)
+    return net
+
+
+def assert_refused(engines: Engines, model: Net | Path, *causes: str) -> str:
+    path = engines.save(model.model()) if isinstance(model, Net) else model
+    with pytest.raises(RefusalError) as refusal:
+        cnn_cifar("--model", path)
+    for text in (path.name, *causes):
+        assert text in str(refusal.value)
+    return str(refusal.value)
+
+
+@pytest.mark.parametrize("raw", [False, True])
+@pytest.mark.parametrize(
+    "kind", [TensorProto.FLOAT, TensorProto.FLOAT16, TensorProto.BFLOAT16, TensorProto.DOUBLE]
+)
+def test_weights_of_every_float_type(engines: Engines, kind: int, raw: bool) -> None:
+    values = noise(3, 1, 1).astype(helper.tensor_dtype_to_np_dtype(kind))
+    tensor = helper.make_tensor("w", kind, values.shape, values.tobytes() if raw else values, raw)
+    net = Net("n", 3, 4, 4)
+    net.node("Mul", net.then("Cast", to=kind), net.node("Constant", value=tensor))
+    expected = (IMAGES * values.astype(np.float32)).reshape(2, -1)
+    assert_close(engines.reference(engines.save(net.model()), IMAGES), expected, 1e-6)
+
+
+def with_side_file(folder: Path, location: str = "weights.data") -> Path:
+    folder.mkdir()
+    path = folder / "net.onnx"
+    onnx.save(
+        small_net().model(),
+        path,
+        save_as_external_data=True,
+        location="weights.data",
+        size_threshold=0,
+    )
+    model = onnx.load(path, load_external_data=False)
+    for tensor in model.graph.initializer:
+        tensor.external_data[0].value = location
+    path.write_bytes(model.SerializeToString())
+    return path
+
+
+def test_weights_in_a_side_file_are_read_and_never_overwritten(engines: Engines) -> None:
+    path = with_side_file(engines.folder / "model")
+    assert_close(engines.reference(path, IMAGES), onnx_runtime(path, IMAGES))
+    with pytest.raises(RefusalError, match=r"weights\.data"):
+        cnn_cifar("--model", path, "--output", path.parent / "weights.data")
+
+
+@pytest.mark.parametrize("way", ["parent", "absolute", "link"])
+def test_a_side_file_must_be_in_the_models_folder(engines: Engines, way: str) -> None:
+    outside = engines.folder / "model2" / "weights.data"
+    location = {"parent": "../model2/weights.data", "absolute": str(outside), "link": "link"}[way]
+    with_side_file(outside.parent)
+    path = with_side_file(engines.folder / "model", location)
+    (path.parent / "link").symlink_to(outside)
+    assert_refused(engines, path, "not inside the model's folder")
+
+
+def test_a_short_or_missing_side_file_is_named(engines: Engines) -> None:
+    path = with_side_file(engines.folder / "model")
+    os.truncate(path.parent / "weights.data", 100)
+    assert_refused(engines, path, "weights.data", "expected at least 216 bytes, found 100")
+    (path.parent / "weights.data").unlink()
+    assert_refused(engines, path, "weights.data", "No such file")
+
+
+@pytest.mark.parametrize("length", [0, 1, 150])
+def test_a_truncated_model_is_refused(engines: Engines, length: int) -> None:
+    path = engines.save(small_net().model())
+    os.truncate(path, length)
+    assert_refused(engines, path, f"its {length} bytes are not a whole ONNX model")
+
+
+def test_every_unsupported_node_is_listed(engines: Engines) -> None:
+    net = small_net()
+    net.then("Elu")
+    net.then("Relu")
+    net.then("Relu", domain="com.example")
+    net.node("Pad", "x", [0, 0, 1, 1, 0, 0, 1, 1], mode="mirror")
+    listed = ["3 of its nodes", "Elu1 (Elu)", "Relu3 (com.example.Relu)", "Pad4 (Pad): the mode"]
+    assert "Relu2" not in assert_refused(engines, net, *listed)
+
+
+@pytest.mark.parametrize(
+    ("operator", "inputs", "attributes", "cause"),
+    [
+        ("Conv", [noise(2, 4, 3, 3)], {}, "does not suit 3 channels"),
+        ("Conv", [noise(2, 3, 3, 3)], {"strides": [0, 1]}, "stride must be between"),
+        ("Conv", [noise(2, 3, 1, 1) * np.inf], {}, "inf"),
+        ("Conv", ["x"], {}, "input 2 must be a constant"),
+        ("ConvTranspose", [noise(3, 2, 2, 2)], {"strides": [30000, 30000]}, "past the limit"),
+        ("Expand", [[2, 3, 4, 4, 2**40]], {}, "moves the batch axis"),
+        ("Pad", [[0, 0, 0, 0, 0, 0, 2**40, 0]], {}, "past the limit"),
+        ("Reshape", [[2, 47]], {}, "cannot reshape"),
+        ("ReduceMean", [], {"axes": [0]}, "across the images"),
+        ("Add", ["nowhere"], {}, "nothing makes"),
+    ],
+)
+def test_a_bad_node_is_named_with_its_fault(
+    engines: Engines, operator: str, inputs: list[Any], attributes: dict[str, Any], cause: str
+) -> None:
+    net = Net(2, 3, 4, 4)
+    net.then(operator, *inputs, **attributes)
+    assert_refused(engines, net, f"{operator}0", cause)
+
+
+def test_an_open_image_size_is_refused(engines: Engines) -> None:
+    net = Net("n", 3, "height", "width")
+    net.then("Relu")
+    assert_refused(engines, net, "leaves the size of axis 2 open")
+
+
+def test_no_damaged_byte_crashes_the_import(engines: Engines) -> None:
+    net = small_net()
+    net.then("MaxPool", kernel_shape=[2, 1], pads=[1, 0, 0, 0], ceil_mode=1)
+    net.then("Slice", [1], [0], [1], [-1])
+    net.then("Transpose", perm=[0, 2, 1, 3])
+    net.then("Reshape", [0, -1])
+    whole = net.model().SerializeToString()
+    random = np.random.default_rng(3)
+    refusals = 0
+    for _ in range(150):
+        damaged = bytearray(whole)
+        damaged[random.integers(len(whole))] = random.choice([0, 1, 2, 5, 127, 255])
+        (engines.folder / "damaged.onnx").write_bytes(damaged)
+        try:
+            engines.fused_layers(engines.folder / "damaged.onnx")
+        except RefusalError:
+            refusals += 1
+    assert 0 < refusals < 150
+
+
+def test_bytes_are_divided_by_255_unless_the_user_says_otherwise(engines: Engines) -> None:
+    path = engines.save(small_net().model())
+    pixels = np.random.default_rng(4).integers(0, 256, IMAGES.shape, np.uint8)
+    np.save(engines.folder / "pixels.npy", pixels)
+    logits = engines.folder / "logits.npy"
+    job: list[str | Path] = [
+        "--model",
+        path,
+        "--images",
+        engines.folder / "pixels.npy",
+        "--logits",
+        logits,
+    ]
+    scaled = (pixels / 255).astype(np.float32)
+
+    assert "pixel/255" in cnn_cifar(*job).stderr
+    assert_close(np.load(logits), onnx_runtime(path, scaled))
+    assert "pixel/255" not in cnn_cifar(*job, "--mean", "0.5", "--std", "0.25").stderr
+    assert_close(np.load(logits), onnx_runtime(path, (scaled - 0.5) * 4))
+
+
+def test_the_courses_vgg_converts_back_to_its_network_bin(engines: Engines) -> None:
+    weights, again = engines.folder / "network.bin", engines.folder / "again.bin"
+    random = np.random.default_rng(5)
+    tensors = (
+        (random.random(layer.weight_shape), random.random(layer.outputs)) for layer in vgg16.LAYERS
+    )
+    vgg16.write_network(weights, tensors)
+    model = onnx_model.build(weights)
+    cnn_cifar("convert", "--model", engines.save(model), "--output", again)
+    assert again.read_bytes() == weights.read_bytes()
+
+    model.graph.node[-1].op_type = "Identity"
+    with pytest.raises(RefusalError, match=r"differs at layer Gemm.*safetensors"):
+        cnn_cifar("convert", "--model", engines.save(model), "--output", again)
+
+
+def test_resnet20_matches_its_recorded_logits(engines: Engines) -> None:
+    data = Path(os.environ.get("CNN_CIFAR_TEST_DATA", ""))
+    if not (data / "onnx/resnet20.onnx").exists():
+        pytest.skip("CNN_CIFAR_TEST_DATA does not name a folder with onnx/resnet20.onnx")
+    logits = engines.folder / "logits.npy"
+    cnn_cifar(
+        *("--model", data / "onnx/resnet20.onnx", "--images", data / "cifar10/test_batch.bin"),
+        *(
+            "--count",
+            1000,
+            "--mean",
+            str(120.707 / 255),
+            "--std",
+            str(64.15 / 255),
+            "--logits",
+            logits,
+        ),
+    )
+    assert_close(np.load(logits), np.load(data / "onnx/resnet20.logits.npy"), 1e-3)
