@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <limits>
+#include <map>
 #include <memory>
 #include <span>
 #include <string>
@@ -66,10 +67,16 @@ using MutableValues =
 /// One for each channel of the result, or none: int32 for uint8, and otherwise float.
 using Bias = std::variant<std::span<const float>, std::span<const std::int32_t>>;
 
+/// One way to run a problem.
+struct Method {
+  std::string algorithm;                ///< Empty for the usual choice.
+  std::map<std::string, int> settings;  ///< Tile sizes and the like; empty for the usual ones.
+};
+
 struct Options {
   std::string device;                  ///< As for find_device().
   _cl_command_queue* queue = nullptr;  ///< The caller's own in-order queue, in place of a device.
-  std::string algorithm;               ///< One that search() names; empty for the usual choice.
+  Method method;                       ///< Such as one that search() returned.
 };
 
 /// Of the forward convolution, for one image.
@@ -79,13 +86,15 @@ Shape output_shape(const Problem& problem);
 std::size_t workspace_bytes(const Problem& problem, const Options& options = {});
 
 struct Timing {
-  std::string algorithm;
+  Method method;
   double seconds = 0;  ///< For one run on device buffers, reorders included.
   std::size_t workspace_bytes = 0;
 };
 
-/// Runs every algorithm that can take the problem. The fastest comes first.
-std::vector<Timing> search(const Problem& problem, const Options& options = {});
+/// Times every algorithm that can take the problem, or the one that the options name. The fastest
+/// comes first. With `tuning_seconds`, each has about that long to find its best settings.
+std::vector<Timing> search(const Problem& problem, const Options& options = {},
+                           double tuning_seconds = 0);
 
 /// A problem made ready on a device: kernels built, the filter packed and uploaded.
 /// One thread at a time may use it.

@@ -140,18 +140,21 @@ double seconds_per_run(Context& context, const std::vector<Link>& chain) {
 std::size_t workspace_bytes(const Problem& problem, const Options& options) {
   return with_device_errors([&] {
     Context context = open_context(options);
-    return Workspace(Planning(context, problem).chain(options.algorithm)).bytes();
+    return Workspace(Planning(context, problem).chain(options.method)).bytes();
   });
 }
 
-std::vector<Timing> search(const Problem& problem, const Options& options) {
+std::vector<Timing> search(const Problem& problem, const Options& options, double tuning_seconds) {
   return with_device_errors([&] {
     Context context = open_context(options);
     const Planning planning(context, problem);
     std::vector<Timing> timings;
-    for (const std::string& algorithm : planning.algorithms()) {
-      const std::vector<Link> chain = planning.chain(algorithm);
-      timings.push_back({algorithm, seconds_per_run(context, chain), Workspace(chain).bytes()});
+    const std::string& named = options.method.algorithm;
+    for (const std::string& algorithm :
+         named.empty() ? planning.algorithms() : std::vector{named}) {
+      const Method method = planning.tuned(algorithm, tuning_seconds);
+      const std::vector<Link> chain = planning.chain(method);
+      timings.push_back({method, seconds_per_run(context, chain), Workspace(chain).bytes()});
     }
     std::ranges::sort(timings, {}, &Timing::seconds);
     return timings;
@@ -160,10 +163,10 @@ std::vector<Timing> search(const Problem& problem, const Options& options) {
 
 struct Convolver::State {
   State(const Problem& wanted, Values filter, Bias bias, const Options& options)
-      : context(open_context(options)), problem(wanted) {
+      : context(open_context(options)), problem(wanted), algorithm(options.method.algorithm) {
     const Planning planning(context, problem, filter, bias);
-    main.emplace(context, planning.chain(options.algorithm));
-    algorithm = options.algorithm.empty() ? planning.algorithms().front() : options.algorithm;
+    main.emplace(context, planning.chain(options.method));
+    if (algorithm.empty()) algorithm = planning.algorithms().front();
   }
 
   Runner& into_source(Order order) {

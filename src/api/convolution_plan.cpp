@@ -11,6 +11,7 @@
 #include "core/narrow_float.hpp"
 #include "core/overloaded.hpp"
 #include "engine/trial.hpp"
+#include "engine/tuner.hpp"
 #include "ops/fixed_point_convolution.hpp"
 #include "ops/reorder.hpp"
 #include "ops/unpack.hpp"
@@ -42,14 +43,12 @@ bool lie_alike(const Tensor& own, const Tensor& callers) {
 }
 
 void check_fit(const Capabilities& device, const std::vector<Link>& chain) {
-  // Kernels index with 32 bits.
-  const std::size_t limit = std::min<std::size_t>(device.largest_buffer, INT32_MAX);
   for (const Link& link : chain) {
     std::size_t bytes = std::max(link.input.bytes(), link.output.bytes());
     for (const std::size_t scratch : link.recipe.scratch_bytes) bytes = std::max(bytes, scratch);
-    if (bytes <= limit) continue;
+    if (bytes <= device.largest_buffer) continue;
     fail("the convolution needs a buffer of {} bytes, and {} allows {}. Split the batch", bytes,
-         device.info.name, limit);
+         device.info.name, device.largest_buffer);
   }
 }
 
@@ -123,7 +122,7 @@ std::vector<Task> Planning::tasks() const {
 
 std::vector<std::string> Planning::algorithms() const {
   const Task task = tasks().front();
-  std::vector names{std::string(choose(task, {}).algorithm->name())};
+  std::vector names{std::string(usual_algorithm(task).name())};
   for (const Algorithm* algorithm : all_algorithms()) {
     if (fixed_point_ || algorithm->name() == names.front()) continue;
     if (algorithm->objection(task).empty()) names.emplace_back(algorithm->name());
@@ -131,21 +130,43 @@ std::vector<std::string> Planning::algorithms() const {
   return names;
 }
 
-Choice Planning::choose(const Task& task, const std::string& algorithm) const {
-  if (algorithm.empty() && !fixed_point_) return rule_of_thumb(task);
-  if (!algorithm.empty() && std::ranges::count(algorithms(), algorithm) == 0) {
-    fail("the algorithm '{}' cannot run this convolution. These can: {}", algorithm,
-         fmt::join(algorithms(), ", "));
-  }
-  const Algorithm* chosen = fixed_point_ ? fixed_point_.get() : find_algorithm(algorithm);
-  return {chosen, chosen->guess(task)};
+const Algorithm& Planning::usual_algorithm(const Task& task) const {
+  return fixed_point_ ? *fixed_point_ : *rule_of_thumb(task).algorithm;
 }
 
-std::vector<Link> Planning::chain(const std::string& algorithm) const {
+std::vector<Choice> Planning::choose(const std::vector<Task>& layers, const Method& method) const {
+  const Task& task = layers.front();
+  const Algorithm* algorithm = &usual_algorithm(task);
+  if (!method.algorithm.empty() && method.algorithm != algorithm->name()) {
+    if (std::ranges::count(algorithms(), method.algorithm) == 0) {
+      fail("the algorithm '{}' cannot run this convolution. These can: {}", method.algorithm,
+           fmt::join(algorithms(), ", "));
+    }
+    algorithm = find_algorithm(method.algorithm);
+  }
+  if (!method.settings.empty() && !algorithm->accepts(task, method.settings)) {
+    fail("{} cannot run this convolution with {}", algorithm->name(), to_string(method.settings));
+  }
+  std::vector<Choice> choices{
+      {algorithm, method.settings.empty() ? algorithm->guess(task) : method.settings}};
+  for (const Task& mover : std::span(layers).subspan(1)) choices.push_back(rule_of_thumb(mover));
+  return choices;
+}
+
+Method Planning::tuned(const std::string& algorithm, double seconds) const {
+  // The tuner knows only the listed algorithms.
+  if (seconds <= 0 || fixed_point_) return {algorithm};
   const std::vector<Task> layers = tasks();
-  std::vector choices{choose(layers.front(), algorithm)};
-  for (const Task& task : std::span(layers).subspan(1)) choices.push_back(rule_of_thumb(task));
-  const Plan plan = lay_out(layers, choices);
+  const std::vector<Choice> choices = choose(layers, {algorithm});
+  const SearchLimits limits{seconds, context_->capabilities().largest_buffer,
+                            choices.front().algorithm};
+  return {algorithm,
+          rank_choices(*context_, layers, choices, 0, limits).choices.front().choice.settings};
+}
+
+std::vector<Link> Planning::chain(const Method& method) const {
+  const std::vector<Task> layers = tasks();
+  const Plan plan = lay_out(layers, choose(layers, method));
 
   std::vector<Link> links;
   const Tensor& first = plan.tensors.front();
@@ -159,7 +180,7 @@ std::vector<Link> Planning::chain(const std::string& algorithm) const {
     if (instructions != Instructions::portable &&
         !try_instructions(*context_, instructions, precision_of(problem_.type)).empty()) {
       context_->withdraw(instructions);
-      return chain(algorithm);
+      return chain(method);
     }
   }
   const Tensor last = links.back().output;

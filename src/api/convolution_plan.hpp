@@ -43,12 +43,16 @@ class Planning {
   /// The algorithms that can take it, with the usual choice first.
   [[nodiscard]] std::vector<std::string> algorithms() const;
   /// From the caller's source to the caller's result.
-  [[nodiscard]] std::vector<Link> chain(const std::string& algorithm) const;
+  [[nodiscard]] std::vector<Link> chain(const Method& method) const;
+  /// The fastest settings of an algorithm that the tuner finds in `seconds`.
+  [[nodiscard]] Method tuned(const std::string& algorithm, double seconds) const;
 
  private:
   void start(const std::function<float(std::size_t)>& weight_at, Bias bias);
   [[nodiscard]] std::vector<Task> tasks() const;
-  [[nodiscard]] Choice choose(const Task& task, const std::string& algorithm) const;
+  [[nodiscard]] const Algorithm& usual_algorithm(const Task& task) const;
+  [[nodiscard]] std::vector<Choice> choose(const std::vector<Task>& layers,
+                                           const Method& method) const;
 
   Context* context_;
   Problem problem_;

@@ -136,10 +136,20 @@ TEST_CASE("the search ranks algorithms that all give the result") {
   CHECK(std::ranges::is_sorted(timings, {}, &Timing::seconds));
   for (const Timing& timing : timings) {
     Options options = test_device();
-    options.algorithm = timing.algorithm;
+    options.method = timing.method;
     check_problem(small_problem, options);
     CHECK(workspace_bytes(small_problem, options) == timing.workspace_bytes);
   }
+}
+
+TEST_CASE("settings that the search has tuned give the result") {
+  Options options = test_device();
+  options.method.algorithm = "general_convolution";
+  const std::vector<Timing> timings = search(small_problem, options, 0.01);
+  REQUIRE(timings.size() == 1);
+  options.method = timings.front().method;
+  CHECK(options.method.settings.contains("rows"));
+  check_problem(small_problem, options);
 }
 
 TEST_CASE("the workspace holds the copy that a planar source needs") {
@@ -178,7 +188,9 @@ TEST_CASE("data that does not suit the problem is refused") {
   CHECK_REFUSED(Convolver(small_problem, three), "expected 1024 filter values, found 3");
   CHECK_REFUSED(Convolver(small_problem, std::vector<std::uint8_t>(1024)), "type");
   CHECK_REFUSED(Convolver(small_problem, filter, three), "expected 16 biases, found 3");
-  CHECK_REFUSED(Convolver(small_problem, filter, {}, {.algorithm = "pad"}), "These can: ");
+  CHECK_REFUSED(Convolver(small_problem, filter, {}, {.method = {"pad"}}), "These can: ");
+  CHECK_REFUSED(workspace_bytes(small_problem, {.method = {"general_convolution", {{"rows", 9}}}}),
+                "with rows=9");
   Convolver convolver(small_problem, filter, {}, test_device());
   CHECK_REFUSED(convolver.run(filter, three), "expected a span of 288 values, found 1024");
   CHECK_REFUSED(convolver.reorder_source(Order::nchw, filter, three), "`any`");

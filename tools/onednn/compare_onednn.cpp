@@ -1,6 +1,6 @@
-// compare_onednn [BATCH [ROUNDS]] times AlexNet's first layer in fp32 on the CPU, on our
-// convolution API and on oneDNN. Each side is at its best settings, with its tensors resident and
-// its filter packed. The exit status is 1 if any result differs from oneDNN's first.
+// compare_onednn [BATCH [ROUNDS [TUNING-SECONDS]]] times AlexNet's first layer in fp32 on the CPU,
+// on our convolution API and on oneDNN. Each side is at its best settings, with its tensors
+// resident and its filter packed. The exit status is 1 if any result differs from oneDNN's first.
 
 #define CL_HPP_TARGET_OPENCL_VERSION 120
 #define CL_HPP_MINIMUM_OPENCL_VERSION 120
@@ -57,10 +57,9 @@ std::size_t result_count(const Layer& layer) {
   return layer.problem.batch * conv::output_shape(layer.problem).size();
 }
 
-Contender ours(const Layer& layer, const cl::CommandQueue& queue, const std::string& algorithm) {
-  const auto convolver =
-      std::make_shared<conv::Convolver>(layer.problem, layer.filter, layer.bias,
-                                        conv::Options{.queue = queue(), .algorithm = algorithm});
+Contender ours(const Layer& layer, const cl::CommandQueue& queue, const conv::Method& method) {
+  const auto convolver = std::make_shared<conv::Convolver>(
+      layer.problem, layer.filter, layer.bias, conv::Options{.queue = queue(), .method = method});
   const auto allocate = [context = queue.getInfo<CL_QUEUE_CONTEXT>()](std::size_t count) {
     return cl::Buffer(context, CL_MEM_READ_WRITE, count * sizeof(float));
   };
@@ -79,7 +78,9 @@ Contender ours(const Layer& layer, const cl::CommandQueue& queue, const std::str
     cl::copy(queue, buffer, values.begin(), values.end());
     return values;
   };
-  return {true, algorithm, run, read};
+  std::string settings = method.algorithm;
+  for (const auto& [name, value] : method.settings) settings += fmt::format(" {}={}", name, value);
+  return {true, settings, run, read};
 }
 
 Contender theirs(Layer& layer, const char* layouts, Tag source_tag, Tag result_tag) {
@@ -147,7 +148,7 @@ void take_turn(Contender& contender) {
       std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
 }
 
-bool compare(int batch, int rounds) {
+bool compare(int batch, int rounds, double tuning_seconds) {
   const conv::Problem problem{.batch = batch,
                               .input = {3, 227, 227},
                               .outputs = 96,
@@ -161,11 +162,12 @@ bool compare(int batch, int rounds) {
                          theirs(layer, "nhwc", Tag::nhwc, Tag::nhwc),
                          theirs(layer, "nchw to any", Tag::nchw, Tag::any)};
   const cl::CommandQueue queue{cl::Context(CL_DEVICE_TYPE_CPU)};
-  // The search needs only enough images to show which of our algorithms to time in full.
-  conv::Problem sample = problem;
-  sample.batch = std::min(batch, 8);
+  // Only the usual algorithm is tuned: those for other kinds of device would take minutes.
+  const conv::Method usual{
+      conv::Convolver(problem, layer.filter, {}, {.queue = queue()}).algorithm()};
+  const conv::Options options{.queue = queue(), .method = usual};
   contenders.push_back(
-      ours(layer, queue, conv::search(sample, {.queue = queue()}).front().algorithm));
+      ours(layer, queue, conv::search(problem, options, tuning_seconds).front().method));
 
   for (const Contender& contender : contenders) contender.run();
   for (int round = 0; round < rounds; ++round) std::ranges::for_each(contenders, take_turn);
@@ -194,8 +196,10 @@ bool compare(int batch, int rounds) {
 int main(int argc, char** argv) try {
   const int batch = argc > 1 ? std::stoi(argv[1]) : 256;
   const int rounds = argc > 2 ? std::max(std::stoi(argv[2]), 1) : 9;
-  return compare(batch, rounds) ? 0 : 1;
+  const double tuning_seconds = argc > 3 ? std::stod(argv[3]) : 30;
+  return compare(batch, rounds, tuning_seconds) ? 0 : 1;
 } catch (const std::exception& error) {
-  fmt::print(stderr, "error: {}\nusage: compare_onednn [BATCH [ROUNDS]]\n", error.what());
+  fmt::print(stderr, "error: {}\nusage: compare_onednn [BATCH [ROUNDS [TUNING-SECONDS]]]\n",
+             error.what());
   return 2;
 }
