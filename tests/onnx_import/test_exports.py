@@ -25,13 +25,15 @@ def check_export(engines: Engines, network: Any, side: int, dynamo: bool) -> Non
     assert_close(actual, expected, 1e-3)
 
 
-def untrained(name: str, side: int) -> Any:
+def untrained(name: str, side: int, dynamo: bool) -> Any:
     """With batch norms that have seen data, so that the image reaches the logits."""
     torch.manual_seed(0)
     network = torchvision.models.get_model(name, num_classes=10)
     if name.startswith("vgg"):
-        network.avgpool = torch.nn.AdaptiveAvgPool2d(1)
-        network.classifier = torch.nn.Linear(512, 10)
+        # The older exporter cannot stretch a 1x1 map to 7x7.
+        pooled = 7 if dynamo else 1
+        network.avgpool = torch.nn.AdaptiveAvgPool2d(pooled)
+        network.classifier = torch.nn.Linear(512 * pooled**2, 10)
     for module in network.modules():
         if isinstance(module, torch.nn.BatchNorm2d):
             module.momentum = 1
@@ -43,7 +45,7 @@ def untrained(name: str, side: int) -> Any:
 @exporters
 @pytest.mark.parametrize("name", ["vgg11_bn", "vgg19_bn", "resnet18", "mobilenet_v2"])
 def test_torchvision(engines: Engines, name: str, dynamo: bool) -> None:
-    check_export(engines, untrained(name, 32), 32, dynamo)
+    check_export(engines, untrained(name, 32, dynamo), 32, dynamo)
 
 
 @exporters

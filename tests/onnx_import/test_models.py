@@ -153,6 +153,20 @@ def test_channels_are_split_and_shuffled(engines: Engines) -> None:
     check(engines, net)
 
 
+@pytest.mark.parametrize("batch", [2, "n"])
+@pytest.mark.parametrize("side", [1, 2, 3])
+def test_adaptive_pooling_as_pytorch_spells_it(engines: Engines, batch: int | str, side: int) -> None:
+    taps = np.minimum((np.arange(7) * side // 7)[:, None] + [0, 1], side - 1)
+    pairs = np.stack(np.broadcast_arrays(taps[:, :, None, None], taps), axis=-1)
+    net = Net(batch, 4, side, side)
+    net.then("Transpose", perm=[2, 3, 0, 1])
+    net.then("GatherND", pairs)
+    net.then("Transpose", perm=[4, 5, 0, 1, 2, 3])
+    net.node("Where", taps == 1, 0.5, net.last)
+    net.then("ReduceMean", axes=[-3, -1], keepdims=0)
+    check(engines, net)
+
+
 def chooser(seed: int) -> Callable[[int, int], list[int]]:
     random = np.random.default_rng(seed)
     return lambda least, most: [int(each) for each in random.integers(least, most + 1, 2)]

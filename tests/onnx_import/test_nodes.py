@@ -22,6 +22,7 @@ OPERATORS = (
     | {"Relu", "LeakyRelu", "Sigmoid", "Tanh", "HardSigmoid", "HardSwish", "Swish"}
     | {"GlobalAveragePool", "GlobalMaxPool", "ReduceMean", "ReduceMax", "Softmax", "LogSoftmax"}
     | {"Flatten", "Reshape", "Squeeze", "Unsqueeze", "Transpose", "Pad", "Slice", "Expand"}
+    | {"Gather", "PRelu"}
 )
 
 # As docs/onnx.md lists them. Each must be refused, not run wrongly.

@@ -49,16 +49,6 @@ Value read_range(const Node& node) {
                        [&](int index) { return start + index * step; });
 }
 
-Value read_where(const Node& node) {
-  const Dims dims =
-      broadcast(node.constant(0).dims, broadcast(node.constant(1).dims, node.constant(2).dims));
-  const Value condition = node.builder.expanded(node.input(0), dims);
-  const Value yes = node.builder.expanded(node.input(1), dims);
-  const Value no = node.builder.expanded(node.input(2), dims);
-  return node.computed(dims, yes.is_integral(),
-                       [&](int at) { return condition.at(at) != 0 ? yes.at(at) : no.at(at); });
-}
-
 Value read_product(const Node& node) {
   const Value& value = node.constant(0);
   if (value.rank() != 1) fail("only the product of a list is supported");
@@ -97,8 +87,7 @@ Operators constant_operators() {
           {"Range", one_output(read_range)},
           {"ReduceProd", one_output(read_product)},
           {"Shape", one_output(read_shape)},
-          {"Size", one_output(read_size)},
-          {"Where", one_output(read_where)}};
+          {"Size", one_output(read_size)}};
 }
 
 }  // namespace cnn::importer

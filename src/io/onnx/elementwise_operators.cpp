@@ -21,7 +21,7 @@ Dims joint_dims(const Node& node, const Value& left, const Value& right) {
   for (const Value* value : {&left, &right}) {
     if (value->constant || node.batch == 1) continue;
     if (value->rank() != std::ssize(dims) || value->dims[0] != dims[0]) {
-      fail("it works across the images of a batch");
+      fail(across_images);
     }
   }
   return dims;
@@ -122,10 +122,14 @@ Value read_clip(const Node& node) {
                  node.scalar(2, node.real("max", infinity)));
 }
 
-/// Max or Min against one number.
+/// Max or Min of two constants, or against one number.
 template <bool is_max>
 Value read_bound(const Node& node) {
   if (node.inputs.size() != 2) fail("only two inputs are supported");
+  if (node.input(0).constant && node.input(1).constant) {
+    return folded(node, node.input(0), node.input(1),
+                  [](double a, double b) { return is_max ? std::max(a, b) : std::min(a, b); });
+  }
   const int bound = node.input(1).constant && node.input(1).size() == 1 ? 1 : 0;
   const double number = node.scalar(bound, 0);
   const Value value =
@@ -183,6 +187,31 @@ Value read_batch_normalisation(const Node& node) {
   Dims dims(value.rank() - 1, 1);
   dims[0] = channels;
   return scaled(node, value, node.computed(dims, false, factor), node.computed(dims, false, shift));
+}
+
+/// Between a constant and values from the image, the choice is a scale by 0 or 1.
+Value read_where(const Node& node) {
+  const int own = node.input(2).constant ? 2 : 1;
+  const Value& other = node.input(3 - own);
+  Dims dims = broadcast(node.constant(0).dims, node.constant(own).dims);
+  if (other.constant) dims = broadcast(dims, other.dims);
+  const Value condition = node.builder.expanded(node.input(0), dims);
+  const Value constant = node.builder.expanded(node.input(own), dims);
+  const auto takes_own = [&](int at) { return (condition.at(at) != 0) == (own == 1); };
+  if (other.constant) {
+    const Value others = node.builder.expanded(other, dims);
+    return node.computed(dims, other.is_integral(),
+                         [&](int at) { return (takes_own(at) ? constant : others).at(at); });
+  }
+  return scaled(
+      node, other, node.computed(dims, false, [&](int at) { return takes_own(at) ? 0 : 1; }),
+      node.computed(dims, false, [&](int at) { return takes_own(at) ? constant.at(at) : 0; }));
+}
+
+Value read_parametric_relu(const Node& node) {
+  const Value below = clamped(node, node.variable(0), -infinity, 0);
+  return combine(node, Kind::add, read_relu(node),
+                 combine(node, Kind::multiply, below, node.constant(1)));
 }
 
 Value read_identity(const Node& node) { return node.input(0); }
@@ -251,6 +280,7 @@ Operators elementwise_operators() {
       {"Min", one_output(read_bound<false>)},
       {"Mul", one_output(read_arithmetic<Kind::multiply>)},
       {"Neg", one_output(read_negation)},
+      {"PRelu", one_output(read_parametric_relu)},
       {"Reciprocal", one_output(read_reciprocal)},
       {"Relu", one_output(read_relu)},
       {"Sigmoid", one_output(read_activation<Activation::Kind::sigmoid>)},
@@ -258,14 +288,18 @@ Operators elementwise_operators() {
       {"Sum", one_output(read_arithmetic<Kind::add>)},
       {"Swish", one_output(read_swish)},
       {"Tanh", one_output(read_activation<Activation::Kind::tanh>)},
+      {"Where", one_output(read_where)},
 
+      {"Abs", on_constant([](double a) { return std::abs(a); })},
       {"Ceil", on_constant([](double a) { return std::ceil(a); })},
       {"Equal", on_constants([](double a, double b) { return a == b ? 1.0 : 0.0; })},
       {"Floor", on_constant([](double a) { return std::floor(a); })},
+      {"GreaterOrEqual", on_constants([](double a, double b) { return a >= b ? 1.0 : 0.0; })},
       {"Less", on_constants([](double a, double b) { return a < b ? 1.0 : 0.0; })},
       {"Mod", one_output(read_modulo)},
       {"Not", on_constant([](double a) { return a == 0 ? 1.0 : 0.0; })},
       {"Pow", on_constants([](double a, double b) { return std::pow(a, b); })},
+      {"Sign", on_constant([](double a) { return a == 0 ? 0 : std::copysign(1.0, a); })},
       {"Sqrt", on_constant([](double a) { return std::sqrt(a); })},
   };
 }

@@ -27,7 +27,8 @@ bool is_channels_last(const OnnxFile& file, const InputRecord& input) {
     const auto* order = std::get_if<Value>(&node.attributes.at("perm"));
     if (order != nullptr && order->integers() == Axes{0, 3, 1, 2}) return true;
   }
-  return is_colour_count(input.dims[3]) && !is_colour_count(input.dims[1]);
+  return is_colour_count(input.dims[3]) && !is_colour_count(input.dims[1]) &&
+         input.dims[3] < input.dims[2];
 }
 
 /// A row of 784 or 3072 values is a flattened square picture.

@@ -24,6 +24,7 @@ constexpr int oldest_opset = 7;  ///< Where NumPy's broadcasting came in.
 Operators all_operators() {
   Operators operators = constant_operators();
   operators.merge(elementwise_operators());
+  operators.merge(gather_operators());
   operators.merge(matrix_operators());
   operators.merge(movement_operators());
   operators.merge(window_operators());
@@ -112,6 +113,7 @@ void check_outline(const OnnxFile& file) {
 /// The graph's value that holds the logits in order. A last softmax over them all is implied.
 ValueId place_logits(Builder& builder, Value output) {
   if (output.constant) fail("its output does not depend on its input");
+  if (output.batch_axis != 0) fail("its output does not have the batch as its first axis");
   const Graph& graph = builder.graph();
   if (output.stored > 0) {
     const Layer& last = graph.layers[output.stored - 1];

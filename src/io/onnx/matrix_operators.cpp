@@ -29,26 +29,6 @@ ValueId emit_dense(Builder& builder, Value row, const Value& weights) {
   return builder.emit(dense, {row.stored});
 }
 
-/// `weights` is [output][input].
-Value multiply_rows(const Node& node, const Value& rows, const Value& weights) {
-  if (rows.rank() < 1 || rows.dims.back() != weights.dims[1]) {
-    fail("it cannot multiply {} by weights for {} inputs", text_of(rows.dims), weights.dims[1]);
-  }
-  Builder& builder = node.builder;
-  const int last = node.axis(-1, rows.rank());
-  const int outputs = weights.dims[0];
-  Dims dims = rows.dims;
-  dims.back() = outputs;
-  if (rows.size() == rows.dims.back()) {
-    return {dims, View::whole(outputs), emit_dense(builder, rows, weights)};
-  }
-  const Frame frame = builder.frame_with_channels(rows, {last});
-  const Convolution pointwise{.outputs = outputs,
-                              .weights = builder.budget().parameters(weights),
-                              .bias = share(std::vector<float>(outputs))};
-  return Builder::lift(builder.emit(pointwise, {builder.place(rows, frame)}), dims, frame);
-}
-
 Value weights_of(const Node& node, const Value& matrix, bool outputs_first) {
   if (matrix.rank() != 2 || matrix.size() == 0) {
     fail("its weights must be a matrix, not {}", text_of(matrix.dims));
@@ -137,6 +117,25 @@ Value read_softmax(const Node& node) {
 }
 
 }  // namespace
+
+Value multiply_rows(const Node& node, const Value& rows, const Value& weights) {
+  if (rows.rank() < 1 || rows.dims.back() != weights.dims[1]) {
+    fail("it cannot multiply {} by weights for {} inputs", text_of(rows.dims), weights.dims[1]);
+  }
+  Builder& builder = node.builder;
+  const int last = node.axis(-1, rows.rank());
+  const int outputs = weights.dims[0];
+  Dims dims = rows.dims;
+  dims.back() = outputs;
+  if (rows.size() == rows.dims.back()) {
+    return {dims, View::whole(outputs), emit_dense(builder, rows, weights)};
+  }
+  const Frame frame = builder.frame_with_channels(rows, {last});
+  const Convolution pointwise{.outputs = outputs,
+                              .weights = builder.budget().parameters(weights),
+                              .bias = share(std::vector<float>(outputs))};
+  return Builder::lift(builder.emit(pointwise, {builder.place(rows, frame)}), dims, frame);
+}
 
 Operators matrix_operators() {
   return {{"Gemm", one_output(read_gemm)},

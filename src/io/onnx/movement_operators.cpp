@@ -18,16 +18,12 @@ std::vector<int> required_list(const Node& node, const std::string& name, int in
   return *list;
 }
 
-int count_between(const Dims& dims, int first, int last) {
-  return count_of(Dims(dims.begin() + first, dims.begin() + last));
-}
-
 Value read_reshape(const Node& node) {
   const Value& value = node.input(0);
   const int batch = value.constant ? 1 : node.batch;
   Dims dims = required_list(node, "sizes", 1);
   if (batch > 1 && !dims.empty() && dims[0] > 0) {
-    if (dims[0] % batch != 0) fail("it works across the images of a batch");
+    if (dims[0] % batch != 0) fail(across_images);
     dims[0] /= batch;
   }
   if (node.integer("allowzero", 0) == 0) {
@@ -73,21 +69,25 @@ Value read_unsqueeze(const Node& node) {
 }
 
 Value read_transpose(const Node& node) {
-  const Value& value = node.input(0);
+  const Value& value = node.input_in_any_order(0);
   const Axes axes = all_axes(value.rank());
   const Axes order = node.list("perm").value_or(Axes(axes.rbegin(), axes.rend()));
   if (!std::ranges::is_permutation(order, axes)) {
     fail("{} is not an order of {} axes", text_of(order), value.rank());
   }
-  if (node.batch > 1 && !value.constant && order.at(0) != 0) fail("it moves the batch axis");
-  return node.builder.transposed(value, order);
+  Value result = node.builder.transposed(value, order);
+  if (node.batch > 1 && !value.constant) {
+    result.batch_axis =
+        static_cast<int>(std::ranges::find(order, value.batch_axis) - order.begin());
+  }
+  return result;
 }
 
 Value read_expand(const Node& node) {
   const Value& value = node.input(0);
   Dims dims = required_list(node, "sizes", 1);
   if (node.batch > 1 && !value.constant && std::ssize(dims) >= value.rank()) {
-    if (std::ssize(dims) > value.rank()) fail("it moves the batch axis");
+    if (std::ssize(dims) > value.rank()) fail(across_images);
     dims[0] = 1;
   }
   return node.builder.expanded(value, broadcast(value.dims, dims));
@@ -138,38 +138,6 @@ std::vector<Value> read_split(const Node& node) {
     start += size;
   }
   return parts;
-}
-
-Value read_gather(const Node& node) {
-  const Value& value = node.input(0);
-  const Value& indices = node.constant(1);
-  const int axis = node.axis(node.integer("axis", 0), value.rank());
-  const int length = value.dims[axis];
-  const auto index_at = [&](int at) {
-    const int index = saturated(indices.at(at));
-    if (index < -length || index >= length) fail("it takes index {} of {}", index, length);
-    return index < 0 ? index + length : index;
-  };
-  const int count = indices.size();
-  if (value.constant) {
-    Dims dims = value.dims;
-    dims.insert(dims.erase(dims.begin() + axis), indices.dims.begin(), indices.dims.end());
-    const int inner = count_between(value.dims, axis + 1, value.rank());
-    return node.computed(dims, value.is_integral(), [&](int at) {
-      return value.at((at / inner / count * length + index_at(at / inner % count)) * inner +
-                      at % inner);
-    });
-  }
-  if (count == 0) fail("it has no indices");
-  View walk{.offset = index_at(0)};
-  for (int own = 0; own < indices.rank(); ++own) {
-    const int next = count_between(indices.dims, own + 1, indices.rank()) % count;
-    walk.axes.push_back({indices.dims[own], index_at(next) - walk.offset});
-  }
-  for (int at = 0; at < count; ++at) {
-    if (walk.index_at(at) != index_at(at)) fail("only evenly spaced indices are supported");
-  }
-  return node.builder.walked(value, axis, walk.offset, walk.axes);
 }
 
 Value join_constants(const Node& node, const Dims& dims, int axis) {
@@ -265,7 +233,6 @@ Operators movement_operators() {
   return {{"Concat", one_output(read_concat)},
           {"Expand", one_output(read_expand)},
           {"Flatten", one_output(read_flatten)},
-          {"Gather", one_output(read_gather)},
           {"Pad", one_output(read_pad)},
           {"Reshape", one_output(read_reshape)},
           {"Slice", one_output(read_slice)},

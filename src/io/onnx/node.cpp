@@ -22,8 +22,13 @@ Axes all_axes(int rank) {
   return axes;
 }
 
-const Value& Node::input(int index) const {
+const Value& Node::input_in_any_order(int index) const {
   if (!has(index)) fail("its input {} is missing", index + 1);
+  return *inputs[index];
+}
+
+const Value& Node::input(int index) const {
+  if (input_in_any_order(index).batch_axis != 0) fail("its input's batch is not the first axis");
   return *inputs[index];
 }
 
@@ -72,7 +77,7 @@ int Node::axis(int number, int rank) const {
   const int axis = number < 0 ? number + rank : number;
   const auto is_variable = [](const auto& value) { return value && !value->constant; };
   if (axis == 0 && batch > 1 && std::ranges::any_of(inputs, is_variable)) {
-    fail("it works across the images of a batch");
+    fail(across_images);
   }
   return axis;
 }

@@ -11,6 +11,8 @@
 
 namespace cnn::importer {
 
+inline constexpr std::string_view across_images = "it works across the images of a batch";
+
 /// One node with its inputs known: what an operator is given.
 struct Node {
   const NodeRecord& record;
@@ -21,6 +23,8 @@ struct Node {
 
   [[nodiscard]] bool has(int index) const { return index < std::ssize(inputs) && inputs[index]; }
   [[nodiscard]] const Value& input(int index) const;
+  /// For the few operators that follow the batch away from the first axis.
+  [[nodiscard]] const Value& input_in_any_order(int index) const;
   /// An input that must not depend on the image, and one that must.
   [[nodiscard]] const Value& constant(int index) const;
   [[nodiscard]] const Value& variable(int index) const;
@@ -60,9 +64,13 @@ inline Operator one_output(Value (*read)(const Node&)) {
 // Each is defined in the file of its name.
 Operators constant_operators();
 Operators elementwise_operators();
+Operators gather_operators();
 Operators matrix_operators();
 Operators movement_operators();
 Operators window_operators();
+
+/// Multiplies along the last axis of `rows`. `weights` is [output][input].
+Value multiply_rows(const Node& node, const Value& rows, const Value& weights);
 
 /// value * weights + bias, for two constants that broadcast with it.
 Value scaled(const Node& node, const Value& value, const Value& weights, const Value& bias,

@@ -39,6 +39,10 @@ int count_of(const Dims& dims) {
   return std::ranges::count(dims, 0) == 0 ? static_cast<int>(count) : 0;
 }
 
+int count_between(const Dims& dims, int first, int last) {
+  return count_of(Dims(dims.begin() + first, dims.begin() + last));
+}
+
 int saturated(double value) {
   if (std::isnan(value)) fail("a whole number is undefined");
   constexpr double largest = std::numeric_limits<int>::max();

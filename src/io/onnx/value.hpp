@@ -18,6 +18,8 @@ using Axes = std::vector<int>;
 std::string text_of(const Dims& dims);
 /// Throws an InputError if a size is negative or the tensor is past the limits.
 int count_of(const Dims& dims);
+/// Of the axes from `first` up to, but not including, `last`.
+int count_between(const Dims& dims, int first, int last);
 /// Integers of every width are kept as int. Past its range they only ever mean "to the end".
 int saturated(double value);
 
@@ -30,6 +32,7 @@ struct Value {
   View view;
   ValueId stored = 0;
   std::shared_ptr<const Numbers> constant;  ///< Null if it depends on the image.
+  int batch_axis = 0;  ///< Where a transpose has put a fixed batch of several images.
 
   static Value of(Dims dims, Numbers numbers);
 

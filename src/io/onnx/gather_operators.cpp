@@ -1,0 +1,102 @@
+// Operators that pick values by constant indices. PyTorch writes adaptive pooling with them.
+
+#include "core/fail.hpp"
+#include "io/onnx/node.hpp"
+
+namespace cnn::importer {
+namespace {
+
+int checked_index(double number, int length) {
+  const int index = saturated(number);
+  if (index < -length || index >= length) fail("it takes index {} of {}", index, length);
+  return index < 0 ? index + length : index;
+}
+
+/// The walk that visits `indices`, if they are evenly spaced along each of their axes.
+std::optional<View> as_walk(const Value& indices) {
+  const auto index_at = [&](int at) { return static_cast<int>(indices.at(at)); };
+  const int count = indices.size();
+  View walk{.offset = index_at(0)};
+  int inner = count;
+  for (const int size : indices.dims) {
+    inner /= size;
+    walk.axes.push_back({size, size > 1 ? index_at(inner) - walk.offset : 0});
+  }
+  for (int at = 0; at < count; ++at) {
+    if (walk.index_at(at) != index_at(at)) return std::nullopt;
+  }
+  return walk;
+}
+
+/// Any other indices are a product with a matrix of zeros and ones.
+Value picked_by_product(const Node& node, const Value& value, int axis, const Value& indices) {
+  const int length = value.dims[axis];
+  const Value choices = node.computed({indices.size(), length}, false, [&](int at) {
+    return indices.at(at / length) == at % length ? 1 : 0;
+  });
+  const Value rows = value.reshaped({count_between(value.dims, 0, axis), length,
+                                     count_between(value.dims, axis + 1, value.rank())});
+  Builder& builder = node.builder;
+  return builder.transposed(multiply_rows(node, builder.transposed(rows, {0, 2, 1}), choices),
+                            {0, 2, 1});
+}
+
+/// Replaces `axis` by the axes of `indices`, which are in range.
+Value picked(const Node& node, const Value& value, int axis, const Value& indices) {
+  Dims dims = value.dims;
+  dims.insert(dims.erase(dims.begin() + axis), indices.dims.begin(), indices.dims.end());
+  const int count = indices.size();
+  if (value.constant) {
+    const int inner = count_between(value.dims, axis + 1, value.rank());
+    return node.computed(dims, value.is_integral(), [&](int at) {
+      const auto index = static_cast<int>(indices.at(at / inner % count));
+      return value.at((at / inner / count * value.dims[axis] + index) * inner + at % inner);
+    });
+  }
+  if (count == 0) fail("it has no indices");
+  const std::optional<View> walk = as_walk(indices);
+  return walk ? node.builder.walked(value, axis, walk->offset, walk->axes)
+              : picked_by_product(node, value, axis, indices).reshaped(dims);
+}
+
+Value read_gather(const Node& node) {
+  const Value& value = node.input(0);
+  const Value& numbers = node.constant(1);
+  const int axis = node.axis(node.integer("axis", 0), value.rank());
+  return picked(node, value, axis, node.computed(numbers.dims, true, [&](int at) {
+    return checked_index(numbers.at(at), value.dims[axis]);
+  }));
+}
+
+Value read_gather_nd(const Node& node) {
+  const Value& value = node.input_in_any_order(0);
+  const Value& tuples = node.constant(1);
+  const int depth = tuples.rank() > 0 ? tuples.dims.back() : 0;
+  if (depth < 1 || depth > value.rank() || node.integer("batch_dims", 0) != 0) {
+    fail("it needs batch_dims 0, and indices into 1 to {} axes", value.rank());
+  }
+  if (node.batch > 1 && !value.constant && value.batch_axis < depth) fail(across_images);
+
+  const Value indices =
+      node.computed({tuples.dims.begin(), tuples.dims.end() - 1}, true, [&](int at) {
+        int index = 0;
+        for (int axis = 0; axis < depth; ++axis) {
+          index = index * value.dims[axis] +
+                  checked_index(tuples.at(at * depth + axis), value.dims[axis]);
+        }
+        return index;
+      });
+  Dims merged(value.dims.begin() + depth - 1, value.dims.end());
+  merged[0] = count_between(value.dims, 0, depth);
+  Value result = picked(node, value.reshaped(merged), 0, indices);
+  if (value.batch_axis > 0) result.batch_axis = value.batch_axis - depth + indices.rank();
+  return result;
+}
+
+}  // namespace
+
+Operators gather_operators() {
+  return {{"Gather", one_output(read_gather)}, {"GatherND", one_output(read_gather_nd)}};
+}
+
+}  // namespace cnn::importer
