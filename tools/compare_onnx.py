@@ -44,7 +44,7 @@ def image_shape(model: Path) -> list[int]:
     batch, *shape = onnxruntime.InferenceSession(model, options).get_inputs()[0].shape
     if isinstance(batch, int) or not all(isinstance(size, int) for size in shape):
         raise InputError(f"{model}: the batch, and nothing else, must be left open")
-    return shape
+    return list(shape)
 
 
 def run_ours(arguments: argparse.Namespace, *options: str | int | Path) -> Any:

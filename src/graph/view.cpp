@@ -9,9 +9,9 @@ namespace cnn {
 
 int View::index_at(int step) const {
   int index = offset;
-  for (auto axis = axes.rbegin(); axis != axes.rend(); ++axis) {
-    index += step % axis->size * axis->stride;
-    step /= axis->size;
+  for (std::size_t axis = axes.size(); axis-- > 0;) {
+    index += step % axes[axis].size * axes[axis].stride;
+    step /= axes[axis].size;
   }
   return index;
 }

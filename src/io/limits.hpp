@@ -16,6 +16,7 @@ inline constexpr std::size_t picture_pixels = 1 << 27;
 inline constexpr int picture_kernel_side = 255;
 inline constexpr std::size_t classes = 1 << 20;
 inline constexpr std::size_t onnx_axes = 16;
+inline constexpr int onnx_list = 1024;  ///< Axes, sizes or pads that one node is given.
 inline constexpr std::size_t onnx_nodes = 100'000;
 inline constexpr std::size_t onnx_values = 1 << 30;  ///< All constants, read or worked out.
 

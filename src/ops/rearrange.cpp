@@ -7,20 +7,20 @@ namespace cnn {
 namespace {
 
 /// View::index_at(step) as OpenCL C. Unsigned sums wrap around, so strides may be negative.
-std::string index_expression(const View& view) {
+std::string index_expression(const View& view, std::size_t steps) {
   std::string expression = literal(view.offset);
-  int inner_steps = 1;
-  for (auto axis = view.axes.rbegin(); axis != view.axes.rend(); ++axis) {
-    expression += fmt::format(" + step / {} % {} * {}", inner_steps, axis->size, axis->stride);
-    inner_steps *= axis->size;
+  for (const auto [size, stride] : view.axes) {
+    steps /= size;
+    expression += fmt::format(" + step / {} % {} * {}", steps, size, stride);
   }
   return "(" + expression + ")";
 }
 
 Recipe prepare_rearrange(const Task& task, const Rearrange& rearrange) {
-  return simple_recipe(task, "rearrange",
-                       simple_source(task).define_code(
-                           "SOURCE_INDEX", index_expression(rearrange.view.simplified())));
+  return simple_recipe(
+      task, "rearrange",
+      simple_source(task).define_code(
+          "SOURCE_INDEX", index_expression(rearrange.view.simplified(), rearrange.shape.size())));
 }
 
 }  // namespace

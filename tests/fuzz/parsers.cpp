@@ -12,6 +12,7 @@
 #include "io/description.hpp"
 #include "io/labels.hpp"
 #include "io/limits.hpp"
+#include "io/onnx/import.hpp"
 #include "io/safetensors.hpp"
 
 namespace cnn::test {
@@ -40,6 +41,8 @@ void parse_safetensors(const fs::path& path) {
   check_complete(graph);
   fuse(graph);
 }
+
+void parse_onnx(const fs::path& path) { fuse(read_onnx(path)); }
 
 void parse_images(const fs::path& path) {
   const Dataset dataset = read_dataset({.images = {path}}, {3, 2, 4}, ClassIndex(fuzz_classes));
@@ -71,8 +74,10 @@ void parse_tuning(const fs::path& path) {
 
 const std::map<std::string, Parser>& parsers() {
   static const std::map<std::string, Parser> all{
-      {"answers", parse_answers}, {"description", parse_model_json},  {"labels", parse_labels},
-      {"npy", parse_images},      {"safetensors", parse_safetensors}, {"tuning", parse_tuning}};
+      {"answers", parse_answers}, {"description", parse_model_json},
+      {"labels", parse_labels},   {"npy", parse_images},
+      {"onnx", parse_onnx},       {"safetensors", parse_safetensors},
+      {"tuning", parse_tuning}};
   return all;
 }
 

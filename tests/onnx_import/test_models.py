@@ -155,7 +155,9 @@ def test_channels_are_split_and_shuffled(engines: Engines) -> None:
 
 @pytest.mark.parametrize("batch", [2, "n"])
 @pytest.mark.parametrize("side", [1, 2, 3])
-def test_adaptive_pooling_as_pytorch_spells_it(engines: Engines, batch: int | str, side: int) -> None:
+def test_adaptive_pooling_as_pytorch_spells_it(
+    engines: Engines, batch: int | str, side: int
+) -> None:
     taps = np.minimum((np.arange(7) * side // 7)[:, None] + [0, 1], side - 1)
     pairs = np.stack(np.broadcast_arrays(taps[:, :, None, None], taps), axis=-1)
     net = Net(batch, 4, side, side)

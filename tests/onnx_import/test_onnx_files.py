@@ -133,26 +133,6 @@ def test_an_open_image_size_is_refused(engines: Engines) -> None:
     assert_refused(engines, net, "leaves the size of axis 2 open")
 
 
-def test_no_damaged_byte_crashes_the_import(engines: Engines) -> None:
-    net = small_net()
-    net.then("MaxPool", kernel_shape=[2, 1], pads=[1, 0, 0, 0], ceil_mode=1)
-    net.then("Slice", [1], [0], [1], [-1])
-    net.then("Transpose", perm=[0, 2, 1, 3])
-    net.then("Reshape", [0, -1])
-    whole = net.model().SerializeToString()
-    random = np.random.default_rng(3)
-    refusals = 0
-    for _ in range(150):
-        damaged = bytearray(whole)
-        damaged[random.integers(len(whole))] = random.choice([0, 1, 2, 5, 127, 255])
-        (engines.folder / "damaged.onnx").write_bytes(damaged)
-        try:
-            engines.fused_layers(engines.folder / "damaged.onnx")
-        except RefusalError:
-            refusals += 1
-    assert 0 < refusals < 150
-
-
 def test_bytes_are_divided_by_255_unless_the_user_says_otherwise(engines: Engines) -> None:
     path = engines.save(small_net().model())
     pixels = np.random.default_rng(4).integers(0, 256, IMAGES.shape, np.uint8)
@@ -176,9 +156,8 @@ def test_bytes_are_divided_by_255_unless_the_user_says_otherwise(engines: Engine
 
 def test_the_courses_vgg_converts_back_to_its_network_bin(engines: Engines) -> None:
     weights, again = engines.folder / "network.bin", engines.folder / "again.bin"
-    random = np.random.default_rng(5)
     tensors = (
-        (random.random(layer.weight_shape), random.random(layer.outputs)) for layer in vgg16.LAYERS
+        (noise(*layer.weight_shape), noise(layer.outputs)) for layer in vgg16.LAYERS
     )
     vgg16.write_network(weights, tensors)
     model = onnx_model.build(weights)

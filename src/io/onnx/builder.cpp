@@ -21,7 +21,7 @@ View chained(const std::vector<std::vector<View::Axis>>& parts, const Axes& orde
 }
 
 /// The last of `axes` as columns, and the others as rows.
-Frame over_pixels(Axes channels, Axes axes) {
+Frame over_pixels(const Axes& channels, Axes axes) {
   if (axes.empty()) return {channels};
   const int last = axes.back();
   axes.pop_back();
@@ -193,11 +193,10 @@ ValueId Builder::place_flat(const Value& value) {
 
 Value Builder::lift(ValueId stored, const Dims& dims, const Frame& frame) {
   View view{std::vector<View::Axis>(dims.size())};
-  const Axes order = order_of(frame);
-  int stride = 1;
-  for (auto axis = order.rbegin(); axis != order.rend(); ++axis) {
-    view.axes[*axis] = {dims[*axis], stride};
-    stride *= dims[*axis];
+  int stride = count_of(dims);
+  for (const int axis : order_of(frame)) {
+    stride /= dims[axis];
+    view.axes[axis] = {dims[axis], stride};
   }
   return {dims, view.simplified(), stored};
 }

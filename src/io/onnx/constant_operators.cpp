@@ -19,7 +19,7 @@ Value read_constant(const Node& node) {
 Value read_constant_of_shape(const Node& node) {
   const Value* value = node.attribute("value");
   return node.builder.expanded(value != nullptr ? value->reshaped({}) : real_constant(0),
-                               broadcast(node.constant(0).integers(), {}));
+                               broadcast(node.required_list("sizes", 0), {}));
 }
 
 Value read_shape(const Node& node) {
@@ -51,10 +51,10 @@ Value read_range(const Node& node) {
 
 Value read_product(const Node& node) {
   const Value& value = node.constant(0);
-  if (value.rank() != 1) fail("only the product of a list is supported");
+  if (value.rank() != 1 || !value.is_integral()) fail("only a product of sizes is supported");
   double product = 1;
-  for (int index = 0; index < value.size(); ++index) product *= value.at(index);
-  return node.computed(Dims(node.integer("keepdims", 1) != 0 ? 1 : 0, 1), value.is_integral(),
+  for (const int size : node.required_list("sizes", 0)) product *= size;
+  return node.computed(Dims(node.integer("keepdims", 1) != 0 ? 1 : 0, 1), true,
                        [&](int) { return product; });
 }
 

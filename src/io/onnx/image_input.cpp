@@ -25,7 +25,8 @@ bool is_channels_last(const OnnxFile& file, const InputRecord& input) {
     if (keep_axes.contains(node.type)) images.insert(node.outputs.begin(), node.outputs.end());
     if (node.type != "Transpose" || !node.attributes.contains("perm")) continue;
     const auto* order = std::get_if<Value>(&node.attributes.at("perm"));
-    if (order != nullptr && order->integers() == Axes{0, 3, 1, 2}) return true;
+    if (order != nullptr && order->size() == 4 && order->integers() == Axes{0, 3, 1, 2})
+      return true;
   }
   return is_colour_count(input.dims[3]) && !is_colour_count(input.dims[1]) &&
          input.dims[3] < input.dims[2];

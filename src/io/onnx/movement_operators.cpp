@@ -12,16 +12,10 @@
 namespace cnn::importer {
 namespace {
 
-std::vector<int> required_list(const Node& node, const std::string& name, int index) {
-  const auto list = node.list(name, index);
-  if (!list) fail("its list of {} is missing", name);
-  return *list;
-}
-
 Value read_reshape(const Node& node) {
   const Value& value = node.input(0);
   const int batch = value.constant ? 1 : node.batch;
-  Dims dims = required_list(node, "sizes", 1);
+  Dims dims = node.required_list("sizes", 1);
   if (batch > 1 && !dims.empty() && dims[0] > 0) {
     if (dims[0] % batch != 0) fail(across_images);
     dims[0] /= batch;
@@ -60,7 +54,7 @@ Value read_squeeze(const Node& node) {
 }
 
 Value read_unsqueeze(const Node& node) {
-  const Axes numbers = required_list(node, "axes", 1);
+  const Axes numbers = node.required_list("axes", 1);
   Dims dims = node.input(0).dims;
   Axes axes = node.axes(numbers, static_cast<int>(dims.size() + numbers.size()));
   std::ranges::sort(axes);
@@ -85,7 +79,7 @@ Value read_transpose(const Node& node) {
 
 Value read_expand(const Node& node) {
   const Value& value = node.input(0);
-  Dims dims = required_list(node, "sizes", 1);
+  Dims dims = node.required_list("sizes", 1);
   if (node.batch > 1 && !value.constant && std::ssize(dims) >= value.rank()) {
     if (std::ssize(dims) > value.rank()) fail(across_images);
     dims[0] = 1;
@@ -95,8 +89,8 @@ Value read_expand(const Node& node) {
 
 Value read_slice(const Node& node) {
   Value value = node.input(0);
-  const std::vector<int> starts = required_list(node, "starts", 1);
-  const std::vector<int> ends = required_list(node, "ends", 2);
+  const std::vector<int> starts = node.required_list("starts", 1);
+  const std::vector<int> ends = node.required_list("ends", 2);
   const Axes axes = node.list("axes", 3).value_or(all_axes(static_cast<int>(starts.size())));
   const std::vector<int> steps = node.list("steps", 4).value_or(std::vector(starts.size(), 1));
   if (ends.size() != starts.size() || axes.size() != starts.size() ||
@@ -191,7 +185,7 @@ Pad::Mode pad_mode_of(const Node& node) {
 
 Value read_pad(const Node& node) {
   Value value = node.variable(0);
-  const std::vector<int> amounts = required_list(node, "pads", 1);
+  const std::vector<int> amounts = node.required_list("pads", 1);
   const Axes axes = node.list("axes", 3).value_or(all_axes(value.rank()));
   if (amounts.size() != 2 * axes.size())
     fail("it has {} pads for {} axes", amounts.size(), axes.size());

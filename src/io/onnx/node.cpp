@@ -5,6 +5,7 @@
 #include <set>
 
 #include "core/fail.hpp"
+#include "io/limits.hpp"
 
 namespace cnn::importer {
 namespace {
@@ -68,8 +69,15 @@ std::string Node::text(const std::string& name, std::string_view usual) const {
 std::optional<std::vector<int>> Node::list(const std::string& name, int index) const {
   const Value* value = index >= 0 && has(index) ? &constant(index) : attribute(name);
   if (value == nullptr) return std::nullopt;
-  builder.budget().spend(value->size());
+  if (value->size() > limits::onnx_list)
+    fail("its list of {} is longer than {}", name, limits::onnx_list);
   return value->integers();
+}
+
+std::vector<int> Node::required_list(const std::string& name, int index) const {
+  const auto numbers = list(name, index);
+  if (!numbers) fail("its list of {} is missing", name);
+  return *numbers;
 }
 
 int Node::axis(int number, int rank) const {

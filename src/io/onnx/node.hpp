@@ -37,6 +37,7 @@ struct Node {
   [[nodiscard]] std::string text(const std::string& name, std::string_view usual) const;
   /// A list that is an attribute in early opsets and input `index` in later ones.
   [[nodiscard]] std::optional<std::vector<int>> list(const std::string& name, int index = -1) const;
+  [[nodiscard]] std::vector<int> required_list(const std::string& name, int index) const;
 
   /// Counts a negative axis from the end. Throws an InputError if it is out of range, or if it is
   /// the axis of a fixed batch, since images are run apart.

@@ -85,11 +85,11 @@ Value Budget::constant(const Dims& dims, bool integral,
 
 Parameters Budget::parameters(const Value& constant) {
   const auto count = static_cast<std::size_t>(constant.size());
+  spend(count);  // Even if it is shared: folding and devices make a copy for each layer.
   const auto* reals = std::get_if<std::vector<float>>(constant.constant.get());
   if (reals != nullptr && reals->size() == count && constant.view == View::whole(count)) {
     return {constant.constant, reals};
   }
-  spend(count);
   return share(tabulate<float>(constant.size(), [&](int index) { return constant.at(index); }));
 }
 

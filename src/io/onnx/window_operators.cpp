@@ -143,8 +143,12 @@ Value read_transposed_convolution(const Node& node) {
                                          groups,
                                          builder.budget().parameters(filter),
                                          bias_of(node, outputs)};
-  return maps.lift(
-      append_transposed(builder.graph(), builder.fresh_name(), maps.stored, transposed));
+  Graph& graph = builder.graph();
+  const std::size_t first_layer = graph.layers.size();
+  const ValueId output = append_transposed(graph, builder.fresh_name(), maps.stored, transposed);
+  builder.budget().spend(
+      std::get<Convolution>(graph.layers[first_layer].operation).weights->size());
+  return maps.lift(output);
 }
 
 /// How far a last window may overhang the padding in ceil_mode. It must start before the padding.
