@@ -66,14 +66,28 @@ INLINE uint pack_bytes(Uints words) {
   return packed;
 }
 
+// Ordered across work-groups, which OpenCL C 1.2 cannot ask for.
+INLINE uint acquire(global const uint* counter) {
+  uint value;
+  __asm__ volatile("ld.acquire.gpu.global.u32 %0, [%1];" : "=r"(value) : "l"(counter) : "memory");
+  return value;
+}
+
+INLINE void release_increment(global uint* counter) {
+  __asm__ volatile("red.release.gpu.global.add.u32 [%0], 1;" ::"l"(counter) : "memory");
+}
+
+INLINE void fence_device(void) { __asm__ volatile("fence.acq_rel.gpu;" ::: "memory"); }
+
+#ifdef SHAPE_AND_TYPES
 // A warp adds 16 channels of weights times 8 cells of values, over 32 bytes of the channel sum.
-#define DEFINE_MULTIPLY_FRAGMENTS(shape_and_types)                                      \
-  INLINE Sums multiply_fragments(uint4 weights, uint2 values, Sums sums) {              \
-    Sum a = sums.x, b = sums.y, c = sums.z, d = sums.w;                                 \
-    __asm__ volatile("mma.sync.aligned." shape_and_types                                \
-                     " {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};" \
-                     : SUM(a), SUM(b), SUM(c), SUM(d)                                   \
-                     : "r"(weights.x), "r"(weights.y), "r"(weights.z), "r"(weights.w),  \
-                       "r"(values.x), "r"(values.y));                                   \
-    return (Sums)(a, b, c, d);                                                          \
-  }
+INLINE Sums multiply_fragments(uint4 weights, uint2 values, Sums sums) {
+  Sum a = sums.x, b = sums.y, c = sums.z, d = sums.w;
+  __asm__ volatile("mma.sync.aligned." SHAPE_AND_TYPES
+                   " {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"
+                   : SUM(a), SUM(b), SUM(c), SUM(d)
+                   : "r"(weights.x), "r"(weights.y), "r"(weights.z), "r"(weights.w), "r"(values.x),
+                     "r"(values.y));
+  return (Sums)(a, b, c, d);
+}
+#endif

@@ -32,9 +32,10 @@ Range range_of(const Network& network, int index, int images) {
 Model calibrate(const Model& model, const ImageSource& images, const SessionOptions& options) {
   if (images.size() == 0) fail("there are no images to calibrate on");
   return with_device_errors([&] {
-    Network network(
-        model.graph(),
-        {.device = options.device, .expected_images = images.size(), .progress = options.progress});
+    Network network(model.graph(), {.device = options.device,
+                                    .expected_images = images.size(),
+                                    .profile = true,
+                                    .progress = options.progress});
     std::vector<Range> ranges(network.fused().origins.size(), empty_range);
     for (std::size_t first = 0; first < images.size();) {
       const int count =

@@ -10,7 +10,9 @@ namespace cnn {
 std::vector<StepCheck> verify(const Model& model, const ImageSource& images,
                               const SessionOptions& options) {
   return with_device_errors([&] {
-    Network network(model.graph(), options);
+    SessionOptions step_by_step = options;
+    step_by_step.profile = true;
+    Network network(model.graph(), step_by_step);
     const Plan& plan = network.plan();
     if (images.size() == 0 || std::cmp_greater(images.size(), plan.batch())) {
       fail("verify takes 1 to {} images, which is one batch, not {}", plan.batch(), images.size());

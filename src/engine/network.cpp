@@ -1,5 +1,6 @@
 #include "engine/network.hpp"
 
+#include <algorithm>
 #include <mutex>
 #include <optional>
 
@@ -15,6 +16,17 @@ Recipe entry_recipe(const Plan& plan, const Normalisation& normalisation, PixelT
   const bool bytes = type == PixelType::uint8;
   const Tensor pixels{first.shape, first.images, bytes ? Element::u8 : Element::f32, planar};
   return reorder(plan.device, pixels, first, bytes ? &normalisation : nullptr);
+}
+
+/// How many of `steps`, from the first on, run as one launch.
+std::size_t chain_length(std::span<const Step> steps) {
+  constexpr std::size_t longest_chain = 24;  // Keeps a kernel's parameters under 1 KB.
+  const auto joins = [&](const Step& step) {
+    return step.task && step.choice.algorithm == steps.front().choice.algorithm &&
+           step.choice.algorithm->chains(*step.task, step.choice.settings);
+  };
+  const auto considered = steps.first(std::min(steps.size(), longest_chain));
+  return std::max<std::size_t>(1, std::ranges::find_if_not(considered, joins) - considered.begin());
 }
 
 double flops_per_image(const Task& task) {
@@ -35,50 +47,65 @@ Network::Network(const Graph& graph, const SessionOptions& options)
   for (const std::size_t bytes : blueprint_.memory.buffer_bytes) {
     buffers_.push_back(context_.allocate(bytes));
   }
-  load(options.progress);
+  for (const std::size_t bytes : blueprint_.memory.scratch_bytes)
+    scratch_.push_back(context_.allocate(bytes));
+  clear_overflow();
+  load(make_stages(), options.progress);
 }
 
-void Network::load(const Progress& progress) {
-  std::vector<cl::Buffer> scratch;
-  for (const std::size_t bytes : blueprint_.memory.scratch_bytes) {
-    scratch.push_back(context_.allocate(bytes));
+Network::Stage Network::stage_of(std::span<const Step> steps) const {
+  const Step& first = steps.front();
+  const auto index = static_cast<cl_int>(&first - plan().steps.data());
+  Stage stage{blueprint_.recipes[index],
+              {{}, buffer_of(first.output), scratch_, overflow_flag_, index + 1}};
+  std::vector<Link> links;
+  for (const Step& step : steps) {
+    for (const int tensor : step.inputs) stage.bindings.inputs.push_back(buffer_of(tensor));
+    if (steps.size() == 1) return stage;
+    stage.bindings.inputs.push_back(buffer_of(step.output));
+    links.push_back({*step.task, step.choice.settings});
   }
+  stage.recipe = first.choice.algorithm->prepare_chain(links);
+  return stage;
+}
+
+std::vector<Network::Stage> Network::make_stages() const {
   const std::size_t blank_bytes = sizeof(float) * fused_.graph.input.size();
   const cl::Buffer blank_image = context_.allocate(blank_bytes);
   context_.queue().enqueueFillBuffer(blank_image, 0.F, 0, blank_bytes);
-  clear_overflow();
 
-  std::vector<Recipe> recipes;
-  std::vector<Bindings> bindings;
+  std::vector<Stage> stages;
   for (const PixelType type : {PixelType::uint8, PixelType::float32}) {
-    recipes.push_back(entry_recipe(plan(), fused_.graph.normalisation, type));
-    bindings.push_back({{blank_image}, buffer_of(0), {}, overflow_flag_});
+    stages.push_back({entry_recipe(plan(), fused_.graph.normalisation, type),
+                      {{blank_image}, buffer_of(0), {}, overflow_flag_}});
   }
-  for (cl_int index = 0; index < std::ssize(plan().steps); ++index) {
-    const Step& step = plan().steps[index];
-    recipes.push_back(blueprint_.recipes[index]);
-    bindings.push_back({{}, buffer_of(step.output), scratch, overflow_flag_, index + 1});
-    for (const int tensor : step.inputs) bindings.back().inputs.push_back(buffer_of(tensor));
+  for (std::span<const Step> rest = plan().steps; !rest.empty();) {
+    const std::size_t length = context_.profiling() ? 1 : chain_length(rest);
+    stages.push_back(stage_of(rest.first(length)));
+    rest = rest.subspan(length);
   }
-  recipes.push_back(softmax(plan().device, plan().tensors.back()));
-  bindings.push_back({{buffer_of(plan().steps.back().output)}, results_, {}, overflow_flag_});
+  stages.push_back({softmax(plan().device, plan().tensors.back()),
+                    {{buffer_of(plan().steps.back().output)}, results_, {}, overflow_flag_}});
+  return stages;
+}
 
+void Network::load(const std::vector<Stage>& stages, const Progress& progress) {
   std::mutex mutex;
   std::size_t done = 0;
   const auto count_one = [&] {
     const std::scoped_lock lock(mutex);
-    if (progress) progress("Building kernels", ++done, 2 * recipes.size());
+    if (progress) progress("Building kernels", ++done, 2 * stages.size());
   };
-  std::vector<std::optional<LoadedStep>> loaded(recipes.size());
-  parallel_for(recipes.size(), [&](std::size_t index) {
-    loaded[index].emplace(context_, recipes[index]);
+  std::vector<std::optional<LoadedStep>> loaded(stages.size());
+  parallel_for(stages.size(), [&](std::size_t index) {
+    loaded[index].emplace(context_, stages[index].recipe);
     count_one();
   });
 
   // Some drivers make machine code only at the first launch.
   for (std::size_t index = 0; index < loaded.size(); ++index) {
     LoadedStep& step = (index < 2 ? entries_ : steps_).emplace_back(std::move(*loaded[index]));
-    step.bind(bindings[index]);
+    step.bind(stages[index].bindings);
     step.enqueue(1);
     context_.queue().finish();
     count_one();

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <functional>
-#include <string>
+#include <span>
 #include <vector>
 
 #include "cnn/images.hpp"
@@ -20,6 +20,7 @@ class Network {
   /// For each stage, the events of its launches.
   using Events = std::vector<std::vector<cl::Event>>;
 
+  /// Short steps share a launch, unless the options ask for each one's time.
   Network(const Graph& graph, const SessionOptions& options);
 
   /// Enqueues every stage for planar `images`. The outcome is in results().
@@ -27,7 +28,7 @@ class Network {
   void clear_overflow();
 
   using Visitor = std::function<void(const Step&)>;
-  /// Runs at most a batch, calling `before` and `after` around each step of the plan.
+  /// Runs at most a batch, calling `before` and `after` around each step. Only if profiling.
   void step_through(const ImageSource& source, std::size_t first, int images, const Visitor& before,
                     const Visitor& after);
 
@@ -45,13 +46,21 @@ class Network {
   void require_shape_of(const ImageSource& source) const;
 
  private:
-  void load(const Progress& progress);
+  struct Stage {
+    Recipe recipe;
+    Bindings bindings;
+  };
+
+  [[nodiscard]] Stage stage_of(std::span<const Step> steps) const;
+  [[nodiscard]] std::vector<Stage> make_stages() const;
+  void load(const std::vector<Stage>& stages, const Progress& progress);
   LoadedStep& entry_from(const cl::Buffer& pixels, PixelType type);
 
   Context context_;
   FusedGraph fused_;
   Blueprint blueprint_;
   std::vector<cl::Buffer> buffers_;
+  std::vector<cl::Buffer> scratch_;
   cl::Buffer overflow_flag_;
   cl::Buffer results_;
   std::vector<LoadedStep> entries_;  ///< For each PixelType.

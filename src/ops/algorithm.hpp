@@ -37,6 +37,12 @@ using SearchSpace = std::map<std::string, std::vector<int>>;
 /// Such as "rows=6 vectors=4".
 std::string to_string(const Settings& settings);
 
+/// One of several consecutive layers that run as one launch.
+struct Link {
+  Task task;
+  Settings settings;
+};
+
 /// One way to run some kinds of layer. All but objection() are asked only of tasks that it takes.
 class Algorithm {
  public:
@@ -68,6 +74,13 @@ class Algorithm {
   [[nodiscard]] virtual double error_growth() const { return 1; }
 
   [[nodiscard]] virtual Recipe prepare(const Task& task, const Settings& settings) const = 0;
+
+  /// Whether the task is so short that it should share a launch with its neighbours.
+  [[nodiscard]] virtual bool chains(const Task& /*task*/, const Settings& /*settings*/) const {
+    return false;
+  }
+  /// The recipe's inputs are every link's inputs and output, in turn.
+  [[nodiscard]] virtual Recipe prepare_chain(std::span<const Link> /*links*/) const { return {}; }
 
   /// Whether settings from anywhere, such as a file, are valid for the task.
   [[nodiscard]] bool accepts(const Task& task, const Settings& settings) const;

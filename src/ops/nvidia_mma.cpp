@@ -7,38 +7,40 @@
 namespace cnn {
 namespace {
 
-/// The settings of cl/nvidia_mma.cl.
+/// The settings of cl/mma_block.h.
 struct WarpTiling {
+  static constexpr int warps = 8;
+
   int channel_tiles;
   int cell_tiles;
   int channel_warps;
-  int cell_warps;
+
   int sum_warps;
   int ahead;
 
   static WarpTiling from(const Settings& settings) {
     return {settings.at("channel_tiles"), settings.at("cell_tiles"), settings.at("channel_warps"),
-            settings.at("cell_warps"),    settings.at("sum_warps"),  settings.at("ahead")};
+            settings.at("sum_warps"), settings.at("ahead")};
   }
   [[nodiscard]] Settings settings() const {
-    return {{"channel_tiles", channel_tiles}, {"cell_tiles", cell_tiles},
-            {"channel_warps", channel_warps}, {"cell_warps", cell_warps},
-            {"sum_warps", sum_warps},         {"ahead", ahead}};
+    return {{"channel_tiles", channel_tiles},
+            {"cell_tiles", cell_tiles},
+            {"channel_warps", channel_warps},
+            {"sum_warps", sum_warps},
+            {"ahead", ahead}};
   }
 
-  [[nodiscard]] int warps() const { return channel_warps * cell_warps * sum_warps; }
+  [[nodiscard]] int cell_warps() const { return warps / (channel_warps * sum_warps); }
   [[nodiscard]] int block_channels() const { return 16 * channel_tiles * channel_warps; }
   [[nodiscard]] std::size_t blocks(std::size_t positions, int channels) const {
-    return divide_up(positions, 8 * cell_tiles * cell_warps) *
+    return divide_up(positions, 8 * cell_tiles * cell_warps()) *
            divide_up(channels, block_channels());
   }
   [[nodiscard]] bool fits() const {
     const int registers = 4 * channel_tiles * cell_tiles +
                           4 * ahead * (2 * channel_tiles + cell_tiles) + 3 * cell_tiles +
                           4 * channel_tiles + 16;
-    const int partial_bytes = sum_warps > 1 ? warps() * cell_tiles * 512 : 0;
-    return warps() <= 16 && registers <= std::min(255, 2048 / warps()) &&
-           partial_bytes <= 48 * 1024;
+    return channel_warps * sum_warps <= warps && registers <= 255;
   }
 };
 
@@ -65,9 +67,11 @@ class NvidiaMma final : public Algorithm {
   }
 
   SearchSpace search_space(const Task& /*task*/) const override {
-    return {{"channel_tiles", {1, 2, 4}},    {"cell_tiles", {1, 2, 4, 8}},
-            {"channel_warps", {1, 2, 4}},    {"cell_warps", {1, 2, 4, 8}},
-            {"sum_warps", {1, 2, 4, 8, 16}}, {"ahead", {1, 2, 3, 4, 6, 9}}};
+    return {{"channel_tiles", {1, 2, 4}},
+            {"cell_tiles", {1, 2, 4, 8}},
+            {"channel_warps", {1, 2, 4}},
+            {"sum_warps", {1, 2, 4, 8}},
+            {"ahead", {1, 2, 3, 4, 6, 9}}};
   }
 
   bool allows(const Task& task, const Settings& settings) const override {
@@ -83,25 +87,18 @@ class NvidiaMma final : public Algorithm {
     const int least_cells = corner_count(task);
     const std::size_t units = task.device.info.compute_units;
 
-    // Smaller tiles until every multiprocessor has one, then more warps to each until it is busy.
-    WarpTiling tiling{channels > 32 ? 4 : 2, 4, 1, 4, 1, 2};
+    // Until every multiprocessor has a block: share out a long channel sum, then shrink the tiles.
+    WarpTiling tiling{channels > 32 ? 4 : 2, 4, 1, 1, 2};
     const auto too_few = [&] { return 10 * tiling.blocks(positions, channels) < 9 * units; };
-    while (too_few() && tiling.cell_warps > 1) tiling.cell_warps /= 2;
+    while (too_few() && tiling.sum_warps < WarpTiling::warps && steps >= 2 * tiling.sum_warps)
+      tiling.sum_warps *= 2;
     while (too_few() && (tiling.channel_tiles > 1 || tiling.cell_tiles > least_cells)) {
       const bool halve_cells = tiling.cell_tiles > std::max(tiling.channel_tiles, least_cells) ||
                                tiling.channel_tiles == 1;
       (halve_cells ? tiling.cell_tiles : tiling.channel_tiles) /= 2;
     }
-    const auto grow = [&](int WarpTiling::*setting) {
-      WarpTiling grown = tiling;
-      grown.*setting *= 2;
-      if (grown.fits()) tiling = grown;
-      return grown.fits();
-    };
-    while (tiling.blocks(positions, channels) * tiling.warps() < 12 * units &&
-           steps >= 4 * tiling.sum_warps && grow(&WarpTiling::sum_warps)) {
-    }
-    if (tiling.sum_warps > 1) grow(&WarpTiling::ahead);
+    const int step_loads = 2 * tiling.channel_tiles + tiling.cell_tiles;
+    tiling.ahead = step_loads <= 4 ? 9 : step_loads <= 6 ? 6 : step_loads <= 8 ? 3 : 2;
     return tiling.settings();
   }
 
@@ -124,7 +121,19 @@ class NvidiaMma final : public Algorithm {
         });
   }
 
-  Recipe prepare(const Task& task, const Settings& settings) const override {
+  static std::string shape_and_types(const Task& task) {
+    const auto [depth, sums, types] = ProductTypes::of(task.input().element);
+    return fmt::format(R"("m16n8k{0}.row.col.{1}.{2}.{1}")", depth, sums, types);
+  }
+
+  /// One layer's part of a kernel.
+  struct Blocks {
+    Source source;
+    Constant weights;
+    PerBatch count;
+  };
+
+  static Blocks blocks_of(const Task& task, const Settings& settings) {
     const WarpTiling tiling = WarpTiling::from(settings);
     const Tensor& input = task.input();
     const int channels = task.output.stored_channels();
@@ -132,26 +141,59 @@ class NvidiaMma final : public Algorithm {
     const int sum_bytes = tap_count(task) * input.stored_channels() * size_of(input.element);
     const int steps = round_up(divide_up(sum_bytes, chunk_bytes), tiling.sum_warps);
     const int image_group = std::max(input.image_group(), task.output.image_group());
-    const auto [depth, sums, types] = ProductTypes::of(input.element);
+    return {convolution_source(task, settings)
+                .define("STEPS", steps)
+                .define("CORNERS", corner_count(task))
+                .define("CHANNEL_BLOCKS", channel_blocks)
+                .define("IMAGE_GROUP", image_group)
+                .define_code("SHAPE_AND_TYPES", shape_and_types(task)),
+            weights_by_lane(task, channel_blocks * tiling.block_channels() / 16, steps),
+            [=, each = position_count(task)](std::size_t images) {
+              return tiling.blocks(round_up(images, image_group) * each, channels);
+            }};
+  }
 
-    Recipe recipe{
-        convolution_source(task, settings)
-            .define("STEPS", steps)
-            .define("CORNERS", corner_count(task))
-            .define("CHANNEL_BLOCKS", channel_blocks)
-            .define("IMAGE_GROUP", image_group)
-            .define_code("SHAPE_AND_TYPES",
-                         fmt::format(R"("m16n8k{0}.row.col.{1}.{2}.{1}")", depth, sums, types))
-            .text_of("nvidia_mma.cl"),
-        Instructions::mma_sync};
+  Recipe prepare(const Task& task, const Settings& settings) const override {
+    const Blocks blocks = blocks_of(task, settings);
+    Recipe recipe{blocks.source.text_of("nvidia_mma.cl"), Instructions::mma_sync};
     const auto terms = recipe.add(channel_terms(task));
-    const auto weights =
-        recipe.add(weights_by_lane(task, channel_blocks * tiling.block_channels() / 16, steps));
-    recipe.launches = {{"convolve", 32 * tiling.warps(),
-                        [=, each = position_count(task)](std::size_t images) {
-                          return tiling.blocks(round_up(images, image_group) * each, channels);
-                        },
+    const auto weights = recipe.add(blocks.weights);
+    recipe.launches = {{"convolve", 32 * WarpTiling::warps, blocks.count,
                         convolution_arguments(task, terms, {weights})}};
+    return recipe;
+  }
+
+  bool chains(const Task& task, const Settings& settings) const override {
+    return blocks_of(task, settings).count(task.batch()) <= 2UL * task.device.info.compute_units;
+  }
+
+  Recipe prepare_chain(std::span<const Link> links) const override {
+    using namespace argument;
+    Recipe recipe{.instructions = Instructions::mma_sync};
+    std::vector<Source> parts;
+    std::vector<Argument> arguments;
+    std::string each_link;
+    int tensors = 0;
+    for (const auto& [task, settings] : links) {
+      Blocks blocks = blocks_of(task, settings);
+      each_link += fmt::format("apply({}) ", parts.size());
+      parts.push_back(blocks.source.define("LINK", parts.size()));
+      const Input input{tensors};
+      tensors += static_cast<int>(task.inputs.size()) + 1;
+      arguments.insert(arguments.end(),
+                       {input, Input{tensors - 2}, Input{tensors - 1},
+                        recipe.add(channel_terms(task)), recipe.add(blocks.weights)});
+    }
+    arguments.insert(arguments.end(),
+                     {OverflowFlag{}, StepNumber{}, ImageCount{}, recipe.add(filled_with(256, 0))});
+
+    const Capabilities& device = links.front().task.device;
+    recipe.source = Source(device)
+                        .define_code("FOR_LINKS(apply)", each_link)
+                        .text_of("nvidia_chain.cl", "mma_block.h", parts);
+    recipe.launches = {{"convolve", 32 * WarpTiling::warps,
+                        [units = device.info.compute_units](std::size_t) { return units; },
+                        arguments}};
     return recipe;
   }
 };

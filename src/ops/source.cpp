@@ -81,10 +81,17 @@ Source& Source::define_code(const std::string& name, std::string code) {
   return *this;
 }
 
-std::string Source::text_of(std::string_view file) const {
+std::string Source::text_of(std::string_view file, std::string_view repeated,
+                            std::span<const Source> repeats) const {
   std::string text;
   for (const auto& [name, code] : macros_) text += fmt::format("#define {} {}\n", name, code);
   std::set<std::string_view> included;
+  for (const Source& repeat : repeats) {
+    for (const auto& [name, code] : repeat.macros_)
+      text += fmt::format("#undef {0}\n#define {0} {1}\n", name, code);
+    included.erase(repeated);
+    append_once(repeated, included, text);
+  }
   append_once(file, included, text);
   return text;
 }

@@ -3,6 +3,7 @@
 #include <concepts>
 #include <cstdint>
 #include <map>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -29,8 +30,10 @@ class Source {
   /// `code` must come from this program, never from a user's file.
   Source& define_code(const std::string& name, std::string code);
 
-  /// The macros, then the file with its includes in place.
-  [[nodiscard]] std::string text_of(std::string_view file) const;
+  /// The macros, then the file with its includes in place. Between them comes `repeated`, once
+  /// under the macros of each of `repeats`.
+  [[nodiscard]] std::string text_of(std::string_view file, std::string_view repeated = {},
+                                    std::span<const Source> repeats = {}) const;
 
  private:
   std::map<std::string, std::string> macros_;

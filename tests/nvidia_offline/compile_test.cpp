@@ -70,12 +70,20 @@ TEST_CASE("the tensor-core kernels of VGG-16 compile without spills") {
           fmt::format("{} {} {}", to_string(precision), step.name, to_string(step.choice.settings)),
           plan.recipe_of(step));
     }
+    std::vector<Link> links;
+    for (const Step& step : plan.steps) {
+      if (step.choice.algorithm->chains(*step.task, step.choice.settings))
+        links.push_back({*step.task, step.choice.settings});
+    }
+    if (links.size() == tasks.size())
+      kernels.emplace_back("chain", choices.front().algorithm->prepare_chain(links));
   };
   add(Precision::fp16, 4224, {0, 1, 2, 8, 12});
   add(Precision::fp16, 30, {3, 15});
   add(Precision::int8, 4224, {0, 6});
   add(Precision::tf32, 4224, {0, 7});
   add(Precision::bf16, 4224, {0, 13});
+  CHECK(kernels.size() == 14);
 
   std::vector<std::string> logs(kernels.size());
   parallel_for(kernels.size(),

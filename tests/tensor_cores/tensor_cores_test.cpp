@@ -49,7 +49,7 @@ TEST_CASE("mma.sync matches the reference in each of its forms, with ragged batc
         {{"channel_tiles", 2},
          {"cell_tiles", 4},
          {"channel_warps", 2},
-         {"cell_warps", 2},
+
          {"sum_warps", 2},
          {"ahead", 2}});
   check(mma, Precision::bf16, convolving({5, 9, 11}, {.outputs = 7, .window = uneven_window}));
