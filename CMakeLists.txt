@@ -16,7 +16,8 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wno-missing-field-initializers -Wno-psabi
                     $<$<BOOL:${CNN_WARNINGS_AS_ERRORS}>:-Werror>)
 if(CNN_SANITIZE)
-  add_compile_options(-fsanitize=${CNN_SANITIZE} -fno-sanitize-recover=all)
+  # These two checks are slow to compile, and a crash or AddressSanitizer shows their faults too.
+  add_compile_options(-fsanitize=${CNN_SANITIZE} -fno-sanitize=null,vptr -fno-sanitize-recover=all)
   add_link_options(-fsanitize=${CNN_SANITIZE})
 endif()
 

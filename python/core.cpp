@@ -94,6 +94,7 @@ void bind_model(nb::module_& module) {
              return model.with_normalisation(mean, deviation);
            })
       .def("with_class_names_from", &Model::with_class_names_from)
+      .def_prop_ro("normalisation_is_assumed", &Model::normalisation_is_assumed)
       .def_prop_ro("class_names", &Model::class_names)
       .def_prop_ro("input_shape", [](const Model& model) {
         const Shape shape = model.input_shape();
@@ -104,7 +105,10 @@ void bind_model(nb::module_& module) {
 }
 
 void bind_images(nb::module_& module) {
-  const nb::class_<ImageSource> source(module, "ImageSource");
+  nb::class_<ImageSource>(module, "ImageSource")
+      .def_prop_ro("holds_bytes", [](const ImageSource& images) {
+        return images.pixel_type() == PixelType::uint8;
+      });
   nb::class_<ArrayImages, ImageSource>(module, "ArrayImages").def(nb::init<ImageArray>());
   nb::class_<Dataset>(module, "Dataset")
       .def_prop_ro("images", [](const Dataset& dataset) { return dataset.images.get(); })

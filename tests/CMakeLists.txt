@@ -28,6 +28,11 @@ foreach(suite IN LISTS suites)
   set_tests_properties(${suite} PROPERTIES SKIP_RETURN_CODE 77)
 endforeach()
 
+# These do no arithmetic to speak of, and compile much sooner unoptimised.
+foreach(target cnn_test_support cli_tests faults_tests full_data_tests io_tests threads_tests)
+  target_compile_options(${target} PRIVATE -O0)
+endforeach()
+
 add_library(faulty_opencl MODULE faults/layer/faulty_opencl.cpp)
 target_include_directories(faulty_opencl SYSTEM PRIVATE ${OpenCL_INCLUDE_DIRS})
 target_compile_definitions(faults_tests PRIVATE CNN_FAULTY_OPENCL="$<TARGET_FILE:faulty_opencl>")

@@ -11,6 +11,11 @@ from cnn_cifar._device import Device, describe
 from cnn_cifar._images import Images, open_images
 from cnn_cifar._model import FilePath, Model
 
+ASSUMED_NORMALISATION = (
+    "ONNX carries no normalisation, so bytes become pixel/255; give the model's own with "
+    "Model(..., mean=, std=)"
+)
+
 
 @dataclass(frozen=True, eq=False)
 class Results:
@@ -76,6 +81,8 @@ class Session:
         Bytes are normalised as the model says. Floats are taken as already normalised.
         """
         opened = open_images(self.model._native, images, labels)
+        if opened.source.holds_bytes and self.model._native.normalisation_is_assumed:
+            warnings.warn(ASSUMED_NORMALISATION, stacklevel=2)
         found = self._native.classify(opened.source)
         for warning in found.warnings:
             warnings.warn(warning, stacklevel=2)

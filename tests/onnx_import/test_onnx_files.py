@@ -156,9 +156,7 @@ def test_bytes_are_divided_by_255_unless_the_user_says_otherwise(engines: Engine
 
 def test_the_courses_vgg_converts_back_to_its_network_bin(engines: Engines) -> None:
     weights, again = engines.folder / "network.bin", engines.folder / "again.bin"
-    tensors = (
-        (noise(*layer.weight_shape), noise(layer.outputs)) for layer in vgg16.LAYERS
-    )
+    tensors = ((noise(*layer.weight_shape), noise(layer.outputs)) for layer in vgg16.LAYERS)
     vgg16.write_network(weights, tensors)
     model = onnx_model.build(weights)
     cnn_cifar("convert", "--model", engines.save(model), "--output", again)

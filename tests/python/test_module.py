@@ -69,6 +69,19 @@ def test_int8_takes_calibration_images(session: Any) -> None:
     np.testing.assert_allclose(small.classify(IMAGES).logits, LOGITS, atol=0.02)
 
 
+def test_onnx_says_when_it_has_no_normalisation(tmp_path: Path) -> None:
+    onnx = pytest.importorskip("onnx")
+    text = """<ir_version: 8, opset_import: ["": 17]>
+        means (float[n, 3, 32, 32] x) => (float[n, 3, 1, 1] y) { y = GlobalAveragePool(x) }"""
+    path = tmp_path / "means.onnx"
+    onnx.save(onnx.parser.parse_model(text), path)
+    with pytest.warns(UserWarning, match="pixel/255"):
+        cnn_cifar.Session(cnn_cifar.Model(path), batch=16).classify(IMAGES)
+    model = cnn_cifar.Model(path, mean=[128 / 255], std=[64 / 255])
+    results = cnn_cifar.Session(model, batch=16).classify(IMAGES)
+    np.testing.assert_allclose(results.logits, LOGITS, atol=1e-5)
+
+
 def test_threads_may_share_a_session(session: Any) -> None:
     with ThreadPoolExecutor(4) as pool:
         logits = [results.logits[0] for results in pool.map(session.classify, IMAGES)]
