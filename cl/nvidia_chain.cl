@@ -27,23 +27,22 @@ INLINE void leave(global Counters* counters) {
   counters->drawn = counters->done = counters->exited = 0;
 }
 
-#define LINK_PARAMETERS(link)                                                                      \
-  global const void *input_##link, global const void *residual_##link, global void *output_##link, \
-      global const float *terms_##link, global const uint4 *weights_##link,
-
-#define RUN_LINK(link)                                                                        \
-  for (const uint end = first + count_blocks_##link(images); block < end;                     \
-       block = draw_block(counters, &mailbox, true)) {                                        \
-    const Destination to = {                                                                  \
-        terms_##link, residual_##link, output_##link, {first_overflow, layer_number + link}}; \
-    convolve_block_##link(block - first, input_##link, weights_##link, to, images, partials,  \
-                          (Gate){&counters->done, first});                                    \
-  }                                                                                           \
+#define RUN_LINK(link, input, residual, output, terms, weights)                             \
+  for (const uint end = first + count_blocks_##link(images); block < end;                   \
+       block = draw_block(counters, &mailbox, true)) {                                      \
+    const Destination to = {(global const float*)(constants + terms),                       \
+                            buffer_##residual,                                              \
+                            buffer_##output,                                                \
+                            {first_overflow, layer_number + link}};                         \
+    convolve_block_##link(block - first, buffer_##input,                                    \
+                          (global const uint4*)(constants + weights), to, images, partials, \
+                          (Gate){&counters->done, first});                                  \
+  }                                                                                         \
   first += count_blocks_##link(images);
 
-kernel WORK_GROUP(WARPS* WARP) void convolve(FOR_LINKS(LINK_PARAMETERS) global int* first_overflow,
-                                             int layer_number, int images,
-                                             global Counters* counters) {
+kernel WORK_GROUP(WARPS* WARP) void convolve(global const uchar* constants,
+                                             global Counters* counters, global int* first_overflow,
+                                             int layer_number, int images AND_BUFFERS) {
   local Partials partials;
   local uint mailbox;
   uint first = 0;

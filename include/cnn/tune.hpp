@@ -26,9 +26,11 @@ struct Contender {
 };
 
 struct LayerRanking {
-  std::string name;                   ///< Of the first layer of its shape.
-  std::string shape;                  ///< Such as "fp32 64x32x32 to 64x16x16, 3x3, pooled".
-  std::vector<Contender> contenders;  ///< Fastest first. That one has matched the reference.
+  std::string name;   ///< Of the first layer of its shape.
+  std::string shape;  ///< Such as "fp32 64x32x32 to 64x16x16, 3x3, pooled".
+  /// The winner, which has matched the reference, then the others by time. The present choice
+  /// wins unless another leads it by more than the noise.
+  std::vector<Contender> contenders;
 };
 
 struct Tuning {

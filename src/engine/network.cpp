@@ -20,7 +20,7 @@ Recipe entry_recipe(const Plan& plan, const Normalisation& normalisation, PixelT
 
 /// How many of `steps`, from the first on, run as one launch.
 std::size_t chain_length(std::span<const Step> steps) {
-  constexpr std::size_t longest_chain = 24;  // Keeps a kernel's parameters under 1 KB.
+  constexpr std::size_t longest_chain = 24;  // Longer ones take too long to build.
   const auto joins = [&](const Step& step) {
     return step.task && step.choice.algorithm == steps.front().choice.algorithm &&
            step.choice.algorithm->chains(*step.task, step.choice.settings);
@@ -58,13 +58,17 @@ Network::Stage Network::stage_of(std::span<const Step> steps) const {
   const auto index = static_cast<cl_int>(&first - plan().steps.data());
   Stage stage{blueprint_.recipes[index],
               {{}, buffer_of(first.output), scratch_, overflow_flag_, index + 1}};
+  if (steps.size() == 1) {
+    for (const int tensor : first.inputs) stage.bindings.inputs.push_back(buffer_of(tensor));
+    return stage;
+  }
+  const std::vector<int>& places = blueprint_.memory.buffer_of_tensor;
   std::vector<Link> links;
   for (const Step& step : steps) {
-    for (const int tensor : step.inputs) stage.bindings.inputs.push_back(buffer_of(tensor));
-    if (steps.size() == 1) return stage;
-    stage.bindings.inputs.push_back(buffer_of(step.output));
-    links.push_back({*step.task, step.choice.settings});
+    links.push_back({*step.task, step.choice.settings, {}, places[step.output]});
+    for (const int tensor : step.inputs) links.back().inputs.push_back(places[tensor]);
   }
+  stage.bindings.inputs = buffers_;
   stage.recipe = first.choice.algorithm->prepare_chain(links);
   return stage;
 }

@@ -58,6 +58,7 @@ class Search {
         for (const Algorithm* algorithm : algorithms) improved |= climb(*algorithm, reach);
       }
     }
+    keep_incumbent_unless_beaten();
     drop_wrong_winners();
     return ranking_;
   }
@@ -186,6 +187,22 @@ class Search {
       total += reorder_seconds_[recipe.source];
     }
     return total;
+  }
+
+  /// A lead within the noise changes nothing. Alone, the time of a link is mostly its launch, so
+  /// there it takes a long lead, and a longer one to break the chain.
+  void keep_incumbent_unless_beaten() {
+    std::vector<TimedChoice>& choices = ranking_.choices;
+    const auto incumbent = std::ranges::find(choices, choices_[layer_], &TimedChoice::choice);
+    if (incumbent == choices.end()) return;
+    const auto chains = [&](const Choice& choice) {
+      return choice.algorithm->chains(task(), choice.settings);
+    };
+    const double lead = !chains(incumbent->choice)       ? 1.02
+                        : chains(choices.front().choice) ? 1.1
+                                                         : 2;
+    if (incumbent->seconds < lead * best_seconds())
+      std::rotate(choices.begin(), incumbent, incumbent + 1);
   }
 
   void drop_wrong_winners() {

@@ -22,7 +22,7 @@ struct TimedChoice {
 };
 
 struct Ranking {
-  std::vector<TimedChoice> choices;  ///< Fastest first. That one has matched the reference.
+  std::vector<TimedChoice> choices;  ///< As LayerRanking::contenders.
   std::vector<std::string> warnings;
 };
 

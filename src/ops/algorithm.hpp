@@ -41,6 +41,8 @@ std::string to_string(const Settings& settings);
 struct Link {
   Task task;
   Settings settings;
+  std::vector<int> inputs;  ///< Which of the chain's buffers hold them, and the output.
+  int output = 0;
 };
 
 /// One way to run some kinds of layer. All but objection() are asked only of tasks that it takes.
@@ -79,7 +81,7 @@ class Algorithm {
   [[nodiscard]] virtual bool chains(const Task& /*task*/, const Settings& /*settings*/) const {
     return false;
   }
-  /// The recipe's inputs are every link's inputs and output, in turn.
+  /// The recipe's inputs are the chain's buffers.
   [[nodiscard]] virtual Recipe prepare_chain(std::span<const Link> /*links*/) const { return {}; }
 
   /// Whether settings from anywhere, such as a file, are valid for the task.

@@ -1,6 +1,9 @@
 #include <fmt/core.h>
 
+#include <set>
+
 #include "core/arithmetic.hpp"
+#include "core/parallel.hpp"
 #include "ops/algorithms.hpp"
 #include "ops/nvidia.hpp"
 
@@ -42,6 +45,31 @@ struct WarpTiling {
                           4 * channel_tiles + 16;
     return channel_warps * sum_warps <= warps && registers <= 255;
   }
+};
+
+/// Several constants in one buffer.
+class ConstantPool {
+ public:
+  /// Returns its offset in bytes.
+  std::size_t add(Constant constant) {
+    const std::size_t offset = bytes_;
+    bytes_ += round_up(constant.bytes, 256);
+    members_.emplace_back(offset, std::move(constant));
+    return offset;
+  }
+
+  [[nodiscard]] Constant joined() const {
+    return {bytes_, [members = members_](std::span<std::byte> data) {
+              parallel_for(members.size(), [&](std::size_t index) {
+                const auto& [offset, member] = members[index];
+                member.fill(data.subspan(offset, member.bytes));
+              });
+            }};
+  }
+
+ private:
+  std::size_t bytes_ = 0;
+  std::vector<std::pair<std::size_t, Constant>> members_;
 };
 
 class NvidiaMma final : public Algorithm {
@@ -99,6 +127,7 @@ class NvidiaMma final : public Algorithm {
     }
     const int step_loads = 2 * tiling.channel_tiles + tiling.cell_tiles;
     tiling.ahead = step_loads <= 4 ? 9 : step_loads <= 6 ? 6 : step_loads <= 8 ? 3 : 2;
+    if (tiling.sum_warps == 1 && steps == 3) tiling.ahead = 3;
     return tiling.settings();
   }
 
@@ -167,29 +196,34 @@ class NvidiaMma final : public Algorithm {
     return blocks_of(task, settings).count(task.batch()) <= 2UL * task.device.info.compute_units;
   }
 
+  /// The driver takes time over each buffer of a launch, so a chain passes as few as it can.
   Recipe prepare_chain(std::span<const Link> links) const override {
     using namespace argument;
-    Recipe recipe{.instructions = Instructions::mma_sync};
     std::vector<Source> parts;
-    std::vector<Argument> arguments;
+    ConstantPool pool;
+    std::set<int> buffers;
     std::string each_link;
-    int tensors = 0;
-    for (const auto& [task, settings] : links) {
+    for (const auto& [task, settings, inputs, output] : links) {
       Blocks blocks = blocks_of(task, settings);
-      each_link += fmt::format("apply({}) ", parts.size());
+      const std::size_t terms = pool.add(channel_terms(task));
+      each_link += fmt::format("apply({}, {}, {}, {}, {}, {}) ", parts.size(), inputs.front(),
+                               inputs.back(), output, terms, pool.add(blocks.weights));
       parts.push_back(blocks.source.define("LINK", parts.size()));
-      const Input input{tensors};
-      tensors += static_cast<int>(task.inputs.size()) + 1;
-      arguments.insert(arguments.end(),
-                       {input, Input{tensors - 2}, Input{tensors - 1},
-                        recipe.add(channel_terms(task)), recipe.add(blocks.weights)});
+      buffers.insert({inputs.front(), inputs.back(), output});
     }
-    arguments.insert(arguments.end(),
-                     {OverflowFlag{}, StepNumber{}, ImageCount{}, recipe.add(filled_with(256, 0))});
 
+    Recipe recipe{.instructions = Instructions::mma_sync};
+    std::vector<Argument> arguments{recipe.add(pool.joined()), recipe.add(filled_with(256, 0)),
+                                    OverflowFlag{}, StepNumber{}, ImageCount{}};
+    std::string parameters;
+    for (const int buffer : buffers) {
+      parameters += fmt::format(", global void* buffer_{}", buffer);
+      arguments.emplace_back(Input{buffer});
+    }
     const Capabilities& device = links.front().task.device;
     recipe.source = Source(device)
                         .define_code("FOR_LINKS(apply)", each_link)
+                        .define_code("AND_BUFFERS", parameters)
                         .text_of("nvidia_chain.cl", "mma_block.h", parts);
     recipe.launches = {{"convolve", 32 * WarpTiling::warps,
                         [units = device.info.compute_units](std::size_t) { return units; },

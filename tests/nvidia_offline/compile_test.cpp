@@ -72,8 +72,9 @@ TEST_CASE("the tensor-core kernels of VGG-16 compile without spills") {
     }
     std::vector<Link> links;
     for (const Step& step : plan.steps) {
-      if (step.choice.algorithm->chains(*step.task, step.choice.settings))
-        links.push_back({*step.task, step.choice.settings});
+      if (step.choice.algorithm->chains(*step.task, step.choice.settings)) {
+        links.push_back({*step.task, step.choice.settings, step.inputs, step.output});
+      }
     }
     if (links.size() == tasks.size())
       kernels.emplace_back("chain", choices.front().algorithm->prepare_chain(links));
