@@ -91,7 +91,11 @@ INLINE void multiply(Sums sums[CHANNEL_TILES][CELL_TILES], const Sources* source
   UNROLL for (int slot = 0; slot < min(AHEAD, OWN_STEPS); ++slot) {
     fetch_values(&ring[slot], sources, first_step + slot * SUM_WARPS);
   }
+#if STEPS <= 4
+#pragma unroll
+#else
 #pragma unroll 1
+#endif
   for (int lap = 0; lap < OWN_STEPS; lap += AHEAD) {
     UNROLL for (int slot = 0; slot < AHEAD; ++slot) {
       if (OWN_STEPS % AHEAD != 0 && slot >= OWN_STEPS % AHEAD && lap + slot >= OWN_STEPS) continue;

@@ -110,8 +110,9 @@ class NvidiaMma final : public Algorithm {
   Settings guess(const Task& task) const override {
     const std::size_t positions = task.batch() * position_count(task);
     const int channels = task.output.stored_channels();
-    const int steps = divide_up(
-        tap_count(task) * task.input().shape.channels * size_of(task.input().element), chunk_bytes);
+    const int pixel_bytes =
+        round_up(task.input().shape.channels * size_of(task.input().element), piece_bytes);
+    const int steps = divide_up(tap_count(task) * pixel_bytes, chunk_bytes);
     const int least_cells = corner_count(task);
     const std::size_t units = task.device.info.compute_units;
 

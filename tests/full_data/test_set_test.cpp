@@ -67,5 +67,12 @@ TEST_CASE_FIXTURE(TestSet, "the bundled model reaches 95%") {
   CHECK(summary["accuracy"] >= 0.95);
 }
 
+TEST_CASE_FIXTURE(TestSet, "int8 loses at most 0.3 point") {
+  if (!link_data()) return;
+  const auto summary =
+      run_program(*this, "--images data/cifar10/test_batch.bin --precision int8 --json").json();
+  CHECK(summary["accuracy"] >= 0.9479);
+}
+
 }  // namespace
 }  // namespace cnn::test
