@@ -15,19 +15,16 @@ kernel WORK_GROUP(GROUP_SIZE) void reorder(global const void* input, global void
                                            global const float* normalised,
                                            global int* first_overflow, int layer_number,
                                            int images) {
-  const int piece = 16 / element_size(OUTPUT.element);
-  const int pieces = OUTPUT.stored_channels / piece;
+  const int pieces = OUTPUT.stored_channels / VECTOR_WIDTH;
   FOR_OWN_INDICES(index, cell_count(OUTPUT, images, IMAGE_GROUP) * pieces) {
     const Cell cell = cell_at(OUTPUT, index / pieces, IMAGE_GROUP);
     if (cell.image >= images) continue;
-    UNROLL for (int part = 0; part < piece; part += 4) {
-      const int channel = index % pieces * piece + part;
-      float real[4];
-      UNROLL for (int lane = 0; lane < 4; ++lane) {
-        real[lane] = read_real(input, normalised, cell, channel + lane);
-      }
-      store(OUTPUT.element, output, offset_of(OUTPUT, cell, channel),
-            LEVEL_OF(OUTPUT, vload4(0, real)), (Overflow){first_overflow, layer_number});
+    const int channel = index % pieces * VECTOR_WIDTH;
+    float real[VECTOR_WIDTH];
+    UNROLL for (int lane = 0; lane < VECTOR_WIDTH; ++lane) {
+      real[lane] = read_real(input, normalised, cell, channel + lane);
     }
+    store(OUTPUT.element, output, offset_of(OUTPUT, cell, channel),
+          LEVEL_OF(OUTPUT, WIDE(vload)(0, real)), (Overflow){first_overflow, layer_number});
   }
 }

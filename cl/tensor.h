@@ -100,7 +100,10 @@ INLINE void report(Overflow overflow) { atomic_min(overflow.first_layer, overflo
 INLINE void store(int element, global void* data, uint offset, Floats levels, Overflow overflow) {
   if (element == F16) {
     if (any(fabs(levels) > LARGEST_HALF)) report(overflow);
-    WIDE(vstorea_half)(levels, 0, (global half*)data + offset);
+    // Through a register, or NVIDIA's compiler stores each half on its own.
+    WIDE(ushort) bits;
+    WIDE(vstorea_half)(levels, 0, (half*)&bits);
+    *(global WIDE(ushort)*)((global ushort*)data + offset) = bits;
   } else if (element == BF16) {
     *(global WIDE(ushort)*)((global ushort*)data + offset) =
         WIDE(convert_ushort)(round_off(levels, 16) >> 16);

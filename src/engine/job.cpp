@@ -5,7 +5,6 @@
 
 #include "core/arithmetic.hpp"
 #include "core/fail.hpp"
-#include "core/parallel.hpp"
 
 namespace cnn {
 namespace {
@@ -36,11 +35,11 @@ void Job::abandon() {
   abandoned_ = true;
 }
 
-void Job::read(Batch batch, std::span<std::byte> pixels) {
+void Job::read(Batch batch, std::span<std::byte> pixels, Workers& readers) {
   constexpr std::size_t bytes_worth_a_thread = 1 << 20;
   const std::size_t image_bytes = source_.bytes_per_image();
   const std::size_t part_images = divide_up(bytes_worth_a_thread, image_bytes);
-  parallel_for(divide_up<std::size_t>(batch.images, part_images), [&](std::size_t part) {
+  readers.run(divide_up<std::size_t>(batch.images, part_images), [&](std::size_t part) {
     const std::size_t skipped = part * part_images;
     const std::size_t images = std::min(part_images, batch.images - skipped);
     const auto target = pixels.subspan(skipped * image_bytes, images * image_bytes);

@@ -8,6 +8,7 @@
 #include "cnn/images.hpp"
 #include "cnn/results.hpp"
 #include "cnn/session.hpp"
+#include "core/parallel.hpp"
 #include "core/stopwatch.hpp"
 #include "engine/dispatcher.hpp"
 #include "engine/input_check.hpp"
@@ -30,8 +31,8 @@ class Job {
   /// Makes every later claim empty.
   void abandon();
 
-  /// Reads a batch on all cores, and checks float images on the way.
-  void read(Batch batch, std::span<std::byte> pixels);
+  /// Reads a batch in parts, and checks float images on the way.
+  void read(Batch batch, std::span<std::byte> pixels, Workers& readers);
   /// Takes what softmax wrote for a batch.
   void deliver(int worker, Batch batch, ResultWords layout, std::span<const std::byte> words);
   void trace(TimelineEvent event);

@@ -59,7 +59,7 @@ void Pipeline::run(Job& job, int worker) {
 void Pipeline::upload(Slot& slot, Job& job) {
   const auto staged =
       slot.staged_pixels.bytes().first(slot.batch.images * job.source().bytes_per_image());
-  job.read(slot.batch, staged);
+  job.read(slot.batch, staged, readers_);
   slot.submitted_at = job.seconds();
   upload_queue_.enqueueWriteBuffer(slot.pixels, CL_FALSE, 0, staged.size(), staged.data(), nullptr,
                                    &slot.uploaded);

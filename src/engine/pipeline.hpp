@@ -51,6 +51,7 @@ class Pipeline {
 
   Network& network_;
   cl::CommandQueue upload_queue_;
+  Workers readers_{16};  ///< More would only queue for the memory bus.
   std::deque<Slot> slots_;
   std::vector<double> stage_seconds_;
 };

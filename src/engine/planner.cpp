@@ -62,7 +62,7 @@ class Planner {
     const bool tensor_cores =
         options_.precision != Precision::fp32 && device_.has(Instructions::mma_sync);
     const int batch = device_.is_cpu() ? std::clamp(48 * units, 96, 768)
-                                       : std::clamp((tensor_cores ? 16 : 8) * units, 128, 4096);
+                                       : std::clamp((tensor_cores ? 32 : 8) * units, 128, 8192);
     const std::size_t job = options_.expected_images;
     return job > 0 ? static_cast<int>(std::min<std::size_t>(batch, job)) : batch;
   }

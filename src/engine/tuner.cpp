@@ -5,6 +5,7 @@
 #include <map>
 #include <numeric>
 #include <thread>
+#include <utility>
 
 #include "core/fail.hpp"
 #include "core/parallel.hpp"

@@ -23,9 +23,10 @@ Constant normalised_bytes(const Normalisation& normalisation) {
 Recipe reorder(const Capabilities& device, const Tensor& input, const Tensor& output,
                const Normalisation* normalisation) {
   using namespace argument;
-  const int image_group = output.image_group();
+  // Few images at a time, since the other side wants long runs of pixels.
+  const int image_group = std::min(output.image_group(), 8);
   Recipe recipe{Source(device)
-                    .define("VECTOR_WIDTH", 4)
+                    .define("VECTOR_WIDTH", piece_bytes / size_of(output.element))
                     .define("INPUT", input)
                     .define("OUTPUT", output)
                     .define("IMAGE_GROUP", image_group)

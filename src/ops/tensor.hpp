@@ -56,9 +56,10 @@ struct Tensor {
   [[nodiscard]] std::size_t bytes() const { return size() * size_of(element); }
   [[nodiscard]] std::size_t offset_of(int image, int channel, int y, int x) const;
 
-  /// How many images lie side by side.
+  /// How many images a kernel should take together for each pixel, so that it moves long runs.
   [[nodiscard]] int image_group() const {
-    return layout.order == Layout::Order::image_tiled ? 8 : 1;
+    if (layout.order != Layout::Order::image_tiled) return 1;
+    return images >= 512 ? 128 : 8;
   }
   [[nodiscard]] bool fits_one_piece() const {
     return shape.channels * size_of(element) <= piece_bytes;
