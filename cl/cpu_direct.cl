@@ -9,6 +9,9 @@
 #define STEPS DIVIDE_UP(LAYER.input.channels, STEP_CHANNELS)
 #define STEP_BYTES (PANEL_WIDTH * STEP_CHANNELS * element_size(LAYER.input.element))
 
+#define PANEL_BYTES ((size_t)TAPS * STEPS * STEP_BYTES)
+#define STREAMED (BLOCK_TILES * CORNERS > 1 && BLOCK_TILES * CORNERS <= 4 && STEPS >= 16)
+
 typedef global const uchar* Bytes;
 
 #if STEP_CHANNELS > 1
@@ -50,7 +53,10 @@ INLINE void find_sources(Sources* sources, Bytes input, Bytes padding, const Cel
   }
 }
 
-INLINE void multiply_tile(Sums sums[ROWS][VECTORS], const Sources* sources, Bytes panel) {
+// With STREAMED, a panel serves so few tiles that reading it takes as long as using it. Then each
+// of its passes fetches a share of the next panel, from `upcoming` on.
+INLINE void multiply_tile(Sums sums[ROWS][VECTORS], const Sources* sources, Bytes panel,
+                          Bytes upcoming) {
   FOR_TILE(row, vector) sums[row][vector] = 0;
   for (int tap = 0; tap < TAPS; ++tap) {
     if (!sources->needed[tap]) continue;
@@ -60,7 +66,11 @@ INLINE void multiply_tile(Sums sums[ROWS][VECTORS], const Sources* sources, Byte
 
 #pragma unroll 4
     for (int step = 0; step < STEPS; ++step, weights += STEP_BYTES) {
-      if (STEPS >= 16) {
+      if (STREAMED) {
+        const int share = STEP_BYTES / (BLOCK_TILES * CORNERS);
+        UNROLL for (int line = 0; line < share; line += 64)
+            FETCH_LATER(upcoming + (tap * STEPS + step) * share + line);
+      } else if (STEPS >= 16) {
         UNROLL for (int line = 0; line < STEP_BYTES; line += 64) FETCH_SOON(weights + 2048 + line);
       }
       FOR_TILE(row, vector) {
@@ -99,8 +109,10 @@ kernel WORK_GROUP(1) void convolve(CONVOLUTION_PARAMETERS, Bytes weights, Bytes 
 #pragma unroll 1
         for (int corner = 0; corner < CORNERS; ++corner) {
           Sums sums[ROWS][VECTORS];
-          multiply_tile(sums, &sources[tile][corner],
-                        weights + (size_t)panel * TAPS * STEPS * STEP_BYTES);
+          Bytes own = weights + panel * PANEL_BYTES;
+          multiply_tile(sums, &sources[tile][corner], own,
+                        own + PANEL_BYTES +
+                            (tile * CORNERS + corner) * PANEL_BYTES / (BLOCK_TILES * CORNERS));
           FOR_TILE(row, vector) {
             best[row][vector] =
                 corner == 0 ? sums[row][vector] : LARGER(best[row][vector], sums[row][vector]);

@@ -47,11 +47,15 @@ class CpuDirect final : public Algorithm {
                       {"slices", 1},
                       {"skip_padding", task.batch() >= 4 * rows && padding_share(task) > 0.1}};
 
+    const auto half_is_idle = [&] { return settings["block_tiles"] / 2UL * rows >= cells; };
+    while (half_is_idle()) settings["block_tiles"] /= 2;
+
     // Enough jobs to keep the cores level: first split the weights, then shrink the blocks.
     const int panels = task.output.stored_channels() / (vectors * task.device.vector_width);
     const auto too_few_jobs = [&] {
       const std::size_t blocks = divide_up(cells, rows * settings["block_tiles"]);
-      return blocks * settings["slices"] < 4UL * task.device.info.compute_units;
+      return blocks * settings["slices"] <
+             (blocks == 1 ? 1UL : 4UL) * task.device.info.compute_units;
     };
     while (too_few_jobs() && settings["slices"] < std::min(panels, 16)) settings["slices"] *= 2;
     while ((too_few_jobs() || !allows(task, settings)) && settings["block_tiles"] > 1) {
