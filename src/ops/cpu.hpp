@@ -24,11 +24,17 @@ inline bool tile_fits_registers(const Capabilities& device, const Settings& sett
   return rows * vectors + std::min(rows, vectors) + 1 <= vector_registers(device);
 }
 
-/// The widest panel, of at most `most` vectors, that leaves no lanes idle.
-inline int vectors_that_divide(const Task& task, int most) {
-  int vectors = most;
-  while (task.output.stored_channels() % (vectors * task.device.vector_width) != 0) vectors /= 2;
-  return vectors;
+struct RegisterTile {
+  int rows;
+  int vectors;
+};
+
+/// The widest tile that leaves no lanes idle, with as many rows as the registers hold.
+inline RegisterTile largest_tile(const Task& task) {
+  const int registers = vector_registers(task.device);
+  int vectors = registers / 8;
+  while (task.output.stored_channels() % (vectors * task.device.vector_width) != 0) --vectors;
+  return {std::min(3 * registers / 4 / vectors, 12), vectors};
 }
 
 /// One work-item for each core. They draw their jobs from a counter.

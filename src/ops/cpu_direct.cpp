@@ -23,8 +23,8 @@ class CpuDirect final : public Algorithm {
   }
 
   SearchSpace search_space(const Task& /*task*/) const override {
-    return {{"rows", {1, 2, 3, 4, 6, 12}},
-            {"vectors", {1, 2, 4, 8}},
+    return {{"rows", {1, 2, 3, 4, 6, 8, 12}},
+            {"vectors", {1, 2, 3, 4, 6, 8}},
             {"block_tiles", {1, 2, 4, 8, 16, 32}},
             {"slices", {1, 2, 4, 8, 16}},
             {"skip_padding", {0, 1}}};
@@ -38,8 +38,7 @@ class CpuDirect final : public Algorithm {
 
   Settings guess(const Task& task) const override {
     const std::size_t cells = task.batch() * task.output.shape.pixels();
-    const int vectors = vectors_that_divide(task, vector_registers(task.device) / 8);
-    const int most_rows = vectors * 8 < vector_registers(task.device) ? 12 : 6;
+    const auto [most_rows, vectors] = largest_tile(task);
     const int rows = cells <= 4 ? static_cast<int>(cells) : cells <= 16 ? 4 : most_rows;
     Settings settings{{"rows", rows},
                       {"vectors", vectors},

@@ -22,12 +22,9 @@ class CpuWinograd final : public Winograd {
   }
 
   SearchSpace search_space(const Task& task) const override {
-    return {{"points", possible_points(task)},
-            {"rows", {1, 2, 4, 6, 12}},
-            {"vectors", {1, 2, 4}},
-            {"block_groups", {1, 2, 3, 4, 6, 8, 16}},
-            {"chunk_panels", {1, 2, 4, 8}},
-            {"slices", {1, 2, 4, 8, 16}}};
+    return {{"points", possible_points(task)}, {"rows", {1, 2, 4, 6, 8, 12}},
+            {"vectors", {1, 2, 3, 4}},         {"block_groups", {1, 2, 3, 4, 6, 8, 16}},
+            {"chunk_panels", {1, 2, 4, 8}},    {"slices", {1, 2, 4, 8, 16}}};
   }
 
   bool allows(const Task& task, const Settings& settings) const override {
@@ -40,8 +37,7 @@ class CpuWinograd final : public Winograd {
     int points = cheapest_points(task);
     if (points == 6 && task.batch() * tiles_per_image(task, 6) < 12) points = 4;
     const std::size_t tiles = task.batch() * tiles_per_image(task, points);
-    const int vectors = vectors_that_divide(task, vector_registers(task.device) / 8);
-    const int most_rows = vectors * 8 < vector_registers(task.device) ? 12 : 6;
+    const auto [most_rows, vectors] = largest_tile(task);
     const int rows = tiles <= 16 ? 4 : most_rows;
 
     // Small weights stay in cache beside a small block. Large ones stream past a large block.
