@@ -3,7 +3,9 @@
 // Tensors and layers reach functions as constant structs, which fold away once they are inlined.
 #define INLINE static inline __attribute__((always_inline))
 #define UNROLL _Pragma("unroll")
-#define WORK_GROUP(size) __attribute__((reqd_work_group_size(size, 1, 1)))
+// Without the hint, Intel's CPU runtime spends minutes on vectorising what is already vectors.
+#define WORK_GROUP(size) \
+  __attribute__((reqd_work_group_size(size, 1, 1), vec_type_hint(WIDE(float))))
 
 #define PASTE(a, b) a##b
 #define JOIN(a, b) PASTE(a, b)

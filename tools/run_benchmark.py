@@ -17,7 +17,7 @@ from benchmark.workload import CORES, Workload
 from errors import InputError, positive, require_new, run_tool
 
 DEFAULT_PROGRAM = Path(__file__).resolve().parents[1] / "build" / "cnn_cifar"
-DEFAULT_BATCHES = {"cpu": [1, 30, 200], "gpu": [1, 30, 500, 2000]}
+DEFAULT_BATCHES = {"cpu": [1, 30, 200], "gpu": [1, 30, 500, 2112]}
 CHECKED_IMAGES = 100
 
 
@@ -30,7 +30,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--output", type=Path, required=True, help="the JSON file to make")
     add("--calibration", type=Path, help="another CIFAR-10 batch, for int8")
     add("--precisions", nargs="+", choices=agreement.TOLERANCES, default=["fp32"])
-    add("--batches", nargs="+", type=positive, help="default: 1 30 200, or 1 30 500 2000 on a GPU")
+    add("--batches", nargs="+", type=positive, help="default: 1 30 200, or 1 30 500 2112 on a GPU")
     add("--peers", nargs="*", metavar="PEER", help=f"default: all of the kind, {theirs.PEERS}")
     add("--rounds", type=positive, default=3, help="default: %(default)s")
     add("--seconds", type=float, default=1.0, help="to time a peer's setting; default: %(default)s")

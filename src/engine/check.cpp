@@ -73,7 +73,7 @@ StepCheck judge(const Step& step, std::span<const Maps> inputs, const Maps& outp
 Bindings private_bindings(const Context& context, const Plan& plan, const Step& step,
                           const Recipe& recipe, cl_uchar byte) {
   const auto filled = [&](std::size_t bytes) {
-    const cl::Buffer buffer = context.allocate(bytes);
+    cl::Buffer buffer = context.allocate(bytes);
     context.queue().enqueueFillBuffer(buffer, byte, 0, bytes);
     return buffer;
   };

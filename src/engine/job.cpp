@@ -16,7 +16,7 @@ std::span<const float> as_floats(std::span<const std::byte> bytes) {
 }  // namespace
 
 Job::Job(const ImageSource& source, const Graph& graph, const SessionOptions& options,
-         std::vector<double> rates)
+         const std::vector<double>& rates)
     : source_(source), graph_(graph), options_(options), dispatcher_(source.size(), rates) {
   results_.classes = graph.shape_of(graph.output()).size();
   results_.predictions.resize(source.size());

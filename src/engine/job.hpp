@@ -21,7 +21,7 @@ class Job {
  public:
   /// Takes each worker's rate in images a second. A lone worker's does not matter.
   Job(const ImageSource& source, const Graph& graph, const SessionOptions& options,
-      std::vector<double> rates = {1});
+      const std::vector<double>& rates = {1});
 
   [[nodiscard]] const ImageSource& source() const { return source_; }
   [[nodiscard]] double seconds() const { return stopwatch_.seconds(); }

@@ -1,10 +1,12 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <map>
 #include <optional>
 #include <string>
 #include <string_view>
+#include <tuple>
 
 #include "engine/plan.hpp"
 
@@ -37,7 +39,8 @@ class TuningTable {
     std::string kernels;
 
     static Key of(const Task& task);
-    auto operator<=>(const Key&) const = default;
+    [[nodiscard]] auto members() const { return std::tie(device, layer, batch, driver, kernels); }
+    bool operator<(const Key& other) const { return std::less{}(members(), other.members()); }
   };
   struct Entry {
     std::string algorithm;

@@ -30,6 +30,12 @@ TEST_CASE("every precision of the device matches the reference") {
   }
 }
 
+TEST_CASE("shapes small enough for a simulator match the reference") {
+  check_algorithms(with_residual(convolving({5, 3, 5}, {.outputs = 5, .window = same_3x3}, 1)));
+  check_algorithms(convolving({17, 2, 2}, {.outputs = 3, .window = same_3x3, .pooled = true}, 2),
+                   Precision::fp16);
+}
+
 TEST_CASE("integer padding takes the zero point") {
   check_algorithms(with_zero_point(convolving({3, 5, 7}, {.outputs = 19, .window = same_3x3})),
                    Precision::int8);

@@ -11,7 +11,8 @@ namespace cnn::test {
 
 Context& test_context() {
   const char* selector = std::getenv("CNN_CIFAR_TEST_DEVICE");
-  static Context context(select_device(selector != nullptr ? selector : ""));
+  // Never destroyed: at exit, some drivers are gone before it.
+  static Context& context = *new Context(select_device(selector != nullptr ? selector : ""));
   return context;
 }
 
