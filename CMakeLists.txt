@@ -62,7 +62,6 @@ include(cmake/install.cmake)
 
 if(CNN_BUILD_TESTS)
   enable_testing()
-    add_subdirectory(tests)
+  add_subdirectory(tests)
   add_subdirectory(tools/onednn)
-
 endif()

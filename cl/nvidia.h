@@ -17,7 +17,9 @@ INLINE int lane_id(void) { return get_local_id(0) % WARP; }
 // Through a shuffle, which tells the compiler that all lanes agree.
 INLINE int warp_id(void) {
   int warp;
-  __asm__("shfl.sync.idx.b32 %0, %1, 0, 31, -1;" : "=r"(warp) : "r"((int)get_local_id(0) / WARP));
+  __asm__ volatile("shfl.sync.idx.b32 %0, %1, 0, 31, -1;"
+                   : "=r"(warp)
+                   : "r"((int)get_local_id(0) / WARP));
   return warp;
 }
 

@@ -55,13 +55,14 @@ class Runner {
     for (const std::size_t bytes : workspace.scratch) scratch_.push_back(context.allocate(bytes));
   }
 
-  void enqueue(const cl::Buffer& from, const cl::Buffer& to) {
+  void enqueue(const cl::Buffer& from, const cl::Buffer& to,
+               std::vector<cl::Event>* events = nullptr) {
     for (std::size_t index = 0; index < steps_.size(); ++index) {
       steps_[index].bind({{index == 0 ? from : between_[index - 1]},
                           index == between_.size() ? to : between_[index],
                           scratch_,
                           overflow_flag_});
-      steps_[index].enqueue(source.images);
+      steps_[index].enqueue(source.images, events);
     }
   }
 
@@ -79,7 +80,9 @@ class Runner {
     cl_int overflow = no_overflow;
     queue.enqueueFillBuffer(overflow_flag_, overflow, 0, sizeof overflow);
     queue.enqueueWriteBuffer(staging_->first, CL_TRUE, 0, source.bytes(), source_bytes.data());
-    enqueue(staging_->first, staging_->second);
+    std::vector<cl::Event> launches;
+    enqueue(staging_->first, staging_->second, &launches);
+    cl::Event::waitForEvents(launches);
     queue.enqueueReadBuffer(overflow_flag_, CL_TRUE, 0, sizeof overflow, &overflow);
     if (overflow != no_overflow) fail("a value is past 65504, the largest in fp16. Use fp32");
     queue.enqueueReadBuffer(staging_->second, CL_TRUE, 0, result.bytes(), result_bytes.data());
@@ -152,9 +155,12 @@ std::vector<Timing> search(const Problem& problem, const Options& options, doubl
     const std::string& named = options.method.algorithm;
     for (const std::string& algorithm :
          named.empty() ? planning.algorithms() : std::vector{named}) {
-      const Method method = planning.tuned(algorithm, tuning_seconds);
-      const std::vector<Link> chain = planning.chain(method);
-      timings.push_back({method, seconds_per_run(context, chain), Workspace(chain).bytes()});
+      context.fit_work_groups([&] {
+        const Method method = planning.tuned(algorithm, tuning_seconds);
+        const std::vector<Link> chain = planning.chain(method);
+        const double seconds = seconds_per_run(context, chain);
+        timings.push_back({method, seconds, Workspace(chain).bytes()});
+      });
     }
     std::ranges::sort(timings, {}, &Timing::seconds);
     return timings;
@@ -165,7 +171,7 @@ struct Convolver::State {
   State(const Problem& wanted, Values filter, Bias bias, const Options& options)
       : context(open_context(options)), problem(wanted), algorithm(options.method.algorithm) {
     const Planning planning(context, problem, filter, bias);
-    main.emplace(context, planning.chain(options.method));
+    context.fit_work_groups([&] { main.emplace(context, planning.chain(options.method)); });
     if (algorithm.empty()) algorithm = planning.algorithms().front();
   }
 
@@ -186,7 +192,10 @@ struct Convolver::State {
   }
 
   Runner& copier(std::optional<Runner>& kept, const Tensor& from, const Tensor& to) {
-    if (!kept) kept.emplace(context, std::vector{copy_between(context.capabilities(), from, to)});
+    if (kept) return *kept;
+    context.fit_work_groups([&] {
+      kept.emplace(context, std::vector{copy_between(context.capabilities(), from, to)});
+    });
     return *kept;
   }
 

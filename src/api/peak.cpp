@@ -14,13 +14,17 @@ double measure_peak(const DeviceInfo& device) {
     const Capabilities& capabilities = context.capabilities();
     constexpr int chains = 12;
     const int lanes = vector_width(capabilities);
+    cl::Kernel kernel;
+    context.fit_work_groups([&] {
+      kernel = cl::Kernel(
+          context.program(Source(capabilities).define("CHAINS", chains).text_of("peak.cl")),
+          "multiply_add");
+      context.require_work_group(kernel, usual_group_size(capabilities));
+    });
     const int group_size = usual_group_size(capabilities);
     const std::size_t items = 1UL * device.compute_units * 16 * group_size;
 
     const cl::Buffer totals = context.allocate(items * lanes * sizeof(float));
-    cl::Kernel kernel(
-        context.program(Source(capabilities).define("CHAINS", chains).text_of("peak.cl")),
-        "multiply_add");
     kernel.setArg(0, totals);
     kernel.setArg(1, 0.5F);
 

@@ -49,10 +49,9 @@ LayerRanking describe(const Task& task, const Ranking& ranking) {
   return described;
 }
 
-Tuning tune_graph(const Graph& graph, const TuneOptions& options) {
-  const Stopwatch stopwatch;
+Tuning tune_graph(Context& context, const Graph& graph, const TuneOptions& options,
+                  const Stopwatch& stopwatch) {
   const Progress& progress = options.session.progress;
-  Context context(select_device(options.session.device));
   Blueprint blueprint = make_blueprint(context, graph, options.session);
   Tuning tuning{.device = context.capabilities().info,
                 .batch = blueprint.plan.batch(),
@@ -85,7 +84,14 @@ Tuning tune_graph(const Graph& graph, const TuneOptions& options) {
 }  // namespace
 
 Tuning tune(const Model& model, const TuneOptions& options) {
-  return with_device_errors([&] { return tune_graph(fuse(model.graph()).graph, options); });
+  return with_device_errors([&] {
+    const Stopwatch stopwatch;
+    const Graph graph = fuse(model.graph()).graph;
+    Context context(select_device(options.session.device));
+    Tuning tuning;
+    context.fit_work_groups([&] { tuning = tune_graph(context, graph, options, stopwatch); });
+    return tuning;
+  });
 }
 
 }  // namespace cnn

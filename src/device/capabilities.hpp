@@ -22,6 +22,7 @@ struct Capabilities {
   std::size_t local_bytes = 0;
   std::size_t largest_buffer = 0;
   bool builtin_prefetch = false;
+  bool failures_spread = false;  ///< After an aborted command, every later one fails too.
   std::set<Instructions> instructions{Instructions::portable};
 
   [[nodiscard]] bool is_cpu() const { return info.kind == DeviceKind::cpu; }

@@ -5,6 +5,11 @@
 
 namespace cnn {
 
+WorkGroupError::WorkGroupError(const std::string& kernel, int wanted, int most)
+    : BuildError(fmt::format("the kernel {} needs work-groups of {}, and the driver allows it {}",
+                             kernel, wanted, most)),
+      largest(most) {}
+
 Context::Context(Device device, bool profiling)
     : device_(std::move(device)),
       profiling_(profiling),
@@ -52,6 +57,25 @@ void Context::build(const cl::Program& program) const {
       "{} on {}{}", describe(outcome), capabilities().info.name,
       has_log ? ". The build log:\n" + program.getBuildInfo<CL_PROGRAM_BUILD_LOG>(device_.handle)
               : "");
+}
+
+void Context::require_work_group(const cl::Kernel& kernel, int size) const {
+  if (size == 1) return;
+  const auto most =
+      static_cast<int>(kernel.getWorkGroupInfo<CL_KERNEL_WORK_GROUP_SIZE>(device_.handle));
+  if (most < size) throw WorkGroupError(kernel.getInfo<CL_KERNEL_FUNCTION_NAME>(), size, most);
+}
+
+void Context::fit_work_groups(const std::function<void()>& plan_and_load) {
+  int& largest = device_.capabilities.largest_work_group;
+  for (;;) {
+    try {
+      return plan_and_load();
+    } catch (const WorkGroupError& error) {
+      if (error.largest < 1 || error.largest >= largest) throw;
+      largest = error.largest;
+    }
+  }
 }
 
 cl::Buffer Context::allocate(std::size_t bytes) const {

@@ -18,6 +18,14 @@ class BuildError : public DeviceError {
   using DeviceError::DeviceError;
 };
 
+/// A kernel's own limit on work-groups, which is known only once it is built, is too low.
+class WorkGroupError : public BuildError {
+ public:
+  WorkGroupError(const std::string& kernel, int wanted, int most);
+
+  int largest;
+};
+
 /// An open device: its context, its in-order compute queue and the programs built for it.
 class Context {
  public:
@@ -27,6 +35,11 @@ class Context {
 
   /// Builds `source`, once. Throws a BuildError with the build log. Safe from several threads.
   cl::Program program(const std::string& source);
+
+  /// Throws a WorkGroupError unless the kernel can run in work-groups of that size.
+  void require_work_group(const cl::Kernel& kernel, int size) const;
+  /// Calls `plan_and_load`, and again with a lower largest work-group after each WorkGroupError.
+  void fit_work_groups(const std::function<void()>& plan_and_load);
 
   [[nodiscard]] cl::Buffer allocate(std::size_t bytes) const;
   /// Lets `use` see the first `bytes` of `buffer` in host memory, once the queue has drained.

@@ -33,7 +33,10 @@ std::string replace_all(std::string text, std::string_view from, std::string_vie
 
 void add_vendor_capabilities(const cl::Device& device, Capabilities& capabilities) {
   const std::string& platform = capabilities.info.platform;
-  if (platform == "NVIDIA CUDA") add_nvidia_instructions(device, capabilities);
+  if (platform == "NVIDIA CUDA") {
+    capabilities.failures_spread = true;
+    add_nvidia_instructions(device, capabilities);
+  }
   // Intel's runtime rejects inline assembly. PoCL takes it, but drops OpenCL's own prefetch().
   if (platform == "Portable Computing Language" && capabilities.is_cpu()) {
     capabilities.builtin_prefetch = true;

@@ -7,7 +7,13 @@ namespace cnn {
 LoadedStep::LoadedStep(Context& context, const Recipe& recipe)
     : queue_(context.queue()), launches_(recipe.launches) {
   const cl::Program program = context.program(recipe.source);
-  for (const Launch& launch : launches_) kernels_.emplace_back(program, launch.kernel.c_str());
+  for (const Launch& launch : launches_) {
+    kernels_.emplace_back(program, launch.kernel.c_str());
+    // NVIDIA's driver reports 256 for kernels that take more. A vendor path has its trial instead.
+    if (recipe.instructions == Instructions::portable) {
+      context.require_work_group(kernels_.back(), launch.group_size);
+    }
+  }
   for (const Constant& constant : recipe.constants) {
     constants_.push_back(context.allocate(constant.bytes));
     context.map(constants_.back(), constant.bytes, CL_MAP_WRITE_INVALIDATE_REGION, constant.fill);

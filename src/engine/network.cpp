@@ -41,16 +41,23 @@ double flops_per_image(const Task& task) {
 Network::Network(const Graph& graph, const SessionOptions& options)
     : context_(select_device(options.device), options.profile || options.trace),
       fused_(fuse(graph)),
-      blueprint_(make_blueprint(context_, fused_.graph, options)),
-      overflow_flag_(context_.allocate(sizeof(cl_int))),
-      results_(context_.allocate(result_words().bytes_for(plan().batch()))) {
-  for (const std::size_t bytes : blueprint_.memory.buffer_bytes) {
-    buffers_.push_back(context_.allocate(bytes));
-  }
-  for (const std::size_t bytes : blueprint_.memory.scratch_bytes)
-    scratch_.push_back(context_.allocate(bytes));
+      overflow_flag_(context_.allocate(sizeof(cl_int))) {
   clear_overflow();
-  load(make_stages(), options.progress);
+  context_.fit_work_groups([&] {
+    blueprint_ = make_blueprint(context_, fused_.graph, options);
+    allocate_buffers();
+    load(make_stages(), options.progress);
+  });
+}
+
+void Network::allocate_buffers() {
+  const auto replace = [&](std::vector<cl::Buffer>& buffers, std::span<const std::size_t> sizes) {
+    buffers.clear();
+    for (const std::size_t bytes : sizes) buffers.push_back(context_.allocate(bytes));
+  };
+  replace(buffers_, blueprint_.memory.buffer_bytes);
+  replace(scratch_, blueprint_.memory.scratch_bytes);
+  results_ = context_.allocate(result_words().bytes_for(plan().batch()));
 }
 
 Network::Stage Network::stage_of(std::span<const Step> steps) const {

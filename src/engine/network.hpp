@@ -51,6 +51,7 @@ class Network {
     Bindings bindings;
   };
 
+  void allocate_buffers();
   [[nodiscard]] Stage stage_of(std::span<const Step> steps) const;
   [[nodiscard]] std::vector<Stage> make_stages() const;
   void load(const std::vector<Stage>& stages, const Progress& progress);

@@ -20,6 +20,13 @@ Pipeline::Slot::Slot(const Context& context, std::size_t pixel_bytes, std::size_
   context.queue().enqueueFillBuffer(pixels, 0.F, 0, pixel_bytes);
 }
 
+void Pipeline::Slot::await() const {
+  // A download may succeed after a command before it was aborted, and bring an old batch's results.
+  std::vector<cl::Event> commands{downloaded, uploaded};
+  for (const auto& stage : launches) commands.insert(commands.end(), stage.begin(), stage.end());
+  cl::Event::waitForEvents(commands);
+}
+
 Pipeline::Pipeline(Network& network)
     : network_(network),
       upload_queue_(network.context().make_queue()),
@@ -71,8 +78,8 @@ void Pipeline::compute(Slot& slot, PixelType type) {
   const std::vector<cl::Event> uploaded{slot.uploaded};
   queue.enqueueBarrierWithWaitList(&uploaded);
   slot.launches.clear();
-  network_.enqueue(slot.pixels, type, slot.batch.images,
-                   network_.context().profiling() ? &slot.launches : nullptr);
+  const bool watched = network_.context().profiling() || !network_.plan().device.failures_spread;
+  network_.enqueue(slot.pixels, type, slot.batch.images, watched ? &slot.launches : nullptr);
   queue.enqueueReadBuffer(network_.results(), CL_FALSE, 0,
                           network_.result_words().bytes_for(slot.batch.images),
                           slot.results.bytes().data(), nullptr, &slot.downloaded);
@@ -80,7 +87,7 @@ void Pipeline::compute(Slot& slot, PixelType type) {
 }
 
 void Pipeline::retire(Slot& slot, Job& job, int worker) {
-  slot.downloaded.wait();
+  slot.await();
   const auto* words = reinterpret_cast<const cl_int*>(slot.results.bytes().data());
   if (words[0] != no_overflow) {
     fail("{} passed 65,504, the largest fp16 value, for one of images {} to {}. Use fp32",

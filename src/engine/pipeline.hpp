@@ -32,6 +32,9 @@ class Pipeline {
   struct Slot {
     Slot(const Context& context, std::size_t pixel_bytes, std::size_t result_bytes);
 
+    /// Waits for the batch's results. Throws if any of its commands failed.
+    void await() const;
+
     PinnedMemory staged_pixels;
     cl::Buffer pixels;
     PinnedMemory results;

@@ -148,10 +148,14 @@ class Search {
 
   void race(std::vector<Entrant> heat) {
     parallel_for(heat.size(), [&](std::size_t index) {
+      Entrant& entrant = heat[index];
       try {
-        heat[index].loaded.emplace(context_, heat[index].recipe);
+        entrant.loaded.emplace(context_, entrant.recipe);
+      } catch (const WorkGroupError&) {
+        // Guesses must fit, or their algorithms would be out of the race for good.
+        if (entrant.choice.settings == entrant.choice.algorithm->guess(task())) throw;
       } catch (const BuildError&) {
-        heat[index].loaded.reset();
+        entrant.loaded.reset();
       }
     });
     for (Entrant& entrant : heat) {

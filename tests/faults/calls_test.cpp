@@ -65,6 +65,18 @@ TEST_CASE_FIXTURE(FaultyJob, "whichever call fails, the run says so and leaves n
   });
 }
 
+TEST_CASE_FIXTURE(FaultyJob, "a kernel that is aborted while the queue goes on is an error") {
+  if (!loader_takes_layers()) return;
+  constexpr const char* unprofiled = "--images batch.bin --batch 16";
+  const auto launches = std::ranges::count_if(
+      faults_for(run(unprofiled, with_faults("FAULTY_LIST=1")).err),
+      [](const Fault& fault) { return fault.function == "clEnqueueNDRangeKernel" && !fault.lost; });
+  const Outcome outcome =
+      run(unprofiled, with_faults(fmt::format("FAULTY_ABORT={}", launches - 2)));
+  CHECK(outcome.failed(3, "CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST"));
+  CHECK(outcome.out.empty());
+}
+
 TEST_CASE_FIXTURE(FaultyJob, "a kernel that does not build shows its log") {
   if (!loader_takes_layers()) return;
   const Outcome outcome = run(job, with_faults("FAULTY_SOURCE=1"));

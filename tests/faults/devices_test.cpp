@@ -32,6 +32,16 @@ TEST_CASE_FIXTURE(TwoDevices, "a GPU is chosen though a broken platform and a CP
   CHECK(summary.at("accuracy") == 1);
 }
 
+TEST_CASE_FIXTURE(TwoDevices,
+                  "kernels that allow smaller work-groups than their device are replanned") {
+  if (!available()) return;
+  const auto summary =
+      run("--images batch.bin --batch 16 --json", with_two("FAULTY_GPU=pthread FAULTY_GROUP=32"))
+          .json();
+  CHECK(name_of(summary).starts_with("pthread"));
+  CHECK(summary.at("accuracy") == 1);
+}
+
 TEST_CASE_FIXTURE(TwoDevices, "devices share a job, with results in input order") {
   if (!available()) return;
   write("many.bin", colour_records(2000));

@@ -5,6 +5,8 @@
 //   FAULTY_LOST=1       and fail every call from then on, as a lost device does
 //   FAULTY_DEVICE=<a>   refuse a context on the devices whose name starts so
 //   FAULTY_GPU=<a>      pass those devices off as GPUs
+//   FAULTY_GROUP=<n>    allow each kernel work-groups of so many, whatever the device allows
+//   FAULTY_ABORT=<n>    accept the launch after n others, but abort it
 //   FAULTY_PLATFORM=1   list a broken platform first
 //   FAULTY_SOURCE=1     put an error into every program's source
 
@@ -103,6 +105,39 @@ void stage_broken_platform() {
   };
 }
 
+void stage_small_work_groups() {
+  static const std::size_t most = std::atoi(setting("FAULTY_GROUP").data());
+  staged.clGetKernelWorkGroupInfo = [](cl_kernel kernel, cl_device_id device,
+                                       cl_kernel_work_group_info what, size_t size, void* value,
+                                       size_t* written) {
+    const cl_int status =
+        driver.clGetKernelWorkGroupInfo(kernel, device, what, size, value, written);
+    if (what == CL_KERNEL_WORK_GROUP_SIZE && value != nullptr) *static_cast<size_t*>(value) = most;
+    return status;
+  };
+  staged.clEnqueueNDRangeKernel = [](cl_command_queue queue, cl_kernel kernel, cl_uint axes,
+                                     const size_t* offset, const size_t* items, const size_t* group,
+                                     auto... events) {
+    if (group[0] > most) return CL_INVALID_WORK_GROUP_SIZE;
+    return driver.clEnqueueNDRangeKernel(queue, kernel, axes, offset, items, group, events...);
+  };
+}
+
+void stage_aborted_launch() {
+  staged.clEnqueueNDRangeKernel = [](cl_command_queue queue, cl_kernel kernel, auto... rest) {
+    static std::atomic<int> launches = 0;
+    if (launches++ != std::atoi(setting("FAULTY_ABORT").data())) {
+      return driver.clEnqueueNDRangeKernel(queue, kernel, rest...);
+    }
+    cl_event* event = std::get<sizeof...(rest) - 1>(std::tuple(rest...));
+    if (event == nullptr) return CL_SUCCESS;
+    cl_context context = nullptr;
+    driver.clGetKernelInfo(kernel, CL_KERNEL_CONTEXT, sizeof(cl_context), &context, nullptr);
+    *event = driver.clCreateUserEvent(context, nullptr);
+    return driver.clSetUserEventStatus(*event, CL_OUT_OF_RESOURCES);
+  };
+}
+
 void stage_source_error() {
   staged.clCreateProgramWithSource = [](cl_context context, cl_uint, const char**, const size_t*,
                                         cl_int* status) {
@@ -165,6 +200,8 @@ cl_int clInitLayer(cl_uint entries, const cl_icd_dispatch* below, cl_uint* own_e
   staged = driver;
   stage_device_faults();
   if (is_on("FAULTY_PLATFORM")) stage_broken_platform();
+  if (is_on("FAULTY_GROUP")) stage_small_work_groups();
+  if (is_on("FAULTY_ABORT")) stage_aborted_launch();
   if (is_on("FAULTY_SOURCE")) stage_source_error();
   layer = staged;
   make_calls_fallible();
