@@ -17,6 +17,7 @@ void add_x86_instructions([[maybe_unused]] Capabilities& capabilities) {
   if (capabilities.vector_width == 8 && __builtin_cpu_supports("avx2")) {
     instructions.insert(Instructions::avx2);
   }
+  if (wide && __builtin_cpu_supports("avx512bw")) instructions.insert(Instructions::avx512_bw);
   if (wide && __builtin_cpu_supports("avx512vnni")) instructions.insert(Instructions::avx512_vnni);
   if (wide && __builtin_cpu_supports("avx512bf16")) instructions.insert(Instructions::avx512_bf16);
 #endif

@@ -16,10 +16,7 @@ IntegerFilter integer_filter(const Task& task) {
 }
 
 Parameters weights_to_store(const Task& task) {
-  if (task.is_integer()) {
-    const std::vector<std::int8_t> levels = integer_filter(task).weights;
-    return share({levels.begin(), levels.end()});
-  }
+  if (task.is_integer()) return integer_weights(task);
   const Parameters& weights = task.convolution()->weights;
   if (task.input().element == Element::f16) {
     for (const float weight : *weights) {
@@ -89,6 +86,11 @@ Source convolution_source(const Task& task, const Settings& settings) {
       .define(settings)
       .define("INTEGER", task.is_integer())
       .define_code("LAYER", layer_literal(task));
+}
+
+Parameters integer_weights(const Task& task) {
+  const std::vector<std::int8_t> levels = integer_filter(task).weights;
+  return share({levels.begin(), levels.end()});
 }
 
 Constant channel_terms(const Task& task) {

@@ -30,6 +30,8 @@ std::string layer_literal(const Task& task);
 /// Defines LAYER, INTEGER and the settings.
 Source convolution_source(const Task& task, const Settings& settings);
 
+/// The weights' int8 levels.
+Parameters integer_weights(const Task& task);
 /// Biases and, for integers, what requantisation needs.
 Constant channel_terms(const Task& task);
 /// CONVOLUTION_PARAMETERS, then `more`.

@@ -3,13 +3,30 @@
 #include <algorithm>
 #include <string>
 
-#include "ops/algorithm.hpp"
+#include "ops/convolution.hpp"
 
 // What the CPU algorithms share. Mirrors cl/cpu.h.
 namespace cnn {
 
 inline std::string objection_to_cpu_form(const Task& task) {
   return task.device.is_cpu() ? "" : "it is written for CPUs";
+}
+
+inline Instructions integer_instructions(const Capabilities& device) {
+  for (const auto wanted :
+       {Instructions::avx512_vnni, Instructions::avx512_bw, Instructions::avx2}) {
+    if (device.has(wanted)) return wanted;
+  }
+  return Instructions::portable;
+}
+
+/// convolution_source(), and the switches of cl/x86.h.
+inline Source cpu_source(const Task& task, const Settings& settings, Instructions instructions) {
+  return convolution_source(task, settings)
+      .define("AVX2", instructions == Instructions::avx2)
+      .define("AVX512_BW", instructions == Instructions::avx512_bw)
+      .define("AVX512_VNNI", instructions == Instructions::avx512_vnni)
+      .define("AVX512_BF16", instructions == Instructions::avx512_bf16);
 }
 
 /// AVX2 has 16 vector registers; AVX-512 and NEON have 32.

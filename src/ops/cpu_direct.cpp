@@ -39,7 +39,10 @@ class CpuDirect final : public Algorithm {
   Settings guess(const Task& task) const override {
     const std::size_t cells = task.batch() * task.output.shape.pixels();
     const auto [most_rows, vectors] = largest_tile(task);
-    const int rows = cells <= 4 ? static_cast<int>(cells) : cells <= 16 ? 4 : most_rows;
+    // Without VNNI, each vector of bytes takes two registers as shorts.
+    const bool widens = task.is_integer() && !task.device.has(Instructions::avx512_vnni);
+    const int rows =
+        cells <= 16 || widens ? static_cast<int>(std::min<std::size_t>(cells, 4)) : most_rows;
     Settings settings{{"rows", rows},
                       {"vectors", vectors},
                       {"block_tiles", 16},
@@ -64,11 +67,9 @@ class CpuDirect final : public Algorithm {
   }
 
   static Instructions instructions_for(const Task& task) {
-    const Element element = task.input().element;
-    for (const Instructions wanted : {Instructions::avx512_vnni, Instructions::avx2}) {
-      if (element == Element::u8 && task.device.has(wanted)) return wanted;
-    }
-    const bool bf16 = element == Element::bf16 && task.device.has(Instructions::avx512_bf16);
+    if (task.is_integer()) return integer_instructions(task.device);
+    const bool bf16 =
+        task.input().element == Element::bf16 && task.device.has(Instructions::avx512_bf16);
     return bf16 ? Instructions::avx512_bf16 : Instructions::portable;
   }
 
@@ -80,10 +81,7 @@ class CpuDirect final : public Algorithm {
     const int panel_width = settings.at("vectors") * task.device.vector_width;
     const int panels = divide_up(task.output.stored_channels(), panel_width);
 
-    Recipe recipe{convolution_source(task, settings)
-                      .define("AVX2", instructions == Instructions::avx2)
-                      .define("AVX512_VNNI", instructions == Instructions::avx512_vnni)
-                      .define("AVX512_BF16", instructions == Instructions::avx512_bf16)
+    Recipe recipe{cpu_source(task, settings, instructions)
                       .define("STEP_CHANNELS", step_channels)
                       .define("TAPS", tap_count(task))
                       .define("CORNERS", corner_count(task))

@@ -1,4 +1,5 @@
 #include "core/arithmetic.hpp"
+#include "graph/quantisation.hpp"
 #include "ops/algorithms.hpp"
 #include "ops/convolution.hpp"
 #include "ops/cpu.hpp"
@@ -11,14 +12,26 @@ class CpuWinograd final : public Winograd {
   std::string_view name() const override { return "cpu_winograd"; }
 
   std::string objection(const Task& task) const override {
-    const std::string reason = Winograd::objection(task);
-    return reason.empty() ? objection_to_cpu_form(task) : reason;
+    if (std::string reason = Winograd::objection(task); !reason.empty()) return reason;
+    if (task.is_integer() && 9UL * task.input().shape.channels > longest_integer_sum / 4) {
+      return "it holds integer sums in 30 bits, too few for so many channels";
+    }
+    return objection_to_cpu_form(task);
   }
 
   bool suits(const Task& task) const override {
     // With fewer tiles the larger weights take longer to read than the products that they save.
     const bool enough_tiles = task.batch() * tiles_per_image(task, 4) >= 16;
-    return task.input().shape.channels >= 16 && enough_tiles;
+    const bool against_vnni = task.is_integer() && task.device.has(Instructions::avx512_vnni);
+    return task.input().shape.channels >= 16 && enough_tiles && (!against_vnni || beats_vnni(task));
+  }
+
+  /// A direct sum multiplies bytes at twice the rate of shorts, and has an eighth of the weights.
+  static bool beats_vnni(const Task& task) {
+    const std::size_t tiles = tiles_per_image(task, 6);
+    const double direct = 9 * (1 - padding_share(task)) * static_cast<double>(position_count(task));
+    return task.input().shape.channels >= 64 && task.batch() * tiles >= 48 &&
+           2 * 36 * static_cast<double>(tiles) < 0.75 * direct;
   }
 
   SearchSpace search_space(const Task& task) const override {
@@ -42,7 +55,7 @@ class CpuWinograd final : public Winograd {
 
     // Small weights stay in cache beside a small block. Large ones stream past a large block.
     const std::size_t weight_bytes =
-        sizeof(float) * points * points * task.input().shape.channels * task.output.shape.channels;
+        sizeof(float) * points * points * patch_words(task) * task.output.shape.channels;
     const int block_tiles = weight_bytes < 700'000 ? 24 : 48;
     Settings settings{{"points", points},   {"rows", rows},
                       {"vectors", vectors}, {"block_groups", std::min(block_tiles / rows, 8)},
@@ -70,16 +83,19 @@ class CpuWinograd final : public Winograd {
 
     // An extra cache line keeps rows and planes from falling into the same cache sets.
     constexpr int line = 16;
-    const int patch_stride = task.input().stored_channels() | line;
+    const int patch_stride = patch_words(task) | line;
     const std::size_t patch_plane = (block_tiles * patch_stride) | line;
     const std::size_t product_plane = round_up(block_tiles * chunk_width, line) | line;
 
-    Recipe recipe{convolution_source(task, settings)
+    const Instructions instructions =
+        task.is_integer() ? integer_instructions(task.device) : Instructions::portable;
+    Recipe recipe{cpu_source(task, settings, instructions)
                       .define("PATCH_STRIDE", patch_stride)
                       .define("PATCH_PLANE", patch_plane)
                       .define("PRODUCT_PLANE", product_plane)
                       .define("SLICE_CHUNKS", divide_up(chunks, settings.at("slices")))
-                      .text_of("cpu_winograd.cl")};
+                      .text_of("cpu_winograd.cl"),
+                  instructions};
     const auto terms = recipe.add(channel_terms(task));
     const auto weights =
         recipe.add(transformed_weights(task, points, panel_width, settings.at("chunk_panels")));

@@ -12,6 +12,7 @@ class GpuWinograd final : public Winograd {
 
   std::string objection(const Task& task) const override {
     if (task.device.largest_work_group < 16) return "it needs work-groups of 16";
+    if (task.is_integer()) return "it runs only floats";
     return Winograd::objection(task);
   }
 

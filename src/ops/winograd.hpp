@@ -19,7 +19,10 @@ class Winograd : public Algorithm {
   static int cheapest_points(const Task& task);
   static std::size_t tiles_per_image(const Task& task, int points);
 
-  /// Transformed fp32 weights, in panels of [stored input][panel_width] that lie in the order
+  /// The 32-bit words that a patch's channels take in each plane: floats, or pairs of shorts.
+  static int patch_words(const Task& task);
+
+  /// Transformed weights, in panels of [word][panel_width] that lie in the order
   /// [group of panels][plane][panel in its group].
   static Constant transformed_weights(const Task& task, int points, int panel_width,
                                       int group_panels);
