@@ -46,7 +46,7 @@ Shape unflattened(int size) {
 ImageInput find_image_input(const OnnxFile& file) {
   if (file.inputs.size() != 1) {
     std::string names;
-    for (const InputRecord& input : file.inputs) names += " " + excerpt(input.name);
+    for (const InputRecord& input : file.inputs) names += fmt::format(" {}", excerpt(input.name));
     fail("expected one input, found {}{}", file.inputs.size(), names.empty() ? "" : ":" + names);
   }
   const InputRecord& input = file.inputs.front();
