@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "core/arithmetic.hpp"
 #include "core/fail.hpp"
 #include "engine/trial.hpp"
 #include "engine/tuning_table.hpp"
@@ -46,13 +47,12 @@ class Planner {
     const int wanted = options_.batch > 0 ? options_.batch : usual_batch();
     for (int batch = wanted; batch > 0; batch /= 2) {
       Blueprint blueprint = plan_for(batch);
-      if (!fits(blueprint)) continue;
+      if (!excess(blueprint).empty()) continue;
       if (options_.batch == 0 && batch > 1 && !is_modest(blueprint)) continue;
       if (options_.batch == 0 || batch == wanted) return blueprint;
-      fail("a batch of {} does not fit in the memory of {}. A batch of {} does", wanted,
-           device_.info.name, batch);
+      fail("a batch of {} needs {}. A batch of {} fits", wanted, excess(plan_for(wanted)), batch);
     }
-    fail("the model does not fit in the memory of {}, even with a batch of 1", device_.info.name);
+    fail("even with a batch of 1, the model needs {}", excess(plan_for(1)));
   }
 
  private:
@@ -95,10 +95,21 @@ class Planner {
     return blueprint.memory.working_bytes() + 6 * staging_bytes(blueprint.plan);
   }
 
-  [[nodiscard]] bool fits(const Blueprint& blueprint) const {
-    const std::size_t largest = device_.largest_buffer;
-    return std::max(blueprint.memory.largest_bytes, staging_bytes(blueprint.plan)) <= largest &&
-           batch_bytes(blueprint) + blueprint.memory.constant_bytes <= device_.info.memory_bytes;
+  /// What it needs beyond the device's means; empty if it fits.
+  [[nodiscard]] std::string excess(const Blueprint& blueprint) const {
+    const std::size_t buffer =
+        std::max(blueprint.memory.largest_bytes, staging_bytes(blueprint.plan));
+    if (buffer > device_.largest_buffer) {
+      return fmt::format("a buffer of {} MiB, and on {} one may have {}",
+                         divide_up(buffer, mebibyte), device_.info.name,
+                         device_.largest_buffer / mebibyte);
+    }
+    const std::size_t total = batch_bytes(blueprint) + blueprint.memory.constant_bytes;
+    if (total > device_.info.memory_bytes) {
+      return fmt::format("{} MiB of memory, and {} has {}", divide_up(total, mebibyte),
+                         device_.info.name, device_.info.memory_bytes / mebibyte);
+    }
+    return {};
   }
 
   [[nodiscard]] bool is_modest(const Blueprint& blueprint) const {

@@ -41,9 +41,9 @@ TEST_CASE("no step writes a buffer whose tensor is still to be read") {
 
 TEST_CASE("a batch that cannot fit is named, with one that can") {
   Context context = limited_context(64, 1 << 20);
-  CHECK_REFUSED(
-      make_blueprint(context, fused_network(), {.batch = 4096, .algorithm = "gpu_direct"}),
-      ". A batch of ");
+  const SessionOptions too_many{.batch = 4096, .algorithm = "gpu_direct"};
+  CHECK_REFUSED(make_blueprint(context, fused_network(), too_many), "needs a buffer of ");
+  CHECK_REFUSED(make_blueprint(context, fused_network(), too_many), "may have 1. A batch of ");
   CHECK(make_blueprint(context, fused_network(), {}).memory.largest_bytes <= 1 << 20);
 }
 

@@ -1,6 +1,7 @@
 import os
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -8,6 +9,7 @@ import pytest
 
 import run_benchmark
 from benchmark import agreement, theirs
+from benchmark.ours import Ours
 from benchmark.results import US, Findings, Measurement, Results
 from benchmark.workload import Workload
 
@@ -54,13 +56,24 @@ def test_only_right_logits_earn_a_time(precision, logit, kept):
     assert (len(findings.measurements), len(findings.failures)) == (kept, not kept)
 
 
-def test_the_command_compares_us_with_a_peer(tmp_path, weights_file, batch_file):
-    pytest.importorskip("onnx")
+@pytest.fixture
+def program():
     build = os.environ.get("CNN_CIFAR_BUILD_DIR")
-    program = Path(build, "cnn_cifar") if build else run_benchmark.DEFAULT_PROGRAM
-    if not program.exists():
-        pytest.skip(f"{program} is not built")
+    path = Path(build, "cnn_cifar") if build else run_benchmark.DEFAULT_PROGRAM
+    if not path.exists():
+        pytest.skip(f"{path} is not built")
+    return path
 
+
+def test_a_refused_batch_does_not_lose_the_others(program, workload, images, true_logits):
+    ours = Ours(program, "cpu", replace(workload, precisions=("fp32",), batches=(65536, 7)))
+    findings = ours.measure(true_logits(workload.weights, images))
+    assert [row.batch for row in findings.measurements] == [7]
+    assert ["a batch of 65536 needs" in failure for failure in findings.failures] == [True]
+
+
+def test_the_command_compares_us_with_a_peer(program, tmp_path, weights_file, batch_file):
+    pytest.importorskip("onnx")
     command = [sys.executable, run_benchmark.__file__, "cpu", "--program", program]
     command += ["--weights", weights_file, "--images", batch_file, "--output", "out.json"]
     command += ["--peers", "onnxruntime", "--batches", "7", "--rounds", "1", "--seconds", "0.01"]

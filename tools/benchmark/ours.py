@@ -51,29 +51,31 @@ class Ours:
     def measure(self, reference: Floats) -> Findings:
         findings = Findings()
         for precision in self.workload.precisions:
-            try:
-                findings.add(self.measure_precision(precision, reference))
-            except InputError as error:
-                findings.failures.append(str(error))
+            findings.add(self.measure_precision(precision, reference))
         return findings
 
     def measure_precision(self, precision: str, reference: Floats) -> Findings:
         findings = Findings()
-        batches = ",".join(map(str, self.workload.batches))
-        for row in self.run(precision, "bench", "--batch", batches)["results"]:
-            # Each batch size has a plan of its own, so each is checked.
-            logits, _ = self.logits(precision, "--batch", row["batch"])
-            measurement = Measurement(
-                engine=US,
-                precision=precision,
-                batch=row["batch"],
-                settings="default",
-                images_per_second=row["images_per_second"],
-                latency_ms=row["latency_ms"],
-                logit_error=agreement.logit_error(logits, reference),
-            )
-            agreement.record(findings, measurement)
+        for batch in self.workload.batches:
+            try:
+                agreement.record(findings, self.measure_batch(precision, batch, reference))
+            except InputError as error:
+                findings.failures.append(str(error))
         if self.workload.job_images and not findings.failures:
             summary = self.run(precision, "--count", self.workload.job_images)
             findings.jobs.append(Job(US, precision, summary["images"], summary["elapsed_seconds"]))
         return findings
+
+    def measure_batch(self, precision: str, batch: int, reference: Floats) -> Measurement:
+        """Each batch size has a plan of its own, so each is checked."""
+        (row,) = self.run(precision, "bench", "--batch", batch)["results"]
+        logits, _ = self.logits(precision, "--batch", batch)
+        return Measurement(
+            engine=US,
+            precision=precision,
+            batch=batch,
+            settings="default",
+            images_per_second=row["images_per_second"],
+            latency_ms=row["latency_ms"],
+            logit_error=agreement.logit_error(logits, reference),
+        )
