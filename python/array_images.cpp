@@ -21,7 +21,7 @@ void gather(const ImageArray& array, const Shape& shape, std::size_t first,
   const std::int64_t column_step = array.stride(3);
   const bool dense = column_step == 1 && row_step == shape.width;
   auto* pixel = reinterpret_cast<Pixel*>(bytes.data());
-  const Pixel* end = pixel + bytes.size() / sizeof(Pixel);
+  const auto* end = reinterpret_cast<const Pixel*>(bytes.data() + bytes.size());
   for (auto image = static_cast<std::int64_t>(first); pixel < end; ++image) {
     for (int channel = 0; channel < shape.channels; ++channel) {
       const Stored* plane = static_cast<const Stored*>(array.data()) + image * array.stride(0) +

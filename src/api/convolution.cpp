@@ -76,16 +76,17 @@ class Runner {
     const auto result_bytes = checked_span(to, result);
     if (!staging_)
       staging_.emplace(context_->allocate(source.bytes()), context_->allocate(result.bytes()));
+    const auto& [staged_source, staged_result] = staging_.value();
     const cl::CommandQueue& queue = context_->queue();
     cl_int overflow = no_overflow;
     queue.enqueueFillBuffer(overflow_flag_, overflow, 0, sizeof overflow);
-    queue.enqueueWriteBuffer(staging_->first, CL_TRUE, 0, source.bytes(), source_bytes.data());
+    queue.enqueueWriteBuffer(staged_source, CL_TRUE, 0, source.bytes(), source_bytes.data());
     std::vector<cl::Event> launches;
-    enqueue(staging_->first, staging_->second, &launches);
+    enqueue(staged_source, staged_result, &launches);
     cl::Event::waitForEvents(launches);
     queue.enqueueReadBuffer(overflow_flag_, CL_TRUE, 0, sizeof overflow, &overflow);
     if (overflow != no_overflow) fail("a value is past 65504, the largest in fp16. Use fp32");
-    queue.enqueueReadBuffer(staging_->second, CL_TRUE, 0, result.bytes(), result_bytes.data());
+    queue.enqueueReadBuffer(staged_result, CL_TRUE, 0, result.bytes(), result_bytes.data());
   }
 
   Tensor source;
@@ -171,18 +172,20 @@ struct Convolver::State {
   State(const Problem& wanted, Values filter, Bias bias, const Options& options)
       : context(open_context(options)), problem(wanted), algorithm(options.method.algorithm) {
     const Planning planning(context, problem, filter, bias);
-    context.fit_work_groups([&] { main.emplace(context, planning.chain(options.method)); });
+    context.fit_work_groups([&] { main_runner.emplace(context, planning.chain(options.method)); });
     if (algorithm.empty()) algorithm = planning.algorithms().front();
   }
 
+  Runner& main() { return main_runner.value(); }
+
   Runner& into_source(Order order) {
     require_any(problem.source_order, order);
-    return copier(entries[order], in_order(main->source, order), main->source);
+    return copier(entries[order], in_order(main().source, order), main().source);
   }
 
   Runner& out_of_result(Order order) {
     require_any(problem.result_order, order);
-    return copier(exits[order], main->result, in_order(main->result, order));
+    return copier(exits[order], main().result, in_order(main().result, order));
   }
 
   static void require_any(Order own, Order other) {
@@ -196,13 +199,13 @@ struct Convolver::State {
     context.fit_work_groups([&] {
       kept.emplace(context, std::vector{copy_between(context.capabilities(), from, to)});
     });
-    return *kept;
+    return kept.value();
   }
 
   Context context;
   Problem problem;
   std::string algorithm;
-  std::optional<Runner> main;
+  std::optional<Runner> main_runner;
   std::map<Order, std::optional<Runner>> entries;
   std::map<Order, std::optional<Runner>> exits;
 };
@@ -215,18 +218,18 @@ Convolver::Convolver(Convolver&&) noexcept = default;
 Convolver& Convolver::operator=(Convolver&&) noexcept = default;
 Convolver::~Convolver() = default;
 
-std::size_t Convolver::source_size() const { return state_->main->source.size(); }
+std::size_t Convolver::source_size() const { return state_->main().source.size(); }
 
-std::size_t Convolver::result_size() const { return state_->main->result.size(); }
+std::size_t Convolver::result_size() const { return state_->main().result.size(); }
 
 std::string Convolver::algorithm() const { return state_->algorithm; }
 
 void Convolver::run(Values source, MutableValues result) {
-  with_device_errors([&] { state_->main->run(source, result); });
+  with_device_errors([&] { state_->main().run(source, result); });
 }
 
 void Convolver::run(cl_mem source, cl_mem result) {
-  with_device_errors([&] { state_->main->run(source, result); });
+  with_device_errors([&] { state_->main().run(source, result); });
 }
 
 void Convolver::reorder_source(Order order, Values from, MutableValues source) {

@@ -53,6 +53,7 @@ void add_first_predictions(Page& page, const Summary& summary) {
 
 void add_times(Page& page, const DeviceShare& share) {
   std::vector<ChartBar> bars;
+  bars.reserve(share.steps.size());
   for (const StepInfo& step : share.steps) {
     bars.push_back({step.name, step.seconds, fmt::format("{:.3f} ms", 1e3 * step.seconds)});
   }

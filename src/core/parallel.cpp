@@ -18,7 +18,7 @@ Workers::Workers(std::size_t most) {
   try {
     while (threads_.size() + 1 < threads) threads_.emplace_back(serve);
   } catch (const std::system_error&) {
-    // Those that did start share the work.
+    return;  // Those that did start share the work.
   }
 }
 

@@ -17,6 +17,7 @@ Maps expected_output(const Task& task, std::span<const Maps> inputs) {
   const bool quantised = task.output.element == Element::u8;
   if (is_exact(task)) {
     std::vector<Quantisation> input_levels;
+    input_levels.reserve(task.inputs.size());
     for (const Tensor& input : task.inputs) input_levels.push_back(input.levels);
     return reference::run_integer(task.layer, inputs, input_levels,
                                   quantised ? std::optional(levels) : std::nullopt);

@@ -72,7 +72,7 @@ Network::Stage Network::stage_of(std::span<const Step> steps) const {
   const std::vector<int>& places = blueprint_.memory.buffer_of_tensor;
   std::vector<Link> links;
   for (const Step& step : steps) {
-    links.push_back({*step.task, step.choice.settings, {}, places[step.output]});
+    links.push_back({step.task.value(), step.choice.settings, {}, places[step.output]});
     for (const int tensor : step.inputs) links.back().inputs.push_back(places[tensor]);
   }
   stage.bindings.inputs = buffers_;
@@ -115,7 +115,8 @@ void Network::load(const std::vector<Stage>& stages, const Progress& progress) {
 
   // Some drivers make machine code only at the first launch.
   for (std::size_t index = 0; index < loaded.size(); ++index) {
-    LoadedStep& step = (index < 2 ? entries_ : steps_).emplace_back(std::move(*loaded[index]));
+    LoadedStep& step =
+        (index < 2 ? entries_ : steps_).emplace_back(std::move(loaded[index].value()));
     step.bind(stages[index].bindings);
     step.enqueue(1);
     context_.queue().finish();

@@ -71,7 +71,7 @@ class Planner {
     std::optional<Choice> choice = tuned_ ? tuned_->find(task) : std::nullopt;
     if (!choice) choice = TuningTable::shipped().find_similar(task);
     const bool overruled = forced != nullptr && forced->objection(task).empty() &&
-                           !(choice && choice->algorithm == forced);
+                           (!choice || choice->algorithm != forced);
     if (overruled) return {forced, forced->guess(task)};
     return choice ? *choice : rule_of_thumb(task);
   }

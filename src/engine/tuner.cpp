@@ -203,9 +203,8 @@ class Search {
     const auto chains = [&](const Choice& choice) {
       return choice.algorithm->chains(task(), choice.settings);
     };
-    const double lead = !chains(incumbent->choice)       ? 1.02
-                        : chains(choices.front().choice) ? 1.1
-                                                         : 2;
+    double lead = 1.02;
+    if (chains(incumbent->choice)) lead = chains(choices.front().choice) ? 1.1 : 2;
     if (incumbent->seconds < lead * best_seconds())
       std::rotate(choices.begin(), incumbent, incumbent + 1);
   }

@@ -50,6 +50,7 @@ struct Header {
 /// Tensors lie end to end and fill the file, so none can claim more than the file holds.
 void check_extent(const Header& header, std::size_t data_bytes) {
   std::vector<std::pair<std::size_t, std::size_t>> ranges;
+  ranges.reserve(header.entries.size());
   for (const auto& [name, entry] : header.entries) ranges.emplace_back(entry.begin, entry.end);
   std::ranges::sort(ranges);
   std::size_t claimed = 0;

@@ -107,6 +107,12 @@ class NvidiaMma final : public Algorithm {
     return tiling.fits() && tiling.cell_tiles >= corner_count(task);
   }
 
+  static int steps_that_fit_registers(int step_loads) {
+    if (step_loads <= 4) return 9;
+    if (step_loads <= 6) return 6;
+    return step_loads <= 8 ? 3 : 2;
+  }
+
   Settings guess(const Task& task) const override {
     const std::size_t positions = task.batch() * position_count(task);
     const int channels = task.output.stored_channels();
@@ -126,8 +132,7 @@ class NvidiaMma final : public Algorithm {
                                tiling.channel_tiles == 1;
       (halve_cells ? tiling.cell_tiles : tiling.channel_tiles) /= 2;
     }
-    const int step_loads = 2 * tiling.channel_tiles + tiling.cell_tiles;
-    tiling.ahead = step_loads <= 4 ? 9 : step_loads <= 6 ? 6 : step_loads <= 8 ? 3 : 2;
+    tiling.ahead = steps_that_fit_registers(2 * tiling.channel_tiles + tiling.cell_tiles);
     if (tiling.sum_warps == 1 && steps == 3) tiling.ahead = 3;
     return tiling.settings();
   }

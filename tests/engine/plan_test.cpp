@@ -81,7 +81,7 @@ TEST_CASE("the judge fails a value that is slightly off, and NaN") {
   const Step& step = made.plan.steps.front();
   const std::vector<float> pixels = noise_images(fused_network().input, 1);
   const std::vector<Maps> inputs{{1, fused_network().input, {pixels.begin(), pixels.end()}}};
-  Maps output = reference::run(step.task->layer, inputs);
+  Maps output = reference::run(step.task.value().layer, inputs);
   CHECK(judge(step, inputs, output).passed());
   output.values[5] += 1e-3;
   CHECK_FALSE(judge(step, inputs, output).passed());

@@ -8,6 +8,7 @@
 #include <cstdlib>
 
 #include "support/program.hpp"
+#include "support/shell.hpp"
 #include "support/skip.hpp"
 
 namespace cnn::test {
@@ -27,7 +28,7 @@ struct TestSet : Scratch {
 
   bool has_sha256(std::string_view name, std::string_view digest) const {
     const auto list = write("digest", fmt::format("{}  {}\n", digest, (*this / name).string()));
-    return std::system(fmt::format("sha256sum --check --quiet '{}'", list.string()).c_str()) == 0;
+    return run_shell(fmt::format("sha256sum --check --quiet '{}'", list.string())) == 0;
   }
 };
 

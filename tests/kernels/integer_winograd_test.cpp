@@ -54,11 +54,13 @@ TEST_CASE("integer Winograd is exact at the limits of its numbers, and declines 
     LoadedStep loaded(context, recipe);
     loaded.bind(buffers);
 
-    const Tensor& input = step.task->input();
+    const Tensor& input = step.task.value().input();
     upload(context, buffers.inputs[0], input, extreme_images(input.shape));
     const std::array inputs{download(context, buffers.inputs[0], input, 2)};
     loaded.enqueue(2);
-    CHECK(judge(step, inputs, download(context, buffers.output, step.task->output, 2)).error == 0);
+    CHECK(
+        judge(step, inputs, download(context, buffers.output, step.task.value().output, 2)).error ==
+        0);
   }
 }
 

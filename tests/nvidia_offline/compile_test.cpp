@@ -1,7 +1,6 @@
 #include <doctest/doctest.h>
 #include <fmt/core.h>
 
-#include <cstdlib>
 #include <regex>
 
 #include "cnn/model.hpp"
@@ -10,6 +9,7 @@
 #include "engine/plan.hpp"
 #include "graph/fuse.hpp"
 #include "support/files.hpp"
+#include "support/shell.hpp"
 #include "support/skip.hpp"
 
 // Without a GPU, clang and ptxas still tell whether the NVIDIA kernels are valid and spill nothing.
@@ -18,7 +18,7 @@ namespace {
 
 constexpr std::string_view builtins = "/usr/lib/clc/nvptx64--nvidiacl.bc";
 
-bool succeeds(const std::string& command) { return std::system(command.c_str()) == 0; }
+bool succeeds(const std::string& command) { return run_shell(command) == 0; }
 
 Capabilities hopper() {
   return {.info = {.name = "Hopper", .kind = DeviceKind::gpu, .compute_units = 132},

@@ -57,7 +57,7 @@ void check_choice(const Task& task, const Choice& choice, int images) {
   // A GPU's races show only now and then.
   const int repeats = context.capabilities().is_cpu() ? 1 : 100;
   for (const Layout& layout : algorithm.writes(task)) {
-    plan.tensors[step.output].layout = step.task->output.layout = layout;
+    plan.tensors[step.output].layout = step.task.value().output.layout = layout;
     const StepCheck check =
         with_device_errors([&] { return check_alone(context, plan, step, images, repeats); });
     CHECK(check.error <= check.tolerance);

@@ -2,10 +2,10 @@
 
 #include <doctest/doctest.h>
 #include <fmt/core.h>
-#include <sys/wait.h>
 
-#include <cstdlib>
 #include <stdexcept>
+
+#include "support/shell.hpp"
 
 namespace cnn::test {
 
@@ -27,9 +27,8 @@ Outcome run_program(const Scratch& scratch, std::string_view arguments,
   const std::string command =
       fmt::format("cd '{}' && {} '{}' >.out 2>.err {}", scratch.folder().string(), environment,
                   CNN_PROGRAM, arguments);
-  const int result = std::system(command.c_str());
-  return {WIFEXITED(result) ? WEXITSTATUS(result) : 128 + WTERMSIG(result),
-          read_file(scratch / ".out"), read_file(scratch / ".err")};
+  const int status = run_shell(command);
+  return {status, read_file(scratch / ".out"), read_file(scratch / ".err")};
 }
 
 }  // namespace cnn::test

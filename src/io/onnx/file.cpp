@@ -46,6 +46,7 @@ class TensorReader {
 
   [[nodiscard]] std::vector<std::string> side_files() const {
     std::vector<std::string> paths;
+    paths.reserve(side_files_.size());
     for (const auto& [location, file] : side_files_) paths.push_back(file.name());
     return paths;
   }

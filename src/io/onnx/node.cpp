@@ -25,12 +25,12 @@ Axes all_axes(int rank) {
 
 const Value& Node::input_in_any_order(int index) const {
   if (!has(index)) fail("its input {} is missing", index + 1);
-  return *inputs[index];
+  return inputs[index].value();
 }
 
 const Value& Node::input(int index) const {
   if (input_in_any_order(index).batch_axis != 0) fail("its input's batch is not the first axis");
-  return *inputs[index];
+  return inputs[index].value();
 }
 
 const Value& Node::constant(int index) const {

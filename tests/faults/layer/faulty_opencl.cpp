@@ -18,6 +18,7 @@
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
+#include <string>
 #include <string_view>
 #include <tuple>
 #include <type_traits>
@@ -36,10 +37,12 @@ std::string_view setting(const char* name) {
 
 bool is_on(const char* name) { return !setting(name).empty(); }
 
+int number(const char* name) { return is_on(name) ? std::stoi(std::string(setting(name))) : 0; }
+
 bool must_fail(const char* function) {
   static std::atomic<int> calls = 0;
   if (is_on("FAULTY_LIST")) std::fprintf(stderr, "call %s\n", function);
-  if (setting("FAULTY_CALL") != function || calls++ != std::atoi(setting("FAULTY_AFTER").data())) {
+  if (setting("FAULTY_CALL") != function || calls++ != number("FAULTY_AFTER")) {
     return device_lost;
   }
   device_lost = is_on("FAULTY_LOST");
@@ -106,7 +109,7 @@ void stage_broken_platform() {
 }
 
 void stage_small_work_groups() {
-  static const std::size_t most = std::atoi(setting("FAULTY_GROUP").data());
+  static const std::size_t most = number("FAULTY_GROUP");
   staged.clGetKernelWorkGroupInfo = [](cl_kernel kernel, cl_device_id device,
                                        cl_kernel_work_group_info what, size_t size, void* value,
                                        size_t* written) {
@@ -126,13 +129,14 @@ void stage_small_work_groups() {
 void stage_aborted_launch() {
   staged.clEnqueueNDRangeKernel = [](cl_command_queue queue, cl_kernel kernel, auto... rest) {
     static std::atomic<int> launches = 0;
-    if (launches++ != std::atoi(setting("FAULTY_ABORT").data())) {
+    if (launches++ != number("FAULTY_ABORT")) {
       return driver.clEnqueueNDRangeKernel(queue, kernel, rest...);
     }
     cl_event* event = std::get<sizeof...(rest) - 1>(std::tuple(rest...));
     if (event == nullptr) return CL_SUCCESS;
     cl_context context = nullptr;
-    driver.clGetKernelInfo(kernel, CL_KERNEL_CONTEXT, sizeof(cl_context), &context, nullptr);
+    driver.clGetKernelInfo(kernel, CL_KERNEL_CONTEXT, sizeof(cl_context),
+                           static_cast<void*>(&context), nullptr);
     *event = driver.clCreateUserEvent(context, nullptr);
     return driver.clSetUserEventStatus(*event, CL_OUT_OF_RESOURCES);
   };
