@@ -23,7 +23,7 @@ Context::Context(const cl::CommandQueue& queue)
       queue_(queue) {}
 
 cl::Program Context::program(const std::string& source) {
-  std::unique_lock lock(mutex_);
+  std::unique_lock lock(programs_mutex_);
   std::shared_future<cl::Program>& known = programs_[source];
   if (!known.valid()) known = std::async(std::launch::deferred, &Context::compile, this, source);
   const std::shared_future<cl::Program> built = known;
@@ -84,14 +84,20 @@ cl::Buffer Context::allocate(std::size_t bytes) const {
 
 void Context::map(const cl::Buffer& buffer, std::size_t bytes, cl_map_flags access,
                   const std::function<void(std::span<std::byte>)>& use) const {
+  std::unique_lock lock(queue_mutex_);
   void* memory = queue_.enqueueMapBuffer(buffer, CL_TRUE, access, 0, bytes);
+  lock.unlock();
+  const auto unmap = [&] {
+    lock.lock();
+    queue_.enqueueUnmapMemObject(buffer, memory);
+  };
   try {
     use({static_cast<std::byte*>(memory), bytes});
   } catch (...) {
-    queue_.enqueueUnmapMemObject(buffer, memory);
+    unmap();
     throw;
   }
-  queue_.enqueueUnmapMemObject(buffer, memory);
+  unmap();
 }
 
 cl::CommandQueue Context::make_queue() const {

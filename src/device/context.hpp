@@ -43,6 +43,7 @@ class Context {
 
   [[nodiscard]] cl::Buffer allocate(std::size_t bytes) const;
   /// Lets `use` see the first `bytes` of `buffer` in host memory, once the queue has drained.
+  /// Safe from several threads.
   void map(const cl::Buffer& buffer, std::size_t bytes, cl_map_flags access,
            const std::function<void(std::span<std::byte>)>& use) const;
   [[nodiscard]] cl::CommandQueue make_queue() const;
@@ -64,7 +65,9 @@ class Context {
   bool profiling_;
   cl::Context context_;
   cl::CommandQueue queue_;
-  std::mutex mutex_;
+  /// PoCL's basic device deadlocks when two threads enqueue at once.
+  mutable std::mutex queue_mutex_;
+  std::mutex programs_mutex_;
   std::map<std::string, std::shared_future<cl::Program>> programs_;
 };
 

@@ -77,6 +77,13 @@ TEST_CASE_FIXTURE(FaultyJob, "a kernel that is aborted while the queue goes on i
   CHECK(outcome.out.empty());
 }
 
+TEST_CASE_FIXTURE(FaultyJob, "threads that upload weights take turns at the queue") {
+  if (!loader_takes_layers()) return;
+  CHECK(run("--images batch.bin --batch 16 --json", with_faults("FAULTY_SERIAL=1"))
+            .json()
+            .at("accuracy") == 1);
+}
+
 TEST_CASE_FIXTURE(FaultyJob, "a kernel that does not build shows its log") {
   if (!loader_takes_layers()) return;
   const Outcome outcome = run(job, with_faults("FAULTY_SOURCE=1"));

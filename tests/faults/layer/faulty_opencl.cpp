@@ -7,6 +7,7 @@
 //   FAULTY_GPU=<a>      pass those devices off as GPUs
 //   FAULTY_GROUP=<n>    allow each kernel work-groups of so many, whatever the device allows
 //   FAULTY_ABORT=<n>    accept the launch after n others, but abort it
+//   FAULTY_SERIAL=1     take a while over each map, and refuse one that overlaps another
 //   FAULTY_PLATFORM=1   list a broken platform first
 //   FAULTY_SOURCE=1     put an error into every program's source
 
@@ -18,8 +19,10 @@
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
+#include <mutex>
 #include <string>
 #include <string_view>
+#include <thread>
 #include <tuple>
 #include <type_traits>
 
@@ -142,6 +145,19 @@ void stage_aborted_launch() {
   };
 }
 
+void stage_serial_maps() {
+  staged.clEnqueueMapBuffer = [](auto... arguments) -> void* {
+    static std::mutex inside;
+    const std::unique_lock lock(inside, std::try_to_lock);
+    if (!lock) {
+      *std::get<sizeof...(arguments) - 1>(std::tuple(arguments...)) = CL_MAP_FAILURE;
+      return nullptr;
+    }
+    std::this_thread::sleep_for(std::chrono::milliseconds(200));
+    return driver.clEnqueueMapBuffer(arguments...);
+  };
+}
+
 void stage_source_error() {
   staged.clCreateProgramWithSource = [](cl_context context, cl_uint, const char**, const size_t*,
                                         cl_int* status) {
@@ -206,6 +222,7 @@ cl_int clInitLayer(cl_uint entries, const cl_icd_dispatch* below, cl_uint* own_e
   if (is_on("FAULTY_PLATFORM")) stage_broken_platform();
   if (is_on("FAULTY_GROUP")) stage_small_work_groups();
   if (is_on("FAULTY_ABORT")) stage_aborted_launch();
+  if (is_on("FAULTY_SERIAL")) stage_serial_maps();
   if (is_on("FAULTY_SOURCE")) stage_source_error();
   layer = staged;
   make_calls_fallible();
