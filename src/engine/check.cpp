@@ -91,6 +91,10 @@ StepCheck check_alone(Context& context, const Plan& plan, const Step& step, int 
   constexpr cl_uchar nan_in_every_float = 0xff;
   const Recipe recipe = plan.recipe_of(step);
   const Bindings bindings = private_bindings(context, plan, step, recipe, nan_in_every_float);
+  // Oclgrind tracks what is initialised in a buffer only once the host has written all of it.
+  for (const cl::Buffer& scratch : bindings.scratch) {
+    context.map(scratch, scratch.getInfo<CL_MEM_SIZE>(), CL_MAP_WRITE, [](std::span<std::byte>) {});
+  }
   LoadedStep loaded(context, recipe);
   loaded.bind(bindings);
 

@@ -34,6 +34,8 @@ TEST_CASE("shapes small enough for a simulator match the reference") {
   check_algorithms(with_residual(convolving({5, 3, 5}, {.outputs = 5, .window = same_3x3}, 1)));
   check_algorithms(convolving({17, 2, 2}, {.outputs = 3, .window = same_3x3, .pooled = true}, 2),
                    Precision::fp16);
+  check_algorithms(with_zero_point(convolving({3, 3, 2}, {.outputs = 3, .window = same_3x3}, 1)),
+                   Precision::int8);
 }
 
 TEST_CASE("integer padding takes the zero point") {
