@@ -39,7 +39,7 @@ std::string device_of(const Json& run) {
 }
 
 std::string title_of(const Json& run) {
-  const int batch = run.at("batch");
+  const double batch = run.at("batch");
   return fmt::format("{}, {}{}", device_of(run), run.at("precision").get<std::string>(),
                      batch == 0 ? "" : fmt::format(", batch {}", batch));
 }

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <cstdlib>
 #include <fstream>
+#include <limits>
 #include <nlohmann/json.hpp>
 #include <sstream>
 
@@ -16,8 +17,12 @@ namespace {
 constexpr int format_version = 1;
 constexpr std::uintmax_t largest_tuning_file = 16 << 20;
 
-bool refuse_deep_nesting(int depth, nlohmann::json::parse_event_t, const nlohmann::json&) {
+/// Every number is read as an int, which the JSON library would narrow unchecked.
+bool check_as_parsed(int depth, nlohmann::json::parse_event_t, const nlohmann::json& value) {
   if (depth > 8) fail("it is nested too deeply");
+  if (value.is_number() && std::abs(value.get<double>()) > std::numeric_limits<int>::max()) {
+    fail("the number {} is too large", value.dump());
+  }
   return true;
 }
 
@@ -58,7 +63,7 @@ std::optional<Choice> TuningTable::Entry::choice_for(const Task& task) const {
 
 TuningTable TuningTable::parse(std::string_view json) {
   try {
-    const auto document = nlohmann::json::parse(json, refuse_deep_nesting);
+    const auto document = nlohmann::json::parse(json, check_as_parsed);
     if (document.at("version") != format_version)
       fail("its format is not version {}", format_version);
     TuningTable table;
