@@ -44,8 +44,8 @@ cnn_layer(ops USES cnn_graph cnn_device)
 cnn_layer(engine USES cnn_ops cnn_reference PRIVATELY nlohmann_json::nlohmann_json)
 cnn_layer(api USES cnn_engine cnn_io PRIVATELY ${CMAKE_DL_LIBS})
 
-cnn_embed(cnn_ops kernel_files cl/*.cl cl/*.h)
-cnn_embed(cnn_engine tuning_files tuning/*.json)
+cnn_embed(cnn_ops kernel_files cl *.cl *.h)
+cnn_embed(cnn_engine tuning_files tuning *.json)
 
 add_library(cnn SHARED)
 add_library(cnn::cnn ALIAS cnn)

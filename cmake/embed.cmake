@@ -1,19 +1,19 @@
-# cnn_embed(<target> <name> <globs>...) lets the target include "<name>.inc": a list of
-# {"file name", "text"} pairs, remade whenever one of the files changes.
-function(cnn_embed target name)
-  list(TRANSFORM ARGN PREPEND ${PROJECT_SOURCE_DIR}/)
-  file(GLOB files CONFIGURE_DEPENDS ${ARGN})
-  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${files})
+# cnn_embed(<target> <name> <folder> <globs>...) lets the target include "<name>.inc": a list of
+# {"path below the folder", "text"} pairs, remade whenever one of the files changes.
+function(cnn_embed target name folder)
+  set(root ${PROJECT_SOURCE_DIR}/${folder})
+  list(TRANSFORM ARGN PREPEND ${root}/)
+  file(GLOB_RECURSE files CONFIGURE_DEPENDS RELATIVE ${root} ${ARGN})
 
   set(pairs "")
   foreach(path IN LISTS files)
-    cmake_path(GET path FILENAME file_name)
-    file(READ ${path} text)
-    string(APPEND pairs "{\"${file_name}\", R\"embedded(${text})embedded\"},\n")
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${root}/${path})
+    file(READ ${root}/${path} text)
+    string(APPEND pairs "{\"${path}\", R\"embedded(${text})embedded\"},\n")
   endforeach()
 
-  set(folder ${PROJECT_BINARY_DIR}/embedded)
-  file(WRITE ${folder}/${name}.new "${pairs}")
-  file(COPY_FILE ${folder}/${name}.new ${folder}/${name}.inc ONLY_IF_DIFFERENT)
-  target_include_directories(${target} PRIVATE ${folder})
+  set(embedded ${PROJECT_BINARY_DIR}/embedded)
+  file(WRITE ${embedded}/${name}.new "${pairs}")
+  file(COPY_FILE ${embedded}/${name}.new ${embedded}/${name}.inc ONLY_IF_DIFFERENT)
+  target_include_directories(${target} PRIVATE ${embedded})
 endfunction()

@@ -4,8 +4,8 @@
 #include <cmath>
 
 #include "core/fail.hpp"
-#include "engine/input_check.hpp"
-#include "engine/network.hpp"
+#include "engine/run/input_check.hpp"
+#include "engine/run/network.hpp"
 
 namespace cnn {
 namespace {

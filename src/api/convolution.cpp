@@ -8,7 +8,7 @@
 #include "api/convolution_plan.hpp"
 #include "core/fail.hpp"
 #include "core/stopwatch.hpp"
-#include "engine/loaded_step.hpp"
+#include "engine/run/loaded_step.hpp"
 
 namespace cnn::conv {
 namespace {

@@ -6,7 +6,7 @@
 #include "graph/check.hpp"
 #include "graph/limits.hpp"
 #include "graph/transposed.hpp"
-#include "ops/fixed_point_convolution.hpp"
+#include "ops/conv/fixed_point_convolution.hpp"
 
 namespace cnn::conv {
 namespace {

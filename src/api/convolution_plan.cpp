@@ -10,11 +10,11 @@
 #include "core/fail.hpp"
 #include "core/narrow_float.hpp"
 #include "core/overloaded.hpp"
-#include "engine/trial.hpp"
-#include "engine/tuner.hpp"
-#include "ops/fixed_point_convolution.hpp"
-#include "ops/reorder.hpp"
-#include "ops/unpack.hpp"
+#include "engine/check/trial.hpp"
+#include "engine/tune/tuner.hpp"
+#include "ops/conv/fixed_point_convolution.hpp"
+#include "ops/layout/reorder.hpp"
+#include "ops/layout/unpack.hpp"
 
 namespace cnn::conv {
 namespace {

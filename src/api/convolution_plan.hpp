@@ -6,7 +6,7 @@
 
 #include "cnn/convolution.hpp"
 #include "device/context.hpp"
-#include "engine/plan.hpp"
+#include "engine/plan/plan.hpp"
 
 namespace cnn::conv {
 

@@ -3,10 +3,10 @@
 #include "cnn/model.hpp"
 #include "core/fail.hpp"
 #include "graph/graph.hpp"
-#include "io/dataset_files.hpp"
-#include "io/labels.hpp"
-#include "io/raw_images.hpp"
-#include "io/thumbnail.hpp"
+#include "io/images/dataset_files.hpp"
+#include "io/images/raw_images.hpp"
+#include "io/images/thumbnail.hpp"
+#include "io/labels/labels.hpp"
 
 namespace cnn {
 

@@ -4,8 +4,8 @@
 #include "core/fail.hpp"
 #include "graph/check.hpp"
 #include "graph/graph.hpp"
-#include "io/class_names.hpp"
-#include "io/model_file.hpp"
+#include "io/labels/class_names.hpp"
+#include "io/model/model_file.hpp"
 
 namespace cnn {
 namespace {

@@ -4,7 +4,7 @@
 
 #include "core/stopwatch.hpp"
 #include "device/context.hpp"
-#include "ops/source.hpp"
+#include "ops/base/source.hpp"
 
 namespace cnn {
 
@@ -17,7 +17,7 @@ double measure_peak(const DeviceInfo& device) {
     cl::Kernel kernel;
     context.fit_work_groups([&] {
       kernel = cl::Kernel(
-          context.program(Source(capabilities).define("CHAINS", chains).text_of("peak.cl")),
+          context.program(Source(capabilities).define("CHAINS", chains).text_of("base/peak.cl")),
           "multiply_add");
       context.require_work_group(kernel, usual_group_size(capabilities));
     });

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "cnn/session.hpp"
-#include "engine/network.hpp"
-#include "engine/pipeline.hpp"
+#include "engine/run/network.hpp"
+#include "engine/run/pipeline.hpp"
 
 namespace cnn {
 

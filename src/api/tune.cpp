@@ -5,9 +5,9 @@
 #include "cnn/output_file.hpp"
 #include "core/fail.hpp"
 #include "core/stopwatch.hpp"
-#include "engine/planner.hpp"
-#include "engine/tuner.hpp"
-#include "engine/tuning_table.hpp"
+#include "engine/plan/planner.hpp"
+#include "engine/tune/tuner.hpp"
+#include "engine/tune/tuning_table.hpp"
 #include "graph/fuse.hpp"
 
 namespace cnn {

@@ -1,9 +1,9 @@
 #include "cnn/verify.hpp"
 
 #include "core/fail.hpp"
-#include "engine/check.hpp"
-#include "engine/network.hpp"
-#include "engine/transfer.hpp"
+#include "engine/check/check.hpp"
+#include "engine/check/transfer.hpp"
+#include "engine/run/network.hpp"
 
 namespace cnn {
 

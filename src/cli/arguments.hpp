@@ -1,6 +1,6 @@
 #pragma once
 
-#include "commands.hpp"
+#include "commands/commands.hpp"
 
 namespace cnn::cli {
 

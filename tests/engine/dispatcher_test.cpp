@@ -1,4 +1,4 @@
-#include "engine/dispatcher.hpp"
+#include "engine/run/dispatcher.hpp"
 
 #include <doctest/doctest.h>
 

@@ -1,12 +1,12 @@
 #include <doctest/doctest.h>
 
-#include "engine/check.hpp"
-#include "engine/planner.hpp"
+#include "engine/check/check.hpp"
+#include "engine/plan/planner.hpp"
 #include "engine/small_network.hpp"
-#include "engine/tuning_table.hpp"
+#include "engine/tune/tuning_table.hpp"
 #include "graph/fuse.hpp"
 #include "kernels/harness.hpp"
-#include "ops/algorithms.hpp"
+#include "ops/base/algorithms.hpp"
 #include "reference/reference.hpp"
 #include "support/refusal.hpp"
 

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "cnn/model.hpp"
-#include "engine/sample_layer.hpp"
+#include "engine/check/sample_layer.hpp"
 
 namespace cnn::test {
 

@@ -5,15 +5,15 @@
 
 #include "cnn/answers.hpp"
 #include "cnn/error.hpp"
-#include "engine/tuning_table.hpp"
+#include "engine/tune/tuning_table.hpp"
 #include "graph/check.hpp"
 #include "graph/fuse.hpp"
-#include "io/dataset_files.hpp"
-#include "io/description.hpp"
-#include "io/labels.hpp"
-#include "io/limits.hpp"
+#include "io/file/limits.hpp"
+#include "io/images/dataset_files.hpp"
+#include "io/labels/labels.hpp"
+#include "io/model/description.hpp"
+#include "io/model/safetensors.hpp"
 #include "io/onnx/import.hpp"
-#include "io/safetensors.hpp"
 
 namespace cnn::test {
 namespace {

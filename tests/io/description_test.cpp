@@ -1,4 +1,4 @@
-#include "io/description.hpp"
+#include "io/model/description.hpp"
 
 #include <fmt/core.h>
 

@@ -1,4 +1,4 @@
-#include "io/labels.hpp"
+#include "io/labels/labels.hpp"
 
 #include <cstdint>
 

@@ -2,7 +2,7 @@
 
 #include "cnn/bundled.hpp"
 #include "graph/graph.hpp"
-#include "io/description.hpp"
+#include "io/model/description.hpp"
 #include "support/colours.hpp"
 #include "support/refusal.hpp"
 

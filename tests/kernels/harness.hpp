@@ -1,7 +1,7 @@
 #pragma once
 
 #include "device/context.hpp"
-#include "engine/plan.hpp"
+#include "engine/plan/plan.hpp"
 
 // Runs any algorithm against the reference, so that a layer's test is a list of shapes.
 namespace cnn::test {

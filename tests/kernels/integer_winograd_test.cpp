@@ -2,10 +2,10 @@
 
 #include <array>
 
-#include "engine/check.hpp"
-#include "engine/transfer.hpp"
+#include "engine/check/check.hpp"
+#include "engine/check/transfer.hpp"
 #include "kernels/harness.hpp"
-#include "ops/algorithms.hpp"
+#include "ops/base/algorithms.hpp"
 #include "support/skip.hpp"
 
 namespace cnn::test {

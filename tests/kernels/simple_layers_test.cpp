@@ -1,6 +1,6 @@
 #include <doctest/doctest.h>
 
-#include "engine/sample_layer.hpp"
+#include "engine/check/sample_layer.hpp"
 #include "kernels/harness.hpp"
 
 namespace cnn::test {

@@ -6,7 +6,7 @@
 #include "cnn/model.hpp"
 #include "core/parallel.hpp"
 #include "device/vendors.hpp"
-#include "engine/plan.hpp"
+#include "engine/plan/plan.hpp"
 #include "graph/fuse.hpp"
 #include "support/files.hpp"
 #include "support/shell.hpp"

@@ -10,7 +10,7 @@
 #include "cnn/model.hpp"
 #include "cnn/output_file.hpp"
 #include "graph/fuse.hpp"
-#include "io/input_file.hpp"
+#include "io/file/input_file.hpp"
 #include "reference/reference.hpp"
 
 int main(int argc, char** argv) try {

@@ -7,7 +7,7 @@
 #include <random>
 #include <sstream>
 
-#include "io/npy.hpp"
+#include "io/file/npy.hpp"
 
 namespace cnn::test {
 

@@ -4,8 +4,8 @@
 
 #include <cstdlib>
 
-#include "engine/check.hpp"
-#include "engine/sample_layer.hpp"
+#include "engine/check/check.hpp"
+#include "engine/check/sample_layer.hpp"
 
 namespace cnn::test {
 

@@ -1,7 +1,7 @@
 #include <doctest/doctest.h>
 
 #include "kernels/harness.hpp"
-#include "ops/algorithms.hpp"
+#include "ops/base/algorithms.hpp"
 #include "support/skip.hpp"
 
 namespace cnn::test {

@@ -7,9 +7,9 @@
 #include <utility>
 
 #include "core/narrow_float.hpp"
-#include "io/file_error.hpp"
-#include "io/input_file.hpp"
-#include "io/text.hpp"
+#include "io/file/file_error.hpp"
+#include "io/file/input_file.hpp"
+#include "io/file/text.hpp"
 
 namespace cnn::importer {
 namespace {

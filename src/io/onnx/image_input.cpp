@@ -5,8 +5,8 @@
 #include <set>
 
 #include "core/fail.hpp"
+#include "io/file/text.hpp"
 #include "io/onnx/builder.hpp"
-#include "io/text.hpp"
 
 namespace cnn::importer {
 namespace {

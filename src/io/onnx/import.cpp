@@ -8,13 +8,13 @@
 #include "graph/check.hpp"
 #include "graph/fold.hpp"
 #include "graph/limits.hpp"
-#include "io/class_names.hpp"
-#include "io/file_error.hpp"
-#include "io/input_file.hpp"
-#include "io/limits.hpp"
+#include "io/file/file_error.hpp"
+#include "io/file/input_file.hpp"
+#include "io/file/limits.hpp"
+#include "io/file/text.hpp"
+#include "io/labels/class_names.hpp"
 #include "io/onnx/image_input.hpp"
 #include "io/onnx/node.hpp"
-#include "io/text.hpp"
 
 namespace cnn::importer {
 namespace {

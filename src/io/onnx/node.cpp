@@ -5,7 +5,7 @@
 #include <set>
 
 #include "core/fail.hpp"
-#include "io/limits.hpp"
+#include "io/file/limits.hpp"
 
 namespace cnn::importer {
 namespace {

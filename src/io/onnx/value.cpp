@@ -8,7 +8,7 @@
 
 #include "core/fail.hpp"
 #include "graph/limits.hpp"
-#include "io/limits.hpp"
+#include "io/file/limits.hpp"
 
 namespace cnn::importer {
 namespace {

@@ -5,8 +5,8 @@
 #include "core/arithmetic.hpp"
 #include "core/fail.hpp"
 #include "graph/transposed.hpp"
+#include "io/file/text.hpp"
 #include "io/onnx/node.hpp"
-#include "io/text.hpp"
 
 namespace cnn::importer {
 namespace {

@@ -1,0 +1,126 @@
+// How tensors lie in memory, and loads and stores of every element type. Mirrors
+// ops/base/tensor.hpp.
+#include "base/common.h"
+
+enum { F32, TF32, F16, BF16, U8 };
+enum { PLANAR, CHANNELS_LAST, IMAGE_TILED };
+
+typedef struct {
+  int element, order;
+  int channels, stored_channels, height, width, stored_images;
+  float scale, inverse_scale, zero_point;
+} Tensor;
+
+// One pixel of one image.
+typedef struct {
+  int image, y, x;
+} Cell;
+
+#define LARGEST_HALF 65504.0f
+
+INLINE int element_size(int element) { return element == U8 ? 1 : element >= F16 ? 2 : 4; }
+
+INLINE bool contains(Tensor tensor, int y, int x) {
+  return (uint)y < (uint)tensor.height && (uint)x < (uint)tensor.width;
+}
+
+// In elements. It is linear in y and x, so a step to a neighbour is a constant.
+INLINE uint offset_of(Tensor tensor, Cell cell, uint channel) {
+  const uint image = cell.image;
+  const uint pixel = cell.y * tensor.width + cell.x;
+  const uint pixels = tensor.height * tensor.width;
+  if (tensor.order == PLANAR) return (image * tensor.channels + channel) * pixels + pixel;
+  if (tensor.order == CHANNELS_LAST) {
+    return (image * pixels + pixel) * tensor.stored_channels + channel;
+  }
+  const uint piece = 16 / element_size(tensor.element);
+  const uint chunk = SMALLER(4 * piece, (uint)tensor.stored_channels);
+  const uint slab = pixel * (tensor.stored_channels / chunk) + channel / chunk;
+  return (slab * tensor.stored_images + image / 8 * 8) * chunk +
+         (channel % chunk / piece * 8 + image % 8) * piece + channel % piece;
+}
+
+// Counts cells as [image / image_group][y][x][image % image_group].
+INLINE Cell cell_at(Tensor tensor, uint index, uint image_group) {
+  const uint pixels = tensor.height * tensor.width;
+  const uint pixel = index / image_group % pixels;
+  const Cell cell = {index / image_group / pixels * image_group + index % image_group,
+                     pixel / tensor.width, pixel % tensor.width};
+  return cell;
+}
+
+INLINE uint cell_count(Tensor tensor, int images, int image_group) {
+  return ROUND_UP(images, image_group) * tensor.height * tensor.width;
+}
+
+// Loads and stores deal in levels: the real value for floats, 0 to 255 for U8.
+#define REAL_OF(tensor, level) \
+  ((tensor).element == U8 ? ((level) - (tensor).zero_point) * (tensor).scale : (level))
+#define LEVEL_OF(tensor, real) \
+  ((tensor).element == U8 ? (real) * (tensor).inverse_scale + (tensor).zero_point : (real))
+
+INLINE float load_one(int element, global const void* data, uint offset) {
+  if (element == F16) return vload_half(offset, (global const half*)data);
+  if (element == BF16) return as_float((uint)((global const ushort*)data)[offset] << 16);
+  if (element == U8) return ((global const uchar*)data)[offset];
+  return ((global const float*)data)[offset];
+}
+
+// `offset` is a multiple of VECTOR_WIDTH, here and in store().
+INLINE Floats load(int element, global const void* data, uint offset) {
+  if (element == F16) return WIDE(vloada_half)(0, (global const half*)data + offset);
+  if (element == BF16) {
+    const WIDE(ushort) bits = *(global const WIDE(ushort)*)((global const ushort*)data + offset);
+    return WIDE(as_float)(WIDE(convert_uint)(bits) << 16);
+  }
+  if (element == U8) {
+    return WIDE(convert_float)(*(global const WIDE(uchar)*)((global const uchar*)data + offset));
+  }
+  return *(global const Floats*)((global const float*)data + offset);
+}
+
+// Rounds to nearest even by clearing low bits. A NaN stays one.
+INLINE Uints round_off(Floats values, int dropped) {
+  const Uints bits = WIDE(as_uint)(values);
+  const uint unit = 1u << dropped;
+  const Uints rounded = (bits + (unit / 2 - 1) + ((bits >> dropped) & 1)) & ~(unit - 1);
+  return values == values ? rounded : (Uints)0x7fc00000;
+}
+
+// Adding this to a level leaves it, rounded to nearest even, in the float's lowest bits.
+#define ROUNDING_BIAS 0x1.8p23f
+
+// Where a kernel says that a layer's output does not fit fp16. The earliest layer wins.
+typedef struct {
+  global int* first_layer;
+  int layer;
+} Overflow;
+
+INLINE void report(Overflow overflow) { atomic_min(overflow.first_layer, overflow.layer); }
+
+INLINE void store(int element, global void* data, uint offset, Floats levels, Overflow overflow) {
+  if (element == F16) {
+    if (any(fabs(levels) > LARGEST_HALF)) report(overflow);
+    // Through a register, or NVIDIA's compiler stores each half on its own.
+    WIDE(ushort) bits;
+    WIDE(vstorea_half)(levels, 0, (half*)&bits);
+    *(global WIDE(ushort)*)((global ushort*)data + offset) = bits;
+  } else if (element == BF16) {
+    *(global WIDE(ushort)*)((global ushort*)data + offset) =
+        WIDE(convert_ushort)(round_off(levels, 16) >> 16);
+  } else if (element == U8) {
+    levels = LARGER(levels, (Floats)0);
+    levels = SMALLER(levels, (Floats)255);
+    *(global WIDE(uchar)*)((global uchar*)data + offset) =
+        WIDE(convert_uchar)(WIDE(as_uint)(levels + ROUNDING_BIAS) & 0xff);
+  } else {
+    *(global Floats*)((global float*)data + offset) =
+        element == TF32 ? WIDE(as_float)(round_off(levels, 13)) : levels;
+  }
+}
+
+INLINE Floats clamp_to(Floats values, float low, float high) {
+  if (low > -INFINITY) values = LARGER(values, (Floats)low);
+  if (high < INFINITY) values = SMALLER(values, (Floats)high);
+  return values;
+}

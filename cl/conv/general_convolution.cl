@@ -1,0 +1,14 @@
+// The tiles of grouped_tile.h, with the weights and the epilogue that all convolutions share.
+#include "conv/convolution.h"
+
+#define WEIGHT_BYTES element_size(LAYER.input.element)
+
+INLINE Sums factors_at(global const void* weights, uint offset) {
+  return load_weights(LAYER.input, weights, offset);
+}
+
+INLINE void finish_vector(Destination to, Cell cell, int channel, Sums sums) {
+  finish(LAYER, to, cell, channel, sums);
+}
+
+#include "conv/grouped_tile.h"

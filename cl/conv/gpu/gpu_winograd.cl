@@ -1,0 +1,67 @@
+// Winograd convolution on any GPU: transform the patches, multiply each plane, transform back.
+// Channels-last in and out. Patches and products are [tile][plane][channel] in fp32; weights are
+// [plane], then as tile_product.h has them.
+// In a transform one index is four channels of one tile.
+#include "conv/gpu/tile_product.h"
+#include "conv/winograd.h"
+
+#define INPUTS LAYER.input.stored_channels
+#define OUTPUTS LAYER.output.stored_channels
+#define COLUMN_TILES DIVIDE_UP(OUTPUTS, TILE_COLUMNS)
+
+kernel WORK_GROUP(GROUP_SIZE) void spread_patches(global const void* input, global float* patches,
+                                                  int images) {
+  FOR_OWN_INDICES(index, tile_count(images) * (INPUTS / 4)) {
+    const uint tile = index / (INPUTS / 4);
+    const int channel = index % (INPUTS / 4) * 4;
+    transform_input(input, cell_at(tile_map(), tile, 1), channel,
+                    patches + tile * PLANES * INPUTS + channel, INPUTS);
+  }
+}
+
+// One plane's product is a 1x1 convolution in which each tile is an image of PLANES pixels, and
+// only the first pixel is used.
+INLINE Convolution plane_layer(void) {
+  const Convolution layer = {
+      .input = {F32, CHANNELS_LAST, INPUTS, INPUTS, 1, PLANES},
+      .output = {F32, CHANNELS_LAST, OUTPUTS, OUTPUTS, 1, 1},
+      .window = {1, 1, 1, 1, 1, 1, 0, 0},
+  };
+  return layer;
+}
+
+kernel WORK_GROUP(TILE_ITEMS) void multiply_planes(global const float* patches,
+                                                   global const float* weights,
+                                                   global float* products, int images) {
+  local Stage stages[2];
+  const int tiles = tile_count(images);
+  const uint plane = get_group_id(0) / COLUMN_TILES % PLANES;
+  const Product product = {patches + plane * INPUTS,
+                           weights + plane * COLUMN_TILES * INPUTS * TILE_COLUMNS,
+                           get_group_id(0) / (COLUMN_TILES * PLANES) * TILE_ROWS,
+                           get_group_id(0) % COLUMN_TILES,
+                           tiles,
+                           0,
+                           1};
+  Floats sums[ITEM_ROWS][ITEM_VECTORS];
+  multiply_tile(sums, plane_layer(), product, stages);
+
+  UNROLL for (int row = 0; row < ITEM_ROWS; ++row) {
+    const uint tile = product.first_row + item_row(row);
+    UNROLL for (int vector = 0; vector < ITEM_VECTORS; ++vector) {
+      const int channel = product.column_tile * TILE_COLUMNS + item_column(vector);
+      if (tile >= tiles || (OUTPUTS % TILE_COLUMNS != 0 && channel >= OUTPUTS)) continue;
+      *(global Floats*)(products + (tile * PLANES + plane) * OUTPUTS + channel) = sums[row][vector];
+    }
+  }
+}
+
+kernel WORK_GROUP(GROUP_SIZE) void collect_products(CONVOLUTION_PARAMETERS,
+                                                    global const float* products) {
+  FOR_OWN_INDICES(index, tile_count(images) * (OUTPUTS / 4)) {
+    const uint tile = index / (OUTPUTS / 4);
+    const int channel = index % (OUTPUTS / 4) * 4;
+    transform_output(DESTINATION, cell_at(tile_map(), tile, 1), channel,
+                     products + tile * PLANES * OUTPUTS + channel, OUTPUTS);
+  }
+}

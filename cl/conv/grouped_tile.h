@@ -1,0 +1,80 @@
+// Any convolution, grouped and depthwise ones above all, as an implicit product of small tiles.
+// Channels-last in and out. Weights are [vector of outputs][tap][input in its group][lane].
+// One index is a tile in registers: one vector of output channels of ROWS cells side by side.
+// The file that includes this defines WEIGHT_BYTES, factors_at() and finish_vector().
+#include "conv/convolution.h"
+
+#define GROUPS (LAYER.output.channels / GROUP_OUTPUTS)
+#define DEPTHWISE (GROUP_INPUTS == 1 && GROUP_OUTPUTS == 1)
+#define FOR_ROWS(row) UNROLL for (int row = 0; row < ROWS; ++row)
+
+typedef global const uchar* Bytes;
+
+// Each group that has lanes in the vector takes a turn, with the weights of the others masked.
+INLINE void add_groups(Sums sums[ROWS], Bytes pixels[ROWS], Bytes weights, int channel) {
+  const Ints lane_groups = (channel + lane_numbers()) / GROUP_OUTPUTS;
+  const int last_group = min((channel + VECTOR_WIDTH - 1) / GROUP_OUTPUTS, GROUPS - 1);
+  for (int group = channel / GROUP_OUTPUTS; group <= last_group; ++group) {
+    for (int depth = 0; depth < GROUP_INPUTS; ++depth) {
+      Sums factors = factors_at(weights, depth * VECTOR_WIDTH);
+      if (GROUP_OUTPUTS % VECTOR_WIDTH != 0) factors = lane_groups == group ? factors : (Sums)0;
+      FOR_ROWS(row) {
+        const Sum value = load_one(LAYER.input.element, pixels[row], group * GROUP_INPUTS + depth);
+        sums[row] = MULTIPLY_ADD((Sums)value, factors, sums[row]);
+      }
+    }
+  }
+}
+
+INLINE void multiply_tile(Sums sums[ROWS], Bytes input, Bytes padding, Bytes weights, Cell first,
+                          int corner, int channel) {
+  const int bytes = element_size(LAYER.input.element);
+  FOR_ROWS(row) sums[row] = 0;
+  for (int y = 0; y < LAYER.window.height; ++y) {
+    for (int x = 0; x < LAYER.window.width;
+         ++x, weights += GROUP_INPUTS * VECTOR_WIDTH * WEIGHT_BYTES) {
+      Bytes pixels[ROWS];
+      FOR_ROWS(row) {
+        const Cell position = corner_of(LAYER, (Cell){first.image, first.y, first.x + row}, corner);
+        const Cell cell = under_tap(LAYER.window, position, y, x);
+        pixels[row] = contains(LAYER.input, cell.y, cell.x)
+                          ? input + (size_t)offset_of(LAYER.input, cell, 0) * bytes
+                          : padding;
+      }
+      if (DEPTHWISE) {
+        const Sums factors = factors_at(weights, 0);
+        FOR_ROWS(row) {
+          sums[row] =
+              MULTIPLY_ADD(load_input(LAYER.input, pixels[row], channel), factors, sums[row]);
+        }
+      } else {
+        add_groups(sums, pixels, weights, channel);
+      }
+    }
+  }
+}
+
+kernel WORK_GROUP(GROUP_SIZE) void convolve(CONVOLUTION_PARAMETERS, Bytes weights, Bytes padding) {
+  const uint vectors = LAYER.output.stored_channels / VECTOR_WIDTH;
+  const uint tiles_across = DIVIDE_UP(LAYER.output.width, ROWS);
+  const size_t channel_bytes =
+      (size_t)LAYER.window.height * LAYER.window.width * GROUP_INPUTS * WEIGHT_BYTES;
+  FOR_OWN_INDICES(index, images * LAYER.output.height * tiles_across * vectors) {
+    const int channel = index % vectors * VECTOR_WIDTH;
+    const uint line = index / vectors / tiles_across;
+    const Cell first = {line / LAYER.output.height, line % LAYER.output.height,
+                        index / vectors % tiles_across * ROWS};
+    Sums best[ROWS];
+#pragma unroll 1
+    for (int corner = 0; corner < corner_count(LAYER); ++corner) {
+      Sums sums[ROWS];
+      multiply_tile(sums, input, padding, weights + channel * channel_bytes, first, corner,
+                    channel);
+      FOR_ROWS(row) best[row] = corner == 0 ? sums[row] : LARGER(best[row], sums[row]);
+    }
+    FOR_ROWS(row) {
+      const Cell cell = {first.image, first.y, first.x + row};
+      if (cell.x < LAYER.output.width) finish_vector(DESTINATION, cell, channel, best[row]);
+    }
+  }
+}

@@ -1,0 +1,71 @@
+// Hopper's asynchronous copies, barriers and warpgroup products, as inline PTX. The host turns
+// lines that start with the mark of device/vendors.hpp from comments into instructions.
+#include "conv/nvidia/nvidia.h"
+
+#define WARPGROUP (4 * WARP)
+
+INLINE uint shared_address(local const void* pointer) { return (uint)(size_t)pointer; }
+
+// A barrier's phase ends once all its arrivals, and all the bytes that they announce, have come.
+typedef ulong Barrier;
+
+INLINE void init_barrier(local Barrier* barrier, int arrivals) {
+  __asm__ volatile("mbarrier.init.shared::cta.b64 [%0], %1;" ::"r"(shared_address(barrier)),
+                   "r"(arrivals)
+                   : "memory");
+}
+
+INLINE void arrive(local Barrier* barrier) {
+  __asm__ volatile("mbarrier.arrive.shared::cta.b64 _, [%0];" ::"r"(shared_address(barrier))
+                   : "memory");
+}
+
+INLINE void arrive_expecting(local Barrier* barrier, uint bytes) {
+  __asm__ volatile(
+      "mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;" ::"r"(shared_address(barrier)),
+      "r"(bytes)
+      : "memory");
+}
+
+// Waits for the end of the latest phase of this parity. A new barrier has just ended an odd one.
+INLINE void await(local Barrier* barrier, uint parity) {
+  __asm__ volatile(
+      "{\n.reg .pred ended;\n"
+      "again: mbarrier.try_wait.parity.shared::cta.b64 ended, [%0], %1;\n"
+      "@!ended bra again;\n}" ::"r"(shared_address(barrier)),
+      "r"(parity)
+      : "memory");
+}
+
+INLINE void copy_in_bulk(local void* target, global const void* source, uint bytes,
+                         local Barrier* barrier) {
+  __asm__ volatile(
+      "cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%1], %2, [%3];" ::
+          "r"(shared_address(target)),
+      "l"(source), "r"(bytes), "r"(shared_address(barrier))
+      : "memory");
+}
+
+INLINE void sync_warp(void) { __asm__ volatile("bar.warp.sync -1;" ::: "memory"); }
+
+// Shows this work-item's ordinary writes to later bulk copies and warpgroup products.
+INLINE void publish_to_async_units(void) { __asm__ volatile("fence.proxy.async;" ::: "memory"); }
+
+// Three warpgroups start with 168 registers each. One gives up what the other two then take.
+INLINE void give_up_registers(void) { __asm__ volatile("//@setmaxnreg.dec.sync.aligned.u32 40;"); }
+INLINE void take_registers(void) { __asm__ volatile("//@setmaxnreg.inc.sync.aligned.u32 232;"); }
+
+// A matrix in local memory, made of blocks of 8 rows by one piece. Those of a row are adjacent.
+INLINE ulong describe_matrix(uint address, uint bytes_between_row_groups) {
+  return upsample(bytes_between_row_groups / 16, (128 / 16) << 16 | address / 16);
+}
+
+INLINE void begin_products(void) { __asm__ volatile("//@wgmma.fence.sync.aligned;" ::: "memory"); }
+
+INLINE void await_products(void) {
+  __asm__ volatile("//@wgmma.commit_group.sync.aligned;\n//@wgmma.wait_group.sync.aligned 0;" ::
+                       : "memory");
+}
+
+// Keeps the compiler from moving other uses of a sum across the products that own it.
+#define PIN(sum) __asm__ volatile("" : SUM(sum)::"memory")

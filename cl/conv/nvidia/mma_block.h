@@ -1,0 +1,177 @@
+// One work-group's block of a convolution with mma.sync.
+// Channels-last or image-tiled in and out. The channel sum runs over taps, then channels, in steps
+// of four pieces. Weights are [16 channels][step][half of the step][lane], as the lanes hold them.
+//
+// A warp owns CHANNEL_TILES x CELL_TILES fragments and loads their operands straight into
+// registers, AHEAD steps before it needs them. A work-group has CELL_WARPS x CHANNEL_WARPS such
+// tiles, and SUM_WARPS warps share the steps of each. In a pooled layer, four cell tiles are the
+// corners of the same cells.
+#include "conv/nvidia/mma.h"
+
+// A chain holds this file once for each link, so there every name takes the link's number.
+#ifdef LINK
+#define Operands JOIN(Operands_, LINK)
+#define Sources JOIN(Sources_, LINK)
+#define find_cells JOIN(find_cells_, LINK)
+#define fetch_weights JOIN(fetch_weights_, LINK)
+#define fetch_values JOIN(fetch_values_, LINK)
+#define multiply JOIN(multiply_, LINK)
+#define add_up JOIN(add_up_, LINK)
+#define count_blocks JOIN(count_blocks_, LINK)
+#define convolve_block JOIN(convolve_block_, LINK)
+#endif
+
+#define CELL_WARPS (WARPS / (CHANNEL_WARPS * SUM_WARPS))
+#define OUTPUT_TILES (CELL_TILES / CORNERS)
+#define PIECE_CHANNELS (16 / element_size(LAYER.input.element))
+#define PIXEL_PIECES (LAYER.input.stored_channels / PIECE_CHANNELS)
+#define OWN_STEPS (STEPS / SUM_WARPS)
+
+#define FOR_FRAGMENTS(channels, cells)                                \
+  UNROLL for (int channels = 0; channels < CHANNEL_TILES; ++channels) \
+      UNROLL for (int cells = 0; cells < CELL_TILES; ++cells)
+
+typedef struct {
+  uint4 weights[CHANNEL_TILES][2];
+  uint4 values[CELL_TILES];
+} Operands;
+
+// Where a lane finds its operands. It loads piece lane % 4 of cell lane / 4 of every cell tile.
+typedef struct {
+  global const uint4* weights;
+  global const uchar* input;
+  uint offsets[CELL_TILES];
+  int y[CELL_TILES], x[CELL_TILES];
+} Sources;
+
+INLINE void find_cells(Sources* sources, uint first_cell, int images) {
+  UNROLL for (int tile = 0; tile < CELL_TILES; ++tile) {
+    const Cell cell =
+        cell_at(LAYER.output, first_cell + tile / CORNERS * 8 + lane_id() / 4, IMAGE_GROUP);
+    const Cell corner = under_tap(LAYER.window, corner_of(LAYER, cell, tile % CORNERS), 0, 0);
+    sources->offsets[tile] = offset_of(LAYER.input, corner, 0);
+    // Cells past the last image lie wholly in the padding.
+    sources->y[tile] = cell.image < images ? corner.y : LAYER.input.height;
+    sources->x[tile] = corner.x;
+  }
+}
+
+INLINE void fetch_weights(Operands* operands, const Sources* sources, uint step) {
+  UNROLL for (int tile = 0; tile < CHANNEL_TILES; ++tile) {
+    global const uint4* weights = sources->weights + step * 2 * WARP + tile * STEPS * 2 * WARP;
+    operands->weights[tile][0] = weights[0];
+    operands->weights[tile][1] = weights[WARP];
+  }
+}
+
+INLINE void fetch_values(Operands* operands, const Sources* sources, uint step) {
+  const uint piece = 4 * step + lane_id() % 4;
+  // Steps past the last tap have zero weights, so any finite values serve.
+  const uint tap = min(piece / PIXEL_PIECES, (uint)(LAYER.window.height * LAYER.window.width - 1));
+  const Cell shift = {0, tap / LAYER.window.width * LAYER.window.dilation_y,
+                      tap % LAYER.window.width * LAYER.window.dilation_x};
+  const uint offset = offset_of(LAYER.input, shift, piece % PIXEL_PIECES * PIECE_CHANNELS);
+  UNROLL for (int tile = 0; tile < CELL_TILES; ++tile) {
+    const uint bytes = (sources->offsets[tile] + offset) * element_size(LAYER.input.element);
+    operands->values[tile] = (uint)LAYER.input.zero_point * 0x01010101;
+    if (contains(LAYER.input, sources->y[tile] + shift.y, sources->x[tile] + shift.x)) {
+      operands->values[tile] = *(global const uint4*)(sources->input + bytes);
+    }
+  }
+}
+
+INLINE void multiply(Sums sums[CHANNEL_TILES][CELL_TILES], const Sources* sources, uint first_step,
+                     Gate gate) {
+  FOR_FRAGMENTS(channels, cells) sums[channels][cells] = 0;
+  Operands ring[AHEAD];
+  UNROLL for (int slot = 0; slot < min(AHEAD, OWN_STEPS); ++slot) {
+    fetch_weights(&ring[slot], sources, first_step + slot * SUM_WARPS);
+  }
+  pass(gate);
+  UNROLL for (int slot = 0; slot < min(AHEAD, OWN_STEPS); ++slot) {
+    fetch_values(&ring[slot], sources, first_step + slot * SUM_WARPS);
+  }
+#if STEPS <= 4
+#pragma unroll
+#else
+#pragma unroll 1
+#endif
+  for (int lap = 0; lap < OWN_STEPS; lap += AHEAD) {
+    UNROLL for (int slot = 0; slot < AHEAD; ++slot) {
+      if (OWN_STEPS % AHEAD != 0 && slot >= OWN_STEPS % AHEAD && lap + slot >= OWN_STEPS) continue;
+      const Operands* operands = &ring[slot];
+      FOR_FRAGMENTS(channels, cells) {
+        sums[channels][cells] = multiply_fragments(
+            operands->weights[channels][0], operands->values[cells].lo, sums[channels][cells]);
+      }
+      FOR_FRAGMENTS(channels, cells) {
+        sums[channels][cells] = multiply_fragments(
+            operands->weights[channels][1], operands->values[cells].hi, sums[channels][cells]);
+      }
+      const int next = lap + slot + AHEAD;
+      if (next >= OWN_STEPS) continue;
+      fetch_weights(&ring[slot], sources, first_step + next * SUM_WARPS);
+      fetch_values(&ring[slot], sources, first_step + next * SUM_WARPS);
+    }
+  }
+}
+
+INLINE Sums add_up(local const Partials partials, uint first_warp, int cell_tile) {
+  Sums total = partials[first_warp][cell_tile][lane_id()];
+  UNROLL for (int part = 1; part < SUM_WARPS; ++part) total +=
+      partials[first_warp + part][cell_tile][lane_id()];
+  return total;
+}
+
+INLINE uint count_blocks(int images) {
+  return DIVIDE_UP(cell_count(LAYER.output, images, IMAGE_GROUP), CELL_WARPS * OUTPUT_TILES * 8) *
+         CHANNEL_BLOCKS;
+}
+
+INLINE void convolve_block(uint block, global const void* input, global const uint4* weights,
+                           Destination to, int images, local Partials partials, Gate gate) {
+  const uint warp = warp_id();
+  const uint part = warp % SUM_WARPS;
+  const uint channel_warp =
+      block % CHANNEL_BLOCKS * CHANNEL_WARPS + warp / SUM_WARPS % CHANNEL_WARPS;
+  const uint cell_warp = block / CHANNEL_BLOCKS * CELL_WARPS + warp / (SUM_WARPS * CHANNEL_WARPS);
+  const uint first_cell = cell_warp * OUTPUT_TILES * 8;
+  const int first_channel = channel_warp * CHANNEL_TILES * 16 + quad_channel();
+
+  Terms tile_terms[CHANNEL_TILES];
+  UNROLL for (int tile = 0; tile < CHANNEL_TILES; ++tile) {
+    tile_terms[tile] = load_terms(LAYER, to.terms,
+                                  min(first_channel + 16 * tile, LAYER.output.stored_channels - 4));
+  }
+  Sources sources = {weights + channel_warp * CHANNEL_TILES * STEPS * 2 * WARP + lane_id(), input};
+  find_cells(&sources, first_cell, images);
+  Sums sums[CHANNEL_TILES][CELL_TILES];
+  multiply(sums, &sources, part, gate);
+
+  float peak = 0;
+  UNROLL for (int channels = 0; channels < CHANNEL_TILES; ++channels) {
+    if (SUM_WARPS > 1) {
+      if (channels > 0) barrier(CLK_LOCAL_MEM_FENCE);
+      UNROLL for (int tile = 0; tile < CELL_TILES; ++tile) partials[warp][tile][lane_id()] =
+          sums[channels][tile];
+      barrier(CLK_LOCAL_MEM_FENCE);
+    }
+    UNROLL for (int round = 0; round < OUTPUT_TILES; round += SUM_WARPS) {
+      const int tile = round + part;
+      if (OUTPUT_TILES % SUM_WARPS != 0 && tile >= OUTPUT_TILES) continue;
+      Sums best;
+      UNROLL for (int corner = 0; corner < CORNERS; ++corner) {
+        const Sums fragment = SUM_WARPS > 1 ? add_up(partials, warp - part, tile * CORNERS + corner)
+                                            : sums[channels][round * CORNERS + corner];
+        best = corner == 0 ? fragment : larger_sums(best, fragment);
+      }
+      const Sums quad = gather_quad(best);
+      const Cell cell = cell_at(LAYER.output, first_cell + tile * 8 + quad_cell(), IMAGE_GROUP);
+      const int channel = first_channel + 16 * channels;
+      if (cell.image >= images || channel >= LAYER.output.stored_channels) continue;
+      store_quad(LAYER, address_of(LAYER.output, to.output, cell, channel),
+                 to_levels(LAYER, to, tile_terms[channels], cell, channel, quad), &peak);
+    }
+  }
+  report_peak(to.overflow, peak);
+}

@@ -1,0 +1,95 @@
+// NVIDIA's instructions from Ampere on, as inline PTX.
+#include "conv/convolution.h"
+
+#define WARP 32
+
+// Asm operands that hold one sum.
+#if INTEGER
+#define SUM(value) "+r"(value)
+#define LEAST_SUM INT_MIN
+#else
+#define SUM(value) "+f"(value)
+#define LEAST_SUM (-INFINITY)
+#endif
+
+INLINE int lane_id(void) { return get_local_id(0) % WARP; }
+
+// Through a shuffle, which tells the compiler that all lanes agree.
+INLINE int warp_id(void) {
+  int warp;
+  __asm__ volatile("shfl.sync.idx.b32 %0, %1, 0, 31, -1;"
+                   : "=r"(warp)
+                   : "r"((int)get_local_id(0) / WARP));
+  return warp;
+}
+
+// Swaps with the lane whose number differs in the bits of `mask`.
+INLINE Sum swap_across_lanes(Sum value, int mask) {
+  __asm__ volatile("shfl.sync.bfly.b32 %0, %0, %1, 31, -1;" : SUM(value) : "r"(mask));
+  return value;
+}
+
+// LARGER in one instruction.
+INLINE float larger_float(float a, float b) {
+  float larger;
+  __asm__("max.NaN.f32 %0, %1, %2;" : "=f"(larger) : "f"(a), "f"(b));
+  return larger;
+}
+
+INLINE Floats larger_floats(Floats a, Floats b) {
+  return (Floats)(larger_float(a.x, b.x), larger_float(a.y, b.y), larger_float(a.z, b.z),
+                  larger_float(a.w, b.w));
+}
+
+INLINE Sums larger_sums(Sums a, Sums b) {
+#if INTEGER
+  return max(a, b);
+#else
+  return larger_floats(a, b);
+#endif
+}
+
+INLINE uint pack_pair(int element, float2 pair) {
+  uint packed;
+  if (element == F16) {
+    __asm__("cvt.rn.f16x2.f32 %0, %2, %1;" : "=r"(packed) : "f"(pair.x), "f"(pair.y));
+  } else {
+    __asm__("cvt.rn.bf16x2.f32 %0, %2, %1;" : "=r"(packed) : "f"(pair.x), "f"(pair.y));
+  }
+  return packed;
+}
+
+// The low byte of each word.
+INLINE uint pack_bytes(Uints words) {
+  uint low, high, packed;
+  __asm__("prmt.b32 %0, %1, %2, 0x40;" : "=r"(low) : "r"(words.x), "r"(words.y));
+  __asm__("prmt.b32 %0, %1, %2, 0x40;" : "=r"(high) : "r"(words.z), "r"(words.w));
+  __asm__("prmt.b32 %0, %1, %2, 0x5410;" : "=r"(packed) : "r"(low), "r"(high));
+  return packed;
+}
+
+// Ordered across work-groups, which OpenCL C 1.2 cannot ask for.
+INLINE uint acquire(global const uint* counter) {
+  uint value;
+  __asm__ volatile("ld.acquire.gpu.global.u32 %0, [%1];" : "=r"(value) : "l"(counter) : "memory");
+  return value;
+}
+
+INLINE void release_increment(global uint* counter) {
+  __asm__ volatile("red.release.gpu.global.add.u32 [%0], 1;" ::"l"(counter) : "memory");
+}
+
+INLINE void fence_device(void) { __asm__ volatile("fence.acq_rel.gpu;" ::: "memory"); }
+
+#ifdef SHAPE_AND_TYPES
+// A warp adds 16 channels of weights times 8 cells of values, over 32 bytes of the channel sum.
+INLINE Sums multiply_fragments(uint4 weights, uint2 values, Sums sums) {
+  Sum a = sums.x, b = sums.y, c = sums.z, d = sums.w;
+  __asm__ volatile("mma.sync.aligned." SHAPE_AND_TYPES
+                   " {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"
+                   : SUM(a), SUM(b), SUM(c), SUM(d)
+                   : "r"(weights.x), "r"(weights.y), "r"(weights.z), "r"(weights.w), "r"(values.x),
+                     "r"(values.y));
+  return (Sums)(a, b, c, d);
+}
+#endif

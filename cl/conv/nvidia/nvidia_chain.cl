@@ -1,0 +1,52 @@
+// Several layers of a small batch in one launch, since each takes less time than launching it.
+// The host puts mma_block.h above this once for each link of the chain.
+//
+// The blocks of all links form one list. A work-group draws the next, fetches its first weights,
+// and waits until the earlier links are done. Whatever it waits for was drawn by a work-group that
+// is already running, so the chain ends however many run at once.
+#include "conv/nvidia/mma.h"
+
+typedef struct {
+  uint drawn, padding[31], done, exited;
+} Counters;
+
+INLINE uint draw_block(global Counters* counters, local uint* mailbox, bool finished_one) {
+  barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
+  if (get_local_id(0) == 0) *mailbox = atomic_inc(&counters->drawn);
+  if (get_local_id(0) == WARP && finished_one) release_increment(&counters->done);
+  barrier(CLK_LOCAL_MEM_FENCE);
+  return *mailbox;
+}
+
+// The last work-group to leave makes the counters ready for the next launch.
+INLINE void leave(global Counters* counters) {
+  if (get_local_id(0) != WARP) return;
+  fence_device();
+  if (atomic_inc(&counters->exited) < get_num_groups(0) - 1) return;
+  fence_device();
+  counters->drawn = counters->done = counters->exited = 0;
+}
+
+#define RUN_LINK(link, input, residual, output, terms, weights)                             \
+  for (const uint end = first + count_blocks_##link(images); block < end;                   \
+       block = draw_block(counters, &mailbox, true)) {                                      \
+    const Destination to = {(global const float*)(constants + terms),                       \
+                            buffer_##residual,                                              \
+                            buffer_##output,                                                \
+                            {first_overflow, layer_number + link}};                         \
+    convolve_block_##link(block - first, buffer_##input,                                    \
+                          (global const uint4*)(constants + weights), to, images, partials, \
+                          (Gate){&counters->done, first});                                  \
+  }                                                                                         \
+  first += count_blocks_##link(images);
+
+kernel WORK_GROUP(WARPS* WARP) void convolve(global const uchar* constants,
+                                             global Counters* counters, global int* first_overflow,
+                                             int layer_number, int images AND_BUFFERS) {
+  local Partials partials;
+  local uint mailbox;
+  uint first = 0;
+  uint block = draw_block(counters, &mailbox, false);
+  FOR_LINKS(RUN_LINK)
+  leave(counters);
+}

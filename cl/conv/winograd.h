@@ -1,0 +1,172 @@
+// Winograd transforms for 3x3 convolution of stride 1, on vectors of channels. A tile of
+// TILE x TILE outputs takes POINTS x POINTS products. ops/conv/winograd.cpp transforms the weights.
+//   6 points: F(4x4, 3x3), at 0, ±1, ±2 and infinity. Integers take -1/2 for -2: patches and
+//             weights then just fit 16 bits, and the results' scale has only two factors of 2.
+//   4 points: F(2x2, 3x3), at 0, ±1 and infinity.
+//   3 points: a whole padded 2x2 map, where the product is a 2x2 Toeplitz one.
+#include "conv/convolution.h"
+
+#define TILE (POINTS == 6 ? 4 : 2)
+#define PATCH (POINTS == 3 ? 2 : POINTS)
+#define PLANES (POINTS * POINTS)
+
+#if INTEGER
+typedef short Value;
+typedef WIDE(short) Values;
+typedef Uints Products;  // They wrap around, which leaves the results exact modulo 2^32.
+
+INLINE Values load_values(global const void* input, uint offset) {
+  return WIDE(convert_short)(*(global const WIDE(uchar)*)((global const uchar*)input + offset)) -
+         (Value)LAYER.input.zero_point;
+}
+
+// Weights were scaled to make them whole: by 4 x 225, by 4, or not at all.
+INLINE Sums unscale(Products scaled) {
+  const uint inverse_of_225 = 0x87654321;
+  return WIDE(as_int)(POINTS == 6 ? scaled * inverse_of_225 : scaled) >> (POINTS == 3 ? 0 : 2);
+}
+#else
+typedef float Value;
+typedef Floats Values;
+typedef Floats Products;
+
+INLINE Values load_values(global const void* input, uint offset) {
+  return load(LAYER.input.element, input, offset);
+}
+
+INLINE Sums unscale(Products scaled) { return scaled; }
+#endif
+
+INLINE void spread(const Values d[PATCH], Values v[POINTS]) {
+#if POINTS == 6 && INTEGER
+  const Values two = 2, three = 3;
+  const Values step_1 = d[3] - d[1];
+  const Values step_2 = d[4] - d[2];
+  const Values odd = two * step_1 - three * d[2];
+  const Values even = two * step_2 - three * d[3];
+  v[0] = two * (step_2 - d[2] + d[0]) - three * step_1;
+  v[1] = even + odd;
+  v[2] = even - odd;
+  v[3] = two * step_2 + step_1;
+  v[4] = step_2 - two * step_1;
+  v[5] = two * (d[5] - d[3] - step_1) - three * step_2;
+#elif POINTS == 6
+  const Floats even_1 = fma((Floats)-4, d[2], d[4]);
+  const Floats odd_1 = fma((Floats)-4, d[1], d[3]);
+  const Floats even_2 = d[4] - d[2];
+  const Floats odd_2 = d[3] - d[1];
+  v[0] = fma((Floats)4, d[0] - d[2], even_2);
+  v[1] = even_1 + odd_1;
+  v[2] = even_1 - odd_1;
+  v[3] = fma((Floats)2, odd_2, even_2);
+  v[4] = fma((Floats)-2, odd_2, even_2);
+  v[5] = fma((Floats)-4, odd_2, d[5] - d[3]);
+#elif POINTS == 4
+  v[0] = d[0] - d[2];
+  v[1] = d[1] + d[2];
+  v[2] = d[2] - d[1];
+  v[3] = d[3] - d[1];
+#else
+  v[0] = d[0] + d[1];
+  v[1] = d[1];
+  v[2] = d[0];
+#endif
+}
+
+INLINE void collect(const Products m[POINTS], Products y[TILE]) {
+#if POINTS == 6 && INTEGER
+  const Products sum = m[1] + m[2];
+  const Products difference = m[1] - m[2];
+  y[0] = m[0] + sum + m[3] + 8 * m[4];
+  y[1] = difference + 2 * m[3] - 4 * m[4];
+  y[2] = sum + 4 * m[3] + 2 * m[4];
+  y[3] = difference + 8 * m[3] - m[4] + m[5];
+#elif POINTS == 6
+  const Floats sum_1 = m[1] + m[2];
+  const Floats difference_1 = m[1] - m[2];
+  const Floats sum_2 = m[3] + m[4];
+  const Floats difference_2 = m[3] - m[4];
+  y[0] = m[0] + sum_1 + sum_2;
+  y[1] = fma((Floats)2, difference_2, difference_1);
+  y[2] = fma((Floats)4, sum_2, sum_1);
+  y[3] = fma((Floats)8, difference_2, difference_1) + m[5];
+#elif POINTS == 4
+  y[0] = m[0] + m[1] + m[2];
+  y[1] = m[1] - m[2] + m[3];
+#else
+  y[0] = m[0] + m[1];
+  y[1] = m[0] + m[2];
+#endif
+}
+
+// The tiles of an image, as the pixels of a small map.
+INLINE Tensor tile_map(void) {
+  const int cells_per_side = LAYER.pooled ? TILE / 2 : TILE;
+  Tensor map = LAYER.output;
+  map.height = DIVIDE_UP(map.height, cells_per_side);
+  map.width = DIVIDE_UP(map.width, cells_per_side);
+  return map;
+}
+
+INLINE int tile_count(int images) { return cell_count(tile_map(), images, 1); }
+
+INLINE Cell patch_corner(Cell tile) {
+  const Cell position = {tile.image, tile.y * TILE, tile.x * TILE};
+  return POINTS == 3 ? position : under_tap(LAYER.window, position, 0, 0);
+}
+
+// Writes the tile's transformed patch to one vector in each plane.
+INLINE void transform_input(global const void* input, Cell tile, int channel, global Value* planes,
+                            size_t plane_stride) {
+  const Cell corner = patch_corner(tile);
+  Values half_done[POINTS][PATCH];
+  UNROLL for (int x = 0; x < PATCH; ++x) {
+    Values column[PATCH], spread_column[POINTS];
+    UNROLL for (int y = 0; y < PATCH; ++y) {
+      const Cell cell = {tile.image, corner.y + y, corner.x + x};
+      column[y] = contains(LAYER.input, cell.y, cell.x)
+                      ? load_values(input, offset_of(LAYER.input, cell, channel))
+                      : (Values)0;
+    }
+    spread(column, spread_column);
+    UNROLL for (int y = 0; y < POINTS; ++y) half_done[y][x] = spread_column[y];
+  }
+  UNROLL for (int y = 0; y < POINTS; ++y) {
+    Values row[POINTS];
+    spread(half_done[y], row);
+    UNROLL for (int x = 0; x < POINTS; ++x) {
+      *(global Values*)(planes + (y * POINTS + x) * plane_stride) = row[x];
+    }
+  }
+}
+
+// Turns one vector of products from each plane into the tile's outputs.
+INLINE void transform_output(Destination to, Cell tile, int channel, global const Sum* planes,
+                             size_t plane_stride) {
+  Products half_done[TILE][POINTS];
+  UNROLL for (int x = 0; x < POINTS; ++x) {
+    Products column[POINTS], collected[TILE];
+    UNROLL for (int y = 0; y < POINTS; ++y) {
+      column[y] = *(global const Products*)(planes + (y * POINTS + x) * plane_stride);
+    }
+    collect(column, collected);
+    UNROLL for (int y = 0; y < TILE; ++y) half_done[y][x] = collected[y];
+  }
+  Products sums[TILE][TILE];
+  UNROLL for (int y = 0; y < TILE; ++y) collect(half_done[y], sums[y]);
+
+  Convolution layer = LAYER;
+  layer.input.zero_point = 0;  // The patches are already without it.
+  const int step = LAYER.pooled ? 2 : 1;
+  UNROLL for (int y = 0; y < TILE; y += step) {
+    UNROLL for (int x = 0; x < TILE; x += step) {
+      Sums best = unscale(sums[y][x]);
+      UNROLL for (int corner = 1; corner < corner_count(LAYER); ++corner) {
+        best = LARGER(best, unscale(sums[y + corner / 2][x + corner % 2]));
+      }
+      const Cell cell = {tile.image, tile.y * (TILE / step) + y / step,
+                         tile.x * (TILE / step) + x / step};
+      if (contains(LAYER.output, cell.y, cell.x)) finish(layer, to, cell, channel, best);
+    }
+  }
+}

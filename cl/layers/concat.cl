@@ -1,0 +1,22 @@
+// The channels of INPUT, then those of SECOND.
+#include "layers/simple_layer.h"
+
+INLINE Floats joined_at(global const void* input, global const void* second, Cell cell,
+                        int channel) {
+  if (channel + VECTOR_WIDTH <= INPUT.channels) return real_at(INPUT, input, cell, channel);
+  if (INPUT.channels % VECTOR_WIDTH == 0) {
+    const int last_vector = SECOND.stored_channels - VECTOR_WIDTH;
+    return real_at(SECOND, second, cell, min(channel - INPUT.channels, last_vector));
+  }
+  float lanes[VECTOR_WIDTH];
+  for (int lane = 0; lane < VECTOR_WIDTH; ++lane) {
+    const int own = min(channel + lane, OUTPUT.channels - 1);
+    lanes[lane] = own < INPUT.channels ? one_real_at(INPUT, input, cell, own)
+                                       : one_real_at(SECOND, second, cell, own - INPUT.channels);
+  }
+  return WIDE(vload)(0, lanes);
+}
+
+kernel WORK_GROUP(GROUP_SIZE) void concat(SIMPLE_PARAMETERS) {
+  STORE_OWN_VECTORS(joined_at(input, second, cell, channel))
+}

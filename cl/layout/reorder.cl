@@ -1,0 +1,30 @@
+// Copies a tensor into another layout and element type; unused channels become zero. Images enter
+// the network this way, and bytes are normalised through a table of [channel][byte].
+// One index is a 16-byte piece of one output cell.
+#include "base/tensor.h"
+
+INLINE float read_real(global const void* input, global const float* normalised, Cell cell,
+                       int channel) {
+  if (channel >= INPUT.channels) return 0;
+  const uint offset = offset_of(INPUT, cell, channel);
+  if (NORMALISE) return normalised[channel * 256 + ((global const uchar*)input)[offset]];
+  return REAL_OF(INPUT, load_one(INPUT.element, input, offset));
+}
+
+kernel WORK_GROUP(GROUP_SIZE) void reorder(global const void* input, global void* output,
+                                           global const float* normalised,
+                                           global int* first_overflow, int layer_number,
+                                           int images) {
+  const int pieces = OUTPUT.stored_channels / VECTOR_WIDTH;
+  FOR_OWN_INDICES(index, cell_count(OUTPUT, images, IMAGE_GROUP) * pieces) {
+    const Cell cell = cell_at(OUTPUT, index / pieces, IMAGE_GROUP);
+    if (cell.image >= images) continue;
+    const int channel = index % pieces * VECTOR_WIDTH;
+    float real[VECTOR_WIDTH];
+    UNROLL for (int lane = 0; lane < VECTOR_WIDTH; ++lane) {
+      real[lane] = read_real(input, normalised, cell, channel + lane);
+    }
+    store(OUTPUT.element, output, offset_of(OUTPUT, cell, channel),
+          LEVEL_OF(OUTPUT, WIDE(vload)(0, real)), (Overflow){first_overflow, layer_number});
+  }
+}

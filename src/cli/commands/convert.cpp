@@ -1,0 +1,63 @@
+#include <fmt/core.h>
+
+#include "cnn/error.hpp"
+#include "commands/commands.hpp"
+#include "commands/inputs.hpp"
+#include "output/terminal.hpp"
+
+namespace cnn::cli {
+namespace {
+
+void convert_weights(const Options& options, const Model& model) {
+  check_outputs(options);
+  if (!options.calibration.empty() && options.output.extension() != ".safetensors") {
+    throw InputError(options.output.string() + ": only .safetensors can store a calibration");
+  }
+  if (model.normalisation_is_assumed() && options.output.extension() == ".safetensors") {
+    print_warnings(std::vector<std::string>{assumed_normalisation});
+  }
+  calibrated(model, options).save(options.output, options.weight_type);
+  fmt::print(stderr, "wrote the weights to {}\n", options.output.string());
+}
+
+void convert_images(const Options& options, const Model& model) {
+  const Dataset dataset = load_dataset(options, model);
+  const bool with_labels = !options.labels_output.empty();
+  if (with_labels && dataset.labels.empty()) {
+    throw InputError("--labels-output needs CIFAR-10 batches, class folders or --labels");
+  }
+  check_outputs(options, dataset);
+  save_images(options.output, *dataset.images, model);
+  fmt::print(stderr, "wrote {} images to {}\n", dataset.images->size(), options.output.string());
+  if (with_labels) {
+    save_labels(options.labels_output, dataset.labels);
+    fmt::print(stderr, "wrote their labels to {}\n", options.labels_output.string());
+  }
+}
+
+/// Raw floats under the name of another format would mislead whatever reads them next.
+void refuse_misleading_name(const std::filesystem::path& path, bool for_images) {
+  const std::string extension = path.extension().string();
+  if (extension == ".npy" || extension == ".json" || extension == ".onnx" || extension == ".csv" ||
+      extension == ".txt" || (for_images && extension == ".safetensors")) {
+    throw InputError(fmt::format(
+        "{}: convert writes raw .bin files, and weights also as .safetensors", path.string()));
+  }
+}
+
+}  // namespace
+
+ExitStatus run_convert(const Options& options) {
+  const bool for_images = !options.dataset.images.empty();
+  refuse_misleading_name(options.output, for_images);
+  refuse_misleading_name(options.labels_output, for_images);
+  const Model model = load_model(options);
+  if (for_images) {
+    convert_images(options, model);
+  } else {
+    convert_weights(options, model);
+  }
+  return ExitStatus::success;
+}
+
+}  // namespace cnn::cli

@@ -1,0 +1,56 @@
+#include <fmt/format.h>
+
+#include "cnn/device.hpp"
+#include "commands/commands.hpp"
+#include "output/json.hpp"
+
+namespace cnn::cli {
+namespace {
+
+std::vector<std::string_view> precisions_of(const DeviceInfo& device) {
+  std::vector<std::string_view> names;
+  names.reserve(device.precisions.size());
+  for (const Precision precision : device.precisions) names.push_back(to_string(precision));
+  return names;
+}
+
+Json device_json(const DeviceInfo& device, bool is_default) {
+  return {{"index", device.index},
+          {"name", device.name},
+          {"kind", to_string(device.kind)},
+          {"platform", device.platform},
+          {"driver", device.driver},
+          {"compute_units", device.compute_units},
+          {"clock_mhz", device.clock_mhz},
+          {"memory_bytes", device.memory_bytes},
+          {"precisions", precisions_of(device)},
+          {"default", is_default}};
+}
+
+void print_device(const DeviceInfo& device, bool is_default) {
+  constexpr double gibibyte = 1 << 30;
+  fmt::print("{}: {}{}\n", device.index, device.name, is_default ? " (default)" : "");
+  fmt::print("   {}, {} compute units at {} MHz, {:.1f} GiB\n", to_string(device.kind),
+             device.compute_units, device.clock_mhz,
+             static_cast<double>(device.memory_bytes) / gibibyte);
+  fmt::print("   {}, driver {}\n", device.platform, device.driver);
+  fmt::print("   precisions: {}\n", fmt::join(precisions_of(device), ", "));
+}
+
+}  // namespace
+
+ExitStatus run_devices(const Options& options) {
+  const int default_index = find_device().index;  // Says what to install if there is none.
+  Json list = Json::array();
+  for (const DeviceInfo& device : list_devices()) {
+    if (options.json) {
+      list.push_back(device_json(device, device.index == default_index));
+    } else {
+      print_device(device, device.index == default_index);
+    }
+  }
+  if (options.json) print_json(list);
+  return ExitStatus::success;
+}
+
+}  // namespace cnn::cli

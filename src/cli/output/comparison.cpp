@@ -1,0 +1,166 @@
+#include "output/comparison.hpp"
+
+#include <algorithm>
+#include <array>
+#include <fstream>
+
+#include "cnn/error.hpp"
+#include "output/page.hpp"
+#include "output/terminal.hpp"
+
+namespace cnn::cli {
+namespace {
+
+constexpr std::array legend{
+    "Images/s: batches back to back, their input already on the device.",
+    "Latency: one such batch alone, on the wall clock.",
+    "Whole job: from images in host memory to predictions on the host.",
+    "Times are medians, with (slowest - fastest) / median in brackets.",
+    "Of peak: operations counted as direct convolution, over the device's measured fp32 peak.",
+    "Winograd, tensor cores and narrow types can take that past 100%."};
+
+std::optional<double> figure_of(const Json& result, const char* key) {
+  const auto member = result.find(key);
+  if (member == result.end() || member->is_null()) return std::nullopt;
+  return member->get<double>();
+}
+
+std::string formatted(const Json& result, const char* key, int decimals,
+                      const char* spread_key = "") {
+  const auto figure = figure_of(result, key);
+  if (!figure) return "-";
+  const auto spread = figure_of(result, spread_key);
+  return fmt::format("{:.{}f}{}", *figure, decimals, spread ? " (" + percent(spread) + ")" : "");
+}
+
+std::string device_of(const Json& run) {
+  const std::string source = run.value("source", "");
+  return (source.empty() ? "" : source + ": ") + run.at("device").get<std::string>();
+}
+
+std::string title_of(const Json& run) {
+  const double batch = run.at("batch");
+  return fmt::format("{}, {}{}", device_of(run), run.at("precision").get<std::string>(),
+                     batch == 0 ? "" : fmt::format(", batch {}", batch));
+}
+
+std::string failure_text(const Json& failure) {
+  return fmt::format("No result for {}: {}", title_of(failure),
+                     failure.at("error").get<std::string>());
+}
+
+double speed_of(const Json& result) { return result.at("images_per_second"); }
+
+Table results_table(const Json& results) {
+  double best = 0;
+  for (const Json& result : results) best = std::max(best, speed_of(result));
+  Table table{"<<>>>>>>>>><",
+              {{"Device", "Precision", "Batch", "Images/s", "Of best", "Of peak", "Latency ms",
+                "Job images", "Whole job ms", "Set-up s", "Accuracy", "Path"}}};
+  for (const Json& result : results) {
+    const auto accuracy = figure_of(result, "accuracy");
+    table.rows.push_back(
+        {device_of(result), result.at("precision"), formatted(result, "batch", 0),
+         formatted(result, "images_per_second", 0, "images_per_second_spread"),
+         percent(speed_of(result) / best), percent(figure_of(result, "share_of_peak")),
+         formatted(result, "latency_ms", 3, "latency_spread"), formatted(result, "job_images", 0),
+         formatted(result, "job_ms", 2, "job_spread"), formatted(result, "setup_seconds", 2),
+         percent(accuracy) + (accuracy ? " of " + formatted(result, "accuracy_images", 0) : ""),
+         result.value("path", "")});
+  }
+  return table;
+}
+
+/// Speeds mean little beside each other unless they are for the same work.
+std::vector<std::string> notes_on(const Comparison& comparison) {
+  std::vector<std::string> notes;
+  const auto work = [](const Json& result) { return figure_of(result, "flops_per_image"); };
+  if (std::ranges::any_of(comparison.results, [&](const Json& result) {
+        return work(result) != work(comparison.results.front());
+      })) {
+    notes.emplace_back("These results are not all for the same network.");
+  }
+  for (const Json& failure : comparison.failures) notes.push_back(failure_text(failure));
+  notes.insert(notes.end(), legend.begin(), legend.end());
+  return notes;
+}
+
+Json read_saved_json(const std::filesystem::path& path) {
+  constexpr std::uintmax_t most_bytes = 16 << 20;
+  constexpr int deepest = 16;
+  std::error_code error;
+  const std::uintmax_t bytes = file_size(path, error);
+  if (error) throw InputError(error.message());
+  if (bytes > most_bytes) throw InputError(fmt::format("the limit is {} bytes", most_bytes));
+  return Json::parse(std::ifstream(path), [&](int depth, Json::parse_event_t, const Json&) {
+    if (depth > deepest) throw InputError(fmt::format("it nests deeper than {}", deepest));
+    return true;
+  });
+}
+
+/// Throws unless all of it can be shown.
+void check(const Comparison& comparison) {
+  if (comparison.results.empty()) throw InputError("it holds none");
+  for (const Json& result : comparison.results) {
+    if (speed_of(result) <= 0 || result.at("latency_ms").get<double>() <= 0) {
+      throw InputError("a speed or a latency is not above zero");
+    }
+    title_of(result);
+  }
+  results_table(comparison.results);
+  notes_on(comparison);
+}
+
+void print_comparison(const Comparison& comparison) {
+  print_table(results_table(comparison.results));
+  fmt::print("\n");
+  for (const std::string& note : notes_on(comparison)) fmt::print("{}\n", note);
+}
+
+void save_page(const std::filesystem::path& path, const Comparison& comparison) {
+  const Json& results = comparison.results;
+  Page page("Device comparison");
+  const auto add_chart = [&](const char* heading, const char* key, int decimals) {
+    std::vector<ChartBar> bars;
+    for (const Json& result : results) {
+      bars.push_back({title_of(result), result.at(key), formatted(result, key, decimals)});
+    }
+    page.heading(heading);
+    page.chart(bars);
+  };
+  add_chart("Images per second: longer is better", "images_per_second", 0);
+  add_chart("Milliseconds for one batch: shorter is better", "latency_ms", 3);
+  page.heading("All figures");
+  page.table(results_table(results));
+  for (const std::string& note : notes_on(comparison)) page.note(note);
+  page.save(path);
+}
+
+}  // namespace
+
+void Comparison::merge(const std::filesystem::path& path) {
+  try {
+    const Json file = read_saved_json(path);
+    const Comparison saved{file.at("results"), file.value("failures", Json::array())};
+    check(saved);
+    const auto append = [&](Json& list, const Json& runs) {
+      for (const Json& run : runs) list.emplace_back(run).emplace("source", path.stem().string());
+    };
+    append(results, saved.results);
+    append(failures, saved.failures);
+  } catch (const std::exception& error) {
+    throw InputError(fmt::format("{}: cannot read it as results of `bench --json`: {:.240}",
+                                 path.string(), error.what()));
+  }
+}
+
+void Comparison::publish(const Options& options) const {
+  if (!options.report.empty()) save_page(options.report, *this);
+  if (options.json) {
+    print_json({{"results", results}, {"failures", failures}});
+  } else {
+    print_comparison(*this);
+  }
+}
+
+}  // namespace cnn::cli

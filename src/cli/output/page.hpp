@@ -1,0 +1,46 @@
+#pragma once
+
+#include <filesystem>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "output/table.hpp"
+
+namespace cnn::cli {
+
+struct ChartBar {
+  std::string label;
+  double value = 0;
+  std::string figure;
+};
+
+struct Card {
+  std::string png;
+  std::string title;
+  Row lines;
+};
+
+/// One self-contained HTML page, with no scripts. All that it is given is plain text.
+class Page {
+ public:
+  explicit Page(std::string_view title);
+
+  void heading(std::string_view text);
+  void note(std::string_view text);
+  /// Rows of a name and a value.
+  void facts(const Table& table);
+  /// The first row is the header.
+  void table(const Table& table);
+  /// A square table of counts, each shaded by its share of its row.
+  void matrix(const Table& table);
+  void chart(std::span<const ChartBar> bars);
+  void gallery(std::span<const Card> cards);
+
+  void save(const std::filesystem::path& path) const;
+
+ private:
+  std::string html_;
+};
+
+}  // namespace cnn::cli

@@ -1,0 +1,12 @@
+#pragma once
+
+#include <filesystem>
+
+#include "output/summary.hpp"
+
+namespace cnn::cli {
+
+/// Writes the HTML page for a run of the main job.
+void save_report(const std::filesystem::path& path, const Summary& summary);
+
+}  // namespace cnn::cli

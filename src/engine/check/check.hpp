@@ -1,0 +1,26 @@
+#pragma once
+
+#include <span>
+
+#include "cnn/verify.hpp"
+#include "device/context.hpp"
+#include "engine/plan/plan.hpp"
+#include "engine/run/loaded_step.hpp"
+#include "reference/maps.hpp"
+
+// How `verify`, the tuner, the vendor trials and the tests tell that a step is right.
+namespace cnn {
+
+/// Compares what a step made of `inputs` with what the reference makes of them.
+StepCheck judge(const Step& step, std::span<const Maps> inputs, const Maps& output);
+
+/// Buffers of a step's own, full of `byte`.
+Bindings private_bindings(const Context& context, const Plan& plan, const Step& step,
+                          const Recipe& recipe, cl_uchar byte);
+
+/// Runs a step alone on `images` of seeded noise, in buffers that start full of NaN, and judges
+/// it. It fails too if a padding channel is left NaN, or if one of `repeats` more runs differs.
+StepCheck check_alone(Context& context, const Plan& plan, const Step& step, int images,
+                      int repeats = 0);
+
+}  // namespace cnn

@@ -1,0 +1,42 @@
+#include "engine/check/transfer.hpp"
+
+#include <algorithm>
+
+namespace cnn {
+namespace {
+
+std::size_t bytes_holding(Tensor tensor, int images) {
+  if (tensor.layout.order != Layout::Order::image_tiled) tensor.images = images;
+  return tensor.bytes();
+}
+
+}  // namespace
+
+void upload(const Context& context, const cl::Buffer& buffer, const Tensor& tensor,
+            const Maps& maps) {
+  context.map(buffer, bytes_holding(tensor, maps.images), CL_MAP_WRITE, [&](auto data) {
+    maps.for_each([&](int image, int channel, int y, int x) {
+      float level = tensor.levels.level_of(static_cast<float>(maps.at(image, channel, y, x)));
+      if (tensor.element == Element::u8) level = std::clamp(level, 0.F, 255.F);
+      write_element(tensor.element, data, tensor.offset_of(image, channel, y, x), level);
+      if (channel > 0) return;
+      for (int spare = tensor.shape.channels; spare < tensor.stored_channels(); ++spare) {
+        write_element(tensor.element, data, tensor.offset_of(image, spare, y, x), 0);
+      }
+    });
+  });
+}
+
+Maps download(const Context& context, const cl::Buffer& buffer, const Tensor& tensor, int images) {
+  Maps maps{images, tensor.shape};
+  context.map(buffer, bytes_holding(tensor, images), CL_MAP_READ, [&](auto data) {
+    maps.for_each([&](int image, int channel, int y, int x) {
+      const float level =
+          read_element(tensor.element, data, tensor.offset_of(image, channel, y, x));
+      maps.values[maps.index(image, channel, y, x)] = tensor.levels.real_of(level);
+    });
+  });
+  return maps;
+}
+
+}  // namespace cnn

@@ -1,0 +1,60 @@
+#include "engine/run/input_check.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <cstdint>
+
+#include "core/fail.hpp"
+
+namespace cnn {
+namespace {
+
+/// Maps a float's bits to an integer of the same order, and back. NaNs lie beyond the infinities.
+/// Compilers vectorise a search for the extremes of integers, but not of floats.
+std::int32_t flip_negatives(std::int32_t bits) { return bits ^ ((bits >> 31) & 0x7fffffff); }
+
+}  // namespace
+
+Range joined(Range one, Range other) {
+  return {std::min(one.low, other.low), std::max(one.high, other.high)};
+}
+
+Range checked_range(std::span<const float> pixels, const Shape& shape, std::size_t first) {
+  std::int32_t least = std::numeric_limits<std::int32_t>::max();
+  std::int32_t most = std::numeric_limits<std::int32_t>::min();
+  for (const float value : pixels) {
+    const std::int32_t key = flip_negatives(std::bit_cast<std::int32_t>(value));
+    least = std::min(least, key);
+    most = std::max(most, key);
+  }
+  const Range range{std::bit_cast<float>(flip_negatives(least)),
+                    std::bit_cast<float>(flip_negatives(most))};
+  if (std::isfinite(range.low) && std::isfinite(range.high)) return range;
+
+  const auto bad = std::ranges::find_if(pixels, [](float value) { return !std::isfinite(value); });
+  const std::size_t index = bad - pixels.begin();
+  fail("image {} holds {} in channel {}, row {}, column {}", first + index / shape.size(),
+       std::isnan(*bad) ? "NaN" : "an infinity", index % shape.size() / shape.pixels(),
+       index % shape.pixels() / shape.width, index % shape.width);
+}
+
+std::string range_warning(Range seen, const Normalisation& normalisation) {
+  Range expected = empty_range;
+  for (std::size_t channel = 0; channel < normalisation.mean.size(); ++channel) {
+    for (const float byte : {0.F, 255.F}) {
+      const float value = (byte - normalisation.mean[channel]) / normalisation.deviation[channel];
+      expected = joined(expected, {value, value});
+    }
+  }
+  const float span = expected.high - expected.low;
+  const bool uncentred = expected.low < -span / 4 && seen.low >= 0;
+  const bool too_large = seen.high > expected.high + 4 * span;
+  if (!uncentred && !too_large) return {};
+  return fmt::format(
+      "the float images span {:.4g} to {:.4g}, but the model expects about {:.3g} to {:.3g}. "
+      "Floats are taken as already normalised",
+      seen.low, seen.high, expected.low, expected.high);
+}
+
+}  // namespace cnn

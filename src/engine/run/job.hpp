@@ -1,0 +1,56 @@
+#pragma once
+
+#include <cstddef>
+#include <mutex>
+#include <span>
+#include <vector>
+
+#include "cnn/images.hpp"
+#include "cnn/results.hpp"
+#include "cnn/session.hpp"
+#include "core/parallel.hpp"
+#include "core/stopwatch.hpp"
+#include "engine/run/dispatcher.hpp"
+#include "engine/run/input_check.hpp"
+#include "ops/layers/softmax.hpp"
+
+namespace cnn {
+
+/// One call of classify(), as the pipelines that share it see it. Safe from several threads.
+class Job {
+ public:
+  /// Takes each worker's rate in images a second. A lone worker's does not matter.
+  Job(const ImageSource& source, const Graph& graph, const SessionOptions& options,
+      const std::vector<double>& rates = {1});
+
+  [[nodiscard]] const ImageSource& source() const { return source_; }
+  [[nodiscard]] double seconds() const { return stopwatch_.seconds(); }
+
+  /// As Dispatcher::claim().
+  Batch claim(int worker, int most);
+  /// Makes every later claim empty.
+  void abandon();
+
+  /// Reads a batch in parts, and checks float images on the way.
+  void read(Batch batch, std::span<std::byte> pixels, Workers& readers);
+  /// Takes what softmax wrote for a batch.
+  void deliver(int worker, Batch batch, ResultWords layout, std::span<const std::byte> words);
+  void trace(TimelineEvent event);
+
+  /// Once all workers are done.
+  Results finish();
+
+ private:
+  const ImageSource& source_;
+  const Graph& graph_;
+  const SessionOptions& options_;
+  std::mutex mutex_;
+  Dispatcher dispatcher_;
+  bool abandoned_ = false;
+  std::size_t delivered_ = 0;
+  Range seen_ = empty_range;
+  Results results_;
+  Stopwatch stopwatch_;
+};
+
+}  // namespace cnn

@@ -1,0 +1,60 @@
+#include "engine/run/loaded_step.hpp"
+
+#include "core/overloaded.hpp"
+
+namespace cnn {
+
+LoadedStep::LoadedStep(Context& context, const Recipe& recipe)
+    : queue_(context.queue()), launches_(recipe.launches) {
+  const cl::Program program = context.program(recipe.source);
+  for (const Launch& launch : launches_) {
+    kernels_.emplace_back(program, launch.kernel.c_str());
+    // NVIDIA's driver reports 256 for kernels that take more. A vendor path has its trial instead.
+    if (recipe.instructions == Instructions::portable) {
+      context.require_work_group(kernels_.back(), launch.group_size);
+    }
+  }
+  for (const Constant& constant : recipe.constants) {
+    constants_.push_back(context.allocate(constant.bytes));
+    context.map(constants_.back(), constant.bytes, CL_MAP_WRITE_INVALIDATE_REGION, constant.fill);
+  }
+}
+
+void LoadedStep::bind(Bindings bindings) {
+  bindings_ = std::move(bindings);
+  set_arguments();
+}
+
+void LoadedStep::set_arguments() {
+  using namespace argument;
+  for (std::size_t launch = 0; launch < launches_.size(); ++launch) {
+    cl_uint position = 0;
+    const auto set = [&](const auto& value) { kernels_[launch].setArg(position++, value); };
+    for (const Argument& argument : launches_[launch].arguments) {
+      std::visit(
+          Overloaded{[&](Input input) { set(bindings_.inputs.at(input.index)); },
+                     [&](Output) { set(bindings_.output); },
+                     [&](Scratch scratch) { set(bindings_.scratch.at(scratch.index)); },
+                     [&](argument::Constant constant) { set(constants_.at(constant.index)); },
+                     [&](OverflowFlag) { set(bindings_.overflow_flag); },
+                     [&](StepNumber) { set(bindings_.step_number); },
+                     [&](ImageCount) { set(images_); }},
+          argument);
+    }
+  }
+}
+
+void LoadedStep::enqueue(int images, std::vector<cl::Event>* events) {
+  if (images != images_) {
+    images_ = images;
+    set_arguments();
+  }
+  for (std::size_t index = 0; index < launches_.size(); ++index) {
+    const Launch& launch = launches_[index];
+    queue_.enqueueNDRangeKernel(kernels_[index], cl::NullRange,
+                                launch.groups(images) * launch.group_size, launch.group_size,
+                                nullptr, events != nullptr ? &events->emplace_back() : nullptr);
+  }
+}
+
+}  // namespace cnn

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <limits>
+#include <vector>
+
+#include "device/context.hpp"
+#include "ops/base/recipe.hpp"
+
+namespace cnn {
+
+/// What an overflow flag holds until a step reports.
+inline constexpr cl_int no_overflow = std::numeric_limits<cl_int>::max();
+
+/// The buffers that a step shares with others.
+struct Bindings {
+  std::vector<cl::Buffer> inputs;
+  cl::Buffer output;
+  std::vector<cl::Buffer> scratch;
+  cl::Buffer overflow_flag;
+  cl_int step_number = 0;
+};
+
+/// A recipe made ready on a device: its kernels built and its constants uploaded.
+class LoadedStep {
+ public:
+  LoadedStep(Context& context, const Recipe& recipe);
+
+  /// Sets the kernels' arguments. It may be called again between batches.
+  void bind(Bindings bindings);
+
+  /// With `events`, adds one for each launch.
+  void enqueue(int images, std::vector<cl::Event>* events = nullptr);
+
+ private:
+  void set_arguments();
+
+  cl::CommandQueue queue_;
+  std::vector<Launch> launches_;
+  std::vector<cl::Kernel> kernels_;
+  std::vector<cl::Buffer> constants_;
+  Bindings bindings_;
+  cl_int images_ = 0;
+};
+
+}  // namespace cnn

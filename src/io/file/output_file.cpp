@@ -1,0 +1,121 @@
+#include "cnn/output_file.hpp"
+
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <optional>
+#include <random>
+
+#include "core/fail.hpp"
+#include "io/file/file_error.hpp"
+
+namespace cnn {
+namespace {
+
+namespace fs = std::filesystem;
+
+std::atomic<const char*> newest_draft = nullptr;
+
+void forget_draft(const char* draft) { newest_draft.compare_exchange_strong(draft, nullptr); }
+
+/// The standard stream that `path` leads to, as /dev/stdout does.
+std::optional<int> standard_stream(const fs::path& path) {
+  struct stat named {};
+  if (::stat(path.c_str(), &named) != 0) return std::nullopt;
+  for (const int descriptor : {STDOUT_FILENO, STDERR_FILENO}) {
+    struct stat open {};
+    if (::fstat(descriptor, &open) == 0 && open.st_dev == named.st_dev &&
+        open.st_ino == named.st_ino) {
+      return descriptor;
+    }
+  }
+  return std::nullopt;
+}
+
+bool is_device_or_pipe(const fs::path& path) {
+  std::error_code ignored;
+  return fs::is_other(path, ignored);
+}
+
+/// Links are followed, so that the file is replaced and the link kept.
+fs::path destination(const fs::path& path) {
+  std::error_code error;
+  fs::path resolved = fs::weakly_canonical(fs::absolute(path), error);
+  if (error) fail("{}: cannot write: {}", path.string(), error.message());
+  return resolved;
+}
+
+bool same_file(const fs::path& first, const fs::path& second) {
+  std::error_code ignored;
+  return fs::equivalent(first, second, ignored);
+}
+
+}  // namespace
+
+OutputFile::OutputFile(fs::path path) : path_(std::move(path)) {
+  if (const auto descriptor = standard_stream(path_)) {
+    // A second opening would have a position of its own, and overwrite what the first one prints.
+    std::fflush(nullptr);
+    stream_.reset(::fdopen(::dup(*descriptor), "wb"));
+  } else if (is_device_or_pipe(path_)) {
+    stream_.reset(std::fopen(path_.c_str(), "wb"));
+  } else {
+    const fs::path target = destination(path_);
+    if (fs::is_directory(target)) fail("{}: cannot write: it is a folder", path_.string());
+    require(!fs::exists(target) || ::access(target.c_str(), W_OK) == 0);
+    draft_ = target.parent_path() / fmt::format(".cnn_cifar-{:08x}.part", std::random_device()());
+    stream_.reset(std::fopen(draft_.c_str(), "wbx"));
+    if (stream_) newest_draft = draft_.c_str();
+  }
+  require(stream_ != nullptr);
+}
+
+OutputFile::~OutputFile() {
+  if (!draft_.empty()) std::remove(draft_.c_str());
+  forget_draft(draft_.c_str());
+}
+
+void OutputFile::write(std::string_view text) {
+  require(text.empty() || std::fwrite(text.data(), 1, text.size(), stream_.get()) == text.size());
+}
+
+void OutputFile::commit() {
+  require(std::fflush(stream_.get()) == 0);
+  if (draft_.empty()) return;
+  const fs::path target = destination(path_);
+  if (fs::exists(target)) fs::permissions(draft_, fs::status(target).permissions());
+  require(::fsync(::fileno(stream_.get())) == 0);
+  require(std::rename(draft_.c_str(), target.c_str()) == 0);
+  forget_draft(draft_.c_str());
+  draft_.clear();
+}
+
+void OutputFile::require(bool success) const {
+  if (!success) fail_from_errno(path_, "write");
+}
+
+void remove_unfinished_output() noexcept {
+  if (const char* draft = newest_draft) ::unlink(draft);
+}
+
+void check_outputs(std::span<const fs::path> outputs, std::span<const fs::path> inputs) {
+  for (std::size_t index = 0; index < outputs.size(); ++index) {
+    const fs::path& output = outputs[index];
+    if (output.empty() || is_device_or_pipe(output)) continue;
+    for (const fs::path& input : inputs) {
+      if (same_file(output, input)) {
+        fail("{}: writing it would destroy the input {}", output.string(), input.string());
+      }
+    }
+    for (const fs::path& earlier : outputs.first(index)) {
+      if (earlier.empty() || is_device_or_pipe(earlier)) continue;
+      if (destination(earlier) == destination(output)) {
+        fail("{}: two outputs cannot share one file", output.string());
+      }
+    }
+    const OutputFile trial(output);
+  }
+}
+
+}  // namespace cnn

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <charconv>
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "io/file/input_file.hpp"
+
+namespace cnn {
+
+struct Line {
+  std::size_t number = 0;  ///< From 1, as an editor shows it.
+  std::string text;
+
+  /// Such as "line 12".
+  [[nodiscard]] std::string place() const;
+};
+
+/// The lines of a UTF-8 file, trimmed, without the blank ones. LF, CRLF and CR all end a line.
+std::vector<Line> read_lines(const InputFile& file);
+
+/// The trimmed cells of a CSV row. A cell in double quotes may hold the separator.
+std::vector<std::string> split_cells(std::string_view row, char separator);
+
+std::string_view trim(std::string_view text);
+std::string lower_case(std::string_view text);
+
+/// The start of `text` in quotes, for a message.
+std::string excerpt(std::string_view text);
+
+/// Empty unless all of `text` is a number.
+template <class Number>
+std::optional<Number> parse_number(std::string_view text) {
+  Number value{};
+  const auto [stop, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+  if (error != std::errc() || stop != text.data() + text.size()) return std::nullopt;
+  return value;
+}
+
+/// Also takes "3.0" and "3.000e+00", as spreadsheets and numpy.savetxt write a 3.
+std::optional<int> parse_whole_number(std::string_view text);
+
+}  // namespace cnn

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "cnn/dataset.hpp"
+#include "io/labels/class_names.hpp"
+
+namespace cnn {
+
+Dataset read_dataset(const DatasetOptions& options, const Shape& shape, const ClassIndex& classes);
+
+}  // namespace cnn

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <cstddef>
+
+#include "cnn/images.hpp"
+#include "io/file/input_file.hpp"
+
+namespace cnn {
+
+/// How equal records, one for each image, lie in a file.
+struct Packing {
+  Shape shape;
+  std::size_t value_bytes = 1;   ///< 1 for uint8, 4 for float32 and 8 for float64.
+  std::size_t header_bytes = 0;  ///< Before the first record.
+  std::size_t label_bytes = 0;   ///< Before the pixels of each record.
+  bool channels_last = false;
+
+  [[nodiscard]] std::size_t record_bytes() const {
+    return label_bytes + shape.size() * value_bytes;
+  }
+};
+
+/// The images of an images.bin, a CIFAR-10 batch or a .npy array.
+class PackedImages final : public ImageSource {
+ public:
+  PackedImages(InputFile file, const Packing& packing)
+      : file_(std::move(file)), packing_(packing) {}
+
+  [[nodiscard]] std::size_t size() const override;
+  [[nodiscard]] Shape shape() const override { return packing_.shape; }
+  [[nodiscard]] PixelType pixel_type() const override;
+  void read(std::size_t first, std::span<std::byte> pixels) const override;
+
+ private:
+  InputFile file_;
+  Packing packing_;
+};
+
+/// Turns one stored image, without its label, into [channel][y][x] bytes or float32.
+void unpack_image(const Packing& packing, const std::byte* stored, std::byte* image);
+
+/// Throws an InputError unless the .npy file holds images of `shape`.
+Packing npy_packing(const InputFile& file, const Shape& shape);
+
+}  // namespace cnn

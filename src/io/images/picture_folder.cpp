@@ -1,0 +1,63 @@
+#include "io/images/picture_folder.hpp"
+
+#include <algorithm>
+#include <string>
+#include <utility>
+
+#include "core/fail.hpp"
+#include "io/file/text.hpp"
+#include "io/images/pictures.hpp"
+
+namespace cnn {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// Pads each run of digits to one width, after which plain comparison gives natural order.
+std::string natural_key(std::string_view name) {
+  constexpr std::string_view digits = "0123456789";
+  std::string key;
+  while (!name.empty()) {
+    const std::string_view number = name.substr(0, name.find_first_not_of(digits));
+    key += number.empty() ? lower_case(name.substr(0, 1)) : fmt::format("{:0>24}", number);
+    name.remove_prefix(std::max<std::size_t>(number.size(), 1));
+  }
+  return key;
+}
+
+std::vector<std::pair<std::string, fs::path>> visible_entries(const fs::path& folder) {
+  std::error_code error;
+  const fs::directory_iterator listing(folder, error);
+  if (error) fail("{}: cannot list: {}", folder.string(), error.message());
+  std::vector<std::pair<std::string, fs::path>> entries;
+  for (const fs::directory_entry& entry : listing) {
+    const std::string name = entry.path().filename().string();
+    if (!name.starts_with('.')) entries.emplace_back(natural_key(name), entry.path());
+  }
+  std::ranges::sort(entries);
+  return entries;
+}
+
+void walk(const fs::path& folder, std::vector<fs::path> ancestors, FolderListing& listing) {
+  const fs::path real = fs::canonical(folder);
+  if (std::ranges::count(ancestors, real) != 0) return;  // A link has led back.
+  ancestors.push_back(real);
+  for (const auto& [key, path] : visible_entries(folder)) {
+    std::error_code ignored;
+    if (fs::is_directory(path, ignored)) {
+      walk(path, ancestors, listing);
+    } else {
+      (has_picture_extension(path) ? listing.pictures : listing.strays).push_back(path);
+    }
+  }
+}
+
+}  // namespace
+
+FolderListing list_pictures(const fs::path& folder) {
+  FolderListing listing;
+  walk(folder, {}, listing);
+  return listing;
+}
+
+}  // namespace cnn

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <filesystem>
+#include <vector>
+
+#include "cnn/images.hpp"
+#include "cnn/picture.hpp"
+#include "io/file/input_file.hpp"
+
+namespace cnn {
+
+bool has_picture_extension(const std::filesystem::path& path);
+bool is_picture(const InputFile& file);
+std::string encode_png(const Picture& picture);
+
+/// Picture files, decoded on all cores as they are read and stretched to one shape.
+class Pictures final : public ImageSource {
+ public:
+  Pictures(std::vector<std::filesystem::path> files, const Shape& shape);
+
+  [[nodiscard]] std::size_t size() const override { return files_.size(); }
+  [[nodiscard]] Shape shape() const override { return shape_; }
+  [[nodiscard]] PixelType pixel_type() const override { return PixelType::uint8; }
+  void read(std::size_t first, std::span<std::byte> pixels) const override;
+
+ private:
+  std::vector<std::filesystem::path> files_;
+  Shape shape_;
+};
+
+}  // namespace cnn

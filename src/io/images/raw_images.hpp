@@ -1,0 +1,24 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <vector>
+
+#include "cnn/dataset.hpp"
+#include "graph/graph.hpp"
+#include "io/images/packed_images.hpp"
+
+// The image files that have no header: images.bin and CIFAR-10 batches.
+
+namespace cnn {
+
+/// Without a `format`, the file's content decides, and then its size. Throws an InputError if they
+/// do not settle it, or if the file does not hold whole images of `shape`.
+Packing raw_packing(const InputFile& file, const Shape& shape, std::optional<ImageFormat> format);
+
+std::vector<int> read_cifar_labels(const InputFile& file);
+
+void write_float_images(const std::filesystem::path& path, const ImageSource& images,
+                        const Normalisation& normalisation);
+
+}  // namespace cnn

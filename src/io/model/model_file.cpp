@@ -1,0 +1,103 @@
+#include "io/model/model_file.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "graph/check.hpp"
+#include "graph/fuse.hpp"
+
+#include "io/file/file_error.hpp"
+#include "io/file/limits.hpp"
+#include "io/model/description.hpp"
+#include "io/model/raw_weights.hpp"
+#include "io/model/safetensors.hpp"
+#include "io/onnx/import.hpp"
+
+namespace cnn {
+namespace {
+
+Graph read_description(const std::filesystem::path& path) {
+  const std::string text = InputFile(path).contents(limits::json_bytes);
+  return within(path.string(), [&] { return parse_description(text); });
+}
+
+bool same_convolution(const Layer& one, const Layer& other) {
+  const auto* left = std::get_if<Convolution>(&one.operation);
+  const auto* right = std::get_if<Convolution>(&other.operation);
+  return left != nullptr && right != nullptr && left->window == right->window &&
+         left->groups == right->groups && left->pooled == right->pooled &&
+         one.shape == other.shape && one.inputs == other.inputs && one.clamp == other.clamp;
+}
+
+bool same_normalisation(const Normalisation& one, const Normalisation& other) {
+  const auto near = [](float left, float right) { return std::abs(left - right) < 0.05; };
+  return std::ranges::equal(one.mean, other.mean, near) &&
+         std::ranges::equal(one.deviation, other.deviation, near);
+}
+
+/// Empty if raw weights of `graph` would be read back as the same network.
+std::string difference_between(const Graph& graph, const Graph& usual) {
+  if (graph.input != usual.input) return "in its input";
+  if (!graph.normalisation.assumed &&
+      !same_normalisation(graph.normalisation, usual.normalisation)) {
+    return "in its normalisation";
+  }
+  const std::vector<Layer> layers = fuse(graph).graph.layers;
+  const std::vector<Layer> usual_layers = fuse(usual).graph.layers;
+  const auto first = std::ranges::mismatch(layers, usual_layers, same_convolution).in1;
+  if (first != layers.end()) return "at layer " + first->name;
+  return layers.size() == usual_layers.size() ? "" : "in its number of layers";
+}
+
+}  // namespace
+
+Graph read_model(const std::filesystem::path& weights, const std::filesystem::path& description,
+                 const std::filesystem::path& usual_description) {
+  for (const auto& path : {weights, description}) {
+    if (extension_of(path) != ".onnx") continue;
+    if (description.empty()) return read_onnx(path);
+    fail("{}: an ONNX model holds its own layers and weights, so give it alone", path.string());
+  }
+  std::optional<Graph> network;
+
+  if (!description.empty()) network = read_description(description);
+
+  const InputFile file(weights);
+  Graph graph;
+  if (is_safetensors(file)) {
+    graph = read_safetensors(file, std::move(network));
+  } else {
+    graph = network ? std::move(*network) : read_description(usual_description);
+    read_raw_weights(file, graph);
+  }
+  const std::string files = description.empty()
+                                ? file.name()
+                                : fmt::format("{} with {}", description.string(), file.name());
+  within(files, [&] { check_complete(graph); });
+  return graph;
+}
+
+void check_readable(const std::filesystem::path& path, const Graph& graph,
+                    const std::filesystem::path& usual_description) {
+  if (graph.onnx_files.empty() || extension_of(path) == ".safetensors") return;
+  const std::string difference = difference_between(graph, read_description(usual_description));
+  if (difference.empty()) return;
+  fail(
+      "{}: raw weights are read as the course's VGG-16, which has a ReLU after every layer, the "
+      "last too. This model differs {}; write a .safetensors file",
+      path.string(), difference);
+}
+
+void write_model(const std::filesystem::path& path, const Graph& graph, WeightType type) {
+  OutputFile file(path);
+  if (extension_of(path) == ".safetensors") {
+    write_safetensors(file, graph, type);
+  } else if (type == WeightType::float32) {
+    write_raw_weights(file, graph);
+  } else {
+    fail("{}: raw weights are float32; int8 needs a .safetensors file", path.string());
+  }
+  file.commit();
+}
+
+}  // namespace cnn

@@ -1,0 +1,79 @@
+#include "cnn/answers.hpp"
+
+#include <fmt/format.h>
+
+#include <cmath>
+#include <utility>
+
+#include "io/file/file_error.hpp"
+#include "io/file/text.hpp"
+#include "io/labels/class_names.hpp"
+
+namespace cnn {
+namespace {
+
+constexpr std::string_view answer_start = "image";
+
+/// Removes the number before the next colon from `text`, if that is a number.
+std::optional<int> take_number(std::string_view& text) {
+  const std::size_t colon = text.find(':');
+  if (colon == std::string_view::npos) return std::nullopt;
+  const auto number = parse_number<int>(trim(text.substr(0, colon)));
+  if (number) text.remove_prefix(colon + 1);
+  return number;
+}
+
+/// Takes "Image 0007 : 6 : frog 0.86", or the older "Image 0007: frog 0.86".
+Prediction parse_answer(std::string_view line, std::size_t image, const ClassIndex& classes) {
+  std::string_view rest = line.substr(answer_start.size());
+  const auto index = take_number(rest);
+  const auto number = take_number(rest);
+  const std::size_t gap = rest.find_last_of(" \t");
+  const auto confidence = parse_number<float>(rest.substr(gap + 1));
+  if (!index || gap == std::string_view::npos || !confidence || !std::isfinite(*confidence)) {
+    fail(R"(expected an answer like "Image 0007 : 6 : frog 0.86", found {})", excerpt(line));
+  }
+  if (std::cmp_not_equal(*index, image)) fail("expected image {}, found image {}", image, *index);
+  const std::string_view name = trim(rest.substr(0, gap));
+  if (!number) return {classes.parse(name), *confidence};
+  if (classes.contradicts(name, *number)) fail("{} is not class {}", excerpt(name), *number);
+  return {classes.checked(*number), *confidence};
+}
+
+}  // namespace
+
+std::vector<Prediction> read_answers(const std::filesystem::path& path,
+                                     std::span<const std::string> class_names, std::size_t count) {
+  const ClassIndex classes(class_names);
+  std::vector<Prediction> answers;
+  for (const Line& line : read_lines(InputFile(path))) {
+    const std::string text = fmt::to_string(fmt::join(split_cells(line.text, '\t'), " "));
+    // Other lines, such as the accuracy, cannot hide an answer: every image must have its own.
+    if (!lower_case(text).starts_with(fmt::format("{} ", answer_start))) continue;
+    answers.push_back(within(fmt::format("{}: {}", path.string(), line.place()),
+                             [&] { return parse_answer(text, answers.size(), classes); }));
+  }
+  if (answers.size() < count) {
+    fail(R"({}: expected answers for {} images, found {} lines that start with "Image")",
+         path.string(), count, answers.size());
+  }
+  answers.resize(count);
+  return answers;
+}
+
+std::vector<std::size_t> find_mismatches(std::span<const Prediction> predictions,
+                                         std::span<const Prediction> answers) {
+  if (answers.size() != predictions.size()) {
+    fail("there are {} answers for {} predictions", answers.size(), predictions.size());
+  }
+  std::vector<std::size_t> mismatches;
+  for (std::size_t image = 0; image < predictions.size(); ++image) {
+    const float difference = std::abs(predictions[image].confidence - answers[image].confidence);
+    const bool agrees =
+        predictions[image].label == answers[image].label && difference <= confidence_tolerance;
+    if (!agrees) mismatches.push_back(image);
+  }
+  return mismatches;
+}
+
+}  // namespace cnn

@@ -1,0 +1,88 @@
+#include "cnn/result_files.hpp"
+
+#include "cnn/output_file.hpp"
+#include "io/file/json.hpp"
+#include "io/file/npy.hpp"
+
+namespace cnn {
+namespace {
+
+using ClassNames = std::span<const std::string>;
+
+void write_answers(OutputFile& file, const Results& results, const Dataset& dataset,
+                   ClassNames names) {
+  std::size_t image = 0;
+  for (const auto& [label, confidence] : results.predictions) {
+    file.write(
+        fmt::format("Image {:04} : {} : {:<10}\t{:f}\n", image++, label, names[label], confidence));
+  }
+  if (const auto accuracy = dataset.accuracy(results)) {
+    file.write(fmt::format("Accuracy: {:f}\n", *accuracy));
+  }
+}
+
+/// An apostrophe keeps a spreadsheet from running text as a formula.
+std::string csv_cell(std::string_view text) {
+  std::string cell = text.find_first_of("=+-@\t\r") == 0 ? "'" : "";
+  for (const char letter : text) cell.append(letter == '"' ? 2 : 1, letter);
+  const bool plain = cell.find_first_of(",;\"\t\r\n") == std::string::npos;
+  return plain ? cell : '"' + cell + '"';
+}
+
+void write_csv(OutputFile& file, const Results& results, const Dataset& dataset, ClassNames names) {
+  const bool named = !dataset.files.empty();
+  const bool labelled = !dataset.labels.empty();
+  file.write(fmt::format("index,{}class,name,confidence{}\n", named ? "file," : "",
+                         labelled ? ",label" : ""));
+  for (std::size_t image = 0; image < results.predictions.size(); ++image) {
+    const auto [label, confidence] = results.predictions[image];
+    file.write(fmt::format("{},{}{},{},{:f}{}\n", image,
+                           named ? csv_cell(dataset.files.at(image).string()) + ',' : "", label,
+                           csv_cell(names[label]), confidence,
+                           labelled ? fmt::format(",{}", dataset.labels.at(image)) : ""));
+  }
+}
+
+/// Written an image at a time, so that a long job needs no document in memory.
+void write_json(OutputFile& file, const Results& results, const Dataset& dataset,
+                ClassNames names) {
+  const auto accuracy = dataset.accuracy(results);
+  file.write(fmt::format(R"({{"accuracy":{},"predictions":[)",
+                         dump_json(accuracy ? Json(*accuracy) : Json())));
+  for (std::size_t image = 0; image < results.predictions.size(); ++image) {
+    const auto [label, confidence] = results.predictions[image];
+    Json row{
+        {"index", image}, {"class", label}, {"name", names[label]}, {"confidence", confidence}};
+    if (!dataset.files.empty()) row["file"] = dataset.files.at(image).string();
+    if (!dataset.labels.empty()) row["label"] = dataset.labels.at(image);
+    file.write((image == 0 ? "\n" : ",\n") + dump_json(row));
+  }
+  file.write("\n]}\n");
+}
+
+}  // namespace
+
+void save_predictions(const std::filesystem::path& path, const Results& results,
+                      const Dataset& dataset, ClassNames class_names) {
+  if (class_names.size() != results.classes) {
+    fail("there are {} names for {} classes", class_names.size(), results.classes);
+  }
+  OutputFile file(path);
+  const std::string extension = extension_of(path);
+  if (extension == ".csv") {
+    write_csv(file, results, dataset, class_names);
+  } else if (extension == ".json") {
+    write_json(file, results, dataset, class_names);
+  } else {
+    write_answers(file, results, dataset, class_names);
+  }
+  file.commit();
+}
+
+void save_logits(const std::filesystem::path& path, const Results& results) {
+  OutputFile file(path);
+  write_npy_matrix(file, results.logits, results.classes);
+  file.commit();
+}
+
+}  // namespace cnn

@@ -1,0 +1,24 @@
+#pragma once
+
+#include "ops/base/algorithm.hpp"
+
+// Each is defined in the file of its name, and runs the kernels of that name in cl/.
+namespace cnn {
+
+const Algorithm& nvidia_wgmma();
+const Algorithm& nvidia_mma();
+const Algorithm& cpu_winograd();
+const Algorithm& cpu_direct();
+const Algorithm& gpu_winograd();
+const Algorithm& gpu_direct();
+const Algorithm& general_convolution();
+const Algorithm& pooling_layer();
+const Algorithm& arithmetic_layer();
+const Algorithm& scale_layer();
+const Algorithm& activation_layer();
+const Algorithm& concat_layer();
+const Algorithm& pad_layer();
+const Algorithm& rearrange_layer();
+const Algorithm& channel_softmax_layer();
+
+}  // namespace cnn

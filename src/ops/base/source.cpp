@@ -1,0 +1,128 @@
+#include "ops/base/source.hpp"
+
+#include <fmt/format.h>
+
+#include <bit>
+#include <cctype>
+#include <cmath>
+#include <set>
+
+#include "core/arithmetic.hpp"
+
+namespace cnn {
+namespace {
+
+const std::map<std::string_view, std::string_view>& kernel_files() {
+  static const std::map<std::string_view, std::string_view> files{
+#include "kernel_files.inc"
+  };
+  return files;
+}
+
+/// Drivers cannot be given headers in memory before OpenCL 1.2's linker, which few get right.
+void append_once(std::string_view file, std::set<std::string_view>& included, std::string& text) {
+  if (!included.insert(file).second) return;
+  constexpr std::string_view directive = "#include \"";
+  std::string_view rest = kernel_files().at(file);
+  for (auto at = rest.find(directive); at != std::string::npos; at = rest.find(directive)) {
+    text += rest.substr(0, at);
+    rest.remove_prefix(at + directive.size());
+    const std::string_view header = rest.substr(0, rest.find('"'));
+    append_once(header, included, text);
+    rest.remove_prefix(header.size() + 1);
+  }
+  text += rest;
+}
+
+int run_length(const Capabilities& device) { return device.is_cpu() ? 256 : 1; }
+
+}  // namespace
+
+std::string literal(float value) {
+  if (std::isinf(value)) return value < 0 ? "(-INFINITY)" : "INFINITY";
+  return fmt::format("({:a}f)", value);
+}
+
+std::string literal(const Tensor& tensor) {
+  // Other layouts do not depend on the batch, so that one built kernel serves every size.
+  const bool tiled = tensor.layout.order == Layout::Order::image_tiled;
+  return fmt::format(
+      "((Tensor){{{}, {}, {}, {}, {}, {}, {}, {}, {}, {}}})", static_cast<int>(tensor.element),
+      static_cast<int>(tensor.layout.order), tensor.shape.channels, tensor.stored_channels(),
+      tensor.shape.height, tensor.shape.width, tiled ? tensor.stored_images() : 0,
+      literal(tensor.levels.scale), literal(1 / tensor.levels.scale), tensor.levels.zero_point);
+}
+
+std::string literal(const Window& window) {
+  return fmt::format("((Window){{{}, {}, {}, {}, {}, {}, {}, {}}})", window.size.height,
+                     window.size.width, window.stride.height, window.stride.width,
+                     window.dilation.height, window.dilation.width, window.padding.top,
+                     window.padding.left);
+}
+
+Source::Source(const Capabilities& device) {
+  define("VECTOR_WIDTH", vector_width(device));
+  define("GROUP_SIZE", usual_group_size(device));
+  define("RUN_LENGTH", run_length(device));
+  define("BUILTIN_PREFETCH", device.builtin_prefetch);
+}
+
+Source& Source::define(const Settings& settings) {
+  for (const auto& [name, value] : settings) {
+    std::string capitals = name;
+    for (char& letter : capitals) letter = static_cast<char>(std::toupper(letter));
+    define(capitals, value);
+  }
+  return *this;
+}
+
+Source& Source::define_code(const std::string& name, std::string code) {
+  macros_[name] = std::move(code);
+  return *this;
+}
+
+std::string Source::text_of(std::string_view file, std::string_view repeated,
+                            std::span<const Source> repeats) const {
+  std::string text;
+  for (const auto& [name, code] : macros_) text += fmt::format("#define {} {}\n", name, code);
+  std::set<std::string_view> included;
+  for (const Source& repeat : repeats) {
+    for (const auto& [name, code] : repeat.macros_)
+      text += fmt::format("#undef {0}\n#define {0} {1}\n", name, code);
+    included.erase(repeated);
+    append_once(repeated, included, text);
+  }
+  append_once(file, included, text);
+  return text;
+}
+
+int vector_width(const Capabilities& device) { return device.is_cpu() ? device.vector_width : 4; }
+
+int usual_group_size(const Capabilities& device) {
+  const auto largest = static_cast<unsigned>(std::min(device.largest_work_group, 128));
+  return device.is_cpu() ? 1 : static_cast<int>(std::bit_floor(largest));
+}
+
+Launch launch_over(const Capabilities& device, std::string kernel, PerBatch indices,
+                   std::vector<Argument> arguments) {
+  const int group_size = usual_group_size(device);
+  const std::size_t per_group = group_size * run_length(device);
+  return {std::move(kernel), group_size,
+          [indices = std::move(indices), per_group](std::size_t images) {
+            return divide_up(indices(images), per_group);
+          },
+          std::move(arguments)};
+}
+
+PerBatch vectors_of(const Capabilities& device, const Tensor& tensor) {
+  const std::size_t each = tensor.shape.pixels() * tensor.stored_channels() / vector_width(device);
+  return [each](std::size_t images) { return images * each; };
+}
+
+std::size_t kernels_fingerprint() {
+  std::string all;
+  for (const auto& [name, text] : kernel_files()) all += text;
+  return std::hash<std::string>{}(all);
+}
+
+}  // namespace cnn

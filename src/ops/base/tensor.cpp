@@ -1,0 +1,103 @@
+#include "ops/base/tensor.hpp"
+
+#include <array>
+#include <cstring>
+
+#include "core/arithmetic.hpp"
+#include "core/narrow_float.hpp"
+
+namespace cnn {
+namespace {
+
+/// The most images that a tile spans, so that tiles never reach past a tensor's end.
+constexpr int largest_image_tile = 256;
+
+template <class Stored>
+Stored read_as(std::span<const std::byte> data, std::size_t index) {
+  Stored value{};
+  std::memcpy(&value, &data[index * sizeof value], sizeof value);
+  return value;
+}
+
+void write_as(std::span<std::byte> data, std::size_t index, auto value) {
+  std::memcpy(&data[index * sizeof value], &value, sizeof value);
+}
+
+}  // namespace
+
+Element element_of(Precision precision) {
+  constexpr std::array elements{Element::f32, Element::tf32, Element::f16, Element::bf16,
+                                Element::u8};
+  return elements.at(static_cast<std::size_t>(precision));
+}
+
+int size_of(Element element) {
+  constexpr std::array sizes{4, 4, 2, 2, 1};
+  return sizes.at(static_cast<std::size_t>(element));
+}
+
+double rounding_error(Element element) {
+  constexpr std::array errors{0x1p-24, 0x1p-11, 0x1p-11, 0x1p-8, 0.5 / 255};
+  return errors.at(static_cast<std::size_t>(element));
+}
+
+float read_element(Element element, std::span<const std::byte> data, std::size_t index) {
+  switch (element) {
+    case Element::f16:
+      return from_fp16(read_as<std::uint16_t>(data, index));
+    case Element::bf16:
+      return from_bf16(read_as<std::uint16_t>(data, index));
+    case Element::u8:
+      return read_as<std::uint8_t>(data, index);
+    default:
+      return read_as<float>(data, index);
+  }
+}
+
+void write_element(Element element, std::span<std::byte> data, std::size_t index, float level) {
+  switch (element) {
+    case Element::f32:
+      return write_as(data, index, level);
+    case Element::tf32:
+      return write_as(data, index, to_tf32(level));
+    case Element::f16:
+      return write_as(data, index, to_fp16(level));
+    case Element::bf16:
+      return write_as(data, index, to_bf16(level));
+    case Element::u8:
+      return write_as(data, index, static_cast<std::uint8_t>(std::lrint(level)));
+  }
+}
+
+Layout image_tiled(Element element) {
+  return {Layout::Order::image_tiled, chunk_bytes / size_of(element)};
+}
+
+Layout narrow(Element element) {
+  return {Layout::Order::channels_last, piece_bytes / size_of(element)};
+}
+
+int Tensor::stored_channels() const { return round_up(shape.channels, layout.channel_multiple); }
+
+int Tensor::stored_images() const {
+  return layout.order == Layout::Order::image_tiled ? round_up(images, largest_image_tile) : images;
+}
+
+std::size_t Tensor::size() const { return shape.pixels() * stored_channels() * stored_images(); }
+
+std::size_t Tensor::offset_of(int image, int channel, int y, int x) const {
+  const std::size_t pixel = static_cast<std::size_t>(y) * shape.width + x;
+  if (layout.order == Layout::Order::planar) {
+    return image * shape.size() + channel * shape.pixels() + pixel;
+  }
+  if (layout.order == Layout::Order::channels_last) {
+    return (image * shape.pixels() + pixel) * stored_channels() + channel;
+  }
+  const int piece = piece_bytes / size_of(element);
+  const int chunk = std::min(4 * piece, stored_channels());
+  const std::size_t slab = pixel * (stored_channels() / chunk) + channel / chunk;
+  return (slab * stored_images() + image / 8 * 8) * chunk +
+         (channel % chunk / piece * 8 + image % 8) * piece + channel % piece;
+}
+
+}  // namespace cnn

@@ -1,0 +1,73 @@
+#pragma once
+
+#include <cstddef>
+#include <span>
+
+#include "cnn/precision.hpp"
+#include "cnn/shape.hpp"
+#include "graph/quantisation.hpp"
+
+// How tensors lie in device memory. Mirrors cl/base/tensor.h.
+namespace cnn {
+
+enum class Element { f32, tf32, f16, bf16, u8 };
+
+Element element_of(Precision precision);
+int size_of(Element element);
+/// Half the gap between neighbouring values, relative to their size. For u8, to the whole range.
+double rounding_error(Element element);
+
+float read_element(Element element, std::span<const std::byte> data, std::size_t index);
+/// Rounds to nearest. A u8 takes -128 to 255, so that it serves for signed weights too.
+void write_element(Element element, std::span<std::byte> data, std::size_t index, float level);
+
+inline constexpr int piece_bytes = 16;  ///< The widest load of a GPU's work-item.
+inline constexpr int chunk_bytes = 4 * piece_bytes;
+
+struct Layout {
+  enum class Order {
+    planar,         ///< [image][channel][y][x]
+    channels_last,  ///< [image][y][x][channel]
+    image_tiled,    ///< [y][x][chunk][image / 8][piece][image % 8][channel]: as wgmma reads it.
+  };
+  Order order = Order::channels_last;
+  int channel_multiple = 16;  ///< Channels are padded to this, with finite values.
+
+  bool operator==(const Layout&) const = default;
+};
+
+inline constexpr Layout planar{Layout::Order::planar, 1};
+inline constexpr Layout channels_last{};
+Layout image_tiled(Element element);
+/// Channels-last, padded to one piece only: for pixels as small as a picture's.
+Layout narrow(Element element);
+
+struct Tensor {
+  Shape shape;
+  int images = 1;
+  Element element = Element::f32;
+  Layout layout;
+  Quantisation levels;
+
+  [[nodiscard]] int stored_channels() const;
+  [[nodiscard]] int stored_images() const;
+  /// In elements, padding included.
+  [[nodiscard]] std::size_t size() const;
+  [[nodiscard]] std::size_t bytes() const { return size() * size_of(element); }
+  [[nodiscard]] std::size_t offset_of(int image, int channel, int y, int x) const;
+
+  /// How many images a kernel should take together for each pixel, so that it moves long runs.
+  [[nodiscard]] int image_group() const {
+    if (layout.order != Layout::Order::image_tiled) return 1;
+    return images >= 512 ? 128 : 8;
+  }
+  [[nodiscard]] bool fits_one_piece() const {
+    return shape.channels * size_of(element) <= piece_bytes;
+  }
+  [[nodiscard]] Tensor laid_out(Layout other) const {
+    return {shape, images, element, other, levels};
+  }
+  bool operator==(const Tensor&) const = default;
+};
+
+}  // namespace cnn

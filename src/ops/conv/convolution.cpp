@@ -1,0 +1,168 @@
+#include "ops/conv/convolution.hpp"
+
+#include <bit>
+#include <cstring>
+#include <numeric>
+
+#include "core/arithmetic.hpp"
+#include "core/fail.hpp"
+#include "core/narrow_float.hpp"
+
+namespace cnn {
+namespace {
+
+IntegerFilter integer_filter(const Task& task) {
+  return quantise(*task.convolution(), task.input().levels, task.output.levels);
+}
+
+Parameters weights_to_store(const Task& task) {
+  if (task.is_integer()) return integer_weights(task);
+  const Parameters& weights = task.convolution()->weights;
+  if (task.input().element == Element::f16) {
+    for (const float weight : *weights) {
+      if (std::abs(weight) <= largest_fp16) continue;
+      fail("layer {} has a weight of {}, which does not fit fp16. Use fp32", task.layer.name,
+           weight);
+    }
+  }
+  return weights;
+}
+
+/// Along one axis, the share of taps that miss the padding.
+double share_inside(int size, int positions, int taps, int stride, int dilation, int padding) {
+  double inside = 0;
+  for (int position = 0; position < positions; ++position) {
+    for (int tap = 0; tap < taps; ++tap) {
+      const int at = position * stride + tap * dilation - padding;
+      inside += at >= 0 && at < size ? 1 : 0;
+    }
+  }
+  return inside / positions / taps;
+}
+
+}  // namespace
+
+std::string objection_to_one_product(const Task& task) {
+  if (task.convolution() == nullptr) return "it runs only convolutions";
+  return task.convolution()->groups > 1 ? "it does not take groups" : "";
+}
+
+int corner_count(const Task& task) { return task.convolution()->pooled ? 4 : 1; }
+
+std::size_t position_count(const Task& task) {
+  return task.output.shape.pixels() * corner_count(task);
+}
+
+int tap_count(const Task& task) { return task.convolution()->window.size.area(); }
+
+double padding_share(const Task& task) {
+  const Window& window = task.convolution()->window;
+  const Shape& input = task.input().shape;
+  const Extent positions = window.positions(input);
+  return 1 - share_inside(input.height, positions.height, window.size.height, window.stride.height,
+                          window.dilation.height, window.padding.top) *
+                 share_inside(input.width, positions.width, window.size.width, window.stride.width,
+                              window.dilation.width, window.padding.left);
+}
+
+std::vector<Layout> narrow_or_channels_last(const Task& task, int input) {
+  if (input > 0 || !task.input().fits_one_piece()) return {channels_last};
+  return {narrow(task.input().element), channels_last};
+}
+
+std::string layer_literal(const Task& task) {
+  const Quantisation& levels = task.output.levels;
+  const Tensor& residual = task.inputs.back();
+  return fmt::format("((Convolution){{{}, {}, {}, {}, {:d}, {:d}, {}, {}, {}}})",
+                     literal(task.input()), literal(residual), literal(task.output),
+                     literal(task.convolution()->window), task.inputs.size() > 1,
+                     task.convolution()->pooled, literal(levels.level_of(task.layer.clamp.low)),
+                     literal(levels.level_of(task.layer.clamp.high)),
+                     literal(residual.levels.scale / levels.scale));
+}
+
+Source convolution_source(const Task& task, const Settings& settings) {
+  return Source(task.device)
+      .define(settings)
+      .define("INTEGER", task.is_integer())
+      .define_code("LAYER", layer_literal(task));
+}
+
+Parameters integer_weights(const Task& task) {
+  const std::vector<std::int8_t> levels = integer_filter(task).weights;
+  return share({levels.begin(), levels.end()});
+}
+
+Constant channel_terms(const Task& task) {
+  const std::size_t stored = task.output.stored_channels();
+  const auto fill = [task, stored](std::span<std::byte> data) {
+    std::ranges::fill(data, std::byte{});
+    const auto put_section = [&](int section, const auto& values) {
+      std::memcpy(&data[section * stored * sizeof(float)], values.data(),
+                  values.size() * sizeof(float));
+    };
+    if (!task.is_integer()) return put_section(0, *task.convolution()->bias);
+
+    const IntegerFilter filter = integer_filter(task);
+    const std::size_t length = filter.weights.size() / filter.bias.size();
+    if (length > longest_integer_sum) {
+      fail("layer {} sums {} products, and int8 allows {}", task.layer.name, length,
+           longest_integer_sum);
+    }
+    std::vector<std::int32_t> sum_offsets;
+    for (auto row = filter.weights.begin(); row != filter.weights.end(); row += length) {
+      sum_offsets.push_back(-task.input().levels.zero_point *
+                            std::accumulate(row, row + length, 0));
+    }
+    put_section(0, filter.bias);
+    put_section(1, filter.scale);
+    put_section(2, sum_offsets);
+  };
+  return {3 * stored * sizeof(float), fill};
+}
+
+std::vector<Argument> convolution_arguments(const Task& task, argument::Constant terms,
+                                            std::initializer_list<Argument> more) {
+  using namespace argument;
+  const Input residual{static_cast<int>(task.inputs.size()) - 1};
+  std::vector<Argument> arguments{Input{},        residual,     Output{},    terms,
+                                  OverflowFlag{}, StepNumber{}, ImageCount{}};
+  for (const Argument& another : more) arguments.push_back(another);
+  return arguments;
+}
+
+WeightWriter::WeightWriter(const Task& task, std::span<std::byte> packed)
+    : element_(task.input().element),
+      packed_(packed),
+      weights_(weights_to_store(task)),
+      outputs_(task.convolution()->outputs),
+      inputs_(task.input().shape.channels / task.convolution()->groups),
+      taps_(tap_count(task)) {}
+
+Constant packed_weights(const Task& task, std::size_t count,
+                        std::function<void(WeightWriter&)> write) {
+  return {count * size_of(task.input().element),
+          [task, write = std::move(write)](std::span<std::byte> packed) {
+            WeightWriter writer(task, packed);
+            write(writer);
+          }};
+}
+
+Constant weights_in_panels(const Task& task, int panel_width, int inputs, int step_channels) {
+  const int outputs = round_up(task.output.stored_channels(), panel_width);
+  const int taps = tap_count(task);
+  const std::size_t count = 1UL * outputs * taps * round_up(inputs, step_channels);
+  return packed_weights(task, count, [=](WeightWriter& writer) {
+    for (int panel = 0; panel < outputs; panel += panel_width) {
+      for (int tap = 0; tap < taps; ++tap) {
+        for (int step = 0; step < inputs; step += step_channels) {
+          for (int lane = 0; lane < panel_width * step_channels; ++lane) {
+            writer.put(panel + lane / step_channels, step + lane % step_channels, tap);
+          }
+        }
+      }
+    }
+  });
+}
+
+}  // namespace cnn

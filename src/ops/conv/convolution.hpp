@@ -1,0 +1,70 @@
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <initializer_list>
+#include <span>
+
+#include "ops/base/algorithm.hpp"
+#include "ops/base/source.hpp"
+
+// What all convolution algorithms share. Mirrors cl/conv/convolution.h.
+namespace cnn {
+
+/// Why an algorithm that treats a convolution as one matrix product cannot; empty if it can.
+std::string objection_to_one_product(const Task& task);
+
+/// Window positions for each output cell: 4 if the layer is pooled, else 1.
+int corner_count(const Task& task);
+/// Window positions for each image.
+std::size_t position_count(const Task& task);
+int tap_count(const Task& task);
+/// The share of a convolution's products that multiply padding.
+double padding_share(const Task& task);
+
+/// For an algorithm that reads a picture's few channels unpadded, and all else channels-last.
+std::vector<Layout> narrow_or_channels_last(const Task& task, int input);
+
+/// The task as a `Convolution` of cl/conv/convolution.h.
+std::string layer_literal(const Task& task);
+/// Defines LAYER, INTEGER and the settings.
+Source convolution_source(const Task& task, const Settings& settings);
+
+/// The weights' int8 levels.
+Parameters integer_weights(const Task& task);
+/// Biases and, for integers, what requantisation needs.
+Constant channel_terms(const Task& task);
+/// CONVOLUTION_PARAMETERS, then `more`.
+std::vector<Argument> convolution_arguments(const Task& task, argument::Constant terms,
+                                            std::initializer_list<Argument> more);
+
+/// Writes a convolution's weights one after another, as the type of its input.
+class WeightWriter {
+ public:
+  WeightWriter(const Task& task, std::span<std::byte> packed);
+
+  /// `input` counts within the output's group. Past the filter's edges the weight is zero.
+  void put(int output, int input, int tap) {
+    const bool inside = output < outputs_ && input < inputs_ && tap < taps_;
+    const std::size_t index = (static_cast<std::size_t>(output) * inputs_ + input) * taps_ + tap;
+    write_element(element_, packed_, written_++, inside ? (*weights_)[index] : 0);
+  }
+
+ private:
+  Element element_;
+  std::span<std::byte> packed_;
+  std::size_t written_ = 0;
+  Parameters weights_;
+  int outputs_;
+  int inputs_;
+  int taps_;
+};
+
+/// `write` must put exactly `count` weights.
+Constant packed_weights(const Task& task, std::size_t count,
+                        std::function<void(WeightWriter&)> write);
+
+/// Weights as [panel][tap][step][output in its panel][input in its step], over `inputs` inputs.
+Constant weights_in_panels(const Task& task, int panel_width, int inputs, int step_channels = 1);
+
+}  // namespace cnn

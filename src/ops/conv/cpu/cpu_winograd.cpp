@@ -1,0 +1,118 @@
+#include "core/arithmetic.hpp"
+#include "graph/quantisation.hpp"
+#include "ops/base/algorithms.hpp"
+#include "ops/conv/convolution.hpp"
+#include "ops/conv/cpu/cpu.hpp"
+#include "ops/conv/winograd.hpp"
+
+namespace cnn {
+namespace {
+
+class CpuWinograd final : public Winograd {
+  std::string_view name() const override { return "cpu_winograd"; }
+
+  std::string objection(const Task& task) const override {
+    if (std::string reason = Winograd::objection(task); !reason.empty()) return reason;
+    if (task.is_integer() && 9UL * task.input().shape.channels > longest_integer_sum / 4) {
+      return "it holds integer sums in 30 bits, too few for so many channels";
+    }
+    return objection_to_cpu_form(task);
+  }
+
+  bool suits(const Task& task) const override {
+    // With fewer tiles the larger weights take longer to read than the products that they save.
+    const bool enough_tiles = task.batch() * tiles_per_image(task, 4) >= 16;
+    const bool against_vnni = task.is_integer() && task.device.has(Instructions::avx512_vnni);
+    return task.input().shape.channels >= 16 && enough_tiles && (!against_vnni || beats_vnni(task));
+  }
+
+  /// A direct sum multiplies bytes at twice the rate of shorts, and has an eighth of the weights.
+  static bool beats_vnni(const Task& task) {
+    const std::size_t tiles = tiles_per_image(task, 6);
+    const double direct = 9 * (1 - padding_share(task)) * static_cast<double>(position_count(task));
+    return task.input().shape.channels >= 64 && task.batch() * tiles >= 48 &&
+           2 * 36 * static_cast<double>(tiles) < 0.75 * direct;
+  }
+
+  SearchSpace search_space(const Task& task) const override {
+    return {{"points", possible_points(task)}, {"rows", {1, 2, 4, 6, 8, 12}},
+            {"vectors", {1, 2, 3, 4}},         {"block_groups", {1, 2, 3, 4, 6, 8, 16}},
+            {"chunk_panels", {1, 2, 4, 8}},    {"slices", {1, 2, 4, 8, 16}}};
+  }
+
+  bool allows(const Task& task, const Settings& settings) const override {
+    const int chunk =
+        settings.at("chunk_panels") * settings.at("vectors") * task.device.vector_width;
+    return tile_fits_registers(task.device, settings) && chunk <= task.output.stored_channels();
+  }
+
+  Settings guess(const Task& task) const override {
+    int points = cheapest_points(task);
+    if (points == 6 && task.batch() * tiles_per_image(task, 6) < 12) points = 4;
+    const std::size_t tiles = task.batch() * tiles_per_image(task, points);
+    const auto [most_rows, vectors] = largest_tile(task);
+    const int rows = tiles <= 16 ? 4 : most_rows;
+
+    // Small weights stay in cache beside a small block. Large ones stream past a large block.
+    const std::size_t weight_bytes =
+        sizeof(float) * points * points * patch_words(task) * task.output.shape.channels;
+    const int block_tiles = weight_bytes < 700'000 ? 24 : 48;
+    Settings settings{{"points", points},   {"rows", rows},
+                      {"vectors", vectors}, {"block_groups", std::min(block_tiles / rows, 8)},
+                      {"chunk_panels", 1},  {"slices", 1}};
+
+    const int panels = task.output.stored_channels() / (vectors * task.device.vector_width);
+    const auto too_few_jobs = [&] {
+      const std::size_t blocks = divide_up(tiles, rows * settings["block_groups"]);
+      return blocks * settings["slices"] < 1UL * task.device.info.compute_units;
+    };
+    while (too_few_jobs() && settings["slices"] < std::min(panels, 16)) settings["slices"] *= 2;
+    while (settings["block_groups"] > 1 &&
+           (too_few_jobs() || rows * settings["block_groups"] / 2UL >= tiles)) {
+      settings["block_groups"] /= 2;
+    }
+    return settings;
+  }
+
+  Recipe prepare(const Task& task, const Settings& settings) const override {
+    const int points = settings.at("points");
+    const int panel_width = settings.at("vectors") * task.device.vector_width;
+    const int chunk_width = settings.at("chunk_panels") * panel_width;
+    const int chunks = divide_up(task.output.stored_channels(), chunk_width);
+    const std::size_t block_tiles = settings.at("block_groups") * settings.at("rows");
+
+    // An extra cache line keeps rows and planes from falling into the same cache sets.
+    constexpr int line = 16;
+    const int patch_stride = patch_words(task) | line;
+    const std::size_t patch_plane = (block_tiles * patch_stride) | line;
+    const std::size_t product_plane = round_up(block_tiles * chunk_width, line) | line;
+
+    const Instructions instructions =
+        task.is_integer() ? integer_instructions(task.device) : Instructions::portable;
+    Recipe recipe{cpu_source(task, settings, instructions)
+                      .define("PATCH_STRIDE", patch_stride)
+                      .define("PATCH_PLANE", patch_plane)
+                      .define("PRODUCT_PLANE", product_plane)
+                      .define("SLICE_CHUNKS", divide_up(chunks, settings.at("slices")))
+                      .text_of("conv/cpu/cpu_winograd.cl"),
+                  instructions};
+    const auto terms = recipe.add(channel_terms(task));
+    const auto weights =
+        recipe.add(transformed_weights(task, points, panel_width, settings.at("chunk_panels")));
+    const auto scratch = recipe.add_scratch(sizeof(float) * task.device.info.compute_units *
+                                            points * points * (patch_plane + product_plane));
+    const auto counter = recipe.add(job_counter());
+    recipe.launches = {launch_on_every_core(
+        task.device, convolution_arguments(task, terms, {weights, scratch, counter}))};
+    return recipe;
+  }
+};
+
+}  // namespace
+
+const Algorithm& cpu_winograd() {
+  static const CpuWinograd algorithm;
+  return algorithm;
+}
+
+}  // namespace cnn

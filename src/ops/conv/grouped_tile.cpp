@@ -1,0 +1,43 @@
+#include "ops/conv/grouped_tile.hpp"
+
+#include "core/arithmetic.hpp"
+
+namespace cnn {
+
+std::string GroupedTile::objection(const Task& task) const {
+  return task.convolution() == nullptr ? "it runs only convolutions" : "";
+}
+
+/// The fewest tiles that span a row of the output, all of one size.
+Settings GroupedTile::guess(const Task& task) const {
+  const int width = task.output.shape.width;
+  return {{"rows", divide_up(width, divide_up(width, task.device.is_cpu() ? 8 : 4))}};
+}
+
+SearchSpace GroupedTile::search_space(const Task& /*task*/) const {
+  return {{"rows", {1, 2, 3, 4, 5, 6, 7, 8}}};
+}
+
+bool GroupedTile::allows(const Task& task, const Settings& settings) const {
+  return settings.at("rows") <= task.output.shape.width;
+}
+
+Recipe GroupedTile::tiled_recipe(const Task& task, const Settings& settings, Source source,
+                                 Constant terms, Constant weights) const {
+  const Tensor& input = task.input();
+  const Shape& shape = task.output.shape;
+  Recipe recipe{source.define("GROUP_INPUTS", group_inputs(task))
+                    .define("GROUP_OUTPUTS", shape.channels / task.convolution()->groups)
+                    .text_of("conv/" + std::string(name()) + ".cl")};
+  const auto padding = recipe.add(
+      filled_with(1UL * input.stored_channels() * size_of(input.element), input.levels.zero_point));
+  const std::size_t tiles = 1UL * shape.height * divide_up(shape.width, settings.at("rows")) *
+                            (task.output.stored_channels() / vector_width(task.device));
+  const auto added_terms = recipe.add(std::move(terms));
+  recipe.launches = {launch_over(
+      task.device, "convolve", [tiles](std::size_t images) { return images * tiles; },
+      convolution_arguments(task, added_terms, {recipe.add(std::move(weights)), padding}))};
+  return recipe;
+}
+
+}  // namespace cnn

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <string>
+
+#include "ops/base/algorithm.hpp"
+#include "ops/conv/convolution.hpp"
+
+// What the tensor-core algorithms share. Mirrors cl/conv/nvidia/fragments.h.
+namespace cnn {
+
+inline std::string objection_to_tensor_cores(const Task& task, Instructions instructions) {
+  if (!task.device.has(instructions))
+    return "the device has no " + std::string(to_string(instructions));
+  if (task.input().element == Element::f32) return "tensor cores do not multiply fp32";
+  return objection_to_one_product(task);
+}
+
+/// The channel whose weights are this row of a matrix.
+constexpr int channel_in_row(int row) { return row / 16 * 16 + row % 8 * 2 + row % 16 / 8; }
+
+/// In PTX, for a product over 32 bytes.
+struct ProductTypes {
+  int depth;
+  std::string sums;
+  std::string operands;  ///< Weights, then values.
+
+  static ProductTypes of(Element element) {
+    if (element == Element::u8) return {32, "s32", "s8.u8"};
+    if (element == Element::tf32) return {8, "f32", "tf32.tf32"};
+    return {16, "f32", element == Element::f16 ? "f16.f16" : "bf16.bf16"};
+  }
+};
+
+}  // namespace cnn

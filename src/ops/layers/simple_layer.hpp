@@ -1,0 +1,42 @@
+#pragma once
+
+#include <string>
+
+#include "ops/base/source.hpp"
+
+// What the algorithms of the layers other than convolution share. Mirrors cl/layers/simple_layer.h.
+namespace cnn {
+
+/// Defines the task's tensors and its clamp.
+Source simple_source(const Task& task);
+
+/// Launches `kernel`, from the file of its name, with SIMPLE_PARAMETERS. Without `indices`, there
+/// is one for each vector of the output.
+Recipe simple_recipe(const Task& task, const std::string& kernel, const Source& source,
+                     const PerBatch& indices = {});
+
+/// The one way to run an `Operation`.
+template <class Operation>
+class SimpleLayer final : public Algorithm {
+ public:
+  using Prepare = Recipe (*)(const Task&, const Operation&);
+
+  SimpleLayer(std::string_view name, Prepare how) : name_(name), prepare_(how) {}
+
+  [[nodiscard]] std::string_view name() const override { return name_; }
+
+  [[nodiscard]] std::string objection(const Task& task) const override {
+    if (std::holds_alternative<Operation>(task.layer.operation)) return "";
+    return "it runs only " + std::string(name_) + " layers";
+  }
+
+  [[nodiscard]] Recipe prepare(const Task& task, const Settings& /*settings*/) const override {
+    return prepare_(task, std::get<Operation>(task.layer.operation));
+  }
+
+ private:
+  std::string_view name_;
+  Prepare prepare_;
+};
+
+}  // namespace cnn

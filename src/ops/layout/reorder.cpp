@@ -1,0 +1,44 @@
+#include "ops/layout/reorder.hpp"
+
+#include "core/arithmetic.hpp"
+#include "ops/base/source.hpp"
+
+namespace cnn {
+namespace {
+
+/// Made on the host, so that bytes give exactly the floats of images.bin on every device.
+Constant normalised_bytes(const Normalisation& normalisation) {
+  const std::size_t count = 256 * normalisation.mean.size();
+  return {
+      count * sizeof(float), [=](std::span<std::byte> table) {
+        for (std::size_t index = 0; index < count; ++index) {
+          const float centred = static_cast<float>(index % 256) - normalisation.mean[index / 256];
+          write_element(Element::f32, table, index, centred / normalisation.deviation[index / 256]);
+        }
+      }};
+}
+
+}  // namespace
+
+Recipe reorder(const Capabilities& device, const Tensor& input, const Tensor& output,
+               const Normalisation* normalisation) {
+  using namespace argument;
+  // Few images at a time, since the other side wants long runs of pixels.
+  const int image_group = std::min(output.image_group(), 8);
+  Recipe recipe{Source(device)
+                    .define("VECTOR_WIDTH", piece_bytes / size_of(output.element))
+                    .define("INPUT", input)
+                    .define("OUTPUT", output)
+                    .define("IMAGE_GROUP", image_group)
+                    .define("NORMALISE", normalisation != nullptr)
+                    .text_of("layout/reorder.cl")};
+  const Argument table =
+      normalisation != nullptr ? recipe.add(normalised_bytes(*normalisation)) : Argument{Input{}};
+  const std::size_t pieces = output.bytes() / output.stored_images() / piece_bytes;
+  recipe.launches = {launch_over(
+      device, "reorder", [=](std::size_t images) { return round_up(images, image_group) * pieces; },
+      {Input{}, Output{}, table, OverflowFlag{}, StepNumber{}, ImageCount{}})};
+  return recipe;
+}
+
+}  // namespace cnn
