@@ -53,10 +53,10 @@ INLINE uint cell_count(Tensor tensor, int images, int image_group) {
   return ROUND_UP(images, image_group) * tensor.height * tensor.width;
 }
 
-// Loads and stores deal in levels: the real value for floats, 0 to 255 for U8.
-#define REAL_OF(tensor, level) \
-  ((tensor).element == U8 ? ((level) - (tensor).zero_point) * (tensor).scale : (level))
-#define LEVEL_OF(tensor, real) \
+// Loads and stores deal in stored values: real ones for floats, quantised ones for U8.
+#define DEQUANTISE(tensor, stored) \
+  ((tensor).element == U8 ? ((stored) - (tensor).zero_point) * (tensor).scale : (stored))
+#define QUANTISE(tensor, real) \
   ((tensor).element == U8 ? (real) * (tensor).inverse_scale + (tensor).zero_point : (real))
 
 INLINE float load_one(int element, global const void* data, uint offset) {
@@ -87,7 +87,7 @@ INLINE Uints round_off(Floats values, int dropped) {
   return values == values ? rounded : (Uints)0x7fc00000;
 }
 
-// Adding this to a level leaves it, rounded to nearest even, in the float's lowest bits.
+// Adding this to a small number leaves it, rounded to nearest even, in the float's lowest bits.
 #define ROUNDING_BIAS 0x1.8p23f
 
 // Where a kernel says that a layer's output does not fit fp16. The earliest layer wins.
@@ -98,24 +98,24 @@ typedef struct {
 
 INLINE void report(Overflow overflow) { atomic_min(overflow.first_layer, overflow.layer); }
 
-INLINE void store(int element, global void* data, uint offset, Floats levels, Overflow overflow) {
+INLINE void store(int element, global void* data, uint offset, Floats values, Overflow overflow) {
   if (element == F16) {
-    if (any(fabs(levels) > LARGEST_HALF)) report(overflow);
+    if (any(fabs(values) > LARGEST_HALF)) report(overflow);
     // Through a register, or NVIDIA's compiler stores each half on its own.
     WIDE(ushort) bits;
-    WIDE(vstorea_half)(levels, 0, (half*)&bits);
+    WIDE(vstorea_half)(values, 0, (half*)&bits);
     *(global WIDE(ushort)*)((global ushort*)data + offset) = bits;
   } else if (element == BF16) {
     *(global WIDE(ushort)*)((global ushort*)data + offset) =
-        WIDE(convert_ushort)(round_off(levels, 16) >> 16);
+        WIDE(convert_ushort)(round_off(values, 16) >> 16);
   } else if (element == U8) {
-    levels = LARGER(levels, (Floats)0);
-    levels = SMALLER(levels, (Floats)255);
+    values = LARGER(values, (Floats)0);
+    values = SMALLER(values, (Floats)255);
     *(global WIDE(uchar)*)((global uchar*)data + offset) =
-        WIDE(convert_uchar)(WIDE(as_uint)(levels + ROUNDING_BIAS) & 0xff);
+        WIDE(convert_uchar)(WIDE(as_uint)(values + ROUNDING_BIAS) & 0xff);
   } else {
     *(global Floats*)((global float*)data + offset) =
-        element == TF32 ? WIDE(as_float)(round_off(levels, 13)) : levels;
+        element == TF32 ? WIDE(as_float)(round_off(values, 13)) : values;
   }
 }
 

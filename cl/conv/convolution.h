@@ -5,11 +5,11 @@ typedef struct {
   Tensor input, residual, output;
   Window window;
   int has_residual, pooled;
-  float low, high;       // The clamp, in the output's levels.
-  float residual_scale;  // From the residual's levels to the output's.
+  float low, high;       // The clamp, quantised as the output is.
+  float residual_scale;  // From the residual's scale to the output's.
 } Convolution;
 
-// Integer sums are over raw levels, with the zero point for padding; the epilogue takes it out.
+// Integer sums are over raw bytes, with the zero point for padding; the epilogue takes it out.
 #if INTEGER
 typedef int Sum;
 typedef Ints Sums;
@@ -54,21 +54,22 @@ INLINE Taps taps_of_pixel(Convolution layer, Cell cell) {
 typedef struct {
   Floats bias, scale;
   Ints sum_offset;
-} Terms;
+} ChannelParameters;
 
-INLINE Terms load_terms(Convolution layer, global const float* arrays, int channel) {
+INLINE ChannelParameters load_parameters(Convolution layer, global const float* arrays,
+                                         int channel) {
   const int stored = layer.output.stored_channels;
-  Terms terms = {*(global const Floats*)(arrays + channel), (Floats)1, (Ints)0};
-  if (INTEGER) terms.scale = *(global const Floats*)(arrays + stored + channel);
+  ChannelParameters parameters = {*(global const Floats*)(arrays + channel), (Floats)1, (Ints)0};
+  if (INTEGER) parameters.scale = *(global const Floats*)(arrays + stored + channel);
   if (layer.input.zero_point != 0) {
-    terms.sum_offset = *(global const Ints*)(arrays + 2 * stored + channel);
+    parameters.sum_offset = *(global const Ints*)(arrays + 2 * stored + channel);
   }
-  return terms;
+  return parameters;
 }
 
 // The buffers that an epilogue needs.
 typedef struct {
-  global const float* terms;
+  global const float* parameters;
   global const void* residual;
   global void* output;
   Overflow overflow;
@@ -77,28 +78,29 @@ typedef struct {
 // Every kernel that finishes a convolution takes these first.
 #define CONVOLUTION_PARAMETERS                                                \
   global const void *input, global const void *residual, global void *output, \
-      global const float *terms, global int *first_overflow, int layer_number, int images
-#define DESTINATION ((Destination){terms, residual, output, {first_overflow, layer_number}})
+      global const float *parameters, global int *first_overflow, int layer_number, int images
+#define DESTINATION ((Destination){parameters, residual, output, {first_overflow, layer_number}})
 
 // Requantises, and adds bias and residual.
-INLINE Floats to_levels(Convolution layer, Destination to, Terms terms, Cell cell, int channel,
-                        Sums sums) {
+INLINE Floats requantise(Convolution layer, Destination to, ChannelParameters parameters, Cell cell,
+                         int channel, Sums sums) {
 #if INTEGER
-  const Floats levels = fma(WIDE(convert_float)(sums + terms.sum_offset), terms.scale, terms.bias);
+  const Floats values =
+      fma(WIDE(convert_float)(sums + parameters.sum_offset), parameters.scale, parameters.bias);
 #else
-  const Floats levels = sums + terms.bias;
+  const Floats values = sums + parameters.bias;
 #endif
-  if (!layer.has_residual) return levels;
+  if (!layer.has_residual) return values;
   const Floats residual =
       load(layer.residual.element, to.residual, offset_of(layer.residual, cell, channel));
-  return fma(residual - layer.residual.zero_point, (Floats)layer.residual_scale, levels);
+  return fma(residual - layer.residual.zero_point, (Floats)layer.residual_scale, values);
 }
 
 // The whole epilogue. All of it keeps order, so callers pool the sums first.
 INLINE void finish(Convolution layer, Destination to, Cell cell, int channel, Sums sums) {
   if (channel >= layer.output.stored_channels) return;
-  const Floats levels =
-      to_levels(layer, to, load_terms(layer, to.terms, channel), cell, channel, sums);
+  const Floats values =
+      requantise(layer, to, load_parameters(layer, to.parameters, channel), cell, channel, sums);
   store(layer.output.element, to.output, offset_of(layer.output, cell, channel),
-        clamp_to(levels, layer.low, layer.high), to.overflow);
+        clamp_to(values, layer.low, layer.high), to.overflow);
 }

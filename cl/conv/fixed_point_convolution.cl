@@ -1,5 +1,6 @@
 // The tiles of grouped_tile.h, wholly in integers. A weight less its zero point takes 16 bits.
-// The terms are one long for each output channel: its bias, less the input's zero point's share.
+// The parameters are one long for each output channel: its bias, less the input's zero point's
+// share.
 #include "conv/convolution.h"
 
 #define WEIGHT_BYTES 2
@@ -12,11 +13,11 @@ INLINE Sums factors_at(global const void* weights, uint offset) {
 
 INLINE void finish_vector(Destination to, Cell cell, int channel, Sums sums) {
   const Longs total =
-      WIDE(convert_long)(sums) + WIDE(vload)(0, (global const long*)to.terms + channel);
+      WIDE(convert_long)(sums) + WIDE(vload)(0, (global const long*)to.parameters + channel);
   const Longs rounded = (total * MULTIPLIER + (1L << SHIFT) / 2) >> SHIFT;
-  const Floats levels = WIDE(convert_float)(rounded + OUTPUT_ZERO);
+  const Floats values = WIDE(convert_float)(rounded + OUTPUT_ZERO);
   store(U8, to.output, offset_of(LAYER.output, cell, channel),
-        clamp_to(levels, LAYER.low, LAYER.high), to.overflow);
+        clamp_to(values, LAYER.low, LAYER.high), to.overflow);
 }
 
 #include "conv/grouped_tile.h"

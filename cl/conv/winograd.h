@@ -37,7 +37,7 @@ INLINE Values load_values(global const void* input, uint offset) {
 INLINE Sums unscale(Products scaled) { return scaled; }
 #endif
 
-INLINE void spread(const Values d[PATCH], Values v[POINTS]) {
+INLINE void input_transform(const Values d[PATCH], Values v[POINTS]) {
 #if POINTS == 6 && INTEGER
   const Values two = 2, three = 3;
   const Values step_1 = d[3] - d[1];
@@ -73,7 +73,7 @@ INLINE void spread(const Values d[PATCH], Values v[POINTS]) {
 #endif
 }
 
-INLINE void collect(const Products m[POINTS], Products y[TILE]) {
+INLINE void output_transform(const Products m[POINTS], Products y[TILE]) {
 #if POINTS == 6 && INTEGER
   const Products sum = m[1] + m[2];
   const Products difference = m[1] - m[2];
@@ -121,19 +121,19 @@ INLINE void transform_input(global const void* input, Cell tile, int channel, gl
   const Cell corner = patch_corner(tile);
   Values half_done[POINTS][PATCH];
   UNROLL for (int x = 0; x < PATCH; ++x) {
-    Values column[PATCH], spread_column[POINTS];
+    Values column[PATCH], transformed[POINTS];
     UNROLL for (int y = 0; y < PATCH; ++y) {
       const Cell cell = {tile.image, corner.y + y, corner.x + x};
       column[y] = contains(LAYER.input, cell.y, cell.x)
                       ? load_values(input, offset_of(LAYER.input, cell, channel))
                       : (Values)0;
     }
-    spread(column, spread_column);
-    UNROLL for (int y = 0; y < POINTS; ++y) half_done[y][x] = spread_column[y];
+    input_transform(column, transformed);
+    UNROLL for (int y = 0; y < POINTS; ++y) half_done[y][x] = transformed[y];
   }
   UNROLL for (int y = 0; y < POINTS; ++y) {
     Values row[POINTS];
-    spread(half_done[y], row);
+    input_transform(half_done[y], row);
     UNROLL for (int x = 0; x < POINTS; ++x) {
       *(global Values*)(planes + (y * POINTS + x) * plane_stride) = row[x];
     }
@@ -145,15 +145,15 @@ INLINE void transform_output(Destination to, Cell tile, int channel, global cons
                              size_t plane_stride) {
   Products half_done[TILE][POINTS];
   UNROLL for (int x = 0; x < POINTS; ++x) {
-    Products column[POINTS], collected[TILE];
+    Products column[POINTS], transformed[TILE];
     UNROLL for (int y = 0; y < POINTS; ++y) {
       column[y] = *(global const Products*)(planes + (y * POINTS + x) * plane_stride);
     }
-    collect(column, collected);
-    UNROLL for (int y = 0; y < TILE; ++y) half_done[y][x] = collected[y];
+    output_transform(column, transformed);
+    UNROLL for (int y = 0; y < TILE; ++y) half_done[y][x] = transformed[y];
   }
   Products sums[TILE][TILE];
-  UNROLL for (int y = 0; y < TILE; ++y) collect(half_done[y], sums[y]);
+  UNROLL for (int y = 0; y < TILE; ++y) output_transform(half_done[y], sums[y]);
 
   Convolution layer = LAYER;
   layer.input.zero_point = 0;  // The patches are already without it.

@@ -8,13 +8,13 @@ INLINE Floats pooled_at(global const void* input, Cell cell, int channel) {
   for (int y = taps.top; y < taps.top + taps.height; ++y) {
     for (int x = taps.left; x < taps.left + taps.width; ++x) {
       const uint offset = offset_of(INPUT, under_tap(WINDOW, cell, y, x), channel);
-      const Floats levels = load(INPUT.element, input, offset);
+      const Floats values = load(INPUT.element, input, offset);
       // LARGER alone would let the next value replace a NaN.
-      pooled = AVERAGE ? pooled + levels : levels != levels ? levels : LARGER(pooled, levels);
+      pooled = AVERAGE ? pooled + values : values != values ? values : LARGER(pooled, values);
     }
   }
   if (AVERAGE) pooled /= (float)(taps.height * taps.width);
-  return REAL_OF(INPUT, pooled);
+  return DEQUANTISE(INPUT, pooled);
 }
 
 kernel WORK_GROUP(GROUP_SIZE) void pooling(SIMPLE_PARAMETERS) {

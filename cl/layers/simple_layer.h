@@ -18,11 +18,11 @@
   }
 
 INLINE Floats real_at(Tensor tensor, global const void* data, Cell cell, int channel) {
-  return REAL_OF(tensor, load(tensor.element, data, offset_of(tensor, cell, channel)));
+  return DEQUANTISE(tensor, load(tensor.element, data, offset_of(tensor, cell, channel)));
 }
 
 INLINE float one_real_at(Tensor tensor, global const void* data, Cell cell, int channel) {
-  return REAL_OF(tensor, load_one(tensor.element, data, offset_of(tensor, cell, channel)));
+  return DEQUANTISE(tensor, load_one(tensor.element, data, offset_of(tensor, cell, channel)));
 }
 
 // Repeats the tensor's axes of size 1.
@@ -38,5 +38,5 @@ INLINE void put_real(global void* output, Cell cell, int channel, Floats real, O
   if (OUTPUT.channels < OUTPUT.stored_channels) {
     real = channel + lane_numbers() < OUTPUT.channels ? real : (Floats)0;
   }
-  store(OUTPUT.element, output, offset_of(OUTPUT, cell, channel), LEVEL_OF(OUTPUT, real), overflow);
+  store(OUTPUT.element, output, offset_of(OUTPUT, cell, channel), QUANTISE(OUTPUT, real), overflow);
 }

@@ -8,7 +8,7 @@ INLINE float read_real(global const void* input, global const float* normalised,
   if (channel >= INPUT.channels) return 0;
   const uint offset = offset_of(INPUT, cell, channel);
   if (NORMALISE) return normalised[channel * 256 + ((global const uchar*)input)[offset]];
-  return REAL_OF(INPUT, load_one(INPUT.element, input, offset));
+  return DEQUANTISE(INPUT, load_one(INPUT.element, input, offset));
 }
 
 kernel WORK_GROUP(GROUP_SIZE) void reorder(global const void* input, global void* output,
@@ -25,6 +25,6 @@ kernel WORK_GROUP(GROUP_SIZE) void reorder(global const void* input, global void
       real[lane] = read_real(input, normalised, cell, channel + lane);
     }
     store(OUTPUT.element, output, offset_of(OUTPUT, cell, channel),
-          LEVEL_OF(OUTPUT, WIDE(vload)(0, real)), (Overflow){first_overflow, layer_number});
+          QUANTISE(OUTPUT, WIDE(vload)(0, real)), (Overflow){first_overflow, layer_number});
   }
 }

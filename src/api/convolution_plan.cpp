@@ -89,7 +89,7 @@ Planning::Planning(Context& context, const Problem& problem, Values filter, Bias
   }
   const Overloaded real{
       [](float value) { return value; }, [](std::uint16_t bits) { return from_fp16(bits); },
-      [&](std::uint8_t level) -> float { return level - problem.fixed_point.filter_zero; }};
+      [&](std::uint8_t stored) -> float { return stored - problem.fixed_point.filter_zero; }};
   std::visit([&](auto values) { start([&](std::size_t at) { return real(values[at]); }, bias); },
              filter);
 }
@@ -114,7 +114,7 @@ std::vector<Task> Planning::tasks() const {
   Tensor& source = tasks.front().inputs.front();
   if (fixed_point_) {
     source.element = Element::u8;
-    source.levels.zero_point = problem_.fixed_point.input_zero;
+    source.quantisation.zero_point = problem_.fixed_point.input_zero;
   }
   tasks.back().output.element = source.element;
   return tasks;

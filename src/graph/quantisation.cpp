@@ -25,7 +25,7 @@ IntegerFilter quantise(const Convolution& convolution, Quantisation input, Quant
       filter.weights.push_back(static_cast<std::int8_t>(std::rint(weight / step)));
     }
     filter.scale.push_back(step * input.scale / output.scale);
-    filter.bias.push_back(output.level_of((*convolution.bias)[channel]));
+    filter.bias.push_back(output.quantise((*convolution.bias)[channel]));
   }
   return filter;
 }

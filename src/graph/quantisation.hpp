@@ -8,25 +8,25 @@
 
 namespace cnn {
 
-/// A stored level stands for (level - zero_point) * scale. The default suits floats.
+/// A stored number q stands for (q - zero_point) * scale. The default suits floats.
 struct Quantisation {
   float scale = 1;
   int zero_point = 0;
 
-  /// The 256 levels that cover `range` and hold zero exactly.
+  /// The one whose 256 numbers cover `range`, and hold zero exactly.
   static Quantisation covering(Range range);
 
-  [[nodiscard]] float level_of(float real) const {
+  [[nodiscard]] float quantise(float real) const {
     return real / scale + static_cast<float>(zero_point);
   }
-  [[nodiscard]] float real_of(float level) const {
-    return (level - static_cast<float>(zero_point)) * scale;
+  [[nodiscard]] float dequantise(float stored) const {
+    return (stored - static_cast<float>(zero_point)) * scale;
   }
   bool operator==(const Quantisation&) const = default;
 };
 
-/// A convolution in integers. With sum = Σ weight * (input level - its zero point) in int32, an
-/// output's level is fma(sum, scale, bias) in float32, then clamped and rounded.
+/// A convolution in integers. With sum = Σ weight * (input - its zero point) in int32, a
+/// quantised output is fma(sum, scale, bias) in float32, then clamped and rounded.
 struct IntegerFilter {
   std::vector<std::int8_t> weights;  ///< Ordered as Convolution::weights; ±127 at most.
   std::vector<float> scale;          ///< [output]

@@ -17,7 +17,7 @@ int divide_down(int value, int divisor) {
 
 /// One axis. Tap `k` carries input `i` to output `i * stride + k * dilation - padding`, which is
 /// place `phase(k)` in stride number `i + shift(k)`.
-struct Spread {
+struct TransposedAxis {
   int taps;
   int stride;
   int dilation;
@@ -39,8 +39,9 @@ struct Spread {
   [[nodiscard]] int extra_outputs_before() const { return (before() - shift(taps - 1)) * stride; }
 };
 
-void spread_parameters(const TransposedConvolution& transposed, int inputs, const Spread& rows,
-                       const Spread& columns, Convolution& convolution) {
+void split_into_phases(const TransposedConvolution& transposed, int inputs,
+                       const TransposedAxis& rows, const TransposedAxis& columns,
+                       Convolution& convolution) {
   const int phases = rows.stride * columns.stride;
   const int group_inputs = inputs / transposed.groups;
   const int group_outputs = transposed.output.channels / transposed.groups;
@@ -87,34 +88,35 @@ ValueId append_transposed(Graph& graph, const std::string& name, ValueId input,
   const auto& [size, stride, dilation, padding] = transposed.window;
   const Shape from = graph.shape_of(input);
   const Shape& to = transposed.output;
-  const Spread rows{size.height, stride.height, dilation.height,
-                    padding.top, from.height,   to.height};
-  const Spread columns{size.width,   stride.width, dilation.width,
-                       padding.left, from.width,   to.width};
+  const TransposedAxis rows{size.height, stride.height, dilation.height,
+                            padding.top, from.height,   to.height};
+  const TransposedAxis columns{size.width,   stride.width, dilation.width,
+                               padding.left, from.width,   to.width};
 
   const Window window{.size = {rows.kernel(), columns.kernel()},
                       .dilation = {rows.spacing(), columns.spacing()},
                       .padding = {rows.before(), columns.before(), rows.after(), columns.after()}};
   graph.append(
       {name, Convolution{to.channels * stride.area(), window, transposed.groups}, {input}});
-  spread_parameters(transposed, from.channels, rows, columns,
+  split_into_phases(transposed, from.channels, rows, columns,
                     std::get<Convolution>(graph.layers.back().operation));
 
   const Shape packed = graph.layers.back().shape;
   const int pixels = packed.height * packed.width;
-  const Shape spread{to.channels, packed.height * stride.height, packed.width * stride.width};
+  const Shape upsampled{to.channels, packed.height * stride.height, packed.width * stride.width};
   if (stride.area() > 1) {
     const View view{{{to.channels, stride.area() * pixels},
                      {packed.height, packed.width},
                      {stride.height, stride.width * pixels},
                      {packed.width, 1},
                      {stride.width, pixels}}};
-    graph.append({name + "/spread", Rearrange{spread, view.simplified()}});
+    graph.append({name + "/depth_to_space", Rearrange{upsampled, view.simplified()}});
   }
-  if (spread != to) {
-    const View view{
-        {{to.channels, spread.height * spread.width}, {to.height, spread.width}, {to.width, 1}},
-        rows.extra_outputs_before() * spread.width + columns.extra_outputs_before()};
+  if (upsampled != to) {
+    const View view{{{to.channels, upsampled.height * upsampled.width},
+                     {to.height, upsampled.width},
+                     {to.width, 1}},
+                    rows.extra_outputs_before() * upsampled.width + columns.extra_outputs_before()};
     graph.append({name + "/crop", Rearrange{to, view.simplified()}});
   }
   return graph.output();

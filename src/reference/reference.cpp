@@ -201,9 +201,9 @@ Maps apply(const Softmax& softmax, Inputs inputs, const Shape& shape) {
   return output;
 }
 
-/// Levels less their zero point: whole numbers, which float64 sums exactly.
-Maps centred_levels(Maps maps, Quantisation levels) {
-  for (double& value : maps.values) value = std::rint(value / levels.scale);
+/// Quantised values less their zero point: whole numbers, which float64 sums exactly.
+Maps centred_integers(Maps maps, Quantisation quantisation) {
+  for (double& value : maps.values) value = std::rint(value / quantisation.scale);
   return maps;
 }
 
@@ -230,24 +230,27 @@ Maps run(const Graph& graph, const Maps& input) {
   return values.back();
 }
 
-Maps run_integer(const Layer& layer, Inputs inputs, std::span<const Quantisation> input_levels,
+Maps run_integer(const Layer& layer, Inputs inputs,
+                 std::span<const Quantisation> input_quantisations,
                  std::optional<Quantisation> output) {
   const auto& convolution = std::get<Convolution>(layer.operation);
-  const Quantisation levels = output.value_or(Quantisation{});
-  const IntegerFilter filter = quantise(convolution, input_levels[0], levels);
+  const Quantisation quantisation = output.value_or(Quantisation{});
+  const IntegerFilter filter = quantise(convolution, input_quantisations[0], quantisation);
   const Maps sums =
-      correlate(convolution, filter.weights, centred_levels(inputs[0], input_levels[0]));
-  const Maps residual = inputs.size() > 1 ? centred_levels(inputs[1], input_levels[1]) : Maps{};
+      correlate(convolution, filter.weights, centred_integers(inputs[0], input_quantisations[0]));
+  const Maps residual =
+      inputs.size() > 1 ? centred_integers(inputs[1], input_quantisations[1]) : Maps{};
 
   const auto requantise = [&](int image, int channel, int y, int x) {
-    float level = std::fma(static_cast<float>(sums.at(image, channel, y, x)), filter.scale[channel],
-                           filter.bias[channel]);
+    float stored = std::fma(static_cast<float>(sums.at(image, channel, y, x)),
+                            filter.scale[channel], filter.bias[channel]);
     if (inputs.size() > 1) {
-      level = std::fma(static_cast<float>(residual.at(image, channel, y, x)),
-                       input_levels[1].scale / levels.scale, level);
+      stored = std::fma(static_cast<float>(residual.at(image, channel, y, x)),
+                        input_quantisations[1].scale / quantisation.scale, stored);
     }
-    level = std::clamp(level, levels.level_of(layer.clamp.low), levels.level_of(layer.clamp.high));
-    return levels.real_of(output ? std::rint(std::clamp(level, 0.F, 255.F)) : level);
+    stored = std::clamp(stored, quantisation.quantise(layer.clamp.low),
+                        quantisation.quantise(layer.clamp.high));
+    return quantisation.dequantise(output ? std::rint(std::clamp(stored, 0.F, 255.F)) : stored);
   };
   return pool_if_fused(convolution, generate(sums.images, sums.shape, requantise));
 }

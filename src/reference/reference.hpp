@@ -13,9 +13,10 @@ namespace cnn::reference {
 Maps run(const Layer& layer, std::span<const Maps> inputs);
 Maps run(const Graph& graph, const Maps& input);
 
-/// A convolution as IntegerFilter defines it. Inputs and result are real values that lie on their
-/// tensors' levels; without an `output` quantisation the result stays float32.
+/// A convolution as IntegerFilter defines it. Inputs and result are real values that their
+/// tensors hold exactly; without an `output` quantisation the result stays float32.
 Maps run_integer(const Layer& layer, std::span<const Maps> inputs,
-                 std::span<const Quantisation> input_levels, std::optional<Quantisation> output);
+                 std::span<const Quantisation> input_quantisations,
+                 std::optional<Quantisation> output);
 
 }  // namespace cnn::reference

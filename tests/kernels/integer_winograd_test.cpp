@@ -13,7 +13,7 @@ namespace {
 
 constexpr int most_channels = 1841;
 
-/// Two outputs, whose weights all take the highest level and all the lowest.
+/// Two outputs, whose weights all take the highest value and all the lowest.
 Task with_extreme_weights(int channels) {
   std::vector<float> weights(2UL * channels * 9, 1);
   std::fill_n(weights.begin(), weights.size() / 2, -1);

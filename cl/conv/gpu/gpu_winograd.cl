@@ -9,8 +9,8 @@
 #define OUTPUTS LAYER.output.stored_channels
 #define COLUMN_TILES DIVIDE_UP(OUTPUTS, TILE_COLUMNS)
 
-kernel WORK_GROUP(GROUP_SIZE) void spread_patches(global const void* input, global float* patches,
-                                                  int images) {
+kernel WORK_GROUP(GROUP_SIZE) void transform_patches(global const void* input,
+                                                     global float* patches, int images) {
   FOR_OWN_INDICES(index, tile_count(images) * (INPUTS / 4)) {
     const uint tile = index / (INPUTS / 4);
     const int channel = index % (INPUTS / 4) * 4;
@@ -56,8 +56,8 @@ kernel WORK_GROUP(TILE_ITEMS) void multiply_planes(global const float* patches,
   }
 }
 
-kernel WORK_GROUP(GROUP_SIZE) void collect_products(CONVOLUTION_PARAMETERS,
-                                                    global const float* products) {
+kernel WORK_GROUP(GROUP_SIZE) void transform_products(CONVOLUTION_PARAMETERS,
+                                                      global const float* products) {
   FOR_OWN_INDICES(index, tile_count(images) * (OUTPUTS / 4)) {
     const uint tile = index / (OUTPUTS / 4);
     const int channel = index % (OUTPUTS / 4) * 4;

@@ -15,23 +15,23 @@ INLINE Sums gather_quad(Sums fragment) {
 }
 
 // As finish(), but it only raises `peak` to the largest size stored, for report_peak().
-INLINE void store_quad(Convolution layer, global void* target, Floats levels, float* peak) {
+INLINE void store_quad(Convolution layer, global void* target, Floats values, float* peak) {
   const int element = layer.output.element;
   if (element == U8) {
-    levels = fmin(fmax(levels, fmax(layer.low, 0.0f)), fmin(layer.high, 255.0f));
-    *(global uint*)target = pack_bytes(as_uint4(levels + ROUNDING_BIAS));
+    values = fmin(fmax(values, fmax(layer.low, 0.0f)), fmin(layer.high, 255.0f));
+    *(global uint*)target = pack_bytes(as_uint4(values + ROUNDING_BIAS));
     return;
   }
-  if (layer.low > -INFINITY) levels = larger_floats(levels, layer.low);
-  levels = clamp_to(levels, -INFINITY, layer.high);
+  if (layer.low > -INFINITY) values = larger_floats(values, layer.low);
+  values = clamp_to(values, -INFINITY, layer.high);
   if (element == F16) {
-    const float2 sizes = fmax(fabs(levels.lo), fabs(levels.hi));
+    const float2 sizes = fmax(fabs(values.lo), fabs(values.hi));
     *peak = fmax(*peak, fmax(sizes.x, sizes.y));
   }
   if (element_size(element) == 2) {
-    *(global uint2*)target = (uint2)(pack_pair(element, levels.lo), pack_pair(element, levels.hi));
+    *(global uint2*)target = (uint2)(pack_pair(element, values.lo), pack_pair(element, values.hi));
   } else {
-    *(global Floats*)target = element == TF32 ? as_float4(round_off(levels, 13)) : levels;
+    *(global Floats*)target = element == TF32 ? as_float4(round_off(values, 13)) : values;
   }
 }
 

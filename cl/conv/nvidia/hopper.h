@@ -56,7 +56,7 @@ INLINE void give_up_registers(void) { __asm__ volatile("//@setmaxnreg.dec.sync.a
 INLINE void take_registers(void) { __asm__ volatile("//@setmaxnreg.inc.sync.aligned.u32 232;"); }
 
 // A matrix in local memory, made of blocks of 8 rows by one piece. Those of a row are adjacent.
-INLINE ulong describe_matrix(uint address, uint bytes_between_row_groups) {
+INLINE ulong matrix_descriptor(uint address, uint bytes_between_row_groups) {
   return upsample(bytes_between_row_groups / 16, (128 / 16) << 16 | address / 16);
 }
 

@@ -138,10 +138,10 @@ INLINE void convolve_block(uint block, global const void* input, global const ui
   const uint first_cell = cell_warp * OUTPUT_TILES * 8;
   const int first_channel = channel_warp * CHANNEL_TILES * 16 + quad_channel();
 
-  Terms tile_terms[CHANNEL_TILES];
+  ChannelParameters tile_parameters[CHANNEL_TILES];
   UNROLL for (int tile = 0; tile < CHANNEL_TILES; ++tile) {
-    tile_terms[tile] = load_terms(LAYER, to.terms,
-                                  min(first_channel + 16 * tile, LAYER.output.stored_channels - 4));
+    tile_parameters[tile] = load_parameters(
+        LAYER, to.parameters, min(first_channel + 16 * tile, LAYER.output.stored_channels - 4));
   }
   Sources sources = {weights + channel_warp * CHANNEL_TILES * STEPS * 2 * WARP + lane_id(), input};
   find_cells(&sources, first_cell, images);
@@ -170,7 +170,7 @@ INLINE void convolve_block(uint block, global const void* input, global const ui
       const int channel = first_channel + 16 * channels;
       if (cell.image >= images || channel >= LAYER.output.stored_channels) continue;
       store_quad(LAYER, address_of(LAYER.output, to.output, cell, channel),
-                 to_levels(LAYER, to, tile_terms[channels], cell, channel, quad), &peak);
+                 requantise(LAYER, to, tile_parameters[channels], cell, channel, quad), &peak);
     }
   }
   report_peak(to.overflow, peak);

@@ -27,10 +27,10 @@ INLINE void leave(global Counters* counters) {
   counters->drawn = counters->done = counters->exited = 0;
 }
 
-#define RUN_LINK(link, input, residual, output, terms, weights)                             \
+#define RUN_LINK(link, input, residual, output, parameters, weights)                        \
   for (const uint end = first + count_blocks_##link(images); block < end;                   \
        block = draw_block(counters, &mailbox, true)) {                                      \
-    const Destination to = {(global const float*)(constants + terms),                       \
+    const Destination to = {(global const float*)(constants + parameters),                  \
                             buffer_##residual,                                              \
                             buffer_##output,                                                \
                             {first_overflow, layer_number + link}};                         \

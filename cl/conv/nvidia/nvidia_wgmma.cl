@@ -97,12 +97,12 @@ INLINE void copy_pass(local Ring* ring, Cursor* cursor, global void* input,
 // The host writes MULTIPLY_ROW and its kin, because asm must list every sum by name.
 INLINE void multiply_stage(Sum sums[4 * FRAGMENTS], local Ring* ring, uint stage, int warpgroup) {
   const uint image_group_bytes = 8 * CHUNK_BYTES;
-  const ulong weights = describe_matrix(
+  const ulong weights = matrix_descriptor(
       shared_address(ring->weights[stage]) + (SHARE_WEIGHTS ? 0 : warpgroup * TAP_BYTES / 2),
       image_group_bytes);
-  const ulong row = describe_matrix(shared_address(pixel_in(ring, stage, 0)) +
-                                        (SHARE_WEIGHTS ? warpgroup * image_group_bytes : 0),
-                                    SHARE_WEIGHTS ? PIXEL_BYTES : image_group_bytes);
+  const ulong row = matrix_descriptor(shared_address(pixel_in(ring, stage, 0)) +
+                                          (SHARE_WEIGHTS ? warpgroup * image_group_bytes : 0),
+                                      SHARE_WEIGHTS ? PIXEL_BYTES : image_group_bytes);
 
   // Descriptions count in pieces, and one product takes half a chunk.
   const int tap = TAP_BYTES / 16, pixel = PIXEL_BYTES / 16;
@@ -170,7 +170,7 @@ INLINE void compute_tile(local Ring* ring, Cursor* cursor, Destination to, Tile 
   const int channel =
       tile.channel_block * BLOCK_CHANNELS + warp * 16 % BLOCK_CHANNELS + quad_channel();
   const bool stored = channel < LAYER.output.stored_channels;
-  const Terms terms = load_terms(LAYER, to.terms, stored ? channel : 0);
+  const ChannelParameters parameters = load_parameters(LAYER, to.parameters, stored ? channel : 0);
 
   Sums best[IMAGE_GROUPS][WIDTH];
   FOR_IMAGE_GROUPS(group) FOR_OUTPUT_COLUMNS(x) best[group][x] = LEAST_SUM;
@@ -193,7 +193,7 @@ INLINE void compute_tile(local Ring* ring, Cursor* cursor, Destination to, Tile 
     FOR_OUTPUT_COLUMNS(x) {
       const Cell cell = {first.image + 8 * group, first.y, x};
       store_quad(LAYER, address_of(LAYER.output, target, (Cell){8 * group, 0, x}, 0),
-                 to_levels(LAYER, to, terms, cell, channel, best[group][x]), peak);
+                 requantise(LAYER, to, parameters, cell, channel, best[group][x]), peak);
     }
   }
 }

@@ -13,19 +13,19 @@ namespace {
 bool is_exact(const Task& task) { return task.is_integer() && task.convolution() != nullptr; }
 
 Maps expected_output(const Task& task, std::span<const Maps> inputs) {
-  const Quantisation& levels = task.output.levels;
+  const Quantisation& quantisation = task.output.quantisation;
   const bool quantised = task.output.element == Element::u8;
   if (is_exact(task)) {
-    std::vector<Quantisation> input_levels;
-    input_levels.reserve(task.inputs.size());
-    for (const Tensor& input : task.inputs) input_levels.push_back(input.levels);
-    return reference::run_integer(task.layer, inputs, input_levels,
-                                  quantised ? std::optional(levels) : std::nullopt);
+    std::vector<Quantisation> input_quantisations;
+    input_quantisations.reserve(task.inputs.size());
+    for (const Tensor& input : task.inputs) input_quantisations.push_back(input.quantisation);
+    return reference::run_integer(task.layer, inputs, input_quantisations,
+                                  quantised ? std::optional(quantisation) : std::nullopt);
   }
   Maps expected = reference::run(task.layer, inputs);
   if (!quantised) return expected;
   for (double& value : expected.values) {
-    value = std::clamp<double>(value, levels.real_of(0), levels.real_of(255));
+    value = std::clamp<double>(value, quantisation.dequantise(0), quantisation.dequantise(255));
   }
   return expected;
 }
@@ -39,7 +39,7 @@ double tolerance(const Task& task, const Algorithm& algorithm, const Maps& expec
   const double summing = rounding_error(Element::f32) * (32 + 4 * std::sqrt(terms));
   if (task.output.element == Element::u8) {
     const auto [least, most] = std::ranges::minmax(expected.values);
-    return summing + 0.51 * task.output.levels.scale / std::max({-least, most, 1e-30});
+    return summing + 0.51 * task.output.quantisation.scale / std::max({-least, most, 1e-30});
   }
   const double weights = convolution != nullptr ? 3 * rounding_error(task.input().element) : 0;
   return algorithm.error_growth() * summing + weights + rounding_error(task.output.element);
@@ -47,8 +47,9 @@ double tolerance(const Task& task, const Algorithm& algorithm, const Maps& expec
 
 Maps noise(const Tensor& tensor, int images, std::mt19937& generator) {
   const bool quantised = tensor.element == Element::u8;
-  std::uniform_real_distribution<double> uniform(quantised ? tensor.levels.real_of(0) : -1,
-                                                 quantised ? tensor.levels.real_of(255) : 1);
+  std::uniform_real_distribution<double> uniform(
+      quantised ? tensor.quantisation.dequantise(0) : -1,
+      quantised ? tensor.quantisation.dequantise(255) : 1);
   Maps maps{images, tensor.shape};
   for (double& value : maps.values) value = uniform(generator);
   return maps;

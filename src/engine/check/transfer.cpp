@@ -16,9 +16,10 @@ void upload(const Context& context, const cl::Buffer& buffer, const Tensor& tens
             const Maps& maps) {
   context.map(buffer, bytes_holding(tensor, maps.images), CL_MAP_WRITE, [&](auto data) {
     maps.for_each([&](int image, int channel, int y, int x) {
-      float level = tensor.levels.level_of(static_cast<float>(maps.at(image, channel, y, x)));
-      if (tensor.element == Element::u8) level = std::clamp(level, 0.F, 255.F);
-      write_element(tensor.element, data, tensor.offset_of(image, channel, y, x), level);
+      float stored =
+          tensor.quantisation.quantise(static_cast<float>(maps.at(image, channel, y, x)));
+      if (tensor.element == Element::u8) stored = std::clamp(stored, 0.F, 255.F);
+      write_element(tensor.element, data, tensor.offset_of(image, channel, y, x), stored);
       if (channel > 0) return;
       for (int spare = tensor.shape.channels; spare < tensor.stored_channels(); ++spare) {
         write_element(tensor.element, data, tensor.offset_of(image, spare, y, x), 0);
@@ -31,9 +32,9 @@ Maps download(const Context& context, const cl::Buffer& buffer, const Tensor& te
   Maps maps{images, tensor.shape};
   context.map(buffer, bytes_holding(tensor, images), CL_MAP_READ, [&](auto data) {
     maps.for_each([&](int image, int channel, int y, int x) {
-      const float level =
+      const float stored =
           read_element(tensor.element, data, tensor.offset_of(image, channel, y, x));
-      maps.values[maps.index(image, channel, y, x)] = tensor.levels.real_of(level);
+      maps.values[maps.index(image, channel, y, x)] = tensor.quantisation.dequantise(stored);
     });
   });
   return maps;

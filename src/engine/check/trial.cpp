@@ -13,7 +13,7 @@ std::string try_instructions(Context& context, Instructions instructions, Precis
   graph.append(sample_layer({.outputs = 128, .window = same_3x3}, graph.input));
   Task task = tasks_of(graph, context.capabilities(), precision, images).front();
   task.output = {task.output.shape, images, task.input().element, channels_last,
-                 task.input().levels};
+                 task.input().quantisation};
 
   for (const Algorithm* algorithm : all_algorithms()) {
     if (!algorithm->objection(task).empty()) continue;

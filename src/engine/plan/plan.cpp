@@ -8,7 +8,7 @@
 namespace cnn {
 namespace {
 
-Quantisation levels_of(const Graph& graph, ValueId value) {
+Quantisation quantisation_of(const Graph& graph, ValueId value) {
   const auto& range = value == 0 ? graph.calibrated_input : graph.layers[value - 1].calibrated;
   if (!range)
     fail("int8 needs activation ranges, and the model has none. Give it --calibration images");
@@ -97,7 +97,7 @@ std::vector<Task> tasks_of(const Graph& graph, const Capabilities& device, Preci
   const auto tensor_of = [&](ValueId value) {
     Tensor tensor{graph.shape_of(value), batch};
     if (value != graph.output()) tensor.element = element_of(precision);
-    if (tensor.element == Element::u8) tensor.levels = levels_of(graph, value);
+    if (tensor.element == Element::u8) tensor.quantisation = quantisation_of(graph, value);
     return tensor;
   };
   std::vector<Task> tasks;

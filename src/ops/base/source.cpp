@@ -46,11 +46,12 @@ std::string literal(float value) {
 std::string literal(const Tensor& tensor) {
   // Other layouts do not depend on the batch, so that one built kernel serves every size.
   const bool tiled = tensor.layout.order == Layout::Order::image_tiled;
-  return fmt::format(
-      "((Tensor){{{}, {}, {}, {}, {}, {}, {}, {}, {}, {}}})", static_cast<int>(tensor.element),
-      static_cast<int>(tensor.layout.order), tensor.shape.channels, tensor.stored_channels(),
-      tensor.shape.height, tensor.shape.width, tiled ? tensor.stored_images() : 0,
-      literal(tensor.levels.scale), literal(1 / tensor.levels.scale), tensor.levels.zero_point);
+  return fmt::format("((Tensor){{{}, {}, {}, {}, {}, {}, {}, {}, {}, {}}})",
+                     static_cast<int>(tensor.element), static_cast<int>(tensor.layout.order),
+                     tensor.shape.channels, tensor.stored_channels(), tensor.shape.height,
+                     tensor.shape.width, tiled ? tensor.stored_images() : 0,
+                     literal(tensor.quantisation.scale), literal(1 / tensor.quantisation.scale),
+                     tensor.quantisation.zero_point);
 }
 
 std::string literal(const Window& window) {

@@ -54,18 +54,18 @@ float read_element(Element element, std::span<const std::byte> data, std::size_t
   }
 }
 
-void write_element(Element element, std::span<std::byte> data, std::size_t index, float level) {
+void write_element(Element element, std::span<std::byte> data, std::size_t index, float stored) {
   switch (element) {
     case Element::f32:
-      return write_as(data, index, level);
+      return write_as(data, index, stored);
     case Element::tf32:
-      return write_as(data, index, to_tf32(level));
+      return write_as(data, index, to_tf32(stored));
     case Element::f16:
-      return write_as(data, index, to_fp16(level));
+      return write_as(data, index, to_fp16(stored));
     case Element::bf16:
-      return write_as(data, index, to_bf16(level));
+      return write_as(data, index, to_bf16(stored));
     case Element::u8:
-      return write_as(data, index, static_cast<std::uint8_t>(std::lrint(level)));
+      return write_as(data, index, static_cast<std::uint8_t>(std::lrint(stored)));
   }
 }
 

@@ -19,7 +19,7 @@ double rounding_error(Element element);
 
 float read_element(Element element, std::span<const std::byte> data, std::size_t index);
 /// Rounds to nearest. A u8 takes -128 to 255, so that it serves for signed weights too.
-void write_element(Element element, std::span<std::byte> data, std::size_t index, float level);
+void write_element(Element element, std::span<std::byte> data, std::size_t index, float stored);
 
 inline constexpr int piece_bytes = 16;  ///< The widest load of a GPU's work-item.
 inline constexpr int chunk_bytes = 4 * piece_bytes;
@@ -47,7 +47,7 @@ struct Tensor {
   int images = 1;
   Element element = Element::f32;
   Layout layout;
-  Quantisation levels;
+  Quantisation quantisation;
 
   [[nodiscard]] int stored_channels() const;
   [[nodiscard]] int stored_images() const;
@@ -65,7 +65,7 @@ struct Tensor {
     return shape.channels * size_of(element) <= piece_bytes;
   }
   [[nodiscard]] Tensor laid_out(Layout other) const {
-    return {shape, images, element, other, levels};
+    return {shape, images, element, other, quantisation};
   }
   bool operator==(const Tensor&) const = default;
 };

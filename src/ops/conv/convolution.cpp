@@ -12,7 +12,7 @@ namespace cnn {
 namespace {
 
 IntegerFilter integer_filter(const Task& task) {
-  return quantise(*task.convolution(), task.input().levels, task.output.levels);
+  return quantise(*task.convolution(), task.input().quantisation, task.output.quantisation);
 }
 
 Parameters weights_to_store(const Task& task) {
@@ -71,14 +71,15 @@ std::vector<Layout> narrow_or_channels_last(const Task& task, int input) {
 }
 
 std::string layer_literal(const Task& task) {
-  const Quantisation& levels = task.output.levels;
+  const Quantisation& quantisation = task.output.quantisation;
   const Tensor& residual = task.inputs.back();
   return fmt::format("((Convolution){{{}, {}, {}, {}, {:d}, {:d}, {}, {}, {}}})",
                      literal(task.input()), literal(residual), literal(task.output),
                      literal(task.convolution()->window), task.inputs.size() > 1,
-                     task.convolution()->pooled, literal(levels.level_of(task.layer.clamp.low)),
-                     literal(levels.level_of(task.layer.clamp.high)),
-                     literal(residual.levels.scale / levels.scale));
+                     task.convolution()->pooled,
+                     literal(quantisation.quantise(task.layer.clamp.low)),
+                     literal(quantisation.quantise(task.layer.clamp.high)),
+                     literal(residual.quantisation.scale / quantisation.scale));
 }
 
 Source convolution_source(const Task& task, const Settings& settings) {
@@ -89,11 +90,11 @@ Source convolution_source(const Task& task, const Settings& settings) {
 }
 
 Parameters integer_weights(const Task& task) {
-  const std::vector<std::int8_t> levels = integer_filter(task).weights;
-  return share({levels.begin(), levels.end()});
+  const std::vector<std::int8_t> weights = integer_filter(task).weights;
+  return share({weights.begin(), weights.end()});
 }
 
-Constant channel_terms(const Task& task) {
+Constant channel_parameters(const Task& task) {
   const std::size_t stored = task.output.stored_channels();
   const auto fill = [task, stored](std::span<std::byte> data) {
     std::ranges::fill(data, std::byte{});
@@ -111,7 +112,7 @@ Constant channel_terms(const Task& task) {
     }
     std::vector<std::int32_t> sum_offsets;
     for (auto row = filter.weights.begin(); row != filter.weights.end(); row += length) {
-      sum_offsets.push_back(-task.input().levels.zero_point *
+      sum_offsets.push_back(-task.input().quantisation.zero_point *
                             std::accumulate(row, row + length, 0));
     }
     put_section(0, filter.bias);
@@ -121,11 +122,11 @@ Constant channel_terms(const Task& task) {
   return {3 * stored * sizeof(float), fill};
 }
 
-std::vector<Argument> convolution_arguments(const Task& task, argument::Constant terms,
+std::vector<Argument> convolution_arguments(const Task& task, argument::Constant parameters,
                                             std::initializer_list<Argument> more) {
   using namespace argument;
   const Input residual{static_cast<int>(task.inputs.size()) - 1};
-  std::vector<Argument> arguments{Input{},        residual,     Output{},    terms,
+  std::vector<Argument> arguments{Input{},        residual,     Output{},    parameters,
                                   OverflowFlag{}, StepNumber{}, ImageCount{}};
   for (const Argument& another : more) arguments.push_back(another);
   return arguments;

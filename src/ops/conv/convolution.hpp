@@ -30,12 +30,12 @@ std::string layer_literal(const Task& task);
 /// Defines LAYER, INTEGER and the settings.
 Source convolution_source(const Task& task, const Settings& settings);
 
-/// The weights' int8 levels.
+/// The weights, quantised to int8.
 Parameters integer_weights(const Task& task);
 /// Biases and, for integers, what requantisation needs.
-Constant channel_terms(const Task& task);
+Constant channel_parameters(const Task& task);
 /// CONVOLUTION_PARAMETERS, then `more`.
-std::vector<Argument> convolution_arguments(const Task& task, argument::Constant terms,
+std::vector<Argument> convolution_arguments(const Task& task, argument::Constant parameters,
                                             std::initializer_list<Argument> more);
 
 /// Writes a convolution's weights one after another, as the type of its input.

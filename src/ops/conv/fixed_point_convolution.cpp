@@ -19,9 +19,9 @@ Recipe FixedPointConvolution::prepare(const Task& task, const Settings& settings
   const std::size_t lanes = vector_width(task.device);
   const int inputs = group_inputs(task);
   const int taps = tap_count(task);
-  std::vector<std::int64_t> terms(bias_.begin(), bias_.end());
-  terms.resize(task.output.stored_channels());
-  std::vector<std::int16_t> packed(terms.size() * taps * inputs);
+  std::vector<std::int64_t> parameters(bias_.begin(), bias_.end());
+  parameters.resize(task.output.stored_channels());
+  std::vector<std::int16_t> packed(parameters.size() * taps * inputs);
 
   auto next = task.convolution()->weights->begin();
   for (int output = 0; output < task.convolution()->outputs; ++output) {
@@ -29,7 +29,7 @@ Recipe FixedPointConvolution::prepare(const Task& task, const Settings& settings
       for (int tap = 0; tap < taps; ++tap) {
         const auto weight = static_cast<std::int16_t>(*next++);
         packed[((output / lanes * taps + tap) * inputs + input) * lanes + output % lanes] = weight;
-        terms[output] -= weight * scaling_.input_zero;
+        parameters[output] -= weight * scaling_.input_zero;
       }
     }
   }
@@ -37,7 +37,7 @@ Recipe FixedPointConvolution::prepare(const Task& task, const Settings& settings
                             .define("MULTIPLIER", scaling_.multiplier)
                             .define("SHIFT", scaling_.shift)
                             .define("OUTPUT_ZERO", scaling_.output_zero);
-  return tiled_recipe(task, settings, source, holding(std::move(terms)),
+  return tiled_recipe(task, settings, source, holding(std::move(parameters)),
                       holding(std::move(packed)));
 }
 

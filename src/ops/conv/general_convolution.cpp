@@ -8,7 +8,8 @@ class GeneralConvolution final : public GroupedTile {
   std::string_view name() const override { return "general_convolution"; }
 
   Recipe prepare(const Task& task, const Settings& settings) const override {
-    return tiled_recipe(task, settings, convolution_source(task, settings), channel_terms(task),
+    return tiled_recipe(task, settings, convolution_source(task, settings),
+                        channel_parameters(task),
                         weights_in_panels(task, vector_width(task.device), group_inputs(task)));
   }
 };

@@ -23,20 +23,20 @@ bool GroupedTile::allows(const Task& task, const Settings& settings) const {
 }
 
 Recipe GroupedTile::tiled_recipe(const Task& task, const Settings& settings, Source source,
-                                 Constant terms, Constant weights) const {
+                                 Constant parameters, Constant weights) const {
   const Tensor& input = task.input();
   const Shape& shape = task.output.shape;
   Recipe recipe{source.define("GROUP_INPUTS", group_inputs(task))
                     .define("GROUP_OUTPUTS", shape.channels / task.convolution()->groups)
                     .text_of("conv/" + std::string(name()) + ".cl")};
-  const auto padding = recipe.add(
-      filled_with(1UL * input.stored_channels() * size_of(input.element), input.levels.zero_point));
+  const auto padding = recipe.add(filled_with(
+      1UL * input.stored_channels() * size_of(input.element), input.quantisation.zero_point));
   const std::size_t tiles = 1UL * shape.height * divide_up(shape.width, settings.at("rows")) *
                             (task.output.stored_channels() / vector_width(task.device));
-  const auto added_terms = recipe.add(std::move(terms));
+  const auto added_parameters = recipe.add(std::move(parameters));
   recipe.launches = {launch_over(
       task.device, "convolve", [tiles](std::size_t images) { return images * tiles; },
-      convolution_arguments(task, added_terms, {recipe.add(std::move(weights)), padding}))};
+      convolution_arguments(task, added_parameters, {recipe.add(std::move(weights)), padding}))};
   return recipe;
 }
 

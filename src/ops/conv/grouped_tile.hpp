@@ -17,7 +17,7 @@ class GroupedTile : public Algorithm {
  protected:
   /// Runs the kernel file of the algorithm's name. `source` is a convolution_source().
   [[nodiscard]] Recipe tiled_recipe(const Task& task, const Settings& settings, Source source,
-                                    Constant terms, Constant weights) const;
+                                    Constant parameters, Constant weights) const;
 
   static int group_inputs(const Task& task) {
     return task.input().shape.channels / task.convolution()->groups;

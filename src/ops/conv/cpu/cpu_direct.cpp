@@ -89,14 +89,14 @@ class CpuDirect final : public Algorithm {
                       .define("IMAGE_GROUP", settings.at("skip_padding") ? settings.at("rows") : 1)
                       .text_of("conv/cpu/cpu_direct.cl"),
                   instructions};
-    const auto terms = recipe.add(channel_terms(task));
+    const auto parameters = recipe.add(channel_parameters(task));
     const auto weights =
         recipe.add(weights_in_panels(task, panel_width, input.shape.channels, step_channels));
     const auto padding = recipe.add(filled_with(
-        1UL * input.stored_channels() * size_of(input.element), input.levels.zero_point));
+        1UL * input.stored_channels() * size_of(input.element), input.quantisation.zero_point));
     const auto counter = recipe.add(job_counter());
     recipe.launches = {launch_on_every_core(
-        task.device, convolution_arguments(task, terms, {weights, padding, counter}))};
+        task.device, convolution_arguments(task, parameters, {weights, padding, counter}))};
     return recipe;
   }
 };

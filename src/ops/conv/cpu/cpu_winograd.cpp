@@ -96,14 +96,14 @@ class CpuWinograd final : public Winograd {
                       .define("SLICE_CHUNKS", divide_up(chunks, settings.at("slices")))
                       .text_of("conv/cpu/cpu_winograd.cl"),
                   instructions};
-    const auto terms = recipe.add(channel_terms(task));
+    const auto parameters = recipe.add(channel_parameters(task));
     const auto weights =
         recipe.add(transformed_weights(task, points, panel_width, settings.at("chunk_panels")));
     const auto scratch = recipe.add_scratch(sizeof(float) * task.device.info.compute_units *
                                             points * points * (patch_plane + product_plane));
     const auto counter = recipe.add(job_counter());
     recipe.launches = {launch_on_every_core(
-        task.device, convolution_arguments(task, terms, {weights, scratch, counter}))};
+        task.device, convolution_arguments(task, parameters, {weights, scratch, counter}))};
     return recipe;
   }
 };

@@ -60,7 +60,7 @@ class GpuDirect final : public Algorithm {
                       .define("VECTOR_WIDTH", 4)
                       .define("IMAGE_GROUP", image_group)
                       .text_of("conv/gpu/gpu_direct.cl")};
-    const auto terms = recipe.add(channel_terms(task));
+    const auto parameters = recipe.add(channel_parameters(task));
     const auto weights =
         recipe.add(weights_in_panels(task, product.tile_columns, task.input().stored_channels()));
     const std::size_t sums = rows(task.batch()) * slices * round_up(columns, product.tile_columns);
@@ -69,13 +69,13 @@ class GpuDirect final : public Algorithm {
     recipe.launches = {
         {"convolve", product.items(),
          [=](std::size_t images) { return product.tiles(rows(images), columns) * slices; },
-         convolution_arguments(task, terms, {weights, partial_sums})}};
+         convolution_arguments(task, parameters, {weights, partial_sums})}};
     if (slices > 1) {
       const int corners = corner_count(task);
       recipe.launches.push_back(launch_over(
           task.device, "reduce",
           [=](std::size_t images) { return rows(images) / corners * columns / 4; },
-          convolution_arguments(task, terms, {partial_sums})));
+          convolution_arguments(task, parameters, {partial_sums})));
     }
     return recipe;
   }

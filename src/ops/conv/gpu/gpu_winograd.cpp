@@ -57,21 +57,21 @@ class GpuWinograd final : public Winograd {
                       .define("VECTOR_WIDTH", 4)
                       .define("IMAGE_GROUP", 1)
                       .text_of("conv/gpu/gpu_winograd.cl")};
-    const auto terms = recipe.add(channel_terms(task));
+    const auto parameters = recipe.add(channel_parameters(task));
     const auto weights = recipe.add(transformed_weights(task, points, product.tile_columns,
                                                         divide_up(outputs, product.tile_columns)));
     const auto patches = recipe.add_scratch(sizeof(float) * task.batch() * tiles * planes * inputs);
     const auto products =
         recipe.add_scratch(sizeof(float) * task.batch() * tiles * planes * outputs);
     recipe.launches = {
-        launch_over(task.device, "spread_patches", quads_of(inputs),
+        launch_over(task.device, "transform_patches", quads_of(inputs),
                     {Input{}, patches, ImageCount{}}),
         {"multiply_planes",
          product.items(),
          [=](std::size_t images) { return product.tiles(images * tiles, outputs) * planes; },
          {patches, weights, products, ImageCount{}}},
-        launch_over(task.device, "collect_products", quads_of(outputs),
-                    convolution_arguments(task, terms, {products}))};
+        launch_over(task.device, "transform_products", quads_of(outputs),
+                    convolution_arguments(task, parameters, {products}))};
     return recipe;
   }
 };

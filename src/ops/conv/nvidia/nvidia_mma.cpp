@@ -191,10 +191,10 @@ class NvidiaMma final : public Algorithm {
   Recipe prepare(const Task& task, const Settings& settings) const override {
     const Blocks blocks = blocks_of(task, settings);
     Recipe recipe{blocks.source.text_of("conv/nvidia/nvidia_mma.cl"), Instructions::mma_sync};
-    const auto terms = recipe.add(channel_terms(task));
+    const auto parameters = recipe.add(channel_parameters(task));
     const auto weights = recipe.add(blocks.weights);
     recipe.launches = {{"convolve", 32 * WarpTiling::warps, blocks.count,
-                        convolution_arguments(task, terms, {weights})}};
+                        convolution_arguments(task, parameters, {weights})}};
     return recipe;
   }
 
@@ -211,9 +211,9 @@ class NvidiaMma final : public Algorithm {
     std::string each_link;
     for (const auto& [task, settings, inputs, output] : links) {
       Blocks blocks = blocks_of(task, settings);
-      const std::size_t terms = pool.add(channel_terms(task));
+      const std::size_t parameters = pool.add(channel_parameters(task));
       each_link += fmt::format("apply({}, {}, {}, {}, {}, {}) ", parts.size(), inputs.front(),
-                               inputs.back(), output, terms, pool.add(blocks.weights));
+                               inputs.back(), output, parameters, pool.add(blocks.weights));
       parts.push_back(blocks.source.define("LINK", parts.size()));
       buffers.insert({inputs.front(), inputs.back(), output});
     }

@@ -56,7 +56,8 @@ class NvidiaWgmma final : public Algorithm {
     if (width > most_columns / 8 || !has_shape(task, width * (width > 16 ? 8 : 16))) {
       return "a row of the map does not make one instruction";
     }
-    return task.input().levels.zero_point != 0 ? "it needs an input whose zero point is 0" : "";
+    return task.input().quantisation.zero_point != 0 ? "it needs an input whose zero point is 0"
+                                                     : "";
   }
 
   static bool has_shape(const Task& task, int columns) {
@@ -176,12 +177,12 @@ class NvidiaWgmma final : public Algorithm {
                          product_code(task, columns - 2 * images))
             .text_of("conv/nvidia/nvidia_wgmma.cl"),
         Instructions::wgmma};
-    const auto terms = recipe.add(channel_terms(task));
+    const auto parameters = recipe.add(channel_parameters(task));
     const auto weights = recipe.add(tiled_weights(task, tiling));
     const std::size_t units = task.device.info.compute_units;
     recipe.launches = {{"convolve", 3 * 128,
                         [=](std::size_t count) { return std::min(tiling.tiles(count), units); },
-                        convolution_arguments(task, terms, {weights})}};
+                        convolution_arguments(task, parameters, {weights})}};
     return recipe;
   }
 };
