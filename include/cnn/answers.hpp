@@ -8,6 +8,7 @@
 
 #include "cnn/results.hpp"
 
+#pragma GCC visibility push(default)
 namespace cnn {
 
 inline constexpr double confidence_tolerance = 0.01;
@@ -22,3 +23,4 @@ std::vector<std::size_t> find_mismatches(std::span<const Prediction> predictions
                                          std::span<const Prediction> answers);
 
 }  // namespace cnn
+#pragma GCC visibility pop

@@ -10,6 +10,7 @@
 #include "cnn/model.hpp"
 #include "cnn/session.hpp"
 
+#pragma GCC visibility push(default)
 namespace cnn {
 
 struct BenchmarkOptions {
@@ -60,3 +61,4 @@ Benchmark run_benchmark(const Model& model, const ImageSource& images,
 std::unique_ptr<ImageSource> random_images(const Shape& shape, std::size_t count);
 
 }  // namespace cnn
+#pragma GCC visibility pop

@@ -2,6 +2,7 @@
 
 #include <filesystem>
 
+#pragma GCC visibility push(default)
 /// The files that come with the library. They lie in ../share/cnn_cifar, seen from its own folder.
 namespace cnn::bundled {
 
@@ -13,3 +14,4 @@ std::filesystem::path weights();
 std::filesystem::path sample();
 
 }  // namespace cnn::bundled
+#pragma GCC visibility pop

@@ -4,6 +4,7 @@
 #include "cnn/model.hpp"
 #include "cnn/session.hpp"
 
+#pragma GCC visibility push(default)
 namespace cnn {
 
 /// The model with the activation ranges that int8 needs: the least and the largest value of each
@@ -11,3 +12,4 @@ namespace cnn {
 Model calibrate(const Model& model, const ImageSource& images, const SessionOptions& options = {});
 
 }  // namespace cnn
+#pragma GCC visibility pop

@@ -17,6 +17,7 @@
 struct _cl_mem;            // NOLINT(bugprone-reserved-identifier,readability-identifier-naming)
 struct _cl_command_queue;  // NOLINT(bugprone-reserved-identifier,readability-identifier-naming)
 
+#pragma GCC visibility push(default)
 // One convolution as a library call. docs/convolution.md is its manual.
 namespace cnn::conv {
 
@@ -127,3 +128,4 @@ class Convolver {
 };
 
 }  // namespace cnn::conv
+#pragma GCC visibility pop

@@ -10,6 +10,7 @@
 #include "cnn/images.hpp"
 #include "cnn/results.hpp"
 
+#pragma GCC visibility push(default)
 namespace cnn {
 
 class Model;
@@ -51,3 +52,4 @@ void save_images(const std::filesystem::path& path, const ImageSource& images, c
 void save_labels(const std::filesystem::path& path, const std::vector<int>& labels);
 
 }  // namespace cnn
+#pragma GCC visibility pop

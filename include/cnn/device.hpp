@@ -7,6 +7,7 @@
 
 #include "cnn/precision.hpp"
 
+#pragma GCC visibility push(default)
 namespace cnn {
 
 enum class DeviceKind { cpu, gpu, other };
@@ -35,3 +36,4 @@ std::vector<DeviceInfo> list_devices();
 DeviceInfo find_device(std::string_view selector = {});
 
 }  // namespace cnn
+#pragma GCC visibility pop

@@ -2,6 +2,7 @@
 
 #include <stdexcept>
 
+#pragma GCC visibility push(default)
 namespace cnn {
 
 /// The base of everything that the library throws. The message is meant for the user.
@@ -23,3 +24,4 @@ class DeviceError : public Error {
 };
 
 }  // namespace cnn
+#pragma GCC visibility pop

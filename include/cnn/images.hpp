@@ -5,6 +5,7 @@
 
 #include "cnn/shape.hpp"
 
+#pragma GCC visibility push(default)
 namespace cnn {
 
 /// Bytes are normalised as the model says. Floats are taken as already normalised.
@@ -31,3 +32,4 @@ class ImageSource {
 };
 
 }  // namespace cnn
+#pragma GCC visibility pop

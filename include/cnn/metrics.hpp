@@ -9,6 +9,7 @@
 
 #include "cnn/results.hpp"
 
+#pragma GCC visibility push(default)
 namespace cnn {
 
 /// The `count` likeliest classes of an image, best first, with their softmax probabilities.
@@ -46,3 +47,4 @@ struct Metrics {
 Metrics evaluate(const Results& results, std::span<const int> labels, std::size_t k = 5);
 
 }  // namespace cnn
+#pragma GCC visibility pop

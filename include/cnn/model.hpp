@@ -10,8 +10,11 @@
 #include "cnn/weight_type.hpp"
 
 namespace cnn {
+struct Graph;  // Internal, so declared ahead of what is exported.
+}
 
-struct Graph;
+#pragma GCC visibility push(default)
+namespace cnn {
 
 /// A network with its weights. Immutable, and cheap to copy.
 class Model {
@@ -50,3 +53,4 @@ class Model {
 };
 
 }  // namespace cnn
+#pragma GCC visibility pop

@@ -6,6 +6,7 @@
 #include <span>
 #include <string_view>
 
+#pragma GCC visibility push(default)
 namespace cnn {
 
 /// A file that appears whole, on commit(), or not at all: until then an earlier one stays intact.
@@ -44,3 +45,4 @@ void check_outputs(std::span<const std::filesystem::path> outputs,
                    std::span<const std::filesystem::path> inputs);
 
 }  // namespace cnn
+#pragma GCC visibility pop

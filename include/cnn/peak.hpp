@@ -2,6 +2,7 @@
 
 #include "cnn/device.hpp"
 
+#pragma GCC visibility push(default)
 namespace cnn {
 
 /// The fp32 operations a second that the device reaches on fused multiply-adds in registers, each
@@ -9,3 +10,4 @@ namespace cnn {
 double measure_peak(const DeviceInfo& device);
 
 }  // namespace cnn
+#pragma GCC visibility pop

@@ -7,6 +7,7 @@
 #include "cnn/shape.hpp"
 #include "cnn/window.hpp"
 
+#pragma GCC visibility push(default)
 // The files of the `filter` command.
 namespace cnn {
 
@@ -29,3 +30,4 @@ struct PictureKernel {
 PictureKernel load_picture_kernel(const std::filesystem::path& path);
 
 }  // namespace cnn
+#pragma GCC visibility pop

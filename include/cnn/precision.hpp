@@ -3,6 +3,7 @@
 #include <array>
 #include <string_view>
 
+#pragma GCC visibility push(default)
 namespace cnn {
 
 /// How a session stores and multiplies values. Sums are fp32, or int32 for int8.
@@ -17,3 +18,4 @@ std::string_view to_string(Precision precision);
 Precision parse_precision(std::string_view name);
 
 }  // namespace cnn
+#pragma GCC visibility pop

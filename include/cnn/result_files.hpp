@@ -7,6 +7,7 @@
 #include "cnn/dataset.hpp"
 #include "cnn/results.hpp"
 
+#pragma GCC visibility push(default)
 namespace cnn {
 
 /// Writes CSV or JSON if the name ends so, and otherwise the form of the course's answer.txt.
@@ -17,3 +18,4 @@ void save_predictions(const std::filesystem::path& path, const Results& results,
 void save_logits(const std::filesystem::path& path, const Results& results);
 
 }  // namespace cnn
+#pragma GCC visibility pop

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#pragma GCC visibility push(default)
 namespace cnn {
 
 struct Prediction {
@@ -37,3 +38,4 @@ struct Results {
 };
 
 }  // namespace cnn
+#pragma GCC visibility pop

@@ -15,6 +15,7 @@
 #include "cnn/progress.hpp"
 #include "cnn/results.hpp"
 
+#pragma GCC visibility push(default)
 namespace cnn {
 
 struct SessionOptions {
@@ -74,3 +75,4 @@ class Session {
 };
 
 }  // namespace cnn
+#pragma GCC visibility pop

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <string>
 
+#pragma GCC visibility push(default)
 namespace cnn {
 
 /// The size of one image, or of what a layer makes of one image.
@@ -20,3 +21,4 @@ struct Shape {
 std::string to_string(const Shape& shape);
 
 }  // namespace cnn
+#pragma GCC visibility pop

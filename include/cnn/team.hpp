@@ -6,6 +6,7 @@
 
 #include "cnn/session.hpp"
 
+#pragma GCC visibility push(default)
 namespace cnn {
 
 /// Takes "all", or selectors for find_device() with commas between them.
@@ -29,3 +30,4 @@ class Team {
 };
 
 }  // namespace cnn
+#pragma GCC visibility pop

@@ -9,6 +9,7 @@
 #include "cnn/model.hpp"
 #include "cnn/session.hpp"
 
+#pragma GCC visibility push(default)
 namespace cnn {
 
 struct TuneOptions {
@@ -46,3 +47,4 @@ struct Tuning {
 Tuning tune(const Model& model, const TuneOptions& options = {});
 
 }  // namespace cnn
+#pragma GCC visibility pop

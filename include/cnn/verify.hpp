@@ -7,6 +7,7 @@
 #include "cnn/model.hpp"
 #include "cnn/session.hpp"
 
+#pragma GCC visibility push(default)
 namespace cnn {
 
 /// How one step on the device compares with the float64 reference, given the same input.
@@ -25,3 +26,4 @@ std::vector<StepCheck> verify(const Model& model, const ImageSource& images,
                               const SessionOptions& options = {});
 
 }  // namespace cnn
+#pragma GCC visibility pop

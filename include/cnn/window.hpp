@@ -2,6 +2,7 @@
 
 #include "cnn/shape.hpp"
 
+#pragma GCC visibility push(default)
 namespace cnn {
 
 struct Extent {
@@ -41,3 +42,4 @@ inline constexpr Window same_3x3{.size = {3, 3}, .padding = {1, 1, 1, 1}};
 inline constexpr Window halving_2x2{.size = {2, 2}, .stride = {2, 2}};
 
 }  // namespace cnn
+#pragma GCC visibility pop
