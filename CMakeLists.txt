@@ -31,6 +31,7 @@ find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
 pkg_check_modules(stb REQUIRED IMPORTED_TARGET stb)
 
+include(cmake/compile_time.cmake)
 include(cmake/layers.cmake)
 include(cmake/embed.cmake)
 include(cmake/bundle.cmake)

@@ -21,6 +21,7 @@ foreach(suite IN LISTS suites)
   file(GLOB sources CONFIGURE_DEPENDS ${suite}/*.cpp)
   add_executable(${suite}_tests ${sources})
   target_link_libraries(${suite}_tests PRIVATE cnn_test_support)
+  cnn_optimise_lightly(${suite}_tests)
   if(NOT suite STREQUAL threads) # Which ThreadSanitizer builds alone.
     add_dependencies(${suite}_tests cnn_cifar)
   endif()

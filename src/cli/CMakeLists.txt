@@ -4,5 +4,6 @@ target_include_directories(cnn_cifar PRIVATE .)
 target_link_libraries(cnn_cifar PRIVATE cnn CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json)
 set_target_properties(cnn_cifar PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}
                                            BUILD_RPATH_USE_ORIGIN ON INSTALL_RPATH $ORIGIN/../lib)
+cnn_optimise_lightly(cnn_cifar)
 cnn_embed(cnn_cifar page_files src/cli/output page.css)
 target_compile_definitions(cnn_cifar PRIVATE CNN_VERSION="${PROJECT_VERSION}")
