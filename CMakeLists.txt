@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(cnn_cifar VERSION 0.1.0 DESCRIPTION "Fast CNN inference on OpenCL" LANGUAGES CXX)
+project(cnn_cifar VERSION 0.2.0 DESCRIPTION "Fast CNN inference on OpenCL" LANGUAGES CXX)
 
 option(CNN_BUILD_TESTS "Build the test suite" ${PROJECT_IS_TOP_LEVEL})
 option(CNN_WARNINGS_AS_ERRORS "Fail the build on a compiler warning" OFF)
@@ -12,6 +12,8 @@ endif()
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden) # The headers of include/cnn lift it.
+set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wno-missing-field-initializers -Wno-psabi
                     $<$<BOOL:${CNN_WARNINGS_AS_ERRORS}>:-Werror>)
@@ -47,13 +49,9 @@ cnn_layer(api USES cnn_engine cnn_io PRIVATELY ${CMAKE_DL_LIBS})
 
 cnn_embed(cnn_ops kernel_files cl *.cl *.h)
 cnn_embed(cnn_engine tuning_files tuning *.json)
+target_compile_definitions(cnn_core PRIVATE CNN_VERSION="${PROJECT_VERSION}")
 
-add_library(cnn SHARED)
-add_library(cnn::cnn ALIAS cnn)
-target_link_libraries(cnn PRIVATE ${cnn_layers})
-target_include_directories(cnn PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
-target_compile_features(cnn PUBLIC cxx_std_20)
-set_target_properties(cnn PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+include(cmake/library.cmake)
 
 add_subdirectory(src/cli)
 if(SKBUILD)

@@ -1,14 +1,14 @@
 find_package(doctest REQUIRED)
 
+# The shared library hides its internals, so the tests link the layers themselves.
+add_library(cnn_internals STATIC)
+target_link_libraries(cnn_internals PUBLIC ${cnn_layers})
+
 add_library(cnn_test_support OBJECT)
 file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
 target_sources(cnn_test_support PRIVATE ${support_sources})
 target_include_directories(cnn_test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
-foreach(layer IN LISTS cnn_layers)
-  target_include_directories(cnn_test_support
-                             PUBLIC $<TARGET_PROPERTY:${layer},INTERFACE_INCLUDE_DIRECTORIES>)
-endforeach()
-target_link_libraries(cnn_test_support PUBLIC cnn doctest::doctest fmt::fmt OpenCL::OpenCL
+target_link_libraries(cnn_test_support PUBLIC cnn_internals doctest::doctest
                                               nlohmann_json::nlohmann_json PkgConfig::stb)
 set_source_files_properties(support/program.cpp PROPERTIES
                             COMPILE_DEFINITIONS CNN_PROGRAM="$<TARGET_FILE:cnn_cifar>")
@@ -35,6 +35,7 @@ foreach(target cnn_test_support cli_tests faults_tests full_data_tests io_tests 
 endforeach()
 
 add_library(faulty_opencl MODULE faults/layer/faulty_opencl.cpp)
+set_target_properties(faulty_opencl PROPERTIES CXX_VISIBILITY_PRESET default) # For the loader.
 target_include_directories(faulty_opencl SYSTEM PRIVATE ${OpenCL_INCLUDE_DIRS})
 target_compile_definitions(faults_tests PRIVATE CNN_FAULTY_OPENCL="$<TARGET_FILE:faulty_opencl>")
 add_dependencies(faults_tests faulty_opencl)
@@ -42,13 +43,11 @@ add_dependencies(faults_tests faulty_opencl)
 target_compile_definitions(fuzz_tests PRIVATE CNN_FUZZ_SEEDS="${CMAKE_CURRENT_SOURCE_DIR}/fuzz/seeds")
 if(CNN_FUZZ)
   add_executable(fuzzer fuzz/driver/main.cpp fuzz/parsers.cpp)
-  target_include_directories(fuzzer PRIVATE $<TARGET_PROPERTY:cnn_test_support,INCLUDE_DIRECTORIES>)
-  target_link_libraries(fuzzer PRIVATE cnn fmt::fmt OpenCL::OpenCL)
+  target_include_directories(fuzzer PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+  target_link_libraries(fuzzer PRIVATE cnn_internals)
   target_link_options(fuzzer PRIVATE -fsanitize=fuzzer)
 endif()
 
 # For the Python tests of tests/onnx_import.
 add_executable(onnx_reference onnx_import/onnx_reference.cpp)
-target_include_directories(onnx_reference
-                           PRIVATE $<TARGET_PROPERTY:cnn_test_support,INTERFACE_INCLUDE_DIRECTORIES>)
-target_link_libraries(onnx_reference PRIVATE cnn fmt::fmt)
+target_link_libraries(onnx_reference PRIVATE cnn_internals)

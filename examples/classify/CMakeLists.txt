@@ -8,7 +8,7 @@ if(CNN_CIFAR_GIT)
   FetchContent_Declare(cnn_cifar GIT_REPOSITORY ${CNN_CIFAR_GIT} GIT_TAG main)
   FetchContent_MakeAvailable(cnn_cifar)
 else()
-  find_package(cnn_cifar 0.1 REQUIRED)
+  find_package(cnn_cifar 0.2 REQUIRED)
 endif()
 
 add_executable(classify main.cpp)

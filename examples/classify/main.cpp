@@ -1,9 +1,6 @@
 // Classifies the pictures named on the command line, or the bundled sample.
 
-#include <cnn/bundled.hpp>
-#include <cnn/dataset.hpp>
-#include <cnn/error.hpp>
-#include <cnn/session.hpp>
+#include <cnn/cnn.hpp>
 #include <iostream>
 
 int main(int argc, char** argv) try {

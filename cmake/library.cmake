@@ -1,0 +1,16 @@
+add_library(cnn SHARED)
+add_library(cnn::cnn ALIAS cnn)
+target_link_libraries(cnn PRIVATE ${cnn_layers})
+target_include_directories(cnn PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+target_compile_features(cnn PUBLIC cxx_std_20)
+
+set(cnn_exports ${CMAKE_CURRENT_LIST_DIR}/exports.map)
+target_link_options(cnn PRIVATE LINKER:--version-script=${cnn_exports})
+set_target_properties(cnn PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib
+                                     LINK_DEPENDS ${cnn_exports})
+
+# A minor release may add members to the public structs. A wheel cannot hold the link to a
+# versioned name, and its library serves that wheel alone.
+if(NOT SKBUILD)
+  set_target_properties(cnn PROPERTIES SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+endif()
