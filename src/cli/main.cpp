@@ -3,6 +3,7 @@
 #include <cstdio>
 #include <system_error>
 
+#include "advice.hpp"
 #include "arguments.hpp"
 #include "cnn/error.hpp"
 #include "cnn/output_file.hpp"
@@ -38,7 +39,7 @@ ExitStatus run(int argc, char** argv) {
     std::fputs("cnn_cifar: out of host memory; try a smaller --batch or --count\n", stderr);
     return ExitStatus::bad_input;
   } catch (const std::exception& error) {
-    std::fprintf(stderr, "cnn_cifar: %s\n", error.what());
+    std::fprintf(stderr, "cnn_cifar: %s\n", with_advice(error).c_str());
     return status_of(error);
   }
 }

@@ -14,4 +14,10 @@ template <class Failure = InputError, class... Args>
   throw Failure(fmt::format(format, std::forward<Args>(args)...));
 }
 
+/// Throws an InputError that the caller can mend by giving what is `missing`.
+template <class... Args>
+[[noreturn]] void fail(Missing missing, fmt::format_string<Args...> format, Args&&... args) {
+  throw InputError(fmt::format(format, std::forward<Args>(args)...), missing);
+}
+
 }  // namespace cnn

@@ -10,8 +10,7 @@ namespace {
 
 Quantisation levels_of(const Graph& graph, ValueId value) {
   const auto& range = value == 0 ? graph.calibrated_input : graph.layers[value - 1].calibrated;
-  if (!range)
-    fail("int8 needs activation ranges, and the model has none. Give it --calibration images");
+  if (!range) fail(Missing::calibration, "int8 needs activation ranges from a calibration");
   return Quantisation::covering(*range);
 }
 

@@ -15,7 +15,7 @@ auto within(std::string_view place, const Work& work) {
   try {
     return work();
   } catch (const InputError& error) {
-    fail("{}: {}", place, error.what());
+    fail(error.missing(), "{}: {}", place, error.what());
   }
 }
 

@@ -45,10 +45,9 @@ ImageFormat detect_format(const InputFile& file, const Shape& shape) {
   if (fits_cifar && !fits_floats) return ImageFormat::cifar;
   if (fits_floats && !fits_cifar && floats) return ImageFormat::floats;
   if (fits_floats) {
-    fail(
-        "{}: its content does not tell whether it holds float32 images or CIFAR-10 records; "
-        "say which with --image-format floats or --image-format cifar",
-        file.name());
+    fail(Missing::image_format,
+         "{}: its content does not tell whether it holds float32 images or CIFAR-10 records",
+         file.name());
   }
   fail(
       "{}: expected a picture, a .npy array, float32 images of {} bytes each or CIFAR-10 records "

@@ -90,7 +90,7 @@ class Reader {
 
   [[nodiscard]] Graph described_network() const {
     return within(file_->name(), [&] {
-      if (!header_.description) fail("it does not describe its network; give one with --model");
+      if (!header_.description) fail(Missing::description, "it does not describe its network");
       return parse_description(*header_.description);
     });
   }
