@@ -30,7 +30,8 @@ foreach(suite IN LISTS suites)
 endforeach()
 
 # These do no arithmetic to speak of, and compile much sooner unoptimised.
-foreach(target cnn_test_support cli_tests faults_tests full_data_tests io_tests threads_tests)
+foreach(target cnn_test_support cli_tests faults_tests full_data_tests io_tests released_tests
+               threads_tests)
   target_compile_options(${target} PRIVATE -O0)
 endforeach()
 
@@ -39,6 +40,9 @@ set_target_properties(faulty_opencl PROPERTIES CXX_VISIBILITY_PRESET default) # 
 target_include_directories(faulty_opencl SYSTEM PRIVATE ${OpenCL_INCLUDE_DIRS})
 target_compile_definitions(faults_tests PRIVATE CNN_FAULTY_OPENCL="$<TARGET_FILE:faulty_opencl>")
 add_dependencies(faults_tests faulty_opencl)
+
+target_compile_definitions(released_tests
+                           PRIVATE CNN_RELEASED_FILES="${CMAKE_CURRENT_SOURCE_DIR}/released/files")
 
 target_compile_definitions(fuzz_tests PRIVATE CNN_FUZZ_SEEDS="${CMAKE_CURRENT_SOURCE_DIR}/fuzz/seeds")
 if(CNN_FUZZ)
