@@ -7,7 +7,7 @@ enum { PLANAR, CHANNELS_LAST, IMAGE_TILED };
 
 typedef struct {
   int element, order;
-  int channels, stored_channels, height, width, stored_images;
+  int channels, stored_channels, pitch, height, width, stored_images;
   float scale, inverse_scale, zero_point;
 } Tensor;
 
@@ -31,7 +31,7 @@ INLINE uint offset_of(Tensor tensor, Cell cell, uint channel) {
   const uint pixels = tensor.height * tensor.width;
   if (tensor.order == PLANAR) return (image * tensor.channels + channel) * pixels + pixel;
   if (tensor.order == CHANNELS_LAST) {
-    return (image * pixels + pixel) * tensor.stored_channels + channel;
+    return (image * pixels + pixel) * tensor.pitch + channel;
   }
   const uint piece = 16 / element_size(tensor.element);
   const uint chunk = SMALLER(4 * piece, (uint)tensor.stored_channels);

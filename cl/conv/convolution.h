@@ -1,12 +1,18 @@
-// What all convolution kernels share: the layer's description, its sums, and the epilogue.
+// What all convolution kernels share: the layer's description, its sums, and its two lists.
+//
+// LAYER         the layer, as a Convolution
+// INTEGER       its input and weights are bytes, and its sums int32
+// HAS_PROLOGUE  whether PROLOGUE does anything
+// PROLOGUE      replaces a vector of input values, which are floats
+// EPILOGUE      turns a vector of biased sums into values to be clamped and stored
+#include "base/elementwise.h"
 #include "base/window.h"
 
 typedef struct {
-  Tensor input, residual, output;
+  Tensor input, output;
   Window window;
-  int has_residual, pooled;
-  float low, high;       // The clamp, quantised as the output is.
-  float residual_scale;  // From the residual's scale to the output's.
+  int pooled;
+  float low, high;  // The clamp, quantised as the output is.
 } Convolution;
 
 // Integer sums are over raw bytes, with the zero point for padding; the epilogue takes it out.
@@ -67,40 +73,30 @@ INLINE ChannelParameters load_parameters(Convolution layer, global const float* 
   return parameters;
 }
 
-// The buffers that an epilogue needs.
-typedef struct {
-  global const float* parameters;
-  global const void* residual;
-  global void* output;
-  Overflow overflow;
-} Destination;
-
 // Every kernel that finishes a convolution takes these first.
-#define CONVOLUTION_PARAMETERS                                                \
-  global const void *input, global const void *residual, global void *output, \
-      global const float *parameters, global int *first_overflow, int layer_number, int images
-#define DESTINATION ((Destination){parameters, residual, output, {first_overflow, layer_number}})
+#define CONVOLUTION_PARAMETERS LAYER_PARAMETERS, global const float* parameters
 
-// Requantises, and adds bias and residual.
-INLINE Floats requantise(Convolution layer, Destination to, ChannelParameters parameters, Cell cell,
-                         int channel, Sums sums) {
+// For integers this also scales the sums, as far as the epilogue wants them.
+INLINE Floats add_bias(ChannelParameters parameters, Sums sums) {
 #if INTEGER
-  const Floats values =
-      fma(WIDE(convert_float)(sums + parameters.sum_offset), parameters.scale, parameters.bias);
+  return fma(WIDE(convert_float)(sums + parameters.sum_offset), parameters.scale, parameters.bias);
 #else
-  const Floats values = sums + parameters.bias;
+  return sums + parameters.bias;
 #endif
-  if (!layer.has_residual) return values;
-  const Floats residual =
-      load(layer.residual.element, to.residual, offset_of(layer.residual, cell, channel));
-  return fma(residual - layer.residual.zero_point, (Floats)layer.residual_scale, values);
 }
 
-// The whole epilogue. All of it keeps order, so callers pool the sums first.
-INLINE void finish(Convolution layer, Destination to, Cell cell, int channel, Sums sums) {
+// The input at a cell that lies inside it, after the prologue.
+INLINE Sums read_input(Convolution layer, Buffers buffers, Cell cell, int channel) {
+  Sums values = load_input(layer.input, buffers.tensors[0], offset_of(layer.input, cell, channel));
+  PROLOGUE(values, buffers, cell, channel)
+  return values;
+}
+
+// All that follows the sum and the pool.
+INLINE void finish(Convolution layer, Buffers buffers, Cell cell, int channel, Sums sums) {
   if (channel >= layer.output.stored_channels) return;
-  const Floats values =
-      requantise(layer, to, load_parameters(layer, to.parameters, channel), cell, channel, sums);
-  store(layer.output.element, to.output, offset_of(layer.output, cell, channel),
-        clamp_to(values, layer.low, layer.high), to.overflow);
+  Floats values = add_bias(load_parameters(layer, buffers.parameters, channel), sums);
+  EPILOGUE(values, buffers, cell, channel)
+  store(layer.output.element, buffers.output, offset_of(layer.output, cell, channel),
+        clamp_to(values, layer.low, layer.high), buffers.overflow);
 }

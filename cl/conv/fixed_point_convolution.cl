@@ -11,13 +11,13 @@ INLINE Sums factors_at(global const void* weights, uint offset) {
   return WIDE(convert_int)(*(global const WIDE(short)*)((global const short*)weights + offset));
 }
 
-INLINE void finish_vector(Destination to, Cell cell, int channel, Sums sums) {
+INLINE void finish_vector(Buffers buffers, Cell cell, int channel, Sums sums) {
   const Longs total =
-      WIDE(convert_long)(sums) + WIDE(vload)(0, (global const long*)to.parameters + channel);
+      WIDE(convert_long)(sums) + WIDE(vload)(0, (global const long*)buffers.parameters + channel);
   const Longs rounded = (total * MULTIPLIER + (1L << SHIFT) / 2) >> SHIFT;
   const Floats values = WIDE(convert_float)(rounded + OUTPUT_ZERO);
-  store(U8, to.output, offset_of(LAYER.output, cell, channel),
-        clamp_to(values, LAYER.low, LAYER.high), to.overflow);
+  store(U8, buffers.output, offset_of(LAYER.output, cell, channel),
+        clamp_to(values, LAYER.low, LAYER.high), buffers.overflow);
 }
 
 #include "conv/grouped_tile.h"

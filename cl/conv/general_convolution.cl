@@ -7,8 +7,8 @@ INLINE Sums factors_at(global const void* weights, uint offset) {
   return load_weights(LAYER.input, weights, offset);
 }
 
-INLINE void finish_vector(Destination to, Cell cell, int channel, Sums sums) {
-  finish(LAYER, to, cell, channel, sums);
+INLINE void finish_vector(Buffers buffers, Cell cell, int channel, Sums sums) {
+  finish(LAYER, buffers, cell, channel, sums);
 }
 
 #include "conv/grouped_tile.h"

@@ -10,8 +10,30 @@
 
 typedef global const uchar* Bytes;
 
+// The cells under one tap of a tile, and where their channels are.
+typedef struct {
+  Cell cells[ROWS];
+  Bytes pixels[ROWS];
+} Sources;
+
+INLINE Sums vector_at(const Sources* sources, Buffers buffers, int row, int channel) {
+  const Cell cell = sources->cells[row];
+  Sums values = load_input(LAYER.input, sources->pixels[row], channel);
+  if (HAS_PROLOGUE && contains(LAYER.input, cell.y, cell.x))
+    PROLOGUE(values, buffers, cell, channel)
+  return values;
+}
+
+INLINE Sum value_at(const Sources* sources, Buffers buffers, int row, int channel) {
+  if (!HAS_PROLOGUE) return load_one(LAYER.input.element, sources->pixels[row], channel);
+  Sum lanes[VECTOR_WIDTH];
+  WIDE(vstore)(vector_at(sources, buffers, row, channel / VECTOR_WIDTH * VECTOR_WIDTH), 0, lanes);
+  return lanes[channel % VECTOR_WIDTH];
+}
+
 // Each group that has lanes in the vector takes a turn, with the weights of the others masked.
-INLINE void add_groups(Sums sums[ROWS], Bytes pixels[ROWS], Bytes weights, int channel) {
+INLINE void add_groups(Sums sums[ROWS], const Sources* sources, Buffers buffers, Bytes weights,
+                       int channel) {
   const Ints lane_groups = (channel + lane_numbers()) / GROUP_OUTPUTS;
   const int last_group = min((channel + VECTOR_WIDTH - 1) / GROUP_OUTPUTS, GROUPS - 1);
   for (int group = channel / GROUP_OUTPUTS; group <= last_group; ++group) {
@@ -19,36 +41,36 @@ INLINE void add_groups(Sums sums[ROWS], Bytes pixels[ROWS], Bytes weights, int c
       Sums factors = factors_at(weights, depth * VECTOR_WIDTH);
       if (GROUP_OUTPUTS % VECTOR_WIDTH != 0) factors = lane_groups == group ? factors : (Sums)0;
       FOR_ROWS(row) {
-        const Sum value = load_one(LAYER.input.element, pixels[row], group * GROUP_INPUTS + depth);
+        const Sum value = value_at(sources, buffers, row, group * GROUP_INPUTS + depth);
         sums[row] = MULTIPLY_ADD((Sums)value, factors, sums[row]);
       }
     }
   }
 }
 
-INLINE void multiply_tile(Sums sums[ROWS], Bytes input, Bytes padding, Bytes weights, Cell first,
-                          int corner, int channel) {
+INLINE void multiply_tile(Sums sums[ROWS], Buffers buffers, Bytes padding, Bytes weights,
+                          Cell first, int corner, int channel) {
   const int bytes = element_size(LAYER.input.element);
+  Bytes input = buffers.tensors[0];
   FOR_ROWS(row) sums[row] = 0;
   for (int y = 0; y < LAYER.window.height; ++y) {
     for (int x = 0; x < LAYER.window.width;
          ++x, weights += GROUP_INPUTS * VECTOR_WIDTH * WEIGHT_BYTES) {
-      Bytes pixels[ROWS];
+      Sources sources;
       FOR_ROWS(row) {
         const Cell position = corner_of(LAYER, (Cell){first.image, first.y, first.x + row}, corner);
         const Cell cell = under_tap(LAYER.window, position, y, x);
-        pixels[row] = contains(LAYER.input, cell.y, cell.x)
-                          ? input + (size_t)offset_of(LAYER.input, cell, 0) * bytes
-                          : padding;
+        sources.cells[row] = cell;
+        sources.pixels[row] = contains(LAYER.input, cell.y, cell.x)
+                                  ? input + (size_t)offset_of(LAYER.input, cell, 0) * bytes
+                                  : padding;
       }
       if (DEPTHWISE) {
         const Sums factors = factors_at(weights, 0);
-        FOR_ROWS(row) {
-          sums[row] =
-              MULTIPLY_ADD(load_input(LAYER.input, pixels[row], channel), factors, sums[row]);
-        }
+        FOR_ROWS(row)
+        sums[row] = MULTIPLY_ADD(vector_at(&sources, buffers, row, channel), factors, sums[row]);
       } else {
-        add_groups(sums, pixels, weights, channel);
+        add_groups(sums, &sources, buffers, weights, channel);
       }
     }
   }
@@ -68,13 +90,13 @@ kernel WORK_GROUP(GROUP_SIZE) void convolve(CONVOLUTION_PARAMETERS, Bytes weight
 #pragma unroll 1
     for (int corner = 0; corner < corner_count(LAYER); ++corner) {
       Sums sums[ROWS];
-      multiply_tile(sums, input, padding, weights + channel * channel_bytes, first, corner,
+      multiply_tile(sums, BUFFERS, padding, weights + channel * channel_bytes, first, corner,
                     channel);
       FOR_ROWS(row) best[row] = corner == 0 ? sums[row] : LARGER(best[row], sums[row]);
     }
     FOR_ROWS(row) {
       const Cell cell = {first.image, first.y, first.x + row};
-      if (cell.x < LAYER.output.width) finish_vector(DESTINATION, cell, channel, best[row]);
+      if (cell.x < LAYER.output.width) finish_vector(BUFFERS, cell, channel, best[row]);
     }
   }
 }

@@ -15,8 +15,10 @@ typedef short Value;
 typedef WIDE(short) Values;
 typedef Uints Products;  // They wrap around, which leaves the results exact modulo 2^32.
 
-INLINE Values load_values(global const void* input, uint offset) {
-  return WIDE(convert_short)(*(global const WIDE(uchar)*)((global const uchar*)input + offset)) -
+INLINE Values load_values(Buffers buffers, Cell cell, int channel) {
+  global const uchar* bytes = buffers.tensors[0];
+  return WIDE(convert_short)(
+             *(global const WIDE(uchar)*)(bytes + offset_of(LAYER.input, cell, channel))) -
          (Value)LAYER.input.zero_point;
 }
 
@@ -30,8 +32,8 @@ typedef float Value;
 typedef Floats Values;
 typedef Floats Products;
 
-INLINE Values load_values(global const void* input, uint offset) {
-  return load(LAYER.input.element, input, offset);
+INLINE Values load_values(Buffers buffers, Cell cell, int channel) {
+  return read_input(LAYER, buffers, cell, channel);
 }
 
 INLINE Sums unscale(Products scaled) { return scaled; }
@@ -116,7 +118,7 @@ INLINE Cell patch_corner(Cell tile) {
 }
 
 // Writes the tile's transformed patch to one vector in each plane.
-INLINE void transform_input(global const void* input, Cell tile, int channel, global Value* planes,
+INLINE void transform_input(Buffers buffers, Cell tile, int channel, global Value* planes,
                             size_t plane_stride) {
   const Cell corner = patch_corner(tile);
   Values half_done[POINTS][PATCH];
@@ -124,9 +126,8 @@ INLINE void transform_input(global const void* input, Cell tile, int channel, gl
     Values column[PATCH], transformed[POINTS];
     UNROLL for (int y = 0; y < PATCH; ++y) {
       const Cell cell = {tile.image, corner.y + y, corner.x + x};
-      column[y] = contains(LAYER.input, cell.y, cell.x)
-                      ? load_values(input, offset_of(LAYER.input, cell, channel))
-                      : (Values)0;
+      column[y] =
+          contains(LAYER.input, cell.y, cell.x) ? load_values(buffers, cell, channel) : (Values)0;
     }
     input_transform(column, transformed);
     UNROLL for (int y = 0; y < POINTS; ++y) half_done[y][x] = transformed[y];
@@ -141,7 +142,7 @@ INLINE void transform_input(global const void* input, Cell tile, int channel, gl
 }
 
 // Turns one vector of products from each plane into the tile's outputs.
-INLINE void transform_output(Destination to, Cell tile, int channel, global const Sum* planes,
+INLINE void transform_output(Buffers buffers, Cell tile, int channel, global const Sum* planes,
                              size_t plane_stride) {
   Products half_done[TILE][POINTS];
   UNROLL for (int x = 0; x < POINTS; ++x) {
@@ -166,7 +167,7 @@ INLINE void transform_output(Destination to, Cell tile, int channel, global cons
       }
       const Cell cell = {tile.image, tile.y * (TILE / step) + y / step,
                          tile.x * (TILE / step) + x / step};
-      if (contains(LAYER.output, cell.y, cell.x)) finish(layer, to, cell, channel, best);
+      if (contains(LAYER.output, cell.y, cell.x)) finish(layer, buffers, cell, channel, best);
     }
   }
 }

@@ -1,7 +1,7 @@
 // Softmax, or its logarithm, over the channels of each cell. Here one index is a whole cell.
 #include "layers/simple_layer.h"
 
-kernel WORK_GROUP(GROUP_SIZE) void channel_softmax(SIMPLE_PARAMETERS) {
+kernel WORK_GROUP(GROUP_SIZE) void channel_softmax(LAYER_PARAMETERS) {
   FOR_OWN_INDICES(index, cell_count(OUTPUT, images, 1)) {
     const Cell cell = cell_at(OUTPUT, index, 1);
     float largest = -INFINITY;
@@ -14,7 +14,7 @@ kernel WORK_GROUP(GROUP_SIZE) void channel_softmax(SIMPLE_PARAMETERS) {
     }
     for (int channel = 0; channel < OUTPUT.stored_channels; channel += VECTOR_WIDTH) {
       const Floats shifted = real_at(INPUT, input, cell, channel) - largest;
-      put_real(output, cell, channel, LOGARITHM ? shifted - log(total) : exp(shifted) / total,
+      put_real(OUTPUT_DATA, cell, channel, LOGARITHM ? shifted - log(total) : exp(shifted) / total,
                (Overflow){first_overflow, layer_number});
     }
   }

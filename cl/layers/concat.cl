@@ -17,6 +17,6 @@ INLINE Floats joined_at(global const void* input, global const void* second, Cel
   return WIDE(vload)(0, lanes);
 }
 
-kernel WORK_GROUP(GROUP_SIZE) void concat(SIMPLE_PARAMETERS) {
-  STORE_OWN_VECTORS(joined_at(input, second, cell, channel))
+kernel WORK_GROUP(GROUP_SIZE) void concat(LAYER_PARAMETERS) {
+  STORE_OWN_VECTORS(joined_at(input, operand_1, cell, channel))
 }

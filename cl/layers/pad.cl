@@ -26,6 +26,6 @@ INLINE Floats padded_at(global const void* input, Cell cell, int channel) {
   return WIDE(vload)(0, lanes);
 }
 
-kernel WORK_GROUP(GROUP_SIZE) void pad(SIMPLE_PARAMETERS) {
+kernel WORK_GROUP(GROUP_SIZE) void pad(LAYER_PARAMETERS) {
   STORE_OWN_VECTORS(padded_at(input, cell, channel))
 }

@@ -17,6 +17,6 @@ INLINE Floats pooled_at(global const void* input, Cell cell, int channel) {
   return DEQUANTISE(INPUT, pooled);
 }
 
-kernel WORK_GROUP(GROUP_SIZE) void pooling(SIMPLE_PARAMETERS) {
+kernel WORK_GROUP(GROUP_SIZE) void pooling(LAYER_PARAMETERS) {
   STORE_OWN_VECTORS(pooled_at(input, cell, channel))
 }

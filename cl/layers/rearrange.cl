@@ -15,6 +15,6 @@ INLINE Floats gathered_at(global const void* input, Cell cell, int channel) {
   return WIDE(vload)(0, lanes);
 }
 
-kernel WORK_GROUP(GROUP_SIZE) void rearrange(SIMPLE_PARAMETERS) {
+kernel WORK_GROUP(GROUP_SIZE) void rearrange(LAYER_PARAMETERS) {
   STORE_OWN_VECTORS(gathered_at(input, cell, channel))
 }

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <filesystem>
 #include <limits>
 #include <map>
 #include <memory>
@@ -78,6 +79,9 @@ struct Options {
   std::string device;                  ///< As for find_device().
   _cl_command_queue* queue = nullptr;  ///< The caller's own in-order queue, in place of a device.
   Method method;                       ///< Such as one that search() returned.
+  /// Gives the usual choices, and takes what search() finds. If empty, the user's cache is only
+  /// read.
+  std::filesystem::path tuning_file;
 };
 
 /// Of the forward convolution, for one image.

@@ -7,10 +7,11 @@
 #include <vector>
 
 #include "cnn/shape.hpp"
+#include "cnn/tensor.hpp"
 #include "cnn/weight_type.hpp"
 
 namespace cnn {
-struct Graph;  // Internal, so declared ahead of what is exported.
+struct ModelData;  // Internal, so declared ahead of what is exported.
 }
 
 #pragma GCC visibility push(default)
@@ -19,7 +20,7 @@ namespace cnn {
 /// A network with its weights. Immutable, and cheap to copy.
 class Model {
  public:
-  explicit Model(Graph graph);
+  explicit Model(ModelData data);
 
   /// Takes raw float32 or safetensors weights, or an .onnx file. Without a JSON `description`, a
   /// safetensors file describes itself and raw weights are those of VGG-16.
@@ -38,6 +39,10 @@ class Model {
   /// Takes a text file with one name a line.
   [[nodiscard]] Model with_class_names_from(const std::filesystem::path& path) const;
 
+  /// What Session::run() takes and gives, in the file's order.
+  [[nodiscard]] std::vector<TensorInfo> inputs() const;
+  [[nodiscard]] std::vector<TensorInfo> outputs() const;
+
   [[nodiscard]] Shape input_shape() const;
   [[nodiscard]] const std::vector<std::string>& class_names() const;
   /// True for an ONNX model that has been given none: its bytes become pixel/255.
@@ -46,10 +51,10 @@ class Model {
   [[nodiscard]] std::vector<std::filesystem::path> onnx_files() const;
 
   /// For the library's own use.
-  [[nodiscard]] const Graph& graph() const { return *graph_; }
+  [[nodiscard]] const ModelData& data() const { return *data_; }
 
  private:
-  std::shared_ptr<const Graph> graph_;
+  std::shared_ptr<const ModelData> data_;
 };
 
 }  // namespace cnn

@@ -14,9 +14,14 @@
 #include "cnn/precision.hpp"
 #include "cnn/progress.hpp"
 #include "cnn/results.hpp"
+#include "cnn/tensor.hpp"
 
 #pragma GCC visibility push(default)
 namespace cnn {
+
+/// What a session is set up for, and what its batch, path and steps describe. The other is set up
+/// at its first call.
+enum class Purpose { classify, run };
 
 struct SessionOptions {
   std::string device;  ///< As for find_device().
@@ -28,9 +33,11 @@ struct SessionOptions {
   bool trace = false;                 ///< Fill Results::timeline.
   std::filesystem::path tuning_file;  ///< Empty for the one in the user's cache folder.
   Progress progress;                  ///< Follows set-up and classify().
+  Purpose purpose = Purpose::classify;
 };
 
-/// One step of a session's plan: a layer, several fused ones, or a change of layout.
+/// One step of a session's plan: a layer, several fused ones, a group of those, or a change of
+/// layout.
 struct StepInfo {
   std::string name;
   std::string algorithm;
@@ -40,6 +47,8 @@ struct StepInfo {
   double seconds = 0;          ///< Device time in the last classify(), if profiling.
 };
 
+struct PlanInfo;
+
 /// A model made ready on one device: kernels built, weights uploaded, buffers placed.
 /// One thread at a time may use a session; separate sessions are independent.
 class Session {
@@ -48,6 +57,10 @@ class Session {
   Session(Session&&) noexcept;
   Session& operator=(Session&&) noexcept;
   ~Session();
+
+  /// Takes each of Model::inputs(), for any number of images, and gives each of Model::outputs().
+  /// Nothing is normalised, and no softmax is added or left out.
+  NamedTensors run(const NamedTensors& inputs);
 
   /// Reading, upload and compute of successive batches overlap.
   Results classify(const ImageSource& images);
@@ -70,6 +83,7 @@ class Session {
 
  private:
   friend class Team;
+  friend PlanInfo describe_plan(const Model& model, const SessionOptions& options);
   struct State;
   std::unique_ptr<State> state_;
 };

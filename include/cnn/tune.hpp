@@ -18,11 +18,11 @@ struct TuneOptions {
   std::size_t workspace_bytes = std::numeric_limits<std::size_t>::max();  ///< For any one layer.
 };
 
-/// One way to run a layer.
+/// One way to run a layer, or a group of them.
 struct Contender {
-  std::string algorithm;
+  std::string algorithm;  ///< "apart" for a group whose members run one by one.
   std::string settings;
-  double seconds = 0;  ///< For a batch, with any reorders that it needs.
+  double seconds = 0;  ///< For a batch: the step that holds it, with any reorders that it needs.
   std::size_t workspace_bytes = 0;
 };
 
@@ -42,8 +42,8 @@ struct Tuning {
   std::vector<std::string> warnings;
 };
 
-/// Times algorithms and tile sizes for each layer shape. Later sessions with the same device,
-/// precision and batch use the winners.
+/// Times algorithms and tile sizes for each layer shape, then for each group. Later sessions with
+/// the same device, precision and batch use the winners.
 Tuning tune(const Model& model, const TuneOptions& options = {});
 
 }  // namespace cnn

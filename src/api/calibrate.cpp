@@ -4,8 +4,8 @@
 #include <cmath>
 
 #include "core/fail.hpp"
+#include "engine/run/classifier.hpp"
 #include "engine/run/input_check.hpp"
-#include "engine/run/network.hpp"
 
 namespace cnn {
 namespace {
@@ -32,10 +32,11 @@ Range range_of(const Network& network, int index, int images) {
 Model calibrate(const Model& model, const ImageSource& images, const SessionOptions& options) {
   if (images.size() == 0) fail("there are no images to calibrate on");
   return with_device_errors([&] {
-    Network network(model.graph(), {.device = options.device,
-                                    .expected_images = images.size(),
-                                    .profile = true,
-                                    .progress = options.progress});
+    ModelData data = model.data();
+    Context context(select_device(options.device));
+    Network network(context, data.graph, {.expected_images = images.size(), .calibrating = true},
+                    options.progress);
+    Classifier entry(network, data.normalisation);
     std::vector<Range> ranges(network.fused().origins.size(), empty_range);
     for (std::size_t first = 0; first < images.size();) {
       const int count =
@@ -43,22 +44,18 @@ Model calibrate(const Model& model, const ImageSource& images, const SessionOpti
       const auto measure = [&](ValueId value, int tensor) {
         ranges[value] = joined(ranges[value], range_of(network, tensor, count));
       };
+      entry.feed(images, first, count);
+      measure(0, network.plan().inputs.front());
       network.step_through(
-          images, first, count,
-          [&](const Step& step) {
-            if (step.inputs[0] == 0) measure(0, 0);
-          },
-          [&](const Step& step) { measure(step.value, step.output); });
+          count, [](const Step&) {}, [&](const Step& step) { measure(step.value, step.output); });
       first += count;
       if (options.progress) options.progress("Calibrating", first, images.size());
     }
 
-    Graph graph = model.graph();
-    graph.calibrated_input = ranges[0];
-    for (std::size_t value = 1; value < ranges.size(); ++value) {
-      graph.layers[network.fused().origins[value] - 1].calibrated = ranges[value];
+    for (std::size_t value = 0; value < ranges.size(); ++value) {
+      data.graph.calibrated(network.fused().origins[value]) = ranges[value];
     }
-    return Model(std::move(graph));
+    return Model(std::move(data));
   });
 }
 

@@ -5,10 +5,13 @@
 #include <map>
 #include <optional>
 
-#include "api/convolution_plan.hpp"
+#include "api/convolution_planning.hpp"
+#include "api/tuning_file.hpp"
 #include "core/fail.hpp"
 #include "core/stopwatch.hpp"
-#include "engine/run/loaded_step.hpp"
+#include "engine/run/network.hpp"
+#include "engine/tune/tuner.hpp"
+#include "ops/layout/reorder.hpp"
 
 namespace cnn::conv {
 namespace {
@@ -41,34 +44,22 @@ auto checked_span(const Spans& spans, const Tensor& tensor) {
       spans);
 }
 
-/// A chain loaded on the device, with the buffers between its links.
+/// Work on the device from one of the caller's tensors to another.
 class Runner {
  public:
-  Runner(Context& context, const std::vector<Link>& chain)
-      : source(chain.front().input),
-        result(chain.back().output),
-        context_(&context),
-        overflow_flag_(context.allocate(sizeof(cl_int))) {
-    const Workspace workspace(chain);
-    for (const Link& link : chain) steps_.emplace_back(context, link.recipe);
-    for (const std::size_t bytes : workspace.between) between_.push_back(context.allocate(bytes));
-    for (const std::size_t bytes : workspace.scratch) scratch_.push_back(context.allocate(bytes));
-  }
+  Runner(Context& context, const Tensor& from, const Tensor& to)
+      : source(from), result(to), context_(&context) {}
+  Runner(const Runner&) = delete;
+  Runner& operator=(const Runner&) = delete;
+  virtual ~Runner() = default;
 
-  void enqueue(const cl::Buffer& from, const cl::Buffer& to,
-               std::vector<cl::Event>* events = nullptr) {
-    for (std::size_t index = 0; index < steps_.size(); ++index) {
-      steps_[index].bind({{index == 0 ? from : between_[index - 1]},
-                          index == between_.size() ? to : between_[index],
-                          scratch_,
-                          overflow_flag_});
-      steps_[index].enqueue(source.images, events);
-    }
-  }
+  /// With `events`, adds those of its launches.
+  virtual void enqueue(const cl::Buffer& from, const cl::Buffer& to, Network::Events* events) = 0;
+  [[nodiscard]] virtual const cl::Buffer& overflow_flag() const = 0;
 
   void run(cl_mem from, cl_mem to) {
     if (from == to) fail("the source and the result must be different buffers");
-    enqueue(checked_buffer(from, source), checked_buffer(to, result));
+    enqueue(checked_buffer(from, source), checked_buffer(to, result), nullptr);
   }
 
   void run(const Values& from, const MutableValues& to) {
@@ -79,12 +70,12 @@ class Runner {
     const auto& [staged_source, staged_result] = staging_.value();
     const cl::CommandQueue& queue = context_->queue();
     cl_int overflow = no_overflow;
-    queue.enqueueFillBuffer(overflow_flag_, overflow, 0, sizeof overflow);
+    queue.enqueueFillBuffer(overflow_flag(), overflow, 0, sizeof overflow);
     queue.enqueueWriteBuffer(staged_source, CL_TRUE, 0, source.bytes(), source_bytes.data());
-    std::vector<cl::Event> launches;
-    enqueue(staged_source, staged_result, &launches);
-    cl::Event::waitForEvents(launches);
-    queue.enqueueReadBuffer(overflow_flag_, CL_TRUE, 0, sizeof overflow, &overflow);
+    Network::Events steps;
+    enqueue(staged_source, staged_result, &steps);
+    for (const std::vector<cl::Event>& launches : steps) cl::Event::waitForEvents(launches);
+    queue.enqueueReadBuffer(overflow_flag(), CL_TRUE, 0, sizeof overflow, &overflow);
     if (overflow != no_overflow) fail("a value is past 65504, the largest in fp16. Use fp32");
     queue.enqueueReadBuffer(staged_result, CL_TRUE, 0, result.bytes(), result_bytes.data());
   }
@@ -109,24 +100,53 @@ class Runner {
   }
 
   Context* context_;
-  cl::Buffer overflow_flag_;
-  std::vector<LoadedStep> steps_;
-  std::vector<cl::Buffer> between_;
-  std::vector<cl::Buffer> scratch_;
   std::optional<std::pair<cl::Buffer, cl::Buffer>> staging_;  ///< Made for the first host spans.
 };
 
+class ConvolutionRunner final : public Runner {
+ public:
+  explicit ConvolutionRunner(Network loaded)
+      : Runner(loaded.context(), loaded.plan().tensors[loaded.plan().inputs.front()],
+               loaded.plan().tensors[loaded.plan().outputs.front()]),
+        network(std::move(loaded)) {}
+
+  void enqueue(const cl::Buffer& from, const cl::Buffer& to, Network::Events* events) override {
+    network.bind_ports({&from, 1}, {&to, 1});
+    network.enqueue(source.images, events);
+  }
+  [[nodiscard]] const cl::Buffer& overflow_flag() const override { return network.overflow_flag(); }
+
+  Network network;
+};
+
+class ReorderRunner final : public Runner {
+ public:
+  ReorderRunner(Context& context, const Tensor& from, const Tensor& to)
+      : Runner(context, from, to),
+        overflow_flag_(context.allocate(sizeof(cl_int))),
+        step_(context, reorder(context.capabilities(), from, to)) {}
+
+  void enqueue(const cl::Buffer& from, const cl::Buffer& to, Network::Events* events) override {
+    step_.bind({{from}, to, {}, overflow_flag_});
+    step_.enqueue(source.images, events != nullptr ? &events->emplace_back() : nullptr);
+  }
+  [[nodiscard]] const cl::Buffer& overflow_flag() const override { return overflow_flag_; }
+
+ private:
+  cl::Buffer overflow_flag_;
+  LoadedStep step_;
+};
+
 /// The best of a few runs, after one in which a driver may still be compiling.
-double seconds_per_run(Context& context, const std::vector<Link>& chain) {
+double seconds_per_run(Context& context, Runner& runner) {
   constexpr int most_runs = 10;
   constexpr double enough_seconds = 0.3;
-  Runner runner(context, chain);
   const cl::Buffer source = context.allocate(runner.source.bytes());
   const cl::Buffer result = context.allocate(runner.result.bytes());
   context.queue().enqueueFillBuffer(source, cl_uchar{0}, 0, runner.source.bytes());
   const auto time_one = [&] {
     const Stopwatch stopwatch;
-    runner.enqueue(source, result);
+    runner.enqueue(source, result, nullptr);
     context.queue().finish();
     return stopwatch.seconds();
   };
@@ -139,53 +159,72 @@ double seconds_per_run(Context& context, const std::vector<Link>& chain) {
   return best;
 }
 
+/// The convolution's own layer and choice, as the planner makes them for a method.
+Member planned_layer(Context& context, const Planning& planning, const Method& method,
+                     double tuning_seconds) {
+  const Planner planner(context, planning.graph(), planning.options_for(method));
+  Member layer = planner.layers(planner.settle().plan.batch()).front();
+  // The tuner knows only the listed algorithms.
+  if (tuning_seconds <= 0 || find_algorithm(method.algorithm) == nullptr) return layer;
+  const SearchLimits limits{tuning_seconds, context.capabilities().largest_buffer};
+  layer.choice = rank_choices(context, planner, layer, limits).choices.front().choice;
+  return layer;
+}
+
 }  // namespace
 
 std::size_t workspace_bytes(const Problem& problem, const Options& options) {
   return with_device_errors([&] {
     Context context = open_context(options);
-    return Workspace(Planning(context, problem).chain(options.method)).bytes();
+    const Planning planning(context, problem, options);
+    return Planner(context, planning.graph(), planning.options_for(options.method))
+        .settle()
+        .memory.working_bytes();
   });
 }
 
 std::vector<Timing> search(const Problem& problem, const Options& options, double tuning_seconds) {
   return with_device_errors([&] {
     Context context = open_context(options);
-    const Planning planning(context, problem);
+    const Planning planning(context, problem, options);
+    const bool stores = !options.tuning_file.empty() && problem.type != Type::uint8;
+    if (stores) prepare_tuning_file(options.tuning_file);
     std::vector<Timing> timings;
+    std::map<std::string, Member> layers;
     const std::string& named = options.method.algorithm;
     for (const std::string& algorithm :
          named.empty() ? planning.algorithms() : std::vector{named}) {
       context.fit_work_groups([&] {
-        const Method method = planning.tuned(algorithm, tuning_seconds);
-        const std::vector<Link> chain = planning.chain(method);
-        const double seconds = seconds_per_run(context, chain);
-        timings.push_back({method, seconds, Workspace(chain).bytes()});
+        layers[algorithm] = planned_layer(context, planning, {algorithm}, tuning_seconds);
       });
+      const Method method{algorithm,
+                          tuning_seconds > 0 ? layers[algorithm].choice.settings : Settings{}};
+      ConvolutionRunner runner(Network(context, planning.graph(), planning.options_for(method)));
+      timings.push_back({method, seconds_per_run(context, runner),
+                         runner.network.blueprint().memory.working_bytes()});
     }
     std::ranges::sort(timings, {}, &Timing::seconds);
+    const Member& winner = layers[timings.front().method.algorithm];
+    if (stores) store_winner(options.tuning_file, winner.task, winner.choice);
     return timings;
   });
 }
 
 struct Convolver::State {
   State(const Problem& wanted, Values filter, Bias bias, const Options& options)
-      : context(open_context(options)), problem(wanted), algorithm(options.method.algorithm) {
-    const Planning planning(context, problem, filter, bias);
-    context.fit_work_groups([&] { main_runner.emplace(context, planning.chain(options.method)); });
-    if (algorithm.empty()) algorithm = planning.algorithms().front();
-  }
-
-  Runner& main() { return main_runner.value(); }
+      : context(open_context(options)),
+        problem(wanted),
+        planning(context, problem, options, filter, bias),
+        main(Network(context, planning.graph(), planning.options_for(options.method))) {}
 
   Runner& into_source(Order order) {
     require_any(problem.source_order, order);
-    return copier(entries[order], in_order(main().source, order), main().source);
+    return copier(entries[order], main.source.laid_out(layout_of(order).value()), main.source);
   }
 
   Runner& out_of_result(Order order) {
     require_any(problem.result_order, order);
-    return copier(exits[order], main().result, in_order(main().result, order));
+    return copier(exits[order], main.result, main.result.laid_out(layout_of(order).value()));
   }
 
   static void require_any(Order own, Order other) {
@@ -194,20 +233,17 @@ struct Convolver::State {
     }
   }
 
-  Runner& copier(std::optional<Runner>& kept, const Tensor& from, const Tensor& to) {
-    if (kept) return *kept;
-    context.fit_work_groups([&] {
-      kept.emplace(context, std::vector{copy_between(context.capabilities(), from, to)});
-    });
+  Runner& copier(std::optional<ReorderRunner>& kept, const Tensor& from, const Tensor& to) {
+    if (!kept) context.fit_work_groups([&] { kept.emplace(context, from, to); });
     return kept.value();
   }
 
   Context context;
   Problem problem;
-  std::string algorithm;
-  std::optional<Runner> main_runner;
-  std::map<Order, std::optional<Runner>> entries;
-  std::map<Order, std::optional<Runner>> exits;
+  Planning planning;
+  ConvolutionRunner main;
+  std::map<Order, std::optional<ReorderRunner>> entries;
+  std::map<Order, std::optional<ReorderRunner>> exits;
 };
 
 Convolver::Convolver(const Problem& problem, Values filter, Bias bias, const Options& options)
@@ -218,18 +254,22 @@ Convolver::Convolver(Convolver&&) noexcept = default;
 Convolver& Convolver::operator=(Convolver&&) noexcept = default;
 Convolver::~Convolver() = default;
 
-std::size_t Convolver::source_size() const { return state_->main().source.size(); }
+std::size_t Convolver::source_size() const { return state_->main.source.size(); }
 
-std::size_t Convolver::result_size() const { return state_->main().result.size(); }
+std::size_t Convolver::result_size() const { return state_->main.result.size(); }
 
-std::string Convolver::algorithm() const { return state_->algorithm; }
+std::string Convolver::algorithm() const {
+  const std::vector<Step>& steps = state_->main.network.plan().steps;
+  return std::ranges::find_if(steps, [](const Step& step) { return step.task.has_value(); })
+      ->algorithm_name();
+}
 
 void Convolver::run(Values source, MutableValues result) {
-  with_device_errors([&] { state_->main().run(source, result); });
+  with_device_errors([&] { state_->main.run(source, result); });
 }
 
 void Convolver::run(cl_mem source, cl_mem result) {
-  with_device_errors([&] { state_->main().run(source, result); });
+  with_device_errors([&] { state_->main.run(source, result); });
 }
 
 void Convolver::reorder_source(Order order, Values from, MutableValues source) {

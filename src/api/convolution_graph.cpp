@@ -67,7 +67,7 @@ Shape output_shape(const Problem& problem) {
     fail("a batch holds 1 to {} images, not {}", limits::batch, problem.batch);
   }
   check_shape(problem.input);
-  Graph graph{problem.input};
+  Graph graph = Graph::taking(problem.input);
   graph.append({layer_name,
                 Convolution{problem.outputs, window_of(problem), problem.groups},
                 {},
@@ -97,18 +97,26 @@ Graph graph_of(const Problem& problem, const std::function<float(std::size_t)>& 
     fail("filter value {} is {}", walk.index_at(index), weights[index]);
   }
 
-  Graph graph{flat ? Shape{static_cast<int>(problem.input.size()), 1, 1} : problem.input};
+  Graph graph =
+      Graph::taking(flat ? Shape{static_cast<int>(problem.input.size()), 1, 1} : problem.input);
   const Convolution forward{problem.outputs, flat ? Window{} : window_of(problem), problem.groups,
                             share(std::move(weights)), share(std::move(bias))};
   if (problem.direction == Direction::forward) {
     graph.append({layer_name, forward});
   } else {
-    graph.input = output_shape(problem);
+    graph = Graph::taking(output_shape(problem));
     append_transposed(
         graph, layer_name, 0,
         {problem.input, forward.window, forward.groups, forward.weights, forward.bias});
   }
   graph.layers.front().clamp = {problem.low, problem.high};
+  graph.output_last();
+  if (problem.type == Type::uint8) {
+    // Ranges whose scales are 1, so that the caller's bytes are the quantised values.
+    const auto zero = static_cast<float>(problem.fixed_point.input_zero);
+    graph.calibrated(0) = Range{-zero, 255 - zero};
+    graph.calibrated(graph.last()) = Range{0, 255};
+  }
   return graph;
 }
 

@@ -2,7 +2,7 @@
 
 #include "cnn/model.hpp"
 #include "core/fail.hpp"
-#include "graph/graph.hpp"
+#include "graph/model_data.hpp"
 #include "io/images/dataset_files.hpp"
 #include "io/images/raw_images.hpp"
 #include "io/images/thumbnail.hpp"
@@ -15,7 +15,7 @@ Dataset open_dataset(const DatasetOptions& options, const Model& model) {
 }
 
 std::string encode_png(const ImageSource& images, std::size_t index, const Model& model) {
-  return thumbnail(images, index, model.graph().normalisation);
+  return thumbnail(images, index, model.data().normalisation);
 }
 
 void save_images(const std::filesystem::path& path, const ImageSource& images, const Model& model) {
@@ -23,7 +23,7 @@ void save_images(const std::filesystem::path& path, const ImageSource& images, c
     fail("the images are {}, but the model takes {}", to_string(images.shape()),
          to_string(model.input_shape()));
   }
-  write_float_images(path, images, model.graph().normalisation);
+  write_float_images(path, images, model.data().normalisation);
 }
 
 void save_labels(const std::filesystem::path& path, const std::vector<int>& labels) {

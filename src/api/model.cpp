@@ -2,8 +2,7 @@
 
 #include "cnn/bundled.hpp"
 #include "core/fail.hpp"
-#include "graph/check.hpp"
-#include "graph/graph.hpp"
+#include "graph/model_data.hpp"
 #include "io/labels/class_names.hpp"
 #include "io/model/model_file.hpp"
 
@@ -21,10 +20,17 @@ void set_on_byte_scale(std::vector<float>& channels, std::span<const double> val
   }
 }
 
+std::vector<TensorInfo> describe_all(const auto& ports) {
+  std::vector<TensorInfo> infos;
+  infos.reserve(ports.size());
+  for (const auto& port : ports) infos.push_back({port.name, port.dims});
+  return infos;
+}
+
 }  // namespace
 
-Model::Model(Graph graph) : graph_(std::make_shared<const Graph>(std::move(graph))) {
-  check_complete(*graph_);
+Model::Model(ModelData data) : data_(std::make_shared<const ModelData>(std::move(data))) {
+  data_->check();
 }
 
 Model Model::load(const std::filesystem::path& weights, const std::filesystem::path& description) {
@@ -34,38 +40,42 @@ Model Model::load(const std::filesystem::path& weights, const std::filesystem::p
 Model Model::bundled() { return load(bundled::weights()); }
 
 void Model::save(const std::filesystem::path& path, WeightType type) const {
-  check_readable(path, *graph_, bundled::description());
-  write_model(path, *graph_, type);
+  check_readable(path, *data_, bundled::description());
+  write_model(path, *data_, type);
 }
 
 Model Model::with_normalisation(std::span<const double> mean,
                                 std::span<const double> deviation) const {
-  Graph changed = *graph_;
+  ModelData changed = *data_;
   set_on_byte_scale(changed.normalisation.mean, mean, "mean");
   set_on_byte_scale(changed.normalisation.deviation, deviation, "deviation");
   changed.normalisation.assumed &= mean.empty() && deviation.empty();
-  if (changed.normalisation.mean != graph_->normalisation.mean ||
-      changed.normalisation.deviation != graph_->normalisation.deviation) {
-    changed.calibrated_input.reset();
-    for (Layer& layer : changed.layers) layer.calibrated.reset();
+  if (changed.normalisation.mean != data_->normalisation.mean ||
+      changed.normalisation.deviation != data_->normalisation.deviation) {
+    for (ValueId value = 0; value <= changed.graph.last(); ++value)
+      changed.graph.calibrated(value).reset();
   }
   return Model(std::move(changed));
 }
 
 Model Model::with_class_names_from(const std::filesystem::path& path) const {
-  Graph changed = *graph_;
+  ModelData changed = *data_;
   changed.class_names = read_class_names(path, changed.class_names.size());
   return Model(std::move(changed));
 }
 
-Shape Model::input_shape() const { return graph_->input; }
+std::vector<TensorInfo> Model::inputs() const { return describe_all(data_->graph.inputs); }
 
-const std::vector<std::string>& Model::class_names() const { return graph_->class_names; }
+std::vector<TensorInfo> Model::outputs() const { return describe_all(data_->graph.outputs); }
 
-bool Model::normalisation_is_assumed() const { return graph_->normalisation.assumed; }
+Shape Model::input_shape() const { return data_->image_shape(); }
+
+const std::vector<std::string>& Model::class_names() const { return data_->class_names; }
+
+bool Model::normalisation_is_assumed() const { return data_->normalisation.assumed; }
 
 std::vector<std::filesystem::path> Model::onnx_files() const {
-  return {graph_->onnx_files.begin(), graph_->onnx_files.end()};
+  return {data_->onnx_files.begin(), data_->onnx_files.end()};
 }
 
 }  // namespace cnn

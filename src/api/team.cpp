@@ -33,6 +33,7 @@ std::vector<DeviceInfo> find_devices(std::string_view selectors) {
 }
 
 Team::Team(const Model& model, SessionOptions options) {
+  options.purpose = Purpose::classify;
   for (const DeviceInfo& device : find_devices(options.device)) {
     options.device = std::to_string(device.index);
     sessions_.emplace_back(model, options);
@@ -44,9 +45,9 @@ Team::Team(const Model& model, SessionOptions options) {
 
 Results Team::classify(const ImageSource& images) {
   const Session::State& first = *sessions_.front().state_;
-  Job job(images, first.network.fused().graph, first.options, rates_);
+  Job job(images, first.model.data(), first.options.progress, first.options.trace, rates_);
   const auto work = [&](int worker) {
-    with_device_errors([&] { sessions_[worker].state_->pipeline.run(job, worker); });
+    with_device_errors([&] { sessions_[worker].state_->images().pipeline.run(job, worker); });
   };
   std::vector<std::future<void>> others;
   for (int worker = 1; worker < std::ssize(sessions_); ++worker) {

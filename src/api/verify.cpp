@@ -1,18 +1,17 @@
 #include "cnn/verify.hpp"
 
+#include "api/session_state.hpp"
 #include "core/fail.hpp"
 #include "engine/check/check.hpp"
 #include "engine/check/transfer.hpp"
-#include "engine/run/network.hpp"
 
 namespace cnn {
 
 std::vector<StepCheck> verify(const Model& model, const ImageSource& images,
                               const SessionOptions& options) {
   return with_device_errors([&] {
-    SessionOptions step_by_step = options;
-    step_by_step.profile = true;
-    Network network(model.graph(), step_by_step);
+    Context context(select_device(options.device));
+    Network network(context, model.data().logits_graph(), plan_options(options), options.progress);
     const Plan& plan = network.plan();
     if (images.size() == 0 || std::cmp_greater(images.size(), plan.batch())) {
       fail("verify takes 1 to {} images, which is one batch, not {}", plan.batch(), images.size());
@@ -28,8 +27,10 @@ std::vector<StepCheck> verify(const Model& model, const ImageSource& images,
       inputs.clear();
       for (const int tensor : step.inputs) inputs.push_back(read(tensor));
     };
-    network.step_through(images, 0, count, keep_inputs, [&](const Step& step) {
-      checks.push_back(judge(step, inputs, read(step.output)));
+    Classifier(network, model.data().normalisation).feed(images, 0, count);
+    network.step_through(count, keep_inputs, [&](const Step& step) {
+      const auto [error, tolerance] = judge(step, inputs, read(step.output));
+      checks.push_back({step.name(), step.algorithm_name(), error, tolerance});
       if (options.progress) options.progress("Verifying", checks.size(), plan.steps.size());
     });
     return checks;

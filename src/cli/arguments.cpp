@@ -198,6 +198,15 @@ void define_compare(CLI::App& app, Options& options) {
   add_json_flag(app, options);
 }
 
+void define_plan(CLI::App& app, Options& options) {
+  add_model_options(app, options);
+  add_session_options(app, options);
+  add_tuning_option(app, options);
+  add_file(app, "--source", options.source_folder, "Write each step's kernel into this folder")
+      ->type_name("DIR");
+  add_json_flag(app, options);
+}
+
 void define_tune(CLI::App& app, Options& options) {
   add_model_options(app, options);
   add_session_options(app, options);
@@ -264,6 +273,8 @@ constexpr std::array subcommands{
     Subcommand{"bench", "Measure throughput and latency", define_bench, run_bench},
     Subcommand{"compare", "Merge saved results of bench into one table", define_compare,
                run_compare},
+    Subcommand{"plan", "Show the steps that a run would take, and their kernels", define_plan,
+               run_plan},
     Subcommand{"tune", "Find and store the fastest way to run each layer", define_tune, run_tune},
     Subcommand{"verify", "Check each step against a float64 reference", define_verify, run_verify},
     Subcommand{"convert", "Rewrite weights, or make the course's files", define_convert,

@@ -40,6 +40,9 @@ struct Options {
   std::vector<Precision> precisions{Precision::fp32};
   int repeats = BenchmarkOptions().repeats;
 
+  // For plan.
+  std::filesystem::path source_folder;
+
   // For tune.
   TuneOptions tuning;
 

@@ -21,21 +21,6 @@ void check_values(const Layer& layer, const char* what, const Parameters& values
   }
 }
 
-void check_normalisation(const Graph& graph) {
-  const auto& [mean, deviation, assumed] = graph.normalisation;
-  const auto channels = static_cast<std::size_t>(graph.input.channels);
-  if (mean.size() != channels || deviation.size() != channels) {
-    fail("the input has {} channels, but the normalisation has {} means and {} deviations",
-         channels, mean.size(), deviation.size());
-  }
-  for (std::size_t channel = 0; channel < channels; ++channel) {
-    if (!std::isfinite(mean[channel]) || !std::isnormal(deviation[channel])) {
-      fail("channel {} cannot be normalised with mean {} and deviation {}", channel, mean[channel],
-           deviation[channel]);
-    }
-  }
-}
-
 }  // namespace
 
 ParameterCounts parameter_counts(const Graph& graph, const Layer& layer) {
@@ -64,11 +49,7 @@ void check_shape(const Shape& shape) {
 
 void check_complete(const Graph& graph) {
   if (graph.layers.empty()) fail("the model has no layers");
-  check_normalisation(graph);
-  const std::size_t classes = graph.shape_of(graph.output()).size();
-  if (graph.class_names.size() != classes) {
-    fail("the model has {} outputs but {} class names", classes, graph.class_names.size());
-  }
+  if (graph.outputs.empty()) fail("the model has no outputs");
   for (const Layer& layer : graph.layers) {
     std::visit(
         [&](const auto& operation) {

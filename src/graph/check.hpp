@@ -17,8 +17,8 @@ ParameterCounts parameter_counts(const Graph& graph, const Layer& layer);
 /// Throws an InputError unless `shape` is positive and within the limits.
 void check_shape(const Shape& shape);
 
-/// Throws an InputError unless the graph is ready to run: it has layers, their parameters are
-/// complete and finite, and normalisation and class names match its input and output.
+/// Throws an InputError unless the graph is ready to run: it has layers and outputs, and its
+/// parameters are complete and finite.
 void check_complete(const Graph& graph);
 
 }  // namespace cnn

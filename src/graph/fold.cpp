@@ -1,30 +1,10 @@
 #include "graph/fold.hpp"
 
 #include <algorithm>
-
-#include "graph/fuse.hpp"
+#include <numeric>
 
 namespace cnn {
 namespace {
-
-Graph without_unused(const Graph& source, ValueId output) {
-  std::vector<bool> used(output + 1);
-  used[output] = true;
-  for (ValueId value = output; value > 0; --value) {
-    if (!used[value]) continue;
-    for (const ValueId input : source.layers[value - 1].inputs) used[input] = true;
-  }
-  Graph graph = source;
-  graph.layers.clear();
-  std::vector<ValueId> renamed(output + 1);
-  for (ValueId value = 1; value <= output; ++value) {
-    if (!used[value]) continue;
-    Layer layer = source.layers[value - 1];
-    for (ValueId& input : layer.inputs) input = renamed[input];
-    renamed[value] = graph.append(std::move(layer));
-  }
-  return graph;
-}
 
 /// Both of the host's parameters have the channel as their outermost axis.
 void rescale(Parameters& weights, Parameters& bias, const Scale& scale) {
@@ -88,26 +68,27 @@ void take_padding(Layer& layer, const Layer& before) {
 
 }  // namespace
 
-Graph fold(const Graph& source, ValueId output) {
-  Graph graph = without_unused(source, output);
-  std::vector<int> readers = count_readers(graph);
-  std::vector<ValueId> renamed{0};
-  for (Layer& layer : graph.layers) {
-    const auto own = static_cast<ValueId>(renamed.size());
+Graph fold(const Graph& source) {
+  Graph graph = source.pruned();
+  std::vector<int> readers = graph.count_readers();
+  std::vector<ValueId> renamed(readers.size());
+  std::iota(renamed.begin(), renamed.end(), 0);
+  for (ValueId own = graph.first_layer(); own <= graph.last(); ++own) {
+    Layer& layer = graph.layer_of(own);
     for (ValueId& value : layer.inputs) value = renamed[value];
     const ValueId input = layer.inputs.front();
-    renamed.push_back(own);
-    if (input == 0) continue;
+    if (graph.is_input(input)) continue;
 
-    Layer& before = graph.layers[input - 1];
+    Layer& before = graph.layer_of(input);
     if (readers[input] == 1 && take_follower(before, layer)) {
-      renamed.back() = input;
+      renamed[own] = input;
       readers[input] = readers[own];
     } else {
       take_padding(layer, before);
     }
   }
-  return without_unused(graph, renamed.back());
+  for (GraphOutput& output : graph.outputs) output.value = renamed[output.value];
+  return graph.pruned();
 }
 
 }  // namespace cnn

@@ -11,11 +11,15 @@ struct FusedGraph {
   std::vector<ValueId> origins;  ///< For each of its values, the same value in the source graph.
 };
 
-/// The same network in the form that devices run: fully-connected layers are convolutions over
-/// their whole input, and a residual sum or a 2x2 max pool is part of the convolution before it.
-FusedGraph fuse(const Graph& source);
+/// The convolutions that may take in the element-wise layers before them.
+enum class Prologues { none, pointwise, up_to_3x3 };
 
-/// How many times each value is read. The graph's output counts as read once.
-std::vector<int> count_readers(const Graph& graph);
+/// The most inputs that fusion gives a layer. Mirrors cl/base/elementwise.h.
+inline constexpr std::size_t most_fused_inputs = 4;
+
+/// The same network in the form that devices run. Fully-connected layers are convolutions over
+/// their whole input. The element-wise layers around a convolution become its lists, however they
+/// branch and join, and a 2x2 max pool becomes part of it where that gives the same values.
+FusedGraph fuse(const Graph& source, Prologues prologues = Prologues::up_to_3x3);
 
 }  // namespace cnn

@@ -1,6 +1,7 @@
 #include "graph/graph.hpp"
 
 #include <cmath>
+#include <numeric>
 #include <span>
 
 #include "core/fail.hpp"
@@ -23,7 +24,7 @@ void require_filter_size(int outputs, double inputs_per_output) {
 }
 
 Shape output_shape(const Convolution& convolution, Inputs inputs) {
-  if (inputs.size() != 2) require_inputs(inputs, 1);
+  if (convolution.prologue.empty() && convolution.epilogue.empty()) require_inputs(inputs, 1);
   const int groups = convolution.groups;
   if (groups < 1 || inputs[0].channels % groups != 0 || convolution.outputs % groups != 0) {
     fail("{} groups do not divide {} input and {} output channels", groups, inputs[0].channels,
@@ -33,9 +34,6 @@ Shape output_shape(const Convolution& convolution, Inputs inputs) {
   const int group_inputs = inputs[0].channels / groups;
   require_filter_size(convolution.outputs, 1.0 * group_inputs * convolution.window.size.area());
   const Shape shape{convolution.outputs, positions.height, positions.width};
-  if (inputs.size() == 2 && inputs[1] != shape) {
-    fail("it cannot add {} to its {} result", to_string(inputs[1]), to_string(shape));
-  }
   return convolution.pooled ? Shape{shape.channels, shape.height / 2, shape.width / 2} : shape;
 }
 
@@ -116,12 +114,14 @@ Shape output_shape(const Softmax& /*softmax*/, Inputs inputs) {
 
 ValueId Graph::append(Layer layer) {
   if (layers.size() == limits::layers) fail("a model may have at most {} layers", limits::layers);
-  if (layers.empty()) check_shape(input);
-  if (layer.inputs.empty()) layer.inputs = {output()};
+  if (layers.empty()) {
+    for (const GraphInput& input : inputs) check_shape(input.shape);
+  }
+  if (layer.inputs.empty()) layer.inputs = {last()};
   try {
     std::vector<Shape> shapes;
     for (const ValueId value : layer.inputs) {
-      if (value < 0 || value > output()) fail("it reads a value that does not come before it");
+      if (value < 0 || value > last()) fail("it reads a value that does not come before it");
       shapes.push_back(shape_of(value));
     }
     if (!(layer.clamp.low <= layer.clamp.high)) fail("its clamp's bounds are out of order");
@@ -132,7 +132,43 @@ ValueId Graph::append(Layer layer) {
     fail("layer {}: {}", layer.name, error.what());
   }
   layers.push_back(std::move(layer));
-  return output();
+  return last();
+}
+
+void Graph::output_last(std::string name) {
+  const Shape shape = shape_of(last());
+  const bool is_row = !layers.empty() && std::holds_alternative<Dense>(layers.back().operation);
+  outputs.push_back(
+      {last(), std::move(name), is_row ? Dims{1, shape.channels} : planar_dims(shape)});
+}
+
+std::vector<int> Graph::count_readers() const {
+  std::vector<int> readers(last() + 1);
+  for (const Layer& layer : layers) {
+    for (const ValueId value : layer.inputs) ++readers[value];
+  }
+  for (const GraphOutput& output : outputs) ++readers[output.value];
+  return readers;
+}
+
+Graph Graph::pruned() const {
+  std::vector<bool> used(last() + 1);
+  for (const GraphOutput& output : outputs) used[output.value] = true;
+  for (ValueId value = last(); !is_input(value); --value) {
+    if (!used[value]) continue;
+    for (const ValueId input : layer_of(value).inputs) used[input] = true;
+  }
+  Graph graph{.inputs = inputs, .outputs = outputs};
+  std::vector<ValueId> renamed(used.size());
+  std::iota(renamed.begin(), renamed.end(), 0);
+  for (ValueId value = first_layer(); value <= last(); ++value) {
+    if (!used[value]) continue;
+    Layer layer = layer_of(value);
+    for (ValueId& input : layer.inputs) input = renamed[input];
+    renamed[value] = graph.append(std::move(layer));
+  }
+  for (GraphOutput& output : graph.outputs) output.value = renamed[output.value];
+  return graph;
 }
 
 }  // namespace cnn

@@ -15,7 +15,7 @@
 
 namespace cnn {
 
-/// Names a tensor: 0 is the graph's input, and n + 1 is the output of layer n.
+/// Names a tensor. The graph's inputs come first, then the output of each layer.
 using ValueId = int;
 
 /// Shared, so that copying a graph does not copy its weights.
@@ -37,16 +37,6 @@ struct Range {
 };
 
 inline constexpr Range relu{.low = 0};
-
-/// A second input, which only fusion gives it, is added before the layer's clamp.
-struct Convolution {
-  int outputs = 1;
-  Window window;
-  int groups = 1;
-  Parameters weights;   ///< [output][input in its group][y][x], not flipped.
-  Parameters bias;      ///< [output]
-  bool pooled = false;  ///< Set by fusion: a 2x2 max pool of stride 2 follows the clamp.
-};
 
 /// A fully-connected layer over its input flattened as [channel][y][x].
 struct Dense {
@@ -79,6 +69,37 @@ struct Activation {
   enum class Kind { identity, leaky_relu, sigmoid, tanh, hard_swish, reciprocal };
   Kind kind = Kind::identity;
   float slope = 0;  ///< Of leaky_relu, below zero.
+};
+
+/// One operation of a list that a convolution applies to each value on its way in or out.
+struct Elementwise {
+  struct Operand {
+    /// One of the layer's inputs. Otherwise 0 is the value that the list starts from, and n is the
+    /// result of its nth operation.
+    bool is_tensor = false;
+    int index = 0;
+
+    bool operator==(const Operand&) const = default;
+  };
+
+  std::variant<Activation, Arithmetic, Scale> operation;
+  std::vector<Operand> operands;
+  Range clamp;
+};
+
+using ElementwiseList = std::vector<Elementwise>;
+
+struct Convolution {
+  int outputs = 1;
+  Window window;
+  int groups = 1;
+  Parameters weights;  ///< [output][input in its group][y][x], not flipped.
+  Parameters bias;     ///< [output]
+
+  // Set by fusion, which also adds the inputs that the lists read.
+  bool pooled = false;       ///< A 2x2 max pool of stride 2 follows the sum.
+  ElementwiseList prologue;  ///< For each input value. The padding stays zero.
+  ElementwiseList epilogue;  ///< After the bias and the pool, and before the layer's clamp.
 };
 
 /// The channels of the first of two inputs, then those of the second.
@@ -117,31 +138,71 @@ struct Layer {
   std::optional<Range> calibrated;  ///< The output's range on calibration images, for int8.
 };
 
-/// A byte becomes (byte - mean) / deviation, in float32, with one entry for each channel.
-struct Normalisation {
-  std::vector<float> mean;
-  std::vector<float> deviation;
-  bool assumed = false;  ///< Neither the model's file nor the user gave it.
+/// A tensor's sizes as the model's own file has them, for a batch of one image.
+using Dims = std::vector<int>;
+
+inline Dims planar_dims(const Shape& shape) {
+  return {1, shape.channels, shape.height, shape.width};
+}
+
+struct GraphInput {
+  Shape shape;
+  std::optional<Range> calibrated;
+  std::string name = "input";
+  Dims dims = planar_dims(shape);
+  bool channels_last = false;  ///< Callers hold it as [y][x][channel].
 };
 
-/// A network as plain data. The last layer's output holds the logits; softmax is implied.
+/// Callers hold it as [channel][y][x], whatever its dims.
+struct GraphOutput {
+  ValueId value = 0;
+  std::string name;
+  Dims dims;
+};
+
+/// A network as plain data.
 struct Graph {
-  Shape input;
-  Normalisation normalisation;
-  std::optional<Range> calibrated_input;
+  std::vector<GraphInput> inputs;
   std::vector<Layer> layers;  ///< Each reads only values that come before it.
-  std::vector<std::string> class_names;
-  std::vector<std::string>
-      onnx_files;  ///< If it was imported: the model's file and its side files.
+  std::vector<GraphOutput> outputs;
+
+  /// With one input, and as yet no layers.
+  static Graph taking(const Shape& shape, std::optional<Range> calibrated = {}) {
+    return {.inputs = {{shape, calibrated}}};
+  }
 
   /// Checks the layer's geometry against its inputs, sets its shape and returns its output.
   /// With no inputs named it reads the value before it. Its parameters may be attached later.
   ValueId append(Layer layer);
+  /// Makes the last value an output. That of a dense layer is a row, and any other a map.
+  void output_last(std::string name = "output");
 
-  [[nodiscard]] ValueId output() const { return static_cast<ValueId>(layers.size()); }
-  [[nodiscard]] Shape shape_of(ValueId value) const {
-    return value == 0 ? input : layers.at(value - 1).shape;
+  [[nodiscard]] ValueId first_layer() const { return static_cast<ValueId>(inputs.size()); }
+  [[nodiscard]] ValueId last() const {
+    return first_layer() + static_cast<ValueId>(layers.size()) - 1;
   }
+  [[nodiscard]] bool is_input(ValueId value) const { return value < first_layer(); }
+  [[nodiscard]] bool is_output(ValueId value) const {
+    return std::ranges::count(outputs, value, &GraphOutput::value) > 0;
+  }
+  [[nodiscard]] const Layer& layer_of(ValueId value) const {
+    return layers.at(value - first_layer());
+  }
+  [[nodiscard]] Layer& layer_of(ValueId value) { return layers.at(value - first_layer()); }
+  [[nodiscard]] Shape shape_of(ValueId value) const {
+    return is_input(value) ? inputs.at(value).shape : layer_of(value).shape;
+  }
+  [[nodiscard]] const std::optional<Range>& calibrated(ValueId value) const {
+    return is_input(value) ? inputs.at(value).calibrated : layer_of(value).calibrated;
+  }
+  [[nodiscard]] std::optional<Range>& calibrated(ValueId value) {
+    return is_input(value) ? inputs.at(value).calibrated : layer_of(value).calibrated;
+  }
+
+  /// How many times each value is read. Being an output counts as once.
+  [[nodiscard]] std::vector<int> count_readers() const;
+  /// Without the layers that no output depends on.
+  [[nodiscard]] Graph pruned() const;
 };
 
 }  // namespace cnn

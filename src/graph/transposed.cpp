@@ -119,7 +119,7 @@ ValueId append_transposed(Graph& graph, const std::string& name, ValueId input,
                     rows.extra_outputs_before() * upsampled.width + columns.extra_outputs_before()};
     graph.append({name + "/crop", Rearrange{to, view.simplified()}});
   }
-  return graph.output();
+  return graph.last();
 }
 
 }  // namespace cnn

@@ -4,6 +4,8 @@
 #include <cmath>
 #include <numeric>
 
+#include "graph/elementwise.hpp"
+
 namespace cnn::reference {
 namespace {
 
@@ -75,13 +77,30 @@ Maps pool_if_fused(const Convolution& convolution, Maps maps) {
                           {maps.shape.channels, maps.shape.height / 2, maps.shape.width / 2});
 }
 
-Maps apply(const Convolution& convolution, Inputs inputs, const Shape& /*shape*/) {
-  const Maps sums = correlate(convolution, *convolution.weights, inputs[0]);
-  return pool_if_fused(
-      convolution, generate(sums.images, sums.shape, [&](int image, int channel, int y, int x) {
-        const double residual = inputs.size() > 1 ? inputs[1].at(image, channel, y, x) : 0;
-        return sums.at(image, channel, y, x) + (*convolution.bias)[channel] + residual;
-      }));
+Maps apply_list(const ElementwiseList& list, Maps start, Inputs tensors) {
+  const Shape shape = start.shape;
+  std::vector<Maps> results{std::move(start)};
+  for (const Elementwise& step : list) {
+    std::vector<Maps> operands;
+    operands.reserve(step.operands.size());
+    for (const auto [is_tensor, index] : step.operands) {
+      operands.push_back(is_tensor ? tensors[index] : results[index]);
+    }
+    const auto operation =
+        std::visit([](const auto& own) -> Operation { return own; }, step.operation);
+    results.push_back(run({.operation = operation, .clamp = step.clamp, .shape = shape}, operands));
+  }
+  return std::move(results.back());
+}
+
+Maps apply(const Convolution& convolution, Inputs inputs, const Shape& shape) {
+  const Maps sums =
+      pool_if_fused(convolution, correlate(convolution, *convolution.weights,
+                                           apply_list(convolution.prologue, inputs[0], inputs)));
+  Maps biased = generate(sums.images, shape, [&](int image, int channel, int y, int x) {
+    return sums.at(image, channel, y, x) + (*convolution.bias)[channel];
+  });
+  return apply_list(convolution.epilogue, std::move(biased), inputs);
 }
 
 Maps apply(const Dense& dense, Inputs inputs, const Shape& shape) {
@@ -207,52 +226,67 @@ Maps centred_integers(Maps maps, Quantisation quantisation) {
   return maps;
 }
 
+Maps clamped(Maps maps, Range clamp) {
+  for (double& value : maps.values) value = std::clamp<double>(value, clamp.low, clamp.high);
+  return maps;
+}
+
 }  // namespace
 
 Maps run(const Layer& layer, Inputs inputs) {
-  Maps output = std::visit(
-      [&](const auto& operation) { return reference::apply(operation, inputs, layer.shape); },
-      layer.operation);
-  for (double& value : output.values) {
-    value = std::clamp<double>(value, layer.clamp.low, layer.clamp.high);
-  }
-  return output;
+  return clamped(
+      std::visit(
+          [&](const auto& operation) { return reference::apply(operation, inputs, layer.shape); },
+          layer.operation),
+      layer.clamp);
 }
 
-Maps run(const Graph& graph, const Maps& input) {
-  std::vector<Maps> values{input};
+std::vector<Maps> run(const Graph& graph, std::vector<Maps> inputs) {
+  std::vector<Maps> values = std::move(inputs);
   for (const Layer& layer : graph.layers) {
-    std::vector<Maps> inputs;
-    inputs.reserve(layer.inputs.size());
-    for (const ValueId value : layer.inputs) inputs.push_back(values[value]);
-    values.push_back(run(layer, inputs));
+    std::vector<Maps> own;
+    own.reserve(layer.inputs.size());
+    for (const ValueId value : layer.inputs) own.push_back(values[value]);
+    values.push_back(run(layer, own));
   }
-  return values.back();
+  std::vector<Maps> outputs;
+  outputs.reserve(graph.outputs.size());
+  for (const GraphOutput& output : graph.outputs) outputs.push_back(values[output.value]);
+  return outputs;
 }
 
-Maps run_integer(const Layer& layer, Inputs inputs,
-                 std::span<const Quantisation> input_quantisations,
+Maps run_integer(const Layer& layer, Inputs inputs, std::span<const Quantisation> quantisations,
                  std::optional<Quantisation> output) {
   const auto& convolution = std::get<Convolution>(layer.operation);
-  const Quantisation quantisation = output.value_or(Quantisation{});
-  const IntegerFilter filter = quantise(convolution, input_quantisations[0], quantisation);
-  const Maps sums =
-      correlate(convolution, filter.weights, centred_integers(inputs[0], input_quantisations[0]));
-  const Maps residual =
-      inputs.size() > 1 ? centred_integers(inputs[1], input_quantisations[1]) : Maps{};
+  const ElementwiseList& epilogue = convolution.epilogue;
+  const bool exact = only_adds(epilogue);
+  const Quantisation target = exact ? output.value_or(Quantisation{}) : Quantisation{};
+  const IntegerFilter filter = quantise(convolution, quantisations[0], target);
+  const Maps sums = pool_if_fused(
+      convolution,
+      correlate(convolution, filter.weights, centred_integers(inputs[0], quantisations[0])));
+  Maps maps = generate(sums.images, layer.shape, [&](int image, int channel, int y, int x) {
+    return std::fma(static_cast<float>(sums.at(image, channel, y, x)), filter.scale[channel],
+                    filter.bias[channel]);
+  });
+  if (!exact) return clamped(apply_list(epilogue, std::move(maps), inputs), layer.clamp);
 
-  const auto requantise = [&](int image, int channel, int y, int x) {
-    float stored = std::fma(static_cast<float>(sums.at(image, channel, y, x)),
-                            filter.scale[channel], filter.bias[channel]);
-    if (inputs.size() > 1) {
-      stored = std::fma(static_cast<float>(residual.at(image, channel, y, x)),
-                        input_quantisations[1].scale / quantisation.scale, stored);
-    }
-    stored = std::clamp(stored, quantisation.quantise(layer.clamp.low),
-                        quantisation.quantise(layer.clamp.high));
-    return quantisation.dequantise(output ? std::rint(std::clamp(stored, 0.F, 255.F)) : stored);
-  };
-  return pool_if_fused(convolution, generate(sums.images, sums.shape, requantise));
+  for (int step = 0; step < std::ssize(epilogue); ++step) {
+    const int input = added_tensor(epilogue, step).value();
+    const Maps added = centred_integers(inputs[input], quantisations[input]);
+    maps = generate(maps.images, maps.shape, [&](auto... place) {
+      return std::fma(static_cast<float>(broadcast_at(added, place...)),
+                      quantisations[input].scale / target.scale,
+                      static_cast<float>(maps.at(place...)));
+    });
+  }
+  maps = clamped(std::move(maps),
+                 {target.quantise(layer.clamp.low), target.quantise(layer.clamp.high)});
+  for (double& value : maps.values) {
+    value = target.dequantise(
+        static_cast<float>(output ? std::rint(std::clamp(value, 0.0, 255.0)) : value));
+  }
+  return maps;
 }
 
 }  // namespace cnn::reference

@@ -196,7 +196,7 @@ TEST_CASE("data that does not suit the problem is refused") {
   CHECK_REFUSED(convolver.reorder_source(Order::nchw, filter, three), "`any`");
   filter[7] = NAN;
   CHECK_REFUSED(Convolver(small_problem, filter), "filter value 7 is nan");
-  CHECK_REFUSED(workspace_bytes({.batch = 60000, .input = {16, 2000, 2000}}), "Split the batch");
+  CHECK_REFUSED(workspace_bytes({.batch = 60000, .input = {16, 2000, 2000}}), "A batch of ");
   CHECK_REFUSED(output_shape({.input = {40000, 1, 1}, .type = Type::uint8}), "uint8 allows 33025");
 }
 

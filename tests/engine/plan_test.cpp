@@ -14,8 +14,16 @@ namespace cnn::test {
 namespace {
 
 const Graph& fused_network() {
-  static const Graph graph = fuse(small_network()).graph;
+  static const Graph graph = fuse(small_network().graph).graph;
   return graph;
+}
+
+Blueprint make_blueprint(Context& context, const PlanOptions& options) {
+  return Planner(context, small_network().graph, options).settle();
+}
+
+PlanOptions forcing(const std::string& algorithm, int batch = 0) {
+  return {.batch = batch, .forced = {named_algorithm(algorithm)}};
 }
 
 /// The test device, with a claim to less than it has.
@@ -27,7 +35,7 @@ Context limited_context(int largest_work_group, std::size_t largest_buffer) {
 }
 
 TEST_CASE("no step writes a buffer whose tensor is still to be read") {
-  const Blueprint made = make_blueprint(test_context(), fused_network(), {.batch = 4});
+  const Blueprint made = make_blueprint(test_context(), {.batch = 4});
   const std::vector<int>& buffer_of = made.memory.buffer_of_tensor;
   std::map<int, int> held{{buffer_of[0], 0}};
   for (const Step& step : made.plan.steps) {
@@ -41,29 +49,26 @@ TEST_CASE("no step writes a buffer whose tensor is still to be read") {
 
 TEST_CASE("a batch that cannot fit is named, with one that can") {
   Context context = limited_context(64, 1 << 20);
-  const SessionOptions too_many{.batch = 4096, .algorithm = "gpu_direct"};
-  CHECK_REFUSED(make_blueprint(context, fused_network(), too_many), "needs a buffer of ");
-  CHECK_REFUSED(make_blueprint(context, fused_network(), too_many), "may have 1. A batch of ");
-  CHECK(make_blueprint(context, fused_network(), {}).memory.largest_bytes <= 1 << 20);
+  const PlanOptions too_many = forcing("gpu_direct", 4096);
+  CHECK_REFUSED(make_blueprint(context, too_many), "needs a buffer of ");
+  CHECK_REFUSED(make_blueprint(context, too_many), "may have 1. A batch of ");
+  CHECK(make_blueprint(context, {}).memory.largest_bytes <= 1 << 20);
 }
 
 TEST_CASE("the GPU forms keep to a device's largest work-group") {
   Context context = limited_context(64, 256 << 20);
   for (const char* algorithm : {"gpu_direct", "gpu_winograd"}) {
-    for (const Recipe& recipe :
-         make_blueprint(context, fused_network(), {.batch = 512, .algorithm = algorithm}).recipes) {
+    for (const Recipe& recipe : make_blueprint(context, forcing(algorithm, 512)).recipes) {
       for (const Launch& launch : recipe.launches) CHECK(launch.group_size <= 64);
     }
   }
 }
 
 TEST_CASE("what cannot run is refused with the reason") {
-  const auto plan = [](const SessionOptions& options) {
-    make_blueprint(test_context(), fused_network(), options);
-  };
-  CHECK_REFUSED(plan({.algorithm = "fft"}), "gpu_direct");
-  CHECK_REFUSED(plan({.algorithm = "nvidia_mma"}), "can run no layer");
-  CHECK_REFUSED(plan({.precision = Precision::int8}), "--calibration");
+  const auto plan = [](const PlanOptions& options) { make_blueprint(test_context(), options); };
+  CHECK_REFUSED(plan(forcing("fft")), "gpu_direct");
+  CHECK_REFUSED(plan(forcing("nvidia_mma")), "can run no layer");
+  CHECK_REFUSED(plan({.precision = Precision::int8}), "from a calibration");
   CHECK_REFUSED(tasks_of(fused_network(), {}, Precision::tf32, 1), "Ampere");
 }
 
@@ -71,16 +76,16 @@ TEST_CASE("instructions that the driver cannot build give way to portable ones")
   Device device = select_device("cpu");
   device.capabilities.instructions = {Instructions::portable, Instructions::mma_sync};
   Context context(device);
-  const Blueprint made = make_blueprint(context, fused_network(), {.precision = Precision::fp16});
+  const Blueprint made = make_blueprint(context, {.precision = Precision::fp16});
   CHECK(made.instructions() == Instructions::portable);
   CHECK(made.failed_trials.size() == 1);
 }
 
 TEST_CASE("the judge fails a value that is slightly off, and NaN") {
-  const Blueprint made = make_blueprint(test_context(), fused_network(), {.batch = 1});
+  const Blueprint made = make_blueprint(test_context(), {.batch = 1});
   const Step& step = made.plan.steps.front();
-  const std::vector<float> pixels = noise_images(fused_network().input, 1);
-  const std::vector<Maps> inputs{{1, fused_network().input, {pixels.begin(), pixels.end()}}};
+  const std::vector<float> pixels = noise_images(fused_network().shape_of(0), 1);
+  const std::vector<Maps> inputs{{1, fused_network().shape_of(0), {pixels.begin(), pixels.end()}}};
   Maps output = reference::run(step.task.value().layer, inputs);
   CHECK(judge(step, inputs, output).passed());
   output.values[5] += 1e-3;
@@ -108,6 +113,28 @@ TEST_CASE("a stored choice serves only its own driver and batch, and only if it 
   choice.settings["depth"] = 7;
   table.record(task, choice);
   CHECK_FALSE(table.find(task));
+}
+
+TEST_CASE("stored choices outlast a change of kernels, of fusion and of the search space") {
+  Graph graph = Graph::taking({16, 4, 4});
+  graph.append(sample_layer({.outputs = 16, .window = same_3x3}, graph.shape_of(0)));
+  graph.append({.name = "bend", .operation = Activation{Activation::Kind::tanh}});
+  graph.append({.name = "pool", .operation = Pooling{.window = halving_2x2}});
+  graph.output_last();
+  const Capabilities device{
+      .info = {.name = "Chip", .driver = "1"}, .largest_work_group = 256, .local_bytes = 1 << 15};
+  const std::vector<Task> tasks = tasks_of(fuse(graph).graph, device, Precision::fp32, 4);
+  REQUIRE(tasks.size() == 1);
+
+  const TuningTable table = TuningTable::parse(R"({"version": 1, "entries": [
+    {"device": "Chip", "driver": "1", "kernels": "0a", "batch": 4, "layer": "fp32 16x4x4 to 16x4x4, 3x3",
+     "algorithm": "gpu_direct", "settings": {"depth": 7}},
+    {"device": "Chip", "driver": "1", "kernels": "0b", "batch": 4, "layer": "fp32 16x4x4 to 16x4x4, 3x3",
+     "algorithm": "gpu_direct", "settings": {"slices": 16}}]})");
+  Choice expected{&gpu_direct(), gpu_direct().guess(tasks.front())};
+  expected.settings["slices"] = 16;
+  CHECK(table.find(tasks.front()) == expected);
+  CHECK(table.to_json().find(R"("kernels":"0a")") != std::string::npos);
 }
 
 }  // namespace

@@ -26,7 +26,9 @@ struct SmallJob {
 
   double error_of(const Results& results) const {
     const Maps expected =
-        reference::run(model.graph(), {count, model.input_shape(), {pixels.begin(), pixels.end()}});
+        reference::run(model.data().graph,
+                       {{count, model.input_shape(), {pixels.begin(), pixels.end()}}})
+            .front();
     return relative_error({count, expected.shape, {results.logits.begin(), results.logits.end()}},
                           expected);
   }

@@ -5,14 +5,15 @@
 
 #include "cnn/model.hpp"
 #include "engine/check/sample_layer.hpp"
+#include "graph/model_data.hpp"
 
 namespace cnn::test {
 
 /// A stem, a residual block, a pool and a dense layer over a 3x4 map, with seeded weights.
-inline Graph small_network() {
-  Graph graph{.input = {3, 6, 8}, .normalisation = {{120, 125, 130}, {60, 65, 70}}};
+inline ModelData small_network() {
+  Graph graph = Graph::taking({3, 6, 8});
   const auto convolve = [&](const std::string& name, const Convolution& convolution, Range clamp) {
-    Layer layer = sample_layer(convolution, graph.shape_of(graph.output()));
+    Layer layer = sample_layer(convolution, graph.shape_of(graph.last()));
     layer.name = name;
     layer.clamp = clamp;
     return graph.append(layer);
@@ -24,11 +25,11 @@ inline Graph small_network() {
   graph.append({.name = "pool", .operation = Pooling{.window = halving_2x2}});
 
   const auto filter = std::get<Convolution>(
-      sample_layer({.outputs = 3, .window = {.size = {3, 4}}}, graph.shape_of(graph.output()))
+      sample_layer({.outputs = 3, .window = {.size = {3, 4}}}, graph.shape_of(graph.last()))
           .operation);
   graph.append({.name = "dense", .operation = Dense{3, filter.weights, filter.bias}});
-  graph.class_names = {"one", "two", "three"};
-  return graph;
+  graph.output_last();
+  return {graph, {{120, 125, 130}, {60, 65, 70}}, graph.last(), {"one", "two", "three"}};
 }
 
 inline std::vector<float> noise_images(const Shape& shape, int count) {

@@ -6,7 +6,6 @@
 #include "cnn/answers.hpp"
 #include "cnn/error.hpp"
 #include "engine/tune/tuning_table.hpp"
-#include "graph/check.hpp"
 #include "graph/fuse.hpp"
 #include "io/file/limits.hpp"
 #include "io/images/dataset_files.hpp"
@@ -37,12 +36,12 @@ void parse_model_json(const fs::path& path) {
 }
 
 void parse_safetensors(const fs::path& path) {
-  const Graph graph = read_safetensors(InputFile(path), std::nullopt);
-  check_complete(graph);
-  fuse(graph);
+  const ModelData model = read_safetensors(InputFile(path), std::nullopt);
+  model.check();
+  fuse(model.graph);
 }
 
-void parse_onnx(const fs::path& path) { fuse(read_onnx(path)); }
+void parse_onnx(const fs::path& path) { fuse(read_onnx(path).graph); }
 
 void parse_images(const fs::path& path) {
   const Dataset dataset = read_dataset({.images = {path}}, {3, 2, 4}, ClassIndex(fuzz_classes));

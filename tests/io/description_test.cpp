@@ -7,7 +7,7 @@
 namespace cnn {
 namespace {
 
-Graph parse_layers(std::string_view layers) {
+ModelData parse_layers(std::string_view layers) {
   return parse_description(fmt::format(
       R"({{"version": 1, "input": {{"shape": [4, 9, 7], "mean": [1, 2, 3, 4], "std": 2.5,
            "calibrated": [-2, 2]}}, "layers": [{}]}})",
@@ -23,26 +23,26 @@ constexpr std::string_view branching_layers = R"(
   {"op": "dense", "outputs": 2})";
 
 TEST_CASE("a description covers windows, branches, clamps and ranges, and survives saving") {
-  Graph graph = parse_layers(branching_layers);
+  ModelData model = parse_layers(branching_layers);
   SUBCASE("as written") {}
-  SUBCASE("saved and read again") { graph = parse_description(describe(graph)); }
+  SUBCASE("saved and read again") { model = parse_description(describe(model)); }
 
-  REQUIRE(graph.layers.size() == 5);
-  CHECK(graph.normalisation.mean == std::vector<float>{1, 2, 3, 4});
-  CHECK(graph.normalisation.deviation == std::vector<float>(4, 2.5F));
-  CHECK(graph.calibrated_input == Range{-2, 2});
-  const auto& convolution = std::get<Convolution>(graph.layers[0].operation);
+  REQUIRE(model.graph.layers.size() == 5);
+  CHECK(model.normalisation.mean == std::vector<float>{1, 2, 3, 4});
+  CHECK(model.normalisation.deviation == std::vector<float>(4, 2.5F));
+  CHECK(model.graph.calibrated(0) == Range{-2, 2});
+  const auto& convolution = std::get<Convolution>(model.graph.layers[0].operation);
   CHECK(convolution.groups == 2);
   CHECK(convolution.window == Window{.size = {3, 1}, .dilation = {2, 1}, .padding = {2, 0, 2, 0}});
-  CHECK(graph.layers[0].clamp == relu);
-  CHECK(graph.layers[0].calibrated == Range{0, 5.5});
-  CHECK(graph.layers[1].name == "add_2");
-  CHECK(graph.layers[1].inputs == std::vector{0, 1});
-  CHECK(graph.layers[1].clamp == Range{.high = 6});
-  CHECK(graph.layers[2].shape == Shape{4, 4, 3});
-  CHECK(std::get<Pooling>(graph.layers[3].operation).kind == Pooling::Kind::average);
-  CHECK(graph.layers[3].shape == Shape{4, 2, 1});
-  CHECK(graph.class_names == std::vector<std::string>{"0", "1"});
+  CHECK(model.graph.layers[0].clamp == relu);
+  CHECK(model.graph.layers[0].calibrated == Range{0, 5.5});
+  CHECK(model.graph.layers[1].name == "add_2");
+  CHECK(model.graph.layers[1].inputs == std::vector{0, 1});
+  CHECK(model.graph.layers[1].clamp == Range{.high = 6});
+  CHECK(model.graph.layers[2].shape == Shape{4, 4, 3});
+  CHECK(std::get<Pooling>(model.graph.layers[3].operation).kind == Pooling::Kind::average);
+  CHECK(model.graph.layers[3].shape == Shape{4, 2, 1});
+  CHECK(model.class_names == std::vector<std::string>{"0", "1"});
 }
 
 TEST_CASE("a faulty description is refused with the place and the cause") {

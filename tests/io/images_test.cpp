@@ -132,7 +132,7 @@ TEST_CASE_FIXTURE(ImageFiles, "content tells batches from floats where the size 
   while (records.size() < 300'000) records += '\1' + planar;
   CHECK(open({padded(records)}).images->size() == 12288);
   CHECK(open({padded(normalised<float>(records))}).images->size() == 3073);
-  CHECK_REFUSED(open({padded("")}), "--image-format");
+  CHECK_REFUSED(open({padded("")}), "does not tell whether");
   CHECK(
       open_dataset({.images = {padded("")}, .format = ImageFormat::floats}, model).images->size() ==
       3073);

@@ -31,13 +31,13 @@ TEST_CASE_FIXTURE(WeightFiles, "raw weights come back from safetensors byte for 
   const Model standalone = Model::load(write("any-name", safetensors()));
   standalone.save(*this / "back.bin");
   CHECK(read_file(*this / "back.bin") == bytes_of(uneven_weights));
-  CHECK(describe(standalone.graph()) == describe(model.graph()));
+  CHECK(describe(standalone.data()) == describe(model.data()));
 }
 
 TEST_CASE_FIXTURE(WeightFiles, "int8 has one scale for each output, and leaves biases alone") {
   model.save(*this / "small.safetensors", WeightType::int8);
   const Model small = Model::load(*this / "small.safetensors");
-  const auto& dense = std::get<Dense>(small.graph().layers.back().operation);
+  const auto& dense = std::get<Dense>(small.data().graph.layers.back().operation);
   const std::vector<double> expected{1.27, -0.5, 0.01, 0, 0, 0, -254, 100, 4};
   for (std::size_t at = 0; at < expected.size(); ++at) {
     CHECK(dense.weights->at(at) == doctest::Approx(expected[at]));
@@ -69,7 +69,7 @@ TEST_CASE_FIXTURE(WeightFiles, "safetensors that disagree with their header are 
   CHECK_REFUSED(load_edited("F32", "I32"), "found I32");
   CHECK_REFUSED(load_edited("[36,48]", "[32,48]"), "overlap");
   CHECK_REFUSED(load_edited("mix.bias", "max.bias"), "no tensor mix.bias");
-  CHECK_REFUSED(load_edited("cnn_cifar", "something"), "give one with --model");
+  CHECK_REFUSED(load_edited("cnn_cifar", "something"), "does not describe its network");
 }
 
 TEST_CASE_FIXTURE(WeightFiles, "tensors that a description leaves unused are refused") {
@@ -81,15 +81,15 @@ TEST_CASE_FIXTURE(WeightFiles, "tensors that a description leaves unused are ref
 
 TEST_CASE_FIXTURE(WeightFiles, "a normalisation is given on the 0..1 scale") {
   const Model changed = model.with_normalisation(std::vector{0.2, 0.4, 1.0}, {});
-  CHECK(changed.graph().normalisation.mean == std::vector<float>{51, 102, 255});
-  CHECK(changed.graph().normalisation.deviation == std::vector<float>(3, 64));
+  CHECK(changed.data().normalisation.mean == std::vector<float>{51, 102, 255});
+  CHECK(changed.data().normalisation.deviation == std::vector<float>(3, 64));
   CHECK_REFUSED((void)model.with_normalisation(std::vector{0.2, 0.4}, {}), "found 2");
   CHECK_REFUSED((void)model.with_normalisation({}, std::vector{0.0}), "deviation 0");
 }
 
 TEST_CASE("the bundled weights are those of the bundled description") {
   const Model described = Model::load(bundled::weights(), bundled::description());
-  CHECK(described.graph().layers.size() == 21);
+  CHECK(described.data().graph.layers.size() == 21);
   CHECK(Model::bundled().class_names() == described.class_names());
 }
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "device/context.hpp"
-#include "engine/plan/plan.hpp"
+#include "engine/plan/lay_out.hpp"
 
 // Runs any algorithm against the reference, so that a layer's test is a list of shapes.
 namespace cnn::test {
@@ -31,7 +31,12 @@ Task task_of(const Case& tried, const Capabilities& device, Precision precision)
 /// Checks one choice, writing each layout that it offers.
 void check_choice(const Task& task, const Choice& choice, int images);
 
-/// Checks every algorithm that does not decline the case, at its own guess of settings.
+/// Checks every algorithm that does not decline the case: at its own guess of settings, and at a
+/// seeded sample of its search space. CNN_CIFAR_TEST_SAMPLES is that sample's size, by default 1.
 void check_algorithms(const Case& tried, Precision precision = Precision::fp32);
+
+/// The same for each fused layer of a graph without outputs, and for each group that an algorithm
+/// claims in it. Returns how many such groups there are.
+int check_graph(const Graph& graph, Precision precision = Precision::fp32, int images = 3);
 
 }  // namespace cnn::test

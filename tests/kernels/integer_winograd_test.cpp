@@ -17,13 +17,14 @@ constexpr int most_channels = 1841;
 Task with_extreme_weights(int channels) {
   std::vector<float> weights(2UL * channels * 9, 1);
   std::fill_n(weights.begin(), weights.size() / 2, -1);
-  Graph graph{.input = {channels, 6, 6}, .calibrated_input = Range{0, 1}};
+  Graph graph = Graph::taking({channels, 6, 6}, Range{0, 1});
   graph.append({.name = "extreme",
                 .operation = Convolution{.outputs = 2,
                                          .window = {.size = {3, 3}},
                                          .weights = share(std::move(weights)),
                                          .bias = share({0, 0})},
                 .calibrated = Range{-1, 1}});
+  graph.output_last();
   return tasks_of(graph, test_context().capabilities(), Precision::int8, 2).front();
 }
 
@@ -47,7 +48,7 @@ TEST_CASE("integer Winograd is exact at the limits of its numbers, and declines 
     Settings settings = cpu_winograd().guess(task);
     settings["points"] = points;
     REQUIRE(cpu_winograd().accepts(task, settings));
-    const Plan plan = lay_out({task}, {{&cpu_winograd(), settings}});
+    const Plan plan = lay_out_alone(task, {&cpu_winograd(), settings});
     const Step& step = plan.steps.back();
     const Recipe recipe = plan.recipe_of(step);
     const Bindings buffers = private_bindings(context, plan, step, recipe, 0);

@@ -6,8 +6,8 @@
 #include "cnn/model.hpp"
 #include "core/parallel.hpp"
 #include "device/vendors.hpp"
-#include "engine/plan/plan.hpp"
-#include "graph/fuse.hpp"
+#include "engine/plan/planner.hpp"
+#include "graph/model_data.hpp"
 #include "support/files.hpp"
 #include "support/shell.hpp"
 #include "support/skip.hpp"
@@ -56,35 +56,24 @@ TEST_CASE("the tensor-core kernels of VGG-16 compile without spills") {
           fmt::format("(which clang-15 && which ptxas && ls {}) >/dev/null 2>&1", builtins))) {
     return skip("compiling for NVIDIA needs clang-15, libclc-15 and ptxas");
   }
-  const Graph graph = fuse(Model::bundled().graph()).graph;
+  Context context({select_device("").handle, hopper()});
+  const Graph vgg = Model::bundled().data().graph;
   std::vector<std::pair<std::string, Recipe>> kernels;
-  const auto add = [&](Precision precision, int batch, std::initializer_list<int> layers) {
-    const std::vector<Task> tasks = tasks_of(graph, hopper(), precision, batch);
-    std::vector<Choice> choices;
-    std::ranges::transform(tasks, std::back_inserter(choices), rule_of_thumb);
-    const Plan plan = lay_out(tasks, choices);
-    REQUIRE(plan.steps.size() == tasks.size());
-    for (const int layer : layers) {
-      const Step& step = plan.steps[layer];
-      kernels.emplace_back(
-          fmt::format("{} {} {}", to_string(precision), step.name, to_string(step.choice.settings)),
-          plan.recipe_of(step));
+  const auto add = [&](const Graph& graph, Precision precision, int batch,
+                       std::initializer_list<int> steps) {
+    const Plan plan = Planner(context, graph, {.precision = precision}).plan(batch);
+    for (const int index : steps) {
+      const Step& step = plan.steps.at(index);
+      kernels.emplace_back(fmt::format("{} {} {} {}", to_string(precision), step.name(),
+                                       step.algorithm_name(), to_string(step.choice.settings)),
+                           plan.recipe_of(step));
     }
-    std::vector<Link> links;
-    for (const Step& step : plan.steps) {
-      if (step.choice.algorithm->chains(*step.task, step.choice.settings)) {
-        links.push_back({*step.task, step.choice.settings, step.inputs, step.output});
-      }
-    }
-    if (links.size() == tasks.size())
-      kernels.emplace_back("chain", choices.front().algorithm->prepare_chain(links));
   };
-  add(Precision::fp16, 4224, {0, 1, 2, 8, 12});
-  add(Precision::fp16, 30, {3, 15});
-  add(Precision::int8, 4224, {0, 6});
-  add(Precision::tf32, 4224, {0, 7});
-  add(Precision::bf16, 4224, {0, 13});
-  CHECK(kernels.size() == 14);
+  add(vgg, Precision::fp16, 4224, {0, 1, 2, 8, 12});
+  add(vgg, Precision::fp16, 30, {0});
+  add(vgg, Precision::int8, 4224, {0, 6});
+  add(vgg, Precision::tf32, 4224, {0, 7});
+  add(vgg, Precision::bf16, 4224, {0, 13});
 
   std::vector<std::string> logs(kernels.size());
   parallel_for(kernels.size(),

@@ -10,6 +10,7 @@
 #include "cnn/model.hpp"
 #include "cnn/output_file.hpp"
 #include "graph/fuse.hpp"
+#include "graph/model_data.hpp"
 #include "io/file/input_file.hpp"
 #include "reference/reference.hpp"
 
@@ -17,15 +18,15 @@ int main(int argc, char** argv) try {
   using namespace cnn;
   const std::span arguments(argv, argc);
   if (arguments.size() != 4) throw InputError("usage: onnx_reference MODEL IMAGES LOGITS");
-  const Graph graph = fuse(Model::load(arguments[1]).graph()).graph;
+  const Graph graph = fuse(Model::load(arguments[1]).data().logits_graph()).graph;
   for (const Layer& layer : graph.layers) fmt::print("{}\n", layer.name);
 
   const InputFile file(arguments[2]);
   const auto pixels = file.values<float>(0, file.size() / sizeof(float));
-  const Maps images{static_cast<int>(pixels.size() / graph.input.size()),
-                    graph.input,
+  const Maps images{static_cast<int>(pixels.size() / graph.shape_of(0).size()),
+                    graph.shape_of(0),
                     {pixels.begin(), pixels.end()}};
-  const std::vector<double> logits = reference::run(graph, images).values;
+  const std::vector<double> logits = reference::run(graph, {images}).front().values;
   OutputFile output(arguments[3]);
   output.write_values(std::vector<float>(logits.begin(), logits.end()));
   output.commit();

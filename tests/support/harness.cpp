@@ -3,11 +3,49 @@
 #include <doctest/doctest.h>
 
 #include <cstdlib>
+#include <random>
 
 #include "engine/check/check.hpp"
 #include "engine/check/sample_layer.hpp"
+#include "engine/tune/tuning_table.hpp"
+#include "graph/fuse.hpp"
 
 namespace cnn::test {
+namespace {
+
+/// The guess, then others that the algorithm allows. The task seeds them, so that each case tries
+/// its own.
+std::vector<Settings> sample_settings(const Algorithm& algorithm, const Task& task) {
+  constexpr int most_draws = 200;
+  const char* size = std::getenv("CNN_CIFAR_TEST_SAMPLES");
+  const std::size_t wanted = 1 + (size != nullptr ? std::stoul(size) : 1);
+  const std::string description = describe_layer(task);
+  std::seed_seq seed(description.begin(), description.end());
+  std::mt19937 generator(seed);
+  std::vector<Settings> sample{algorithm.guess(task)};
+  for (int draw = 0; draw < most_draws && sample.size() < wanted; ++draw) {
+    Settings settings;
+    for (const auto& [name, values] : algorithm.search_space(task))
+      settings[name] = values[generator() % values.size()];
+    if (algorithm.allows(task, settings) && std::ranges::count(sample, settings) == 0)
+      sample.push_back(settings);
+  }
+  return sample;
+}
+
+void check_task(const Task& task, int images) {
+  INFO(describe_layer(task));
+  int takers = 0;
+  for (const Algorithm* algorithm : all_algorithms()) {
+    if (!algorithm->objection(task).empty()) continue;
+    ++takers;
+    for (const Settings& settings : sample_settings(*algorithm, task))
+      check_choice(task, {algorithm, settings}, images);
+  }
+  CHECK(takers > 0);
+}
+
+}  // namespace
 
 Context& test_context() {
   const char* selector = std::getenv("CNN_CIFAR_TEST_DEVICE");
@@ -22,6 +60,7 @@ Case convolving(Shape input, const Convolution& convolution, int images) {
 
 Case with_residual(Case tried) {
   tried.layer.inputs = {0, 0};
+  std::get<Convolution>(tried.layer.operation).epilogue = {{Arithmetic{}, {{false, 0}, {true, 1}}}};
   return tried;
 }
 
@@ -37,12 +76,11 @@ Case with_zero_point(Case tried) {
 }
 
 Task task_of(const Case& tried, const Capabilities& device, Precision precision) {
-  Graph graph{.input = tried.input, .calibrated_input = tried.input_range};
+  Graph graph = Graph::taking(tried.input, tried.input_range);
   Layer layer = tried.layer;
   if (!layer.calibrated) layer.calibrated = Range{-1, 2};
   layer.inputs.resize(std::max<std::size_t>(layer.inputs.size(), 1));
   graph.append(layer);
-  graph.append({.name = "follower", .operation = Pooling{}});
   return tasks_of(graph, device, precision, tried.images + 2).front();
 }
 
@@ -52,28 +90,40 @@ void check_choice(const Task& task, const Choice& choice, int images) {
   INFO(algorithm.name(), " ", to_string(choice.settings));
   REQUIRE(algorithm.accepts(task, choice.settings));
 
-  Plan plan = lay_out({task}, {choice});
+  Plan plan = lay_out_alone(task, choice);
   Step& step = plan.steps.back();
   // A GPU's races show only now and then.
   const int repeats = context.capabilities().is_cpu() ? 1 : 100;
   for (const Layout& layout : algorithm.writes(task)) {
     plan.tensors[step.output].layout = step.task.value().output.layout = layout;
-    const StepCheck check =
+    const Verdict check =
         with_device_errors([&] { return check_alone(context, plan, step, images, repeats); });
     CHECK(check.error <= check.tolerance);
   }
 }
 
 void check_algorithms(const Case& tried, Precision precision) {
-  const Task task = task_of(tried, test_context().capabilities(), precision);
-  INFO(to_string(precision), " ", to_string(tried.input), " to ", to_string(task.output.shape));
-  int takers = 0;
-  for (const Algorithm* algorithm : all_algorithms()) {
-    if (!algorithm->objection(task).empty()) continue;
-    ++takers;
-    check_choice(task, {algorithm, algorithm->guess(task)}, tried.images);
+  check_task(task_of(tried, test_context().capabilities(), precision), tried.images);
+}
+
+int check_graph(const Graph& graph, Precision precision, int images) {
+  const Prologues prologues = precision == Precision::int8 ? Prologues::none : Prologues::up_to_3x3;
+  std::vector<Member> layers;
+  for (const Task& task : tasks_of(fuse(graph, prologues).graph, test_context().capabilities(),
+                                   precision, images + 2)) {
+    check_task(task, images);
+    layers.push_back({task, rule_of_thumb(task)});
   }
-  CHECK(takers > 0);
+  int groups = 0;
+  for (const Algorithm* algorithm : all_algorithms()) {
+    for (std::span<const Member> rest = layers; !rest.empty();) {
+      const std::optional<Task> group = claimed_group(*algorithm, rest);
+      if (group) check_task(*group, images);
+      groups += group ? 1 : 0;
+      rest = rest.subspan(group ? group->members.size() : 1);
+    }
+  }
+  return groups;
 }
 
 }  // namespace cnn::test

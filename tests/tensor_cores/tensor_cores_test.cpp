@@ -2,6 +2,7 @@
 
 #include "kernels/harness.hpp"
 #include "ops/base/algorithms.hpp"
+#include "support/graphs.hpp"
 #include "support/skip.hpp"
 
 namespace cnn::test {
@@ -53,6 +54,20 @@ TEST_CASE("mma.sync matches the reference in each of its forms, with ragged batc
          {"sum_warps", 2},
          {"ahead", 2}});
   check(mma, Precision::bf16, convolving({5, 9, 11}, {.outputs = 7, .window = uneven_window}));
+}
+
+TEST_CASE("a chain matches the reference across branches, and with lists") {
+  if (!test_context().capabilities().has(Instructions::mma_sync)) {
+    return skip("it needs an NVIDIA GPU from Ampere on");
+  }
+  Sketch sketch({20, 5, 7});
+  const ValueId stem = sketch.convolve({.outputs = 40, .window = same_3x3}, relu);
+  sketch.convolve({.outputs = 24});
+  sketch.silu();
+  sketch.combine(Arithmetic::Kind::add, stem, sketch.convolve({.outputs = 40, .window = same_3x3}),
+                 relu);
+  sketch.combine(Arithmetic::Kind::add, 0, sketch.convolve({.outputs = 20}));
+  for (const Precision precision : {fp16, int8}) CHECK(check_graph(sketch.graph, precision) >= 1);
 }
 
 }  // namespace

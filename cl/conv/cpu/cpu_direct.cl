@@ -1,7 +1,7 @@
 // Direct convolution on a CPU, as a matrix product whose rows are reached through pointers.
 // Channels-last in and out. Weights are [panel][tap][step][PANEL_WIDTH][STEP_CHANNELS].
 // A job is BLOCK_TILES tiles of ROWS cells, by SLICE_PANELS panels of output channels. One tile by
-// one panel is summed in registers.
+// one panel is summed in registers. With a prologue, a job first copies its rows through that.
 #include "conv/convolution.h"
 #include "conv/cpu/cpu.h"
 #include "conv/cpu/x86.h"
@@ -9,6 +9,7 @@
 #define STEPS DIVIDE_UP(LAYER.input.channels, STEP_CHANNELS)
 #define STEP_BYTES (PANEL_WIDTH * STEP_CHANNELS * element_size(LAYER.input.element))
 
+#define PIXEL_BYTES (LAYER.input.stored_channels * element_size(LAYER.input.element))
 #define TAP_BYTES ((size_t)STEPS * STEP_BYTES)
 
 // A job passes over a panel once for each of its tiles and corners. With few passes, reading the
@@ -44,13 +45,17 @@ typedef struct {
   bool needed[TAPS];
 } Sources;
 
+INLINE Cell cell_under(Cell output, int corner, int tap) {
+  return under_tap(LAYER.window, corner_of(LAYER, output, corner), tap / LAYER.window.width,
+                   tap % LAYER.window.width);
+}
+
 INLINE void find_sources(Sources* sources, Bytes input, Bytes padding, const Cell cells[ROWS],
                          int corner, int images) {
   for (int tap = 0; tap < TAPS; ++tap) {
     bool needed = LAYER.input.zero_point != 0;
     UNROLL for (int row = 0; row < ROWS; ++row) {
-      const Cell cell = under_tap(LAYER.window, corner_of(LAYER, cells[row], corner),
-                                  tap / LAYER.window.width, tap % LAYER.window.width);
+      const Cell cell = cell_under(cells[row], corner, tap);
       const bool inside = (cell.image < images) & contains(LAYER.input, cell.y, cell.x);
       const size_t offset = offset_of(LAYER.input, cell, 0);
       sources->pixels[tap][row] =
@@ -58,6 +63,23 @@ INLINE void find_sources(Sources* sources, Bytes input, Bytes padding, const Cel
       needed |= inside;
     }
     sources->needed[tap] = needed;
+  }
+}
+
+// Points the sources at copies of their pixels that have been through the prologue.
+INLINE void copy_through_prologue(Sources* sources, Buffers buffers, global uchar* copies,
+                                  const Cell cells[ROWS], int corner, int images) {
+  const int element = LAYER.input.element;
+  for (int tap = 0; tap < TAPS; ++tap) {
+    for (int row = 0; row < ROWS; ++row, copies += PIXEL_BYTES) {
+      const Cell cell = cell_under(cells[row], corner, tap);
+      if (cell.image >= images || !contains(LAYER.input, cell.y, cell.x)) continue;
+      for (int channel = 0; channel < LAYER.input.stored_channels; channel += VECTOR_WIDTH) {
+        store(element, copies, channel,
+              WIDE(convert_float)(read_input(LAYER, buffers, cell, channel)), buffers.overflow);
+      }
+      sources->pixels[tap][row] = copies;
+    }
   }
 }
 
@@ -106,7 +128,7 @@ INLINE void start_sums(Sums started[][ROWS][VECTORS], const Sources* sources, in
 }
 
 kernel WORK_GROUP(1) void convolve(CONVOLUTION_PARAMETERS, Bytes weights, Bytes padding,
-                                   global int* counter) {
+                                   global int* counter, global uchar* copies) {
   const int panels = DIVIDE_UP(LAYER.output.stored_channels, PANEL_WIDTH);
   const int slices = DIVIDE_UP(panels, SLICE_PANELS);
   const int tiles = DIVIDE_UP(cell_count(LAYER.output, images, IMAGE_GROUP), ROWS);
@@ -122,8 +144,13 @@ kernel WORK_GROUP(1) void convolve(CONVOLUTION_PARAMETERS, Bytes weights, Bytes 
         cells[tile][row] = cell_at(LAYER.output, (first_tile + tile) * ROWS + row, IMAGE_GROUP);
       }
       for (int corner = 0; corner < CORNERS; ++corner) {
-        find_sources(&sources[tile * CORNERS + corner], input, padding, cells[tile], corner,
-                     images);
+        const int pass = tile * CORNERS + corner;
+        find_sources(&sources[pass], input, padding, cells[tile], corner, images);
+        if (!HAS_PROLOGUE) continue;
+        copy_through_prologue(
+            &sources[pass], BUFFERS,
+            copies + (get_global_id(0) * PASSES + pass) * TAPS * ROWS * PIXEL_BYTES, cells[tile],
+            corner, images);
       }
     }
 
@@ -148,7 +175,7 @@ kernel WORK_GROUP(1) void convolve(CONVOLUTION_PARAMETERS, Bytes weights, Bytes 
         }
         FOR_TILE(row, vector) {
           if (cells[tile][row].image >= images) continue;
-          finish(LAYER, DESTINATION, cells[tile][row], panel * PANEL_WIDTH + vector * VECTOR_WIDTH,
+          finish(LAYER, BUFFERS, cells[tile][row], panel * PANEL_WIDTH + vector * VECTOR_WIDTH,
                  best[row][vector]);
         }
       }

@@ -71,7 +71,7 @@ kernel WORK_GROUP(1) void convolve(CONVOLUTION_PARAMETERS, global const Sum* wei
     for (int row = 0; row < ROUND_UP(block_tiles, ROWS); ++row) {
       const Cell tile = cell_at(tile_map(), min(first_tile + row, tiles - 1), 1);
       for (int channel = 0; channel < LAYER.input.stored_channels; channel += VECTOR_WIDTH) {
-        transform_input(input, tile, channel,
+        transform_input(BUFFERS, tile, channel,
                         (global Value*)(patches + row * PATCH_STRIDE) + channel,
                         PATCH_PLANE * WORD_CHANNELS);
       }
@@ -84,7 +84,7 @@ kernel WORK_GROUP(1) void convolve(CONVOLUTION_PARAMETERS, global const Sum* wei
       for (int row = 0; row < block_tiles; ++row) {
         const Cell tile = cell_at(tile_map(), first_tile + row, 1);
         for (int column = 0; column < CHUNK_WIDTH; column += VECTOR_WIDTH) {
-          transform_output(DESTINATION, tile, chunk * CHUNK_WIDTH + column,
+          transform_output(BUFFERS, tile, chunk * CHUNK_WIDTH + column,
                            products + row * CHUNK_WIDTH + column, PRODUCT_PLANE);
         }
       }

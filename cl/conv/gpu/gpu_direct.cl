@@ -15,7 +15,8 @@ kernel WORK_GROUP(TILE_ITEMS) void convolve(CONVOLUTION_PARAMETERS, global const
                                             global Sums* partial_sums) {
   local Stage stages[2];
   const uint tile = get_group_id(0) / SLICES;
-  const Product product = {input,
+  const Product product = {BUFFERS,
+                           HAS_PROLOGUE,
                            weights,
                            tile / COLUMN_TILES * TILE_ROWS,
                            tile % COLUMN_TILES,
@@ -39,7 +40,7 @@ kernel WORK_GROUP(TILE_ITEMS) void convolve(CONVOLUTION_PARAMETERS, global const
       if (SLICES > 1) {
         partial_sums[partial_at(tile_row, product.slice, channel)] = best;
       } else {
-        finish(LAYER, DESTINATION, cell, channel, best);
+        finish(LAYER, BUFFERS, cell, channel, best);
       }
     }
   }
@@ -61,6 +62,6 @@ kernel WORK_GROUP(GROUP_SIZE) void reduce(CONVOLUTION_PARAMETERS, global const S
       }
       best = corner == 0 ? total : LARGER(best, total);
     }
-    finish(LAYER, DESTINATION, cell, channel, best);
+    finish(LAYER, BUFFERS, cell, channel, best);
   }
 }

@@ -9,12 +9,12 @@
 #define OUTPUTS LAYER.output.stored_channels
 #define COLUMN_TILES DIVIDE_UP(OUTPUTS, TILE_COLUMNS)
 
-kernel WORK_GROUP(GROUP_SIZE) void transform_patches(global const void* input,
-                                                     global float* patches, int images) {
+kernel WORK_GROUP(GROUP_SIZE) void transform_patches(CONVOLUTION_PARAMETERS,
+                                                     global float* patches) {
   FOR_OWN_INDICES(index, tile_count(images) * (INPUTS / 4)) {
     const uint tile = index / (INPUTS / 4);
     const int channel = index % (INPUTS / 4) * 4;
-    transform_input(input, cell_at(tile_map(), tile, 1), channel,
+    transform_input(BUFFERS, cell_at(tile_map(), tile, 1), channel,
                     patches + tile * PLANES * INPUTS + channel, INPUTS);
   }
 }
@@ -23,8 +23,8 @@ kernel WORK_GROUP(GROUP_SIZE) void transform_patches(global const void* input,
 // only the first pixel is used.
 INLINE Convolution plane_layer(void) {
   const Convolution layer = {
-      .input = {F32, CHANNELS_LAST, INPUTS, INPUTS, 1, PLANES},
-      .output = {F32, CHANNELS_LAST, OUTPUTS, OUTPUTS, 1, 1},
+      .input = {F32, CHANNELS_LAST, INPUTS, INPUTS, INPUTS, 1, PLANES},
+      .output = {F32, CHANNELS_LAST, OUTPUTS, OUTPUTS, OUTPUTS, 1, 1},
       .window = {1, 1, 1, 1, 1, 1, 0, 0},
   };
   return layer;
@@ -36,7 +36,8 @@ kernel WORK_GROUP(TILE_ITEMS) void multiply_planes(global const float* patches,
   local Stage stages[2];
   const int tiles = tile_count(images);
   const uint plane = get_group_id(0) / COLUMN_TILES % PLANES;
-  const Product product = {patches + plane * INPUTS,
+  const Product product = {{{patches + plane * INPUTS}},
+                           false,
                            weights + plane * COLUMN_TILES * INPUTS * TILE_COLUMNS,
                            get_group_id(0) / (COLUMN_TILES * PLANES) * TILE_ROWS,
                            get_group_id(0) % COLUMN_TILES,
@@ -61,7 +62,7 @@ kernel WORK_GROUP(GROUP_SIZE) void transform_products(CONVOLUTION_PARAMETERS,
   FOR_OWN_INDICES(index, tile_count(images) * (OUTPUTS / 4)) {
     const uint tile = index / (OUTPUTS / 4);
     const int channel = index % (OUTPUTS / 4) * 4;
-    transform_output(DESTINATION, cell_at(tile_map(), tile, 1), channel,
+    transform_output(BUFFERS, cell_at(tile_map(), tile, 1), channel,
                      products + tile * PLANES * OUTPUTS + channel, OUTPUTS);
   }
 }

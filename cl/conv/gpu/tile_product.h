@@ -26,7 +26,8 @@ typedef struct {
 
 // What a work-group multiplies.
 typedef struct {
-  global const void* input;
+  Buffers buffers;
+  bool has_prologue;
   global const void* weights;
   uint first_row;
   int column_tile, images;
@@ -71,10 +72,13 @@ INLINE void fetch(Fetched* fetched, Convolution layer, Product product, Taps tap
   const Quad quad = find_quad(layer, taps, step, item % STEP_QUADS);
   UNROLL for (int index = 0; index < ROW_FETCHES; ++index) {
     const Cell cell = under_tap(layer.window, positions[index], quad.tap_y, quad.tap_x);
-    fetched->rows[index] =
-        quad.exists && contains(layer.input, cell.y, cell.x)
-            ? load_input(layer.input, product.input, offset_of(layer.input, cell, quad.channel))
-            : (Sums)(Sum)layer.input.zero_point;
+    Sums values = (Sum)layer.input.zero_point;
+    if (quad.exists && contains(layer.input, cell.y, cell.x)) {
+      values = load_input(layer.input, product.buffers.tensors[0],
+                          offset_of(layer.input, cell, quad.channel));
+      if (product.has_prologue) PROLOGUE(values, product.buffers, cell, quad.channel)
+    }
+    fetched->rows[index] = values;
   }
   UNROLL for (int index = 0; index < WEIGHT_FETCHES; ++index) {
     const uint vector = (item + index * TILE_ITEMS) % (DEPTH * TILE_COLUMNS / 4);

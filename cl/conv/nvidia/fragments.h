@@ -29,7 +29,7 @@ INLINE void store_quad(Convolution layer, global void* target, Floats values, fl
     *peak = fmax(*peak, fmax(sizes.x, sizes.y));
   }
   if (element_size(element) == 2) {
-    *(global uint2*)target = (uint2)(pack_pair(element, values.lo), pack_pair(element, values.hi));
+    *(global uint2*)target = pack_quad(element, values);
   } else {
     *(global Floats*)target = element == TF32 ? as_float4(round_off(values, 13)) : values;
   }

@@ -7,6 +7,11 @@
 // Each warp's fragments for one channel tile, where warps add up their parts of the channel sum.
 typedef Sums Partials[WARPS][MOST_CELL_TILES][WARP];
 
+// Where a lane's piece of a step lies, from the corner of a window.
+typedef struct {
+  int y, x, channel;
+} Place;
+
 // A block may read its input once a counter has reached a value. Zero is an open gate.
 typedef struct {
   global const uint* counter;

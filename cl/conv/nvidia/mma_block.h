@@ -2,10 +2,19 @@
 // Channels-last or image-tiled in and out. The channel sum runs over taps, then channels, in steps
 // of four pieces. Weights are [16 channels][step][half of the step][lane], as the lanes hold them.
 //
-// A warp owns CHANNEL_TILES x CELL_TILES fragments and loads their operands straight into
-// registers, AHEAD steps before it needs them. A work-group has CELL_WARPS x CHANNEL_WARPS such
-// tiles, and SUM_WARPS warps share the steps of each. In a pooled layer, four cell tiles are the
-// corners of the same cells.
+//                  CELL_WARPS tiles of CELL_TILES x 8 cells
+//                +-----------+-----------+
+//  CHANNEL_WARPS |  SUM_WARPS warps      |   A warp owns the fragments of one tile, and every
+//  tiles of      |  for each tile        |   SUM_WARPS-th step of their sums. It loads operands
+//  CHANNEL_TILES +-----------+-----------+   straight into registers, AHEAD steps before it needs
+//  x 16 channels |           |           |   them. In a pooled layer, four cell tiles are the
+//                +-----------+-----------+   CORNERS of the same cells.
+//
+// STEPS            in the channel sum, a multiple of SUM_WARPS
+// CHANNEL_BLOCKS   work-groups that it takes to span the output's channels
+// IMAGE_GROUP      images that take turns at each pixel, as cell_at() counts cells
+// BUNDLE_INPUTS    channels of a pixel that a warp reads, from FIRST_INPUT(its first output) on
+// SHAPE_AND_TYPES  of the instruction
 #include "conv/nvidia/mma.h"
 
 // A chain holds this file once for each link, so there every name takes the link's number.
@@ -15,6 +24,8 @@
 #define find_cells JOIN(find_cells_, LINK)
 #define fetch_weights JOIN(fetch_weights_, LINK)
 #define fetch_values JOIN(fetch_values_, LINK)
+#define place_of JOIN(place_of_, LINK)
+#define apply_prologue JOIN(apply_prologue_, LINK)
 #define multiply JOIN(multiply_, LINK)
 #define add_up JOIN(add_up_, LINK)
 #define count_blocks JOIN(count_blocks_, LINK)
@@ -24,7 +35,7 @@
 #define CELL_WARPS (WARPS / (CHANNEL_WARPS * SUM_WARPS))
 #define OUTPUT_TILES (CELL_TILES / CORNERS)
 #define PIECE_CHANNELS (16 / element_size(LAYER.input.element))
-#define PIXEL_PIECES (LAYER.input.stored_channels / PIECE_CHANNELS)
+#define PIXEL_PIECES (BUNDLE_INPUTS / PIECE_CHANNELS)
 #define OWN_STEPS (STEPS / SUM_WARPS)
 
 #define FOR_FRAGMENTS(channels, cells)                                \
@@ -39,9 +50,10 @@ typedef struct {
 // Where a lane finds its operands. It loads piece lane % 4 of cell lane / 4 of every cell tile.
 typedef struct {
   global const uint4* weights;
-  global const uchar* input;
+  Buffers buffers;
+  int first_input;
   uint offsets[CELL_TILES];
-  int y[CELL_TILES], x[CELL_TILES];
+  Cell corners[CELL_TILES];
 } Sources;
 
 INLINE void find_cells(Sources* sources, uint first_cell, int images) {
@@ -50,9 +62,9 @@ INLINE void find_cells(Sources* sources, uint first_cell, int images) {
         cell_at(LAYER.output, first_cell + tile / CORNERS * 8 + lane_id() / 4, IMAGE_GROUP);
     const Cell corner = under_tap(LAYER.window, corner_of(LAYER, cell, tile % CORNERS), 0, 0);
     sources->offsets[tile] = offset_of(LAYER.input, corner, 0);
+    sources->corners[tile] = corner;
     // Cells past the last image lie wholly in the padding.
-    sources->y[tile] = cell.image < images ? corner.y : LAYER.input.height;
-    sources->x[tile] = corner.x;
+    if (cell.image >= images) sources->corners[tile].y = LAYER.input.height;
   }
 }
 
@@ -64,19 +76,37 @@ INLINE void fetch_weights(Operands* operands, const Sources* sources, uint step)
   }
 }
 
-INLINE void fetch_values(Operands* operands, const Sources* sources, uint step) {
+INLINE Place place_of(const Sources* sources, uint step) {
   const uint piece = 4 * step + lane_id() % 4;
   // Steps past the last tap have zero weights, so any finite values serve.
   const uint tap = min(piece / PIXEL_PIECES, (uint)(LAYER.window.height * LAYER.window.width - 1));
-  const Cell shift = {0, tap / LAYER.window.width * LAYER.window.dilation_y,
-                      tap % LAYER.window.width * LAYER.window.dilation_x};
-  const uint offset = offset_of(LAYER.input, shift, piece % PIXEL_PIECES * PIECE_CHANNELS);
+  const Place place = {tap / LAYER.window.width * LAYER.window.dilation_y,
+                       tap % LAYER.window.width * LAYER.window.dilation_x,
+                       sources->first_input + piece % PIXEL_PIECES * PIECE_CHANNELS};
+  return place;
+}
+
+INLINE void fetch_values(Operands* operands, const Sources* sources, uint step) {
+  const Place place = place_of(sources, step);
+  const uint offset = offset_of(LAYER.input, (Cell){0, place.y, place.x}, place.channel);
   UNROLL for (int tile = 0; tile < CELL_TILES; ++tile) {
     const uint bytes = (sources->offsets[tile] + offset) * element_size(LAYER.input.element);
+    const Cell corner = sources->corners[tile];
     operands->values[tile] = (uint)LAYER.input.zero_point * 0x01010101;
-    if (contains(LAYER.input, sources->y[tile] + shift.y, sources->x[tile] + shift.x)) {
-      operands->values[tile] = *(global const uint4*)(sources->input + bytes);
+    if (contains(LAYER.input, corner.y + place.y, corner.x + place.x)) {
+      operands->values[tile] =
+          *(global const uint4*)((global const uchar*)sources->buffers.tensors[0] + bytes);
     }
+  }
+}
+
+INLINE void apply_prologue(Operands* operands, const Sources* sources, uint step) {
+  const Place place = place_of(sources, step);
+  UNROLL for (int tile = 0; tile < CELL_TILES; ++tile) {
+    const Cell corner = sources->corners[tile];
+    const Cell cell = {corner.image, corner.y + place.y, corner.x + place.x};
+    if (!contains(LAYER.input, cell.y, cell.x)) continue;
+    PROLOGUE_ON_PIECE(operands->values[tile], sources->buffers, cell, place.channel)
   }
 }
 
@@ -99,7 +129,8 @@ INLINE void multiply(Sums sums[CHANNEL_TILES][CELL_TILES], const Sources* source
   for (int lap = 0; lap < OWN_STEPS; lap += AHEAD) {
     UNROLL for (int slot = 0; slot < AHEAD; ++slot) {
       if (OWN_STEPS % AHEAD != 0 && slot >= OWN_STEPS % AHEAD && lap + slot >= OWN_STEPS) continue;
-      const Operands* operands = &ring[slot];
+      Operands* operands = &ring[slot];
+      if (HAS_PROLOGUE) apply_prologue(operands, sources, first_step + (lap + slot) * SUM_WARPS);
       FOR_FRAGMENTS(channels, cells) {
         sums[channels][cells] = multiply_fragments(
             operands->weights[channels][0], operands->values[cells].lo, sums[channels][cells]);
@@ -128,8 +159,8 @@ INLINE uint count_blocks(int images) {
          CHANNEL_BLOCKS;
 }
 
-INLINE void convolve_block(uint block, global const void* input, global const uint4* weights,
-                           Destination to, int images, local Partials partials, Gate gate) {
+INLINE void convolve_block(uint block, Buffers buffers, global const uint4* weights, int images,
+                           local Partials partials, Gate gate) {
   const uint warp = warp_id();
   const uint part = warp % SUM_WARPS;
   const uint channel_warp =
@@ -140,10 +171,12 @@ INLINE void convolve_block(uint block, global const void* input, global const ui
 
   ChannelParameters tile_parameters[CHANNEL_TILES];
   UNROLL for (int tile = 0; tile < CHANNEL_TILES; ++tile) {
-    tile_parameters[tile] = load_parameters(
-        LAYER, to.parameters, min(first_channel + 16 * tile, LAYER.output.stored_channels - 4));
+    tile_parameters[tile] =
+        load_parameters(LAYER, buffers.parameters,
+                        min(first_channel + 16 * tile, LAYER.output.stored_channels - 4));
   }
-  Sources sources = {weights + channel_warp * CHANNEL_TILES * STEPS * 2 * WARP + lane_id(), input};
+  Sources sources = {weights + channel_warp * CHANNEL_TILES * STEPS * 2 * WARP + lane_id(), buffers,
+                     FIRST_INPUT(channel_warp * CHANNEL_TILES * 16)};
   find_cells(&sources, first_cell, images);
   Sums sums[CHANNEL_TILES][CELL_TILES];
   multiply(sums, &sources, part, gate);
@@ -169,9 +202,10 @@ INLINE void convolve_block(uint block, global const void* input, global const ui
       const Cell cell = cell_at(LAYER.output, first_cell + tile * 8 + quad_cell(), IMAGE_GROUP);
       const int channel = first_channel + 16 * channels;
       if (cell.image >= images || channel >= LAYER.output.stored_channels) continue;
-      store_quad(LAYER, address_of(LAYER.output, to.output, cell, channel),
-                 requantise(LAYER, to, tile_parameters[channels], cell, channel, quad), &peak);
+      Floats values = add_bias(tile_parameters[channels], quad);
+      EPILOGUE(values, buffers, cell, channel)
+      store_quad(LAYER, address_of(LAYER.output, buffers.output, cell, channel), values, &peak);
     }
   }
-  report_peak(to.overflow, peak);
+  report_peak(buffers.overflow, peak);
 }

@@ -59,6 +59,40 @@ INLINE uint pack_pair(int element, float2 pair) {
   return packed;
 }
 
+INLINE float2 unpack_pair(int element, uint packed) {
+  if (element == BF16) return as_float2((uint2)(packed << 16, packed & 0xffff0000));
+  float low, high;
+  __asm__(
+      "{.reg .f16 low, high;\nmov.b32 {low, high}, %2;\ncvt.f32.f16 %0, low;\ncvt.f32.f16 %1, "
+      "high;}"
+      : "=f"(low), "=f"(high)
+      : "r"(packed));
+  return (float2)(low, high);
+}
+
+INLINE Floats unpack_quad(int element, uint2 packed) {
+  return (Floats)(unpack_pair(element, packed.x), unpack_pair(element, packed.y));
+}
+
+INLINE uint2 pack_quad(int element, Floats quad) {
+  return (uint2)(pack_pair(element, quad.lo), pack_pair(element, quad.hi));
+}
+
+// Applies PROLOGUE to a uint4 that holds a piece of the input.
+#define PROLOGUE_ON_PIECE(piece, buffers, cell, channel)                                        \
+  if (element_size(LAYER.input.element) == 2) {                                                 \
+    Floats first = unpack_quad(LAYER.input.element, (piece).lo);                                \
+    Floats second = unpack_quad(LAYER.input.element, (piece).hi);                               \
+    PROLOGUE(first, buffers, cell, channel)                                                     \
+    PROLOGUE(second, buffers, cell, (channel + 4))                                              \
+    piece =                                                                                     \
+        (uint4)(pack_quad(LAYER.input.element, first), pack_quad(LAYER.input.element, second)); \
+  } else {                                                                                      \
+    Floats only = as_float4(piece);                                                             \
+    PROLOGUE(only, buffers, cell, channel)                                                      \
+    piece = round_off(only, 13);                                                                \
+  }
+
 // The low byte of each word.
 INLINE uint pack_bytes(Uints words) {
   uint low, high, packed;

@@ -4,6 +4,8 @@
 // The blocks of all links form one list. A work-group draws the next, fetches its first weights,
 // and waits until the earlier links are done. Whatever it waits for was drawn by a work-group that
 // is already running, so the chain ends however many run at once.
+//
+// FOR_LINKS  applies a macro to each link: its number, its tensors and its offsets in `constants`
 #include "conv/nvidia/mma.h"
 
 typedef struct {
@@ -27,22 +29,20 @@ INLINE void leave(global Counters* counters) {
   counters->drawn = counters->done = counters->exited = 0;
 }
 
-#define RUN_LINK(link, input, residual, output, parameters, weights)                        \
-  for (const uint end = first + count_blocks_##link(images); block < end;                   \
-       block = draw_block(counters, &mailbox, true)) {                                      \
-    const Destination to = {(global const float*)(constants + parameters),                  \
-                            buffer_##residual,                                              \
-                            buffer_##output,                                                \
-                            {first_overflow, layer_number + link}};                         \
-    convolve_block_##link(block - first, buffer_##input,                                    \
-                          (global const uint4*)(constants + weights), to, images, partials, \
-                          (Gate){&counters->done, first});                                  \
-  }                                                                                         \
+#define RUN_LINK(link, input, second, third, fourth, output, parameters, weights)             \
+  for (const uint end = first + count_blocks_##link(images); block < end;                     \
+       block = draw_block(counters, &mailbox, true)) {                                        \
+    const Buffers buffers = {{input, second, third, fourth},                                  \
+                             output,                                                          \
+                             (global const float*)(constants + parameters),                   \
+                             {first_overflow, layer_number + link}};                          \
+    convolve_block_##link(block - first, buffers, (global const uint4*)(constants + weights), \
+                          images, partials, (Gate){&counters->done, first});                  \
+  }                                                                                           \
   first += count_blocks_##link(images);
 
-kernel WORK_GROUP(WARPS* WARP) void convolve(global const uchar* constants,
-                                             global Counters* counters, global int* first_overflow,
-                                             int layer_number, int images AND_BUFFERS) {
+kernel WORK_GROUP(WARPS* WARP) void convolve(LAYER_PARAMETERS, global const uchar* constants,
+                                             global Counters* counters, global uchar* between) {
   local Partials partials;
   local uint mailbox;
   uint first = 0;

@@ -1,8 +1,8 @@
-// Any ungrouped convolution on NVIDIA's tensor cores from Ampere on. A work-group owns one block
+// Any convolution on NVIDIA's tensor cores from Ampere on. A work-group owns one block
 // of mma_block.h.
 #include "conv/nvidia/mma_block.h"
 
 kernel WORK_GROUP(WARPS* WARP) void convolve(CONVOLUTION_PARAMETERS, global const uint4* weights) {
   local Partials partials;
-  convolve_block(get_group_id(0), input, weights, DESTINATION, images, partials, (Gate){0, 0});
+  convolve_block(get_group_id(0), BUFFERS, weights, images, partials, (Gate){0, 0});
 }

@@ -165,12 +165,13 @@ INLINE Sums pool_columns(const Sum sums[4 * FRAGMENTS], int x, int image_group) 
 #define FOR_IMAGE_GROUPS(group) UNROLL for (int group = 0; group < IMAGE_GROUPS; ++group)
 #define FOR_OUTPUT_COLUMNS(x) UNROLL for (int x = 0; x < LAYER.output.width; ++x)
 
-INLINE void compute_tile(local Ring* ring, Cursor* cursor, Destination to, Tile tile, int images,
+INLINE void compute_tile(local Ring* ring, Cursor* cursor, Buffers buffers, Tile tile, int images,
                          int warp, float* peak) {
   const int channel =
       tile.channel_block * BLOCK_CHANNELS + warp * 16 % BLOCK_CHANNELS + quad_channel();
   const bool stored = channel < LAYER.output.stored_channels;
-  const ChannelParameters parameters = load_parameters(LAYER, to.parameters, stored ? channel : 0);
+  const ChannelParameters parameters =
+      load_parameters(LAYER, buffers.parameters, stored ? channel : 0);
 
   Sums best[IMAGE_GROUPS][WIDTH];
   FOR_IMAGE_GROUPS(group) FOR_OUTPUT_COLUMNS(x) best[group][x] = LEAST_SUM;
@@ -186,14 +187,15 @@ INLINE void compute_tile(local Ring* ring, Cursor* cursor, Destination to, Tile 
 
   const Cell first = {tile.first_image + (SHARE_WEIGHTS ? warp / 4 * IMAGES : 0) + quad_cell(),
                       tile.y, 0};
-  global uchar* target = address_of(LAYER.output, to.output, first, channel);
+  global uchar* target = address_of(LAYER.output, buffers.output, first, channel);
   FOR_IMAGE_GROUPS(group) {
     FOR_OUTPUT_COLUMNS(x) best[group][x] = gather_quad(best[group][x]);
     if (!stored || first.image + 8 * group >= images) continue;
     FOR_OUTPUT_COLUMNS(x) {
       const Cell cell = {first.image + 8 * group, first.y, x};
-      store_quad(LAYER, address_of(LAYER.output, target, (Cell){8 * group, 0, x}, 0),
-                 requantise(LAYER, to, parameters, cell, channel, best[group][x]), peak);
+      Floats values = add_bias(parameters, best[group][x]);
+      EPILOGUE(values, buffers, cell, channel)
+      store_quad(LAYER, address_of(LAYER.output, target, (Cell){8 * group, 0, x}, 0), values, peak);
     }
   }
 }
@@ -233,8 +235,8 @@ kernel WORK_GROUP(3 * WARPGROUP) void convolve(CONVOLUTION_PARAMETERS,
     if (HEAD_START && warp >= 4) await(&ring.head_start, 0);
     float peak = 0;
     FOR_OWN_TILES(index, images) {
-      compute_tile(&ring, &cursor, DESTINATION, tile_at(index), images, warp, &peak);
+      compute_tile(&ring, &cursor, BUFFERS, tile_at(index), images, warp, &peak);
     }
-    report_peak(DESTINATION.overflow, peak);
+    report_peak(BUFFERS.overflow, peak);
   }
 }

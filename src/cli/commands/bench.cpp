@@ -3,6 +3,7 @@
 #include <map>
 #include <utility>
 
+#include "advice.hpp"
 #include "cnn/benchmark.hpp"
 #include "cnn/error.hpp"
 #include "cnn/peak.hpp"
@@ -76,7 +77,7 @@ class Bench {
         try {
           measure(device, precision, batch);
         } catch (const Error& error) {
-          note_failure(device, precision, batch, error.what());
+          note_failure(device, precision, batch, with_advice(error).c_str());
           status_ = std::max(status_, status_of(error));
         }
       }

@@ -16,6 +16,7 @@ ExitStatus run_classify(const Options& options);
 ExitStatus run_devices(const Options& options);
 ExitStatus run_bench(const Options& options);
 ExitStatus run_compare(const Options& options);
+ExitStatus run_plan(const Options& options);
 ExitStatus run_tune(const Options& options);
 ExitStatus run_verify(const Options& options);
 ExitStatus run_convert(const Options& options);

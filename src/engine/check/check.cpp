@@ -5,29 +5,38 @@
 #include <random>
 
 #include "engine/check/transfer.hpp"
+#include "graph/elementwise.hpp"
 #include "reference/reference.hpp"
 
 namespace cnn {
 namespace {
 
-bool is_exact(const Task& task) { return task.is_integer() && task.convolution() != nullptr; }
+bool is_exact(const Task& task) {
+  return task.is_integer() && task.convolution() != nullptr &&
+         only_adds(task.convolution()->epilogue);
+}
 
 Maps expected_output(const Task& task, std::span<const Maps> inputs) {
-  const Quantisation& quantisation = task.output.quantisation;
+  const Quantisation& own = task.output.quantisation;
   const bool quantised = task.output.element == Element::u8;
-  if (is_exact(task)) {
-    std::vector<Quantisation> input_quantisations;
-    input_quantisations.reserve(task.inputs.size());
-    for (const Tensor& input : task.inputs) input_quantisations.push_back(input.quantisation);
-    return reference::run_integer(task.layer, inputs, input_quantisations,
-                                  quantised ? std::optional(quantisation) : std::nullopt);
-  }
-  Maps expected = reference::run(task.layer, inputs);
+  std::vector<Quantisation> quantisations;
+  quantisations.reserve(task.inputs.size());
+  for (const Tensor& input : task.inputs) quantisations.push_back(input.quantisation);
+  Maps expected = task.is_integer() && task.convolution() != nullptr
+                      ? reference::run_integer(task.layer, inputs, quantisations,
+                                               quantised ? std::optional(own) : std::nullopt)
+                      : reference::run(task.layer, inputs);
   if (!quantised) return expected;
-  for (double& value : expected.values) {
-    value = std::clamp<double>(value, quantisation.dequantise(0), quantisation.dequantise(255));
-  }
+  for (double& value : expected.values)
+    value = std::clamp<double>(value, own.dequantise(0), own.dequantise(255));
   return expected;
+}
+
+/// One step of a quantised output, over the largest expected value.
+double relative_step(const Task& task, const Maps& expected) {
+  if (task.output.element != Element::u8) return 0;
+  const auto [least, most] = std::ranges::minmax(expected.values);
+  return task.output.quantisation.scale / std::max({-least, most, 1e-30});
 }
 
 double tolerance(const Task& task, const Algorithm& algorithm, const Maps& expected) {
@@ -37,12 +46,39 @@ double tolerance(const Task& task, const Algorithm& algorithm, const Maps& expec
   const std::size_t terms =
       convolution != nullptr ? convolution->weights->size() / convolution->outputs : 1;
   const double summing = rounding_error(Element::f32) * (32 + 4 * std::sqrt(terms));
-  if (task.output.element == Element::u8) {
-    const auto [least, most] = std::ranges::minmax(expected.values);
-    return summing + 0.51 * task.output.quantisation.scale / std::max({-least, most, 1e-30});
+  if (task.output.element == Element::u8) return summing + 0.51 * relative_step(task, expected);
+
+  double operands = 0;
+  if (convolution != nullptr && !task.is_integer()) {
+    operands = (convolution->prologue.empty() ? 3 : 4) * rounding_error(task.input().element);
   }
-  const double weights = convolution != nullptr ? 3 * rounding_error(task.input().element) : 0;
-  return algorithm.error_growth() * summing + weights + rounding_error(task.output.element);
+  return algorithm.error_growth() * summing + operands + rounding_error(task.output.element);
+}
+
+struct Expectation {
+  Maps output;
+  double tolerance = 0;
+};
+
+/// The tensors inside a group are not there to be read, so its members' tolerances add up.
+Expectation expect_of_group(const Task& group, const Algorithm& algorithm,
+                            std::span<const Maps> inputs) {
+  std::vector<Maps> values(inputs.begin(), inputs.end());
+  double allowed = 0;
+  for (const auto& [task, choice, sources] : group.members) {
+    std::vector<Maps> own;
+    own.reserve(sources.size());
+    for (const int source : sources) own.push_back(values[source]);
+    Maps& output = values.emplace_back(expected_output(task, own));
+    // After an inexact member, any value may be rounded the other way.
+    if (allowed > 0 || !is_exact(task)) allowed += relative_step(task, output);
+    allowed += tolerance(task, algorithm, output);
+    if (task.output.element != Element::u8) continue;
+    const Quantisation& rounding = task.output.quantisation;
+    for (double& value : output.values)
+      value = rounding.dequantise(std::rint(rounding.quantise(static_cast<float>(value))));
+  }
+  return {std::move(values.back()), allowed};
 }
 
 Maps noise(const Tensor& tensor, int images, std::mt19937& generator) {
@@ -65,11 +101,15 @@ bool padding_is_finite(const Context& context, const cl::Buffer& buffer, Tensor 
 
 }  // namespace
 
-StepCheck judge(const Step& step, std::span<const Maps> inputs, const Maps& output) {
-  if (!step.task) return {step.name, step.algorithm_name(), relative_error(output, inputs[0]), 0};
+Verdict judge(const Step& step, std::span<const Maps> inputs, const Maps& output) {
+  if (!step.task) return {relative_error(output, inputs[0]), 0};
+  const Algorithm& algorithm = *step.choice.algorithm;
+  if (!step.task->members.empty()) {
+    const auto [expected, allowed] = expect_of_group(*step.task, algorithm, inputs);
+    return {relative_error(output, expected), allowed};
+  }
   const Maps expected = expected_output(*step.task, inputs);
-  return {step.name, step.algorithm_name(), relative_error(output, expected),
-          tolerance(*step.task, *step.choice.algorithm, expected)};
+  return {relative_error(output, expected), tolerance(*step.task, algorithm, expected)};
 }
 
 Bindings private_bindings(const Context& context, const Plan& plan, const Step& step,
@@ -87,8 +127,7 @@ Bindings private_bindings(const Context& context, const Plan& plan, const Step& 
   return bindings;
 }
 
-StepCheck check_alone(Context& context, const Plan& plan, const Step& step, int images,
-                      int repeats) {
+Verdict check_alone(Context& context, const Plan& plan, const Step& step, int images, int repeats) {
   constexpr cl_uchar nan_in_every_float = 0xff;
   const Recipe recipe = plan.recipe_of(step);
   const Bindings bindings = private_bindings(context, plan, step, recipe, nan_in_every_float);
@@ -116,7 +155,7 @@ StepCheck check_alone(Context& context, const Plan& plan, const Step& step, int 
   bool sound = padding_is_finite(context, bindings.output, tensor, images);
   for (int repeat = 0; repeat < repeats; ++repeat) sound &= run().values == output.values;
 
-  StepCheck check = judge(step, inputs, output);
+  Verdict check = judge(step, inputs, output);
   if (!sound) check.error = std::numeric_limits<double>::quiet_NaN();
   return check;
 }

@@ -6,38 +6,75 @@
 namespace cnn {
 namespace {
 
-void place_tensors(const Plan& plan, MemoryPlan& memory) {
-  std::vector<const Step*> last_reader(plan.tensors.size());
-  for (const Step& step : plan.steps) {
-    for (const int tensor : step.inputs) last_reader[tensor] = &step;
+/// Hands out buffers in the order of the steps, and takes them back after their last readers.
+class Placement {
+ public:
+  Placement(const Plan& plan, MemoryPlan& memory)
+      : plan_(plan), memory_(memory), unread_(plan.tensors.size()) {
+    memory.buffer_of_tensor.resize(plan.tensors.size(), unplaced);
+    for (const Step& step : plan.steps) {
+      for (const int tensor : step.inputs) ++unread_[plan.wholes[tensor]];
+    }
+    for (const int tensor : plan.outputs) ++unread_[tensor];
   }
 
-  std::vector<std::size_t>& sizes = memory.buffer_bytes;
-  std::vector<int> idle;
-  const auto place = [&](int tensor) {
-    const std::size_t bytes = plan.tensors[tensor].bytes();
-    if (idle.empty()) {
-      idle.push_back(static_cast<int>(sizes.size()));
+  /// A buffer that no other tensor uses, and that is not counted.
+  void leave_to_caller(int tensor) {
+    int& buffer = memory_.buffer_of_tensor[tensor];
+    if (buffer != unplaced) return;
+    buffer = static_cast<int>(memory_.buffer_bytes.size());
+    memory_.buffer_bytes.push_back(0);
+    ++unread_[tensor];
+  }
+
+  void write(int part) {
+    const int tensor = plan_.wholes[part];
+    int& buffer = memory_.buffer_of_tensor[tensor];
+    if (buffer == unplaced) buffer = take_buffer(plan_.tensors[tensor].bytes());
+  }
+
+  void read(int part) {
+    const int tensor = plan_.wholes[part];
+    if (--unread_[tensor] == 0) idle_.push_back(memory_.buffer_of_tensor[tensor]);
+  }
+
+ private:
+  static constexpr int unplaced = -1;
+
+  /// The one that grows least, and of those the smallest.
+  int take_buffer(std::size_t bytes) {
+    std::vector<std::size_t>& sizes = memory_.buffer_bytes;
+    if (idle_.empty()) {
+      idle_.push_back(static_cast<int>(sizes.size()));
       sizes.push_back(0);
     }
-    // The buffer that grows least, and of those the smallest.
-    const int buffer = std::ranges::min(idle, {}, [&](int candidate) {
+    const int buffer = std::ranges::min(idle_, {}, [&](int candidate) {
       return std::pair(bytes - std::min(bytes, sizes[candidate]), sizes[candidate]);
     });
-    std::erase(idle, buffer);
+    std::erase(idle_, buffer);
     sizes[buffer] = std::max(sizes[buffer], bytes);
-    memory.buffer_of_tensor[tensor] = buffer;
-  };
+    return buffer;
+  }
 
-  memory.buffer_of_tensor.resize(plan.tensors.size());
-  place(0);
+  const Plan& plan_;
+  MemoryPlan& memory_;
+  std::vector<int> unread_;
+  std::vector<int> idle_;
+};
+
+void place_tensors(const Plan& plan, bool callers_ports, MemoryPlan& memory) {
+  Placement placement(plan, memory);
+  if (callers_ports) {
+    for (const int tensor : plan.inputs) placement.leave_to_caller(tensor);
+    for (const int tensor : plan.outputs) placement.leave_to_caller(tensor);
+  }
+  for (const int tensor : plan.inputs) placement.write(tensor);
   for (const Step& step : plan.steps) {
-    place(step.output);
-    for (const int tensor : step.inputs) {
-      if (last_reader[tensor] != &step) continue;
-      idle.push_back(memory.buffer_of_tensor[tensor]);
-      last_reader[tensor] = nullptr;
-    }
+    placement.write(step.output);
+    for (const int tensor : step.inputs) placement.read(tensor);
+  }
+  for (std::size_t part = 0; part < plan.tensors.size(); ++part) {
+    memory.buffer_of_tensor[part] = memory.buffer_of_tensor[plan.wholes[part]];
   }
 }
 
@@ -48,10 +85,11 @@ std::size_t MemoryPlan::working_bytes() const {
          std::reduce(scratch_bytes.begin(), scratch_bytes.end());
 }
 
-MemoryPlan plan_memory(const Plan& plan, const std::vector<Recipe>& recipes) {
+MemoryPlan plan_memory(const Plan& plan, const std::vector<Recipe>& recipes, bool callers_ports) {
   MemoryPlan memory;
-  place_tensors(plan, memory);
-  memory.largest_bytes = std::ranges::max(memory.buffer_bytes);
+  place_tensors(plan, callers_ports, memory);
+  for (const Tensor& tensor : plan.tensors)
+    memory.largest_bytes = std::max(memory.largest_bytes, tensor.bytes());
   for (const Recipe& recipe : recipes) {
     std::vector<std::size_t>& scratch = memory.scratch_bytes;
     scratch.resize(std::max(scratch.size(), recipe.scratch_bytes.size()));

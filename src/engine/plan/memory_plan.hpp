@@ -19,7 +19,9 @@ struct MemoryPlan {
   [[nodiscard]] std::size_t working_bytes() const;
 };
 
-/// Takes one recipe for each step.
-MemoryPlan plan_memory(const Plan& plan, const std::vector<Recipe>& recipes);
+/// Takes one recipe for each step. With `callers_ports`, the inputs and outputs get buffers of no
+/// size, in whose place the caller binds its own.
+MemoryPlan plan_memory(const Plan& plan, const std::vector<Recipe>& recipes,
+                       bool callers_ports = false);
 
 }  // namespace cnn

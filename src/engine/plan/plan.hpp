@@ -8,45 +8,43 @@
 
 namespace cnn {
 
-struct Choice {
-  const Algorithm* algorithm = nullptr;
-  Settings settings;
-
-  bool operator==(const Choice&) const = default;
-};
-
-/// One fused layer or, without a task, a change of layout.
+/// One fused layer, a group of them or, without a task, a change of layout.
 struct Step {
-  std::string name;
   std::optional<Task> task;
   Choice choice;
   std::vector<int> inputs;  ///< Places in Plan::tensors, as is the output.
   int output = 0;
   ValueId value = 0;  ///< What the output holds, in the fused graph.
 
+  [[nodiscard]] std::string name() const { return task ? task->layer.name : "reorder"; }
   [[nodiscard]] std::string algorithm_name() const;
+  /// The value of its first layer.
+  [[nodiscard]] ValueId first_value() const;
+  /// Counted as direct convolution, padding included.
+  [[nodiscard]] double flops_per_image() const;
 };
 
-/// All that a session will do with a batch. The first tensor takes the normalised images, and the
-/// last holds the logits.
+/// All that a network does with a batch.
 struct Plan {
   Capabilities device;
   std::vector<Tensor> tensors;
+  std::vector<int> wholes;  ///< For each tensor, the one that it is part of, or itself.
   std::vector<Step> steps;
+  std::vector<int> inputs;  ///< The tensors of the graph's inputs and outputs.
+  std::vector<int> outputs;
 
   [[nodiscard]] int batch() const { return tensors.front().images; }
   [[nodiscard]] Recipe recipe_of(const Step& step) const;
 };
 
-/// One for each layer of a fused graph. The last one's output is fp32 in every precision.
+/// A value of a fused graph as a precision stores it, channels-last.
+Tensor tensor_of(const Graph& graph, ValueId value, Precision precision, int batch);
+
+/// One for each layer of a fused graph, in channels-last.
 std::vector<Task> tasks_of(const Graph& graph, const Capabilities& device, Precision precision,
-                           int batch);
+                           int batch, bool fp32_outputs = true);
 
 /// The first algorithm that suits the task, with its own guess at settings.
 Choice rule_of_thumb(const Task& task);
-
-/// Gives every value a layout that its writer and its first reader share, and inserts a reorder
-/// wherever there is none.
-Plan lay_out(const std::vector<Task>& tasks, const std::vector<Choice>& choices);
 
 }  // namespace cnn

@@ -6,7 +6,6 @@
 #include "core/arithmetic.hpp"
 #include "core/fail.hpp"
 #include "engine/check/trial.hpp"
-#include "engine/tune/tuning_table.hpp"
 #include "graph/limits.hpp"
 
 namespace cnn {
@@ -14,140 +13,245 @@ namespace {
 
 constexpr std::size_t mebibyte = 1 << 20;
 
-const Algorithm* forced_algorithm(const std::string& name, const std::vector<Task>& tasks) {
-  if (name.empty()) return nullptr;
-  const Algorithm* forced = find_algorithm(name);
-  if (forced == nullptr) {
-    std::string names;
-    for (const Algorithm* algorithm : all_algorithms())
-      names += fmt::format(" {}", algorithm->name());
-    fail("there is no algorithm '{}'. Available:{}", name, names);
-  }
-  const auto can_run = [&](const Task& task) { return forced->objection(task).empty(); };
-  if (std::ranges::none_of(tasks, can_run)) {
-    fail("{} can run no layer of this model. For {}, {}", name, tasks.front().layer.name,
-         forced->objection(tasks.front()));
-  }
-  return forced;
+bool uses_tensor_cores(const Capabilities& device, Precision precision) {
+  return precision != Precision::fp32 && device.has(Instructions::mma_sync);
 }
 
-class Planner {
- public:
-  Planner(const Capabilities& device, const Graph& graph, const SessionOptions& options)
-      : device_(device),
-        graph_(graph),
-        options_(options),
-        tuned_(TuningTable::load(options.tuning_file.empty() ? default_tuning_file()
-                                                             : options.tuning_file)) {}
+/// In int8 a prologue's result would need rounding to a range of its own, as a layer's has. Tensor
+/// cores would wait for one that is repeated for each tap.
+Prologues prologues_for(const Capabilities& device, const PlanOptions& options) {
+  if (options.precision == Precision::int8 || options.calibrating) return Prologues::none;
+  return uses_tensor_cores(device, options.precision) ? Prologues::pointwise : Prologues::up_to_3x3;
+}
 
-  [[nodiscard]] Blueprint plan() const {
-    if (options_.batch < 0 || options_.batch > limits::batch) {
-      fail("a batch holds 1 to {} images, not {}", limits::batch, options_.batch);
-    }
-    const int wanted = options_.batch > 0 ? options_.batch : usual_batch();
-    for (int batch = wanted; batch > 0; batch /= 2) {
-      Blueprint blueprint = plan_for(batch);
-      if (!excess(blueprint).empty()) continue;
-      if (options_.batch == 0 && batch > 1 && !is_modest(blueprint)) continue;
-      if (options_.batch == 0 || batch == wanted) return blueprint;
-      fail("a batch of {} needs {}. A batch of {} fits", wanted, excess(plan_for(wanted)), batch);
-    }
-    fail("even with a batch of 1, the model needs {}", excess(plan_for(1)));
+/// Large enough to fill the device, and to make up for reading the weights once a batch.
+int usual_batch(const Capabilities& device, const PlanOptions& options) {
+  const int units = device.info.compute_units;
+  const int batch =
+      device.is_cpu()
+          ? std::clamp(48 * units, 96, 768)
+          : std::clamp((uses_tensor_cores(device, options.precision) ? 32 : 8) * units, 128, 8192);
+  const std::size_t job = options.expected_images;
+  return job > 0 ? static_cast<int>(std::min<std::size_t>(batch, job)) : batch;
+}
+
+/// What a blueprint asks of its device.
+struct Needs {
+  Needs(const Blueprint& blueprint, bool staged) : device(&blueprint.plan.device) {
+    const Plan& plan = blueprint.plan;
+    // A batch of float images, of which the pipeline keeps three on each side.
+    const std::size_t staging =
+        staged ? sizeof(float) * plan.batch() * plan.tensors.front().shape.size() : 0;
+    largest_buffer = std::max(blueprint.memory.largest_bytes, staging);
+    for_batch = blueprint.memory.working_bytes() + 6 * staging;
+    total = for_batch + blueprint.memory.constant_bytes;
   }
 
- private:
-  /// Large enough to fill the device, and to make up for reading the weights once a batch.
-  [[nodiscard]] int usual_batch() const {
-    const int units = device_.info.compute_units;
-    const bool tensor_cores =
-        options_.precision != Precision::fp32 && device_.has(Instructions::mma_sync);
-    const int batch = device_.is_cpu() ? std::clamp(48 * units, 96, 768)
-                                       : std::clamp((tensor_cores ? 32 : 8) * units, 128, 8192);
-    const std::size_t job = options_.expected_images;
-    return job > 0 ? static_cast<int>(std::min<std::size_t>(batch, job)) : batch;
-  }
-
-  [[nodiscard]] Choice choose(const Task& task, const Algorithm* forced) const {
-    std::optional<Choice> choice = tuned_ ? tuned_->find(task) : std::nullopt;
-    if (!choice) choice = TuningTable::shipped().find_similar(task);
-    const bool overruled = forced != nullptr && forced->objection(task).empty() &&
-                           (!choice || choice->algorithm != forced);
-    if (overruled) return {forced, forced->guess(task)};
-    return choice ? *choice : rule_of_thumb(task);
-  }
-
-  [[nodiscard]] Blueprint plan_for(int batch) const {
-    Blueprint made{tasks_of(graph_, device_, options_.precision, batch)};
-    const Algorithm* forced = forced_algorithm(options_.algorithm, made.tasks);
-    for (const Task& task : made.tasks) made.choices.push_back(choose(task, forced));
-    made.plan = lay_out(made.tasks, made.choices);
-    for (const Step& step : made.plan.steps) made.recipes.push_back(made.plan.recipe_of(step));
-    made.memory = plan_memory(made.plan, made.recipes);
-    return made;
-  }
-
-  /// Of one batch of float images, of which the pipeline keeps a few on each side.
-  static std::size_t staging_bytes(const Plan& plan) {
-    return sizeof(float) * plan.batch() * plan.tensors.front().shape.size();
-  }
-
-  static std::size_t batch_bytes(const Blueprint& blueprint) {
-    return blueprint.memory.working_bytes() + 6 * staging_bytes(blueprint.plan);
-  }
-
-  /// What it needs beyond the device's means; empty if it fits.
-  [[nodiscard]] std::string excess(const Blueprint& blueprint) const {
-    const std::size_t buffer =
-        std::max(blueprint.memory.largest_bytes, staging_bytes(blueprint.plan));
-    if (buffer > device_.largest_buffer) {
+  /// What is beyond the device's means; empty if it fits.
+  [[nodiscard]] std::string excess() const {
+    if (largest_buffer > device->largest_buffer) {
       return fmt::format("a buffer of {} MiB, and on {} one may have {}",
-                         divide_up(buffer, mebibyte), device_.info.name,
-                         device_.largest_buffer / mebibyte);
+                         divide_up(largest_buffer, mebibyte), device->info.name,
+                         device->largest_buffer / mebibyte);
     }
-    const std::size_t total = batch_bytes(blueprint) + blueprint.memory.constant_bytes;
-    if (total > device_.info.memory_bytes) {
+    if (total > device->info.memory_bytes) {
       return fmt::format("{} MiB of memory, and {} has {}", divide_up(total, mebibyte),
-                         device_.info.name, device_.info.memory_bytes / mebibyte);
+                         device->info.name, device->info.memory_bytes / mebibyte);
     }
     return {};
   }
 
-  [[nodiscard]] bool is_modest(const Blueprint& blueprint) const {
-    const std::size_t budget = (device_.is_cpu() ? 400 : 3000) * mebibyte;
-    return batch_bytes(blueprint) <= std::min(budget, device_.info.memory_bytes / 2);
+  [[nodiscard]] bool are_modest() const {
+    const std::size_t budget = (device->is_cpu() ? 400 : 3000) * mebibyte;
+    return for_batch <= std::min(budget, device->info.memory_bytes / 2);
   }
 
-  const Capabilities& device_;
-  const Graph& graph_;
-  const SessionOptions& options_;
-  std::optional<TuningTable> tuned_;
+  const Capabilities* device;
+  std::size_t largest_buffer;
+  std::size_t for_batch;
+  std::size_t total;
 };
 
 }  // namespace
+
+const Algorithm* named_algorithm(const std::string& name) {
+  const Algorithm* found = find_algorithm(name);
+  if (found != nullptr || name.empty()) return found;
+  std::string names;
+  for (const Algorithm* algorithm : all_algorithms())
+    names += fmt::format(" {}", algorithm->name());
+  fail("there is no algorithm '{}'. Available:{}", name, names);
+}
 
 Instructions Blueprint::instructions() const {
   return std::ranges::max_element(recipes, {}, &Recipe::instructions)->instructions;
 }
 
-Blueprint make_blueprint(Context& context, const Graph& graph, const SessionOptions& options) {
-  const Planner planner(context.capabilities(), graph, options);
-  Blueprint blueprint = planner.plan();
+std::string Blueprint::path() const {
+  std::string text(to_string(instructions()));
+  for (const std::string& failure : failed_trials) text += " (" + failure + ")";
+  return text;
+}
+
+Planner::Planner(Context& context, const Graph& graph, PlanOptions options)
+    : context_(&context),
+      options_(std::move(options)),
+      fused_(fuse(graph, prologues_for(context.capabilities(), options_))),
+      tuned_(TuningTable::load(options_.tuning_file.empty() ? default_tuning_file()
+                                                            : options_.tuning_file)
+                 .value_or(TuningTable{})) {
+  options_.input_layouts.resize(graph.inputs.size());
+  options_.output_layouts.resize(graph.outputs.size());
+}
+
+bool Planner::is_forced_on(const Task& task) const {
+  return options_.forced.algorithm != nullptr && options_.forced.algorithm->objection(task).empty();
+}
+
+Choice Planner::choose(const Task& task) const {
+  std::optional<Choice> choice = tuned_.find(task);
+  if (!choice) choice = TuningTable::shipped().find_similar(task);
+  if (!is_forced_on(task)) return choice ? *choice : rule_of_thumb(task);
+
+  const auto& [algorithm, settings] = options_.forced;
+  if (settings.empty()) {
+    return choice && choice->algorithm == algorithm ? *choice
+                                                    : Choice{algorithm, algorithm->guess(task)};
+  }
+  if (!algorithm->accepts(task, settings)) {
+    fail("{} cannot run this {} with {}", algorithm->name(), task.layer.name, to_string(settings));
+  }
+  return options_.forced;
+}
+
+/// A group does not form over what the user chose for its members.
+Choice Planner::choose_for_group(const Task& group, const Algorithm& claimant) const {
+  if (is_forced_on(group)) return choose(group);
+  const auto any_member = [&](const auto& holds) {
+    return std::ranges::any_of(group.members, holds, &Member::task);
+  };
+  if (any_member([&](const Task& task) { return is_forced_on(task); })) return {};
+  if (const std::optional<Choice> stored = tuned_.find(group)) return *stored;
+  const bool overrules = !claimant.keeps_choices() && any_member([&](const Task& task) {
+    return tuned_.find(task).has_value();
+  });
+  return !overrules && claimant.suits(group) ? Choice{&claimant, claimant.guess(group)} : Choice{};
+}
+
+std::vector<Member> Planner::layers(int batch) const {
+  std::vector<Member> chosen;
+  for (Task& task : tasks_of(fused_.graph, context_->capabilities(), options_.precision, batch,
+                             options_.fp32_outputs)) {
+    Choice choice = choose(task);
+    chosen.push_back({std::move(task), std::move(choice)});
+  }
+  return chosen;
+}
+
+std::vector<Member> Planner::grouped(std::span<const Member> layers,
+                                     std::vector<Member>& offered) const {
+  const auto next_step = [&]() -> Member {
+    for (const Algorithm* claimant : all_algorithms()) {
+      std::optional<Task> group = claimed_group(*claimant, layers);
+      if (!group || options_.calibrating) continue;
+      Choice choice = choose_for_group(*group, *claimant);
+      offered.push_back({std::move(*group), std::move(choice)});
+      if (offered.back().choice.algorithm != nullptr) return offered.back();
+    }
+    return layers.front();
+  };
+  std::vector<Member> work;
+  while (!layers.empty()) {
+    work.push_back(next_step());
+    layers = layers.subspan(std::max<std::size_t>(work.back().task.members.size(), 1));
+  }
+  return work;
+}
+
+std::vector<Member> Planner::groups(int batch) const {
+  std::vector<Member> offered;
+  grouped(layers(batch), offered);
+  return offered;
+}
+
+Ports Planner::ports(int batch) const {
+  const Graph& graph = fused_.graph;
+  const auto port = [&](ValueId value, bool fp32, std::optional<Layout> layout) {
+    const Tensor tensor =
+        tensor_of(graph, value, fp32 ? Precision::fp32 : options_.precision, batch);
+    return Port{value, tensor.laid_out(layout.value_or(channels_last)), !layout};
+  };
+  Ports made;
+  for (ValueId value = 0; graph.is_input(value); ++value) {
+    made.inputs.push_back(port(value, options_.fp32_inputs, options_.input_layouts[value]));
+  }
+  for (std::size_t index = 0; index < graph.outputs.size(); ++index) {
+    made.outputs.push_back(
+        port(graph.outputs[index].value, options_.fp32_outputs, options_.output_layouts[index]));
+  }
+  return made;
+}
+
+Plan Planner::plan(int batch) const {
+  std::vector<Member> offered;
+  const std::vector<Member> work = grouped(layers(batch), offered);
+  const Algorithm* forced = options_.forced.algorithm;
+  if (forced != nullptr && std::ranges::none_of(work, [&](const Member& step) {
+        return step.choice.algorithm == forced;
+      })) {
+    fail("{} can run no layer of this model. For {}, {}", forced->name(),
+         work.front().task.layer.name, forced->objection(work.front().task));
+  }
+  const bool concat_is_wanted = std::ranges::any_of(work, [&](const Member& step) {
+    return step.task.operation<Concat>() != nullptr && is_forced_on(step.task);
+  });
+  return lay_out(work, ports(batch), !options_.calibrating && !concat_is_wanted);
+}
+
+Blueprint Planner::blueprint(int batch) const {
+  Blueprint made{plan(batch)};
+  for (const Step& step : made.plan.steps) made.recipes.push_back(made.plan.recipe_of(step));
+  made.memory = plan_memory(made.plan, made.recipes, options_.callers_ports);
+  return made;
+}
+
+Blueprint Planner::largest_that_fits() const {
+  if (options_.batch < 0 || options_.batch > limits::batch) {
+    fail("a batch holds 1 to {} images, not {}", limits::batch, options_.batch);
+  }
+  const bool staged = !options_.input_layouts.front() && !options_.callers_ports;
+  const int wanted =
+      options_.batch > 0 ? options_.batch : usual_batch(context_->capabilities(), options_);
+  for (int batch = wanted; batch > 0; batch /= 2) {
+    Blueprint made = blueprint(batch);
+    const Needs needs(made, staged);
+    if (!needs.excess().empty()) continue;
+    if (options_.batch == 0 && batch > 1 && !needs.are_modest()) continue;
+    if (options_.batch == 0 || batch == wanted) return made;
+    fail("a batch of {} needs {}. A batch of {} fits", wanted,
+         Needs(blueprint(wanted), staged).excess(), batch);
+  }
+  fail("even with a batch of 1, the model needs {}", Needs(blueprint(1), staged).excess());
+}
+
+Blueprint Planner::settle() const {
+  Blueprint made = largest_that_fits();
   std::set<Instructions> proved{Instructions::portable};
   const auto unproved = [&](const Recipe& recipe) { return !proved.contains(recipe.instructions); };
   std::vector<std::string> failures;
-  while (std::ranges::any_of(blueprint.recipes, unproved)) {
-    const Instructions next = std::ranges::find_if(blueprint.recipes, unproved)->instructions;
-    const std::string failure = try_instructions(context, next, options.precision);
+  while (std::ranges::any_of(made.recipes, unproved)) {
+    const Instructions next = std::ranges::find_if(made.recipes, unproved)->instructions;
+    const std::string failure = try_instructions(*context_, next, options_.precision);
     if (failure.empty()) {
       proved.insert(next);
     } else {
       failures.push_back(fmt::format("{} failed its trial: {}", to_string(next), failure));
-      context.withdraw(next);
-      blueprint = planner.plan();
+      context_->withdraw(next);
+      made = largest_that_fits();
     }
   }
-  blueprint.failed_trials = failures;
-  return blueprint;
+  made.failed_trials = failures;
+  return made;
 }
 
 }  // namespace cnn

@@ -1,19 +1,41 @@
 #pragma once
 
+#include <filesystem>
+#include <optional>
 #include <string>
 #include <vector>
 
-#include "cnn/session.hpp"
 #include "device/context.hpp"
+#include "engine/plan/lay_out.hpp"
 #include "engine/plan/memory_plan.hpp"
-#include "engine/plan/plan.hpp"
+#include "engine/tune/tuning_table.hpp"
+#include "graph/fuse.hpp"
 
 namespace cnn {
 
+struct PlanOptions {
+  Precision precision = Precision::fp32;
+  int batch = 0;                      ///< 0 lets the device's kind decide.
+  std::size_t expected_images = 0;    ///< If known, keeps that default from outgrowing the job.
+  Choice forced;                      ///< Runs all that it can; at its guess, without settings.
+  std::filesystem::path tuning_file;  ///< Empty for the one in the user's cache folder.
+
+  /// For each input and output, the layout that the caller holds it in. The plan picks the others.
+  std::vector<std::optional<Layout>> input_layouts;
+  std::vector<std::optional<Layout>> output_layouts;
+  bool fp32_inputs = false;  ///< Whatever the precision. Only for those with a layout.
+  bool fp32_outputs = true;
+  bool callers_ports = false;  ///< As for plan_memory().
+
+  /// Gives a step and a tensor to every value that an int8 plan would store.
+  bool calibrating = false;
+};
+
+/// Throws an InputError that lists the names if there is none of this one. Null if it is empty.
+const Algorithm* named_algorithm(const std::string& name);
+
 /// A plan that fits its device, with all that loading it takes.
 struct Blueprint {
-  std::vector<Task> tasks;  ///< One for each fused layer, as are the choices.
-  std::vector<Choice> choices;
   Plan plan;
   std::vector<Recipe> recipes;  ///< One for each step.
   MemoryPlan memory;
@@ -21,11 +43,45 @@ struct Blueprint {
 
   /// The most capable that any step uses.
   [[nodiscard]] Instructions instructions() const;
+  /// Those instructions, and the trials that failed.
+  [[nodiscard]] std::string path() const;
 };
 
-/// Settles the batch and every layer's algorithm for a fused graph. A choice comes from the
-/// options, the user's tuning file, a shipped table or the rule of thumb, in that order.
-/// Instructions that fail their trial are withdrawn from `context`.
-Blueprint make_blueprint(Context& context, const Graph& graph, const SessionOptions& options);
+/// Fuses a graph, chooses an algorithm for each layer, lets algorithms claim groups of those, and
+/// only then gives the values layouts and buffers. A choice comes from the options, the user's
+/// tuning file, a shipped table or the rule of thumb, in that order.
+class Planner {
+ public:
+  Planner(Context& context, const Graph& graph, PlanOptions options);
+
+  /// Settles the batch. Instructions that fail their trial are withdrawn from the context.
+  [[nodiscard]] Blueprint settle() const;
+
+  [[nodiscard]] Plan plan(int batch) const;
+  /// Each fused layer with its own choice.
+  [[nodiscard]] std::vector<Member> layers(int batch) const;
+  /// The groups that algorithms offer to run, whether or not they do, each with the present choice.
+  [[nodiscard]] std::vector<Member> groups(int batch) const;
+  /// As if the user's tuning file said so.
+  void prefer(const Task& task, const Choice& choice) { tuned_.record(task, choice); }
+
+  [[nodiscard]] const FusedGraph& fused() const { return fused_; }
+  [[nodiscard]] const PlanOptions& options() const { return options_; }
+
+ private:
+  [[nodiscard]] bool is_forced_on(const Task& task) const;
+  [[nodiscard]] Choice choose(const Task& task) const;
+  [[nodiscard]] Choice choose_for_group(const Task& group, const Algorithm& claimant) const;
+  /// The steps' work. Adds every group that was considered to `offered`.
+  std::vector<Member> grouped(std::span<const Member> layers, std::vector<Member>& offered) const;
+  [[nodiscard]] Ports ports(int batch) const;
+  [[nodiscard]] Blueprint blueprint(int batch) const;
+  [[nodiscard]] Blueprint largest_that_fits() const;
+
+  Context* context_;
+  PlanOptions options_;
+  FusedGraph fused_;
+  TuningTable tuned_;
+};
 
 }  // namespace cnn

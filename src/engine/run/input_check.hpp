@@ -5,7 +5,7 @@
 #include <span>
 #include <string>
 
-#include "graph/graph.hpp"
+#include "graph/model_data.hpp"
 
 // Float images come normalised by the user, so they can be wrong in ways that bytes cannot.
 namespace cnn {

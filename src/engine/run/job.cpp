@@ -15,10 +15,14 @@ std::span<const float> as_floats(std::span<const std::byte> bytes) {
 
 }  // namespace
 
-Job::Job(const ImageSource& source, const Graph& graph, const SessionOptions& options,
+Job::Job(const ImageSource& source, const ModelData& model, const Progress& progress, bool traced,
          const std::vector<double>& rates)
-    : source_(source), graph_(graph), options_(options), dispatcher_(source.size(), rates) {
-  results_.classes = graph.shape_of(graph.output()).size();
+    : source_(source),
+      model_(model),
+      progress_(progress),
+      traced_(traced),
+      dispatcher_(source.size(), rates) {
+  results_.classes = model.class_names.size();
   results_.predictions.resize(source.size());
   results_.logits.resize(source.size() * results_.classes);
   results_.images_by_device.resize(rates.size());
@@ -45,7 +49,8 @@ void Job::read(Batch batch, std::span<std::byte> pixels, Workers& readers) {
     const auto target = pixels.subspan(skipped * image_bytes, images * image_bytes);
     source_.read(batch.first + skipped, target);
     if (source_.pixel_type() != PixelType::float32) return;
-    const Range range = checked_range(as_floats(target), graph_.input, batch.first + skipped);
+    const Range range =
+        checked_range(as_floats(target), model_.image_shape(), batch.first + skipped);
     const std::scoped_lock lock(mutex_);
     seen_ = joined(seen_, range);
   });
@@ -64,18 +69,18 @@ void Job::deliver(int worker, Batch batch, ResultWords layout, std::span<const s
   dispatcher_.complete(worker, batch.images, seconds());
   results_.images_by_device[worker] += batch.images;
   delivered_ += batch.images;
-  if (options_.progress) options_.progress("Classifying", delivered_, source_.size());
+  if (progress_) progress_("Classifying", delivered_, source_.size());
 }
 
 void Job::trace(TimelineEvent event) {
   const std::scoped_lock lock(mutex_);
-  if (options_.trace) results_.timeline.push_back(std::move(event));
+  if (traced_) results_.timeline.push_back(std::move(event));
 }
 
 Results Job::finish() {
   results_.seconds = seconds();
   if (seen_ != empty_range) {
-    const std::string warning = range_warning(seen_, graph_.normalisation);
+    const std::string warning = range_warning(seen_, model_.normalisation);
     if (!warning.empty()) results_.warnings.push_back(warning);
   }
   return std::move(results_);

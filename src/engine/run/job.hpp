@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "cnn/images.hpp"
+#include "cnn/progress.hpp"
 #include "cnn/results.hpp"
-#include "cnn/session.hpp"
 #include "core/parallel.hpp"
 #include "core/stopwatch.hpp"
 #include "engine/run/dispatcher.hpp"
@@ -20,7 +20,7 @@ namespace cnn {
 class Job {
  public:
   /// Takes each worker's rate in images a second. A lone worker's does not matter.
-  Job(const ImageSource& source, const Graph& graph, const SessionOptions& options,
+  Job(const ImageSource& source, const ModelData& model, const Progress& progress, bool traced,
       const std::vector<double>& rates = {1});
 
   [[nodiscard]] const ImageSource& source() const { return source_; }
@@ -42,8 +42,9 @@ class Job {
 
  private:
   const ImageSource& source_;
-  const Graph& graph_;
-  const SessionOptions& options_;
+  const ModelData& model_;
+  const Progress& progress_;
+  bool traced_;
   std::mutex mutex_;
   Dispatcher dispatcher_;
   bool abandoned_ = false;

@@ -1,6 +1,9 @@
 #include "engine/run/loaded_step.hpp"
 
+#include <optional>
+
 #include "core/overloaded.hpp"
+#include "core/parallel.hpp"
 
 namespace cnn {
 
@@ -37,8 +40,8 @@ void LoadedStep::set_arguments() {
                      [&](Scratch scratch) { set(bindings_.scratch.at(scratch.index)); },
                      [&](argument::Constant constant) { set(constants_.at(constant.index)); },
                      [&](OverflowFlag) { set(bindings_.overflow_flag); },
-                     [&](StepNumber) { set(bindings_.step_number); },
-                     [&](ImageCount) { set(images_); }},
+                     [&](LayerNumber) { set(bindings_.layer_number); },
+                     [&](ImageCount) { set(images_); }, [&](Number number) { set(number.value); }},
           argument);
     }
   }
@@ -55,6 +58,19 @@ void LoadedStep::enqueue(int images, std::vector<cl::Event>* events) {
                                 launch.groups(images) * launch.group_size, launch.group_size,
                                 nullptr, events != nullptr ? &events->emplace_back() : nullptr);
   }
+}
+
+std::vector<LoadedStep> load_all(Context& context, std::span<const Recipe> recipes,
+                                 const std::function<void()>& after_each) {
+  std::vector<std::optional<LoadedStep>> loaded(recipes.size());
+  parallel_for(recipes.size(), [&](std::size_t index) {
+    loaded[index].emplace(context, recipes[index]);
+    if (after_each) after_each();
+  });
+  std::vector<LoadedStep> steps;
+  steps.reserve(loaded.size());
+  for (std::optional<LoadedStep>& step : loaded) steps.push_back(std::move(step.value()));
+  return steps;
 }
 
 }  // namespace cnn

@@ -17,7 +17,7 @@ struct Bindings {
   cl::Buffer output;
   std::vector<cl::Buffer> scratch;
   cl::Buffer overflow_flag;
-  cl_int step_number = 0;
+  cl_int layer_number = 0;
 };
 
 /// A recipe made ready on a device: its kernels built and its constants uploaded.
@@ -41,5 +41,9 @@ class LoadedStep {
   Bindings bindings_;
   cl_int images_ = 0;
 };
+
+/// Loads several on all cores, and calls `after_each` from the thread that did it.
+std::vector<LoadedStep> load_all(Context& context, std::span<const Recipe> recipes,
+                                 const std::function<void()>& after_each = {});
 
 }  // namespace cnn

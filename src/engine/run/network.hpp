@@ -4,68 +4,55 @@
 #include <span>
 #include <vector>
 
-#include "cnn/images.hpp"
-#include "cnn/session.hpp"
+#include "cnn/progress.hpp"
 #include "device/context.hpp"
 #include "engine/plan/planner.hpp"
 #include "engine/run/loaded_step.hpp"
-#include "graph/fuse.hpp"
-#include "ops/layers/softmax.hpp"
 
 namespace cnn {
 
-/// A model loaded on a device. Its stages are the images' entry, the plan's steps, and softmax.
+/// A graph loaded on a device: from the tensors of its inputs to those of its outputs.
 class Network {
  public:
-  /// For each stage, the events of its launches.
+  /// For each step, the events of its launches.
   using Events = std::vector<std::vector<cl::Event>>;
 
-  /// Short steps share a launch, unless the options ask for each one's time.
-  Network(const Graph& graph, const SessionOptions& options);
+  Network(Context& context, const Graph& graph, const PlanOptions& options,
+          const Progress& progress = {});
 
-  /// Enqueues every stage for planar `images`. The outcome is in results().
-  void enqueue(const cl::Buffer& pixels, PixelType type, int images, Events* events = nullptr);
-  void clear_overflow();
+  /// For a plan whose ports are the caller's.
+  void bind_ports(std::span<const cl::Buffer> inputs, std::span<const cl::Buffer> outputs);
 
+  /// Enqueues every step. With `events`, adds a list for each.
+  void enqueue(int images, Events* events = nullptr);
   using Visitor = std::function<void(const Step&)>;
-  /// Runs at most a batch, calling `before` and `after` around each step. Only if profiling.
-  void step_through(const ImageSource& source, std::size_t first, int images, const Visitor& before,
-                    const Visitor& after);
+  /// The same, calling `before` and `after` around each step.
+  void step_through(int images, const Visitor& before, const Visitor& after);
 
-  [[nodiscard]] const Context& context() const { return context_; }
-  [[nodiscard]] const FusedGraph& fused() const { return fused_; }
+  void clear_overflow();
+  /// Throws an InputError that names the layer, unless `flag`, as read from overflow_flag(), is
+  /// clear.
+  void require_no_overflow(cl_int flag, std::size_t first_image, int images) const;
+
+  [[nodiscard]] Context& context() const { return *context_; }
+  [[nodiscard]] const FusedGraph& fused() const { return planner_.fused(); }
   [[nodiscard]] const Blueprint& blueprint() const { return blueprint_; }
   [[nodiscard]] const Plan& plan() const { return blueprint_.plan; }
   [[nodiscard]] const cl::Buffer& buffer_of(int tensor) const;
-  [[nodiscard]] const cl::Buffer& results() const { return results_; }
-  [[nodiscard]] ResultWords result_words() const { return {plan().tensors.back().shape.size()}; }
-  /// One for each stage, without times.
-  [[nodiscard]] std::vector<StepInfo> describe_stages() const;
-
-  /// Throws an InputError unless the images have the model's shape.
-  void require_shape_of(const ImageSource& source) const;
+  [[nodiscard]] const cl::Buffer& overflow_flag() const { return overflow_flag_; }
 
  private:
-  struct Stage {
-    Recipe recipe;
-    Bindings bindings;
-  };
-
   void allocate_buffers();
-  [[nodiscard]] Stage stage_of(std::span<const Step> steps) const;
-  [[nodiscard]] std::vector<Stage> make_stages() const;
-  void load(const std::vector<Stage>& stages, const Progress& progress);
-  LoadedStep& entry_from(const cl::Buffer& pixels, PixelType type);
+  void load(const Progress& progress);
+  void bind(std::size_t step);
 
-  Context context_;
-  FusedGraph fused_;
+  Context* context_;
+  Planner planner_;
   Blueprint blueprint_;
   std::vector<cl::Buffer> buffers_;
   std::vector<cl::Buffer> scratch_;
   cl::Buffer overflow_flag_;
-  cl::Buffer results_;
-  std::vector<LoadedStep> entries_;  ///< For each PixelType.
-  std::vector<LoadedStep> steps_;    ///< The plan's, then softmax.
+  std::vector<LoadedStep> steps_;
 };
 
 }  // namespace cnn

@@ -27,21 +27,21 @@ void Pipeline::Slot::await() const {
   cl::Event::waitForEvents(commands);
 }
 
-Pipeline::Pipeline(Network& network)
-    : network_(network),
-      upload_queue_(network.context().make_queue()),
-      stage_seconds_(network.describe_stages().size()) {
-  const int batch = network.plan().batch();
+Pipeline::Pipeline(Classifier& classifier)
+    : classifier_(classifier),
+      network_(classifier.network()),
+      upload_queue_(network_.context().make_queue()),
+      stage_seconds_(classifier.stage_names().size()) {
+  const int batch = network_.plan().batch();
   for (int slot = 0; slot < slot_count; ++slot) {
-    slots_.emplace_back(network.context(),
-                        sizeof(float) * batch * network.fused().graph.input.size(),
-                        network.result_words().bytes_for(batch));
+    slots_.emplace_back(network_.context(), sizeof(float) * batch * classifier.image_shape().size(),
+                        classifier.result_words().bytes_for(batch));
   }
-  network.context().queue().finish();
+  network_.context().queue().finish();
 }
 
 void Pipeline::run(Job& job, int worker) {
-  network_.require_shape_of(job.source());
+  classifier_.require_shape_of(job.source());
   std::ranges::fill(stage_seconds_, 0);
   try {
     network_.clear_overflow();
@@ -79,9 +79,9 @@ void Pipeline::compute(Slot& slot, PixelType type) {
   queue.enqueueBarrierWithWaitList(&uploaded);
   slot.launches.clear();
   const bool watched = network_.context().profiling() || !network_.plan().device.failures_spread;
-  network_.enqueue(slot.pixels, type, slot.batch.images, watched ? &slot.launches : nullptr);
-  queue.enqueueReadBuffer(network_.results(), CL_FALSE, 0,
-                          network_.result_words().bytes_for(slot.batch.images),
+  classifier_.enqueue(slot.pixels, type, slot.batch.images, watched ? &slot.launches : nullptr);
+  queue.enqueueReadBuffer(classifier_.results(), CL_FALSE, 0,
+                          classifier_.result_words().bytes_for(slot.batch.images),
                           slot.results.bytes().data(), nullptr, &slot.downloaded);
   queue.flush();
 }
@@ -89,14 +89,9 @@ void Pipeline::compute(Slot& slot, PixelType type) {
 void Pipeline::retire(Slot& slot, Job& job, int worker) {
   slot.await();
   const auto* words = reinterpret_cast<const cl_int*>(slot.results.bytes().data());
-  if (words[0] != no_overflow) {
-    fail("{} passed 65,504, the largest fp16 value, for one of images {} to {}. Use fp32",
-         words[0] == 0 ? "the input"
-                       : "the output of " + network_.plan().steps.at(words[0] - 1).name,
-         slot.batch.first, slot.batch.first + slot.batch.images - 1);
-  }
+  network_.require_no_overflow(words[0], slot.batch.first, slot.batch.images);
   if (network_.context().profiling()) record_times(slot, job);
-  job.deliver(worker, slot.batch, network_.result_words(), slot.results.bytes());
+  job.deliver(worker, slot.batch, classifier_.result_words(), slot.results.bytes());
 }
 
 void Pipeline::record_times(const Slot& slot, Job& job) {
@@ -108,12 +103,12 @@ void Pipeline::record_times(const Slot& slot, Job& job) {
     job.trace({name, network_.plan().device.info.index, lane,
                slot.submitted_at + 1e-9 * static_cast<double>(since), seconds_of(event)});
   };
-  const std::vector<StepInfo> stages = network_.describe_stages();
+  const std::vector<std::string> stages = classifier_.stage_names();
   trace("upload", "upload", slot.uploaded);
   for (std::size_t stage = 0; stage < stages.size(); ++stage) {
     for (const cl::Event& launch : slot.launches[stage]) {
       stage_seconds_[stage] += seconds_of(launch);
-      trace(stages[stage].name, "compute", launch);
+      trace(stages[stage], "compute", launch);
     }
   }
   trace("download", "compute", slot.downloaded);
@@ -125,7 +120,7 @@ void Pipeline::drain() noexcept {
 }
 
 std::vector<double> Pipeline::time_resident(const ImageSource& source, int batches, int samples) {
-  network_.require_shape_of(source);
+  classifier_.require_shape_of(source);
   if (source.size() == 0 || batches < 1) fail("there is nothing to time");
   const int images =
       static_cast<int>(std::min<std::size_t>(source.size(), network_.plan().batch()));
@@ -139,7 +134,7 @@ std::vector<double> Pipeline::time_resident(const ImageSource& source, int batch
   while (std::ssize(seconds) < samples) {
     const Stopwatch stopwatch;
     for (int batch = 0; batch < batches; ++batch) {
-      network_.enqueue(slot.pixels, source.pixel_type(), images);
+      classifier_.enqueue(slot.pixels, source.pixel_type(), images);
     }
     queue.finish();
     seconds.push_back(stopwatch.seconds() / batches);

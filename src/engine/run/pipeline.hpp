@@ -6,16 +6,16 @@
 
 #include "cnn/images.hpp"
 #include "device/pinned_memory.hpp"
+#include "engine/run/classifier.hpp"
 #include "engine/run/job.hpp"
-#include "engine/run/network.hpp"
 
 namespace cnn {
 
-/// Feeds batches to a network. While the device computes one, the next is uploaded on a second
+/// Feeds batches to a classifier. While the device computes one, the next is uploaded on a second
 /// queue and the host reads the one after.
 class Pipeline {
  public:
-  explicit Pipeline(Network& network);
+  explicit Pipeline(Classifier& classifier);
 
   /// Takes batches from `job`, as its worker number `worker`, until it offers no more.
   void run(Job& job, int worker = 0);
@@ -23,7 +23,7 @@ class Pipeline {
   /// As Session::time_resident().
   std::vector<double> time_resident(const ImageSource& source, int batches, int samples);
 
-  /// For each stage of the network, its device time in the last run, if profiling.
+  /// For each stage of the classifier, its device time in the last run, if profiling.
   [[nodiscard]] const std::vector<double>& stage_seconds() const { return stage_seconds_; }
   [[nodiscard]] std::size_t device_bytes() const;
 
@@ -52,6 +52,7 @@ class Pipeline {
   /// No transfer may outlive the job, however it ends.
   void drain() noexcept;
 
+  Classifier& classifier_;
   Network& network_;
   cl::CommandQueue upload_queue_;
   Workers readers_{16};  ///< More would only queue for the memory bus.

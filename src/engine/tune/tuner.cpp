@@ -4,6 +4,7 @@
 #include <limits>
 #include <map>
 #include <numeric>
+#include <set>
 #include <thread>
 #include <utility>
 
@@ -32,21 +33,47 @@ std::vector<Settings> neighbours(const SearchSpace& space, const Settings& centr
   return found;
 }
 
+/// All about a step that bears on its time.
+std::string signature_of(const Plan& plan, const Step& step) {
+  std::string text = step.algorithm_name() + to_string(step.choice.settings) +
+                     to_string(plan.tensors[step.output]);
+  for (const int input : step.inputs) text += to_string(plan.tensors[input]);
+  if (!step.task) return text;
+  for (const Member& member : step.task->members) {
+    if (step.choice.algorithm->keeps_choices()) text += to_string(member.choice.settings);
+  }
+  return text + describe_layer(*step.task);
+}
+
+std::size_t workspace_of(const Recipe& recipe) {
+  return std::reduce(recipe.scratch_bytes.begin(), recipe.scratch_bytes.end());
+}
+
 /// Climbs from each algorithm's guess: one setting at a time while that helps, then two.
 class Search {
  public:
-  Search(Context& context, const std::vector<Task>& tasks, std::vector<Choice> choices,
-         std::size_t layer, const SearchLimits& limits)
+  Search(Context& context, const Planner& planner, const Member& tuned, const SearchLimits& limits)
       : context_(context),
-        tasks_(tasks),
-        choices_(std::move(choices)),
-        layer_(layer),
+        planner_(planner),
+        tuned_(tuned),
         limits_(limits),
-        timer_(context) {}
+        timer_(context),
+        present_(plan_with(tuned.choice)) {
+    const std::string description = describe_layer(task());
+    const auto alike =
+        task().members.empty() ? planner.layers(task().batch()) : planner.groups(task().batch());
+    for (const Member& other : alike) {
+      if (describe_layer(other.task) != description) continue;
+      ++instances_;
+      for (const Task& layer : other.task.layers()) values_.insert(layer.value);
+    }
+  }
 
   Ranking run() {
     const std::vector<const Algorithm*> algorithms = contestants();
-    if (std::ranges::count(algorithms, choices_[layer_].algorithm) > 0) try_all({choices_[layer_]});
+    try_all({tuned_.choice});
+    if (!task().members.empty() && algorithms.front() != planner_.options().forced.algorithm)
+      try_all({Choice{}});
     std::vector<Choice> guesses;
     guesses.reserve(algorithms.size());
     for (const Algorithm* algorithm : algorithms)
@@ -68,11 +95,11 @@ class Search {
   struct Entrant {
     Choice choice;
     Plan plan;
-    Recipe recipe;
-    std::optional<LoadedStep> loaded;
+    std::size_t workspace_bytes = 0;
+    bool built = true;
   };
 
-  [[nodiscard]] const Task& task() const { return tasks_[layer_]; }
+  [[nodiscard]] const Task& task() const { return tuned_.task; }
   [[nodiscard]] bool has_time() const {
     return stopwatch_.seconds() < limits_.seconds || ranking_.choices.empty();
   }
@@ -85,20 +112,49 @@ class Search {
     const auto can_run = [&](const Algorithm* algorithm) {
       return algorithm->objection(task()).empty();
     };
-    if (limits_.algorithm != nullptr && can_run(limits_.algorithm)) return {limits_.algorithm};
+    const Algorithm* forced = planner_.options().forced.algorithm;
+    if (forced != nullptr && can_run(forced)) return {forced};
     std::vector<const Algorithm*> able;
     std::ranges::copy_if(all_algorithms(), std::back_inserter(able), can_run);
     return able;
   }
 
   [[nodiscard]] Plan plan_with(const Choice& choice) const {
-    std::vector<Choice> choices = choices_;
-    choices[layer_] = choice;
-    return lay_out(tasks_, choices);
+    Planner changed = planner_;
+    changed.prefer(task(), choice);
+    return changed.plan(task().batch());
   }
 
-  [[nodiscard]] const Step& own_step(const Plan& plan) const {
-    return *std::ranges::find(plan.steps, layer_ + 1, &Step::value);
+  /// Whether a step runs one of the layers that are being tuned, or reorders for one.
+  [[nodiscard]] bool is_own(const Plan& plan, const Step& step) const {
+    if (step.task)
+      return values_.lower_bound(step.first_value()) != values_.upper_bound(step.value);
+    return values_.contains(step.value) || std::ranges::any_of(plan.steps, [&](const Step& reader) {
+             return std::ranges::count(reader.inputs, step.output) > 0 && reader.task &&
+                    is_own(plan, reader);
+           });
+  }
+
+  /// How often each step's time counts in a plan's: its own steps, those that the present plan
+  /// lacks, and against it those of the present plan that it lacks.
+  struct Share {
+    const Plan* plan;
+    const Step* step;
+    int count;
+  };
+
+  [[nodiscard]] std::map<std::string, Share> shares_of(const Plan& plan) const {
+    std::map<std::string, Share> shares;
+    const auto add = [&](const Plan& holder, const Step& step, int count) {
+      shares.try_emplace(signature_of(holder, step), Share{&holder, &step, 0})
+          .first->second.count += count;
+    };
+    for (const Step& step : plan.steps) add(plan, step, 1);
+    for (const Step& step : present_.steps) {
+      if (!is_own(present_, step)) add(present_, step, -1);
+    }
+    std::erase_if(shares, [](const auto& share) { return share.second.count == 0; });
+    return shares;
   }
 
   /// Tries the settings within `reach` of an algorithm's best. Returns whether one beat it.
@@ -128,92 +184,96 @@ class Search {
     for (const Choice& choice : choices) {
       if (!has_time() || std::ranges::count(tried_, choice) > 0) continue;
       tried_.push_back(choice);
-      Plan plan = plan_with(choice);
-      Recipe recipe = plan.recipe_of(own_step(plan));
-      if (fits(recipe)) heat.push_back({choice, std::move(plan), std::move(recipe)});
+      Entrant entrant{choice, plan_with(choice)};
+      if (fits(entrant)) heat.push_back(std::move(entrant));
       if (heat.size() >= std::thread::hardware_concurrency()) race(std::exchange(heat, {}));
     }
     race(std::move(heat));
   }
 
-  static std::size_t workspace_of(const Recipe& recipe) {
-    return std::reduce(recipe.scratch_bytes.begin(), recipe.scratch_bytes.end());
+  /// The step that holds the task or, where a group runs apart, its last member. A concatenation
+  /// in place has none.
+  [[nodiscard]] const Step* own_step(const Plan& plan) const {
+    const auto found = std::ranges::find_if(plan.steps, [&](const Step& step) {
+      return step.task && step.first_value() <= task().value && task().value <= step.value;
+    });
+    return found == plan.steps.end() ? nullptr : &*found;
   }
 
-  [[nodiscard]] bool fits(const Recipe& recipe) const {
+  /// Also notes its workspace.
+  bool fits(Entrant& entrant) const {
+    const Step* step = own_step(entrant.plan);
+    if (step == nullptr || step->choice != entrant.choice) return true;
+    const Recipe recipe = entrant.plan.recipe_of(*step);
     const std::size_t largest = task().device.largest_buffer;
-    return workspace_of(recipe) <= limits_.workspace_bytes &&
+    entrant.workspace_bytes = workspace_of(recipe);
+    return entrant.workspace_bytes <= limits_.workspace_bytes &&
            std::ranges::all_of(recipe.scratch_bytes, [&](auto bytes) { return bytes <= largest; });
   }
 
   void race(std::vector<Entrant> heat) {
     parallel_for(heat.size(), [&](std::size_t index) {
-      Entrant& entrant = heat[index];
       try {
-        entrant.loaded.emplace(context_, entrant.recipe);
-      } catch (const WorkGroupError&) {
-        // Guesses must fit, or their algorithms would be out of the race for good.
-        if (entrant.choice.settings == entrant.choice.algorithm->guess(task())) throw;
+        for (const auto& [signature, share] : shares_of(heat[index].plan)) {
+          if (!seconds_.contains(signature))
+            context_.program(share.plan->recipe_of(*share.step).source);
+        }
       } catch (const BuildError&) {
-        entrant.loaded.reset();
+        heat[index].built = false;
       }
     });
-    for (Entrant& entrant : heat) {
-      if (!entrant.loaded) {
+    for (const Entrant& entrant : heat) {
+      const std::optional<double> seconds = entrant.built ? time(entrant) : std::nullopt;
+      if (!seconds) {
         warn(entrant.choice, "did not build");
         continue;
       }
-      const double seconds =
-          time(entrant.plan, own_step(entrant.plan), entrant.recipe, *entrant.loaded) +
-          time_reorders(entrant.plan);
-      ranking_.choices.push_back({entrant.choice, seconds, workspace_of(entrant.recipe)});
+      ranking_.choices.push_back({entrant.choice, *seconds, entrant.workspace_bytes});
       std::ranges::stable_sort(ranking_.choices, {}, &TimedChoice::seconds);
     }
   }
 
-  double time(const Plan& plan, const Step& step, const Recipe& recipe, LoadedStep& loaded) {
-    constexpr cl_uchar small_in_every_float = 0x2c;
-    loaded.bind(private_bindings(context_, plan, step, recipe, small_in_every_float));
-    return timer_.time(loaded, plan.batch(), hopeless_ratio * best_seconds());
-  }
-
-  double time_reorders(const Plan& plan) {
-    const Step& own = own_step(plan);
+  std::optional<double> time(const Entrant& entrant) {
     double total = 0;
-    for (const Step& step : plan.steps) {
-      const bool adjoins =
-          step.value == own.value || std::ranges::count(own.inputs, step.output) > 0;
-      if (step.task || !adjoins) continue;
-      const Recipe recipe = plan.recipe_of(step);
-      if (!reorder_seconds_.contains(recipe.source)) {
-        LoadedStep loaded(context_, recipe);
-        reorder_seconds_[recipe.source] = time(plan, step, recipe, loaded);
+    try {
+      for (const auto& [signature, share] : shares_of(entrant.plan)) {
+        if (!seconds_.contains(signature))
+          seconds_.emplace(signature, time(*share.plan, *share.step));
+        total += share.count * seconds_[signature];
       }
-      total += reorder_seconds_[recipe.source];
+    } catch (const WorkGroupError&) {
+      // Guesses must fit, or their algorithms would be out of the race for good.
+      const auto& [algorithm, settings] = entrant.choice;
+      if (algorithm == nullptr || settings == algorithm->guess(task())) throw;
+      return {};
     }
-    return total;
+    return std::max(total, 0.0) / instances_;
   }
 
-  /// A lead within the noise changes nothing. Alone, the time of a link is mostly its launch, so
-  /// there it takes a long lead, and a longer one to break the chain.
+  double time(const Plan& plan, const Step& step) {
+    constexpr cl_uchar small_in_every_float = 0x2c;
+    const Recipe recipe = plan.recipe_of(step);
+    LoadedStep loaded(context_, recipe);
+    loaded.bind(private_bindings(context_, plan, step, recipe, small_in_every_float));
+    return timer_.time(loaded, plan.batch(), hopeless_ratio * instances_ * best_seconds());
+  }
+
+  /// A lead within the noise changes nothing.
   void keep_incumbent_unless_beaten() {
     std::vector<TimedChoice>& choices = ranking_.choices;
-    const auto incumbent = std::ranges::find(choices, choices_[layer_], &TimedChoice::choice);
-    if (incumbent == choices.end()) return;
-    const auto chains = [&](const Choice& choice) {
-      return choice.algorithm->chains(task(), choice.settings);
-    };
-    double lead = 1.02;
-    if (chains(incumbent->choice)) lead = chains(choices.front().choice) ? 1.1 : 2;
-    if (incumbent->seconds < lead * best_seconds())
+    const auto incumbent = std::ranges::find(choices, tuned_.choice, &TimedChoice::choice);
+    if (incumbent != choices.end() && incumbent->seconds <= 1.02 * best_seconds()) {
       std::rotate(choices.begin(), incumbent, incumbent + 1);
+    }
   }
 
   void drop_wrong_winners() {
     for (std::vector<TimedChoice>& choices = ranking_.choices; !choices.empty();
          choices.erase(choices.begin())) {
       const Plan plan = plan_with(choices.front().choice);
-      if (check_alone(context_, plan, own_step(plan), std::min(plan.batch(), 2)).passed()) return;
+      const Step* step = own_step(plan);
+      if (step == nullptr || check_alone(context_, plan, *step, std::min(plan.batch(), 2)).passed())
+        return;
       warn(choices.front().choice, "gave a wrong result");
     }
     fail("no algorithm runs layer {} correctly within a workspace of {} bytes", task().layer.name,
@@ -221,29 +281,30 @@ class Search {
   }
 
   void warn(const Choice& choice, std::string_view problem) {
-    ranking_.warnings.push_back(fmt::format("{} ({}) {} for layer {}", choice.algorithm->name(),
+    ranking_.warnings.push_back(fmt::format("{} ({}) {} for layer {}", name_of(choice),
                                             to_string(choice.settings), problem,
                                             task().layer.name));
   }
 
   Context& context_;
-  const std::vector<Task>& tasks_;
-  std::vector<Choice> choices_;
-  std::size_t layer_;
+  const Planner& planner_;
+  const Member& tuned_;
   SearchLimits limits_;
   StepTimer timer_;
+  Plan present_;
+  int instances_ = 0;         ///< Layers or groups that one entry of a tuning file would serve.
+  std::set<ValueId> values_;  ///< Of those.
   Stopwatch stopwatch_;
   std::vector<Choice> tried_;
-  std::map<std::string, double> reorder_seconds_;
+  std::map<std::string, double> seconds_;  ///< By signature.
   Ranking ranking_;
 };
 
 }  // namespace
 
-Ranking rank_choices(Context& context, const std::vector<Task>& tasks,
-                     const std::vector<Choice>& choices, std::size_t layer,
+Ranking rank_choices(Context& context, const Planner& planner, const Member& tuned,
                      const SearchLimits& limits) {
-  return Search(context, tasks, choices, layer, limits).run();
+  return Search(context, planner, tuned, limits).run();
 }
 
 }  // namespace cnn

@@ -4,20 +4,19 @@
 #include <string>
 #include <vector>
 
-#include "device/context.hpp"
-#include "engine/plan/plan.hpp"
+#include "engine/plan/planner.hpp"
 
 namespace cnn {
 
 struct SearchLimits {
   double seconds = 0;
   std::size_t workspace_bytes = 0;
-  const Algorithm* algorithm = nullptr;  ///< If it can run the layer, no other is tried.
 };
 
 struct TimedChoice {
   Choice choice;
-  double seconds = 0;  ///< With the reorders that it needs between its neighbours.
+  double seconds =
+      0;  ///< Of the step that holds the task, and of what the choice adds to the plan.
   std::size_t workspace_bytes = 0;
 };
 
@@ -26,10 +25,11 @@ struct Ranking {
   std::vector<std::string> warnings;
 };
 
-/// Searches for the fastest way to run one of `tasks`, while the others keep their `choices`.
-/// Throws an InputError if no way is both right and within the workspace.
-Ranking rank_choices(Context& context, const std::vector<Task>& tasks,
-                     const std::vector<Choice>& choices, std::size_t layer,
+/// Searches for the fastest way to run one of a planner's layers or groups. Each try is planned as
+/// a session would plan it, and the steps that change are timed. If the planner forces an algorithm
+/// that can run the task, no other is tried. Throws an InputError if no way is both right and
+/// within the workspace.
+Ranking rank_choices(Context& context, const Planner& planner, const Member& tuned,
                      const SearchLimits& limits);
 
 }  // namespace cnn

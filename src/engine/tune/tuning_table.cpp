@@ -9,12 +9,13 @@
 #include <sstream>
 
 #include "core/fail.hpp"
-#include "ops/base/source.hpp"
+#include "graph/elementwise.hpp"
 
 namespace cnn {
 namespace {
 
 constexpr int format_version = 1;
+constexpr std::string_view apart = "apart";
 constexpr std::uintmax_t largest_tuning_file = 16 << 20;
 
 /// Every number is read as an int, which the JSON library would narrow unchecked.
@@ -33,32 +34,55 @@ std::string describe_window(const Window& window) {
                      padding.top, padding.left, padding.bottom, padding.right);
 }
 
+/// Stored files hold these words, so they stay. The rest of a convolution's lists has no part in
+/// them: it bears little on the best tiles.
+std::string describe_one(const Task& task, bool with_pool, bool with_residual) {
+  const Convolution* convolution = task.convolution();
+  Shape output = task.output.shape;
+  if (convolution != nullptr && !with_pool) {
+    const Extent positions = convolution->window.positions(task.input().shape);
+    output = {output.channels, positions.height, positions.width};
+  }
+  std::string text = fmt::format("{} {} to {}", to_string(task.input().element),
+                                 to_string(task.input().shape), to_string(output));
+  if (convolution == nullptr) return text;
+  text += ", " + (convolution->window == same_3x3 ? "3x3" : describe_window(convolution->window));
+  if (convolution->groups > 1) text += fmt::format(", {} groups", convolution->groups);
+  if (convolution->pooled && with_pool) text += ", pooled";
+  if (added_tensor(convolution->epilogue, 0) && with_residual) text += ", residual";
+  return text;
+}
+
+/// Its description, then those that it had when convolutions took in less.
+std::vector<std::string> descriptions_of(const Task& task) {
+  const Convolution* convolution = task.convolution();
+  if (convolution == nullptr || !convolution->pooled || convolution->epilogue.empty())
+    return {describe_layer(task)};
+  return {describe_layer(task), describe_one(task, true, false), describe_one(task, false, false)};
+}
+
 }  // namespace
 
 std::string describe_layer(const Task& task) {
-  constexpr std::array elements{"fp32", "tf32", "fp16", "bf16", "int8"};
-  std::string text = fmt::format("{} {} to {}", elements.at(static_cast<int>(task.input().element)),
-                                 to_string(task.input().shape), to_string(task.output.shape));
-  if (const Convolution* convolution = task.convolution()) {
-    const bool usual = convolution->window == same_3x3;
-    text += ", " + (usual ? "3x3" : describe_window(convolution->window));
-    if (convolution->groups > 1) text += fmt::format(", {} groups", convolution->groups);
-    if (convolution->pooled) text += ", pooled";
-    if (task.inputs.size() > 1) text += ", residual";
-  }
+  std::string text;
+  for (const Task& layer : task.layers())
+    text += (text.empty() ? "" : "; ") + describe_one(layer, true, true);
   return text;
 }
 
 TuningTable::Key TuningTable::Key::of(const Task& task) {
-  static const std::string kernels = fmt::format("{:016x}", kernels_fingerprint());
-  return {task.device.info.name, describe_layer(task), task.batch(), task.device.info.driver,
-          kernels};
+  return {task.device.info.name, describe_layer(task), task.batch(), task.device.info.driver};
 }
 
 std::optional<Choice> TuningTable::Entry::choice_for(const Task& task) const {
+  if (algorithm == apart && !task.members.empty()) return Choice{};
   const Algorithm* found = find_algorithm(algorithm);
-  if (found == nullptr || !found->accepts(task, settings)) return {};
-  return Choice{found, settings};
+  if (found == nullptr) return {};
+  // A setting that is newer than the entry takes the algorithm's guess.
+  Settings completed = settings;
+  if (found->objection(task).empty()) completed.merge(found->guess(task));
+  if (!found->accepts(task, completed)) return {};
+  return Choice{found, completed};
 }
 
 TuningTable TuningTable::parse(std::string_view json) {
@@ -68,9 +92,9 @@ TuningTable TuningTable::parse(std::string_view json) {
       fail("its format is not version {}", format_version);
     TuningTable table;
     for (const auto& entry : document.at("entries")) {
-      const Key key{entry.at("device"), entry.at("layer"), entry.at("batch"), entry.at("driver"),
-                    entry.at("kernels")};
-      table.entries_[key] = {entry.at("algorithm"), entry.at("settings").get<Settings>()};
+      const Key key{entry.at("device"), entry.at("layer"), entry.at("batch"), entry.at("driver")};
+      table.entries_.emplace(key, Entry{entry.at("algorithm"), entry.at("settings").get<Settings>(),
+                                        entry.value("kernels", "")});
     }
     return table;
   } catch (const nlohmann::json::exception& error) {
@@ -101,8 +125,14 @@ const TuningTable& TuningTable::shipped() {
 }
 
 std::optional<Choice> TuningTable::find(const Task& task) const {
-  const auto found = entries_.find(Key::of(task));
-  return found == entries_.end() ? std::nullopt : found->second.choice_for(task);
+  Key key = Key::of(task);
+  for (const std::string& description : descriptions_of(task)) {
+    key.layer = description;
+    for (auto [entry, end] = entries_.equal_range(key); entry != end; ++entry) {
+      if (std::optional<Choice> choice = entry->second.choice_for(task)) return choice;
+    }
+  }
+  return {};
 }
 
 std::optional<Choice> TuningTable::find_similar(const Task& task) const {
@@ -116,19 +146,25 @@ std::optional<Choice> TuningTable::find_similar(const Task& task) const {
 }
 
 void TuningTable::record(const Task& task, const Choice& choice) {
-  entries_[Key::of(task)] = {std::string(choice.algorithm->name()), choice.settings};
+  const Key key = Key::of(task);
+  entries_.erase(key);
+  entries_.emplace(key, Entry{std::string(name_of(choice)), choice.settings});
 }
 
 std::string TuningTable::to_json() const {
   std::string lines;
   for (const auto& [key, entry] : entries_) {
     const nlohmann::ordered_json line{{"device", key.device},      {"driver", key.driver},
-                                      {"kernels", key.kernels},    {"batch", key.batch},
+                                      {"kernels", entry.kernels},  {"batch", key.batch},
                                       {"layer", key.layer},        {"algorithm", entry.algorithm},
                                       {"settings", entry.settings}};
     lines += (lines.empty() ? "\n" : ",\n") + line.dump();
   }
   return fmt::format("{{\"version\": {}, \"entries\": [{}\n]}}\n", format_version, lines);
+}
+
+std::string_view name_of(const Choice& choice) {
+  return choice.algorithm != nullptr ? choice.algorithm->name() : apart;
 }
 
 std::filesystem::path default_tuning_file() {

@@ -12,7 +12,7 @@
 
 namespace cnn {
 
-/// The best measured choice for each device, layer, precision and batch.
+/// The best measured choice for each device, layer or group, precision and batch.
 class TuningTable {
  public:
   /// Throws an InputError that names the cause.
@@ -22,9 +22,9 @@ class TuningTable {
   /// The tables of tuning/, which are part of the library.
   static const TuningTable& shipped();
 
-  /// Only for the same driver, kernels and batch.
+  /// Only for the same driver and batch, and only what the algorithm still accepts.
   [[nodiscard]] std::optional<Choice> find(const Task& task) const;
-  /// For any driver and kernels, and the nearest batch within a factor of two.
+  /// For any driver, and the nearest batch within a factor of two.
   [[nodiscard]] std::optional<Choice> find_similar(const Task& task) const;
 
   void record(const Task& task, const Choice& choice);
@@ -36,24 +36,27 @@ class TuningTable {
     std::string layer;
     int batch = 0;
     std::string driver;
-    std::string kernels;
 
     static Key of(const Task& task);
-    [[nodiscard]] auto members() const { return std::tie(device, layer, batch, driver, kernels); }
+    [[nodiscard]] auto members() const { return std::tie(device, layer, batch, driver); }
     bool operator<(const Key& other) const { return std::less{}(members(), other.members()); }
   };
   struct Entry {
     std::string algorithm;
     Settings settings;
+    std::string kernels;  ///< A hash of their source. Kept for the releases that look at it.
 
     [[nodiscard]] std::optional<Choice> choice_for(const Task& task) const;
   };
 
-  std::map<Key, Entry> entries_;
+  std::multimap<Key, Entry> entries_;  ///< A file may hold one for each hash.
 };
 
 /// All about a task that bears on its speed, but for the device and the batch.
 std::string describe_layer(const Task& task);
+
+/// Its algorithm's name, or "apart".
+std::string_view name_of(const Choice& choice);
 
 /// In the user's cache folder; empty if there is none.
 std::filesystem::path default_tuning_file();

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "cnn/dataset.hpp"
-#include "graph/graph.hpp"
+#include "graph/model_data.hpp"
 #include "io/images/packed_images.hpp"
 
 // The image files that have no header: images.bin and CIFAR-10 batches.

@@ -4,7 +4,7 @@
 #include <string>
 
 #include "cnn/images.hpp"
-#include "graph/graph.hpp"
+#include "graph/model_data.hpp"
 
 namespace cnn {
 

@@ -35,17 +35,17 @@ Range to_activation(const Json& value) {
   return to_range(value);
 }
 
-void read_input(const Json& object, Graph& graph) {
+void read_input(const Json& object, ModelData& model) {
   Fields input(object);
-  graph.input = input.required("shape", to_shape);
-  if (graph.input.channels > limits::side) fail("shape: the limit is {} channels", limits::side);
+  const Shape shape = input.required("shape", to_shape);
+  if (shape.channels > limits::side) fail("shape: the limit is {} channels", limits::side);
   const auto per_channel = [&](const Json& value) {
-    if (!value.is_array()) return std::vector(graph.input.channels, to_float(value));
-    if (std::ssize(value) != graph.input.channels) fail_expecting("one for each channel", value);
+    if (!value.is_array()) return std::vector(shape.channels, to_float(value));
+    if (std::ssize(value) != shape.channels) fail_expecting("one for each channel", value);
     return list_of(to_float)(value);
   };
-  graph.normalisation = {input.required("mean", per_channel), input.required("std", per_channel)};
-  graph.calibrated_input = input.optional("calibrated", to_range);
+  model.normalisation = {input.required("mean", per_channel), input.required("std", per_channel)};
+  model.graph = Graph::taking(shape, input.optional("calibrated", to_range));
   input.refuse_others();
 }
 
@@ -78,6 +78,7 @@ void read_layers(const Json& list, Graph& graph) {
         within(fmt::format("layer {}", values.size()), [&] { return read_layer(object, values); });
     values[layer.name] = graph.append(layer);
   }
+  graph.output_last();
 }
 
 std::vector<std::string> read_classes(Fields& model, std::size_t outputs) {
@@ -93,7 +94,7 @@ Json write_layer(const Graph& graph, const Layer& layer) {
   Json object = write_operation(layer.operation);
   object["name"] = layer.name;
   for (const ValueId value : layer.inputs) {
-    object["inputs"].push_back(value == 0 ? input_name : graph.layers.at(value - 1).name);
+    object["inputs"].push_back(graph.is_input(value) ? input_name : graph.layer_of(value).name);
   }
   if (layer.clamp != Range{}) object["activation"] = write_range(layer.clamp);
   if (layer.calibrated) object["calibrated"] = write_range(*layer.calibrated);
@@ -102,25 +103,27 @@ Json write_layer(const Graph& graph, const Layer& layer) {
 
 }  // namespace
 
-Graph parse_description(std::string_view text) {
+ModelData parse_description(std::string_view text) {
   const Json root = parse_json(text);
   Fields model(root);
   if (const int version = model.required("version", to_int); version != format_version) {
     fail("its format version is {}, and this build reads version {}", version, format_version);
   }
-  Graph graph;
-  model.required("input", [&](const Json& input) { read_input(input, graph); });
-  read_layers(model.at("layers"), graph);
-  graph.class_names = read_classes(model, graph.shape_of(graph.output()).size());
+  ModelData data;
+  model.required("input", [&](const Json& input) { read_input(input, data); });
+  read_layers(model.at("layers"), data.graph);
+  data.logits = data.graph.last();
+  data.class_names = read_classes(model, data.graph.shape_of(data.logits).size());
   model.refuse_others();
-  return graph;
+  return data;
 }
 
-std::string describe(const Graph& graph) {
-  Json input{{"shape", write_shape(graph.input)},
-             {"mean", graph.normalisation.mean},
-             {"std", graph.normalisation.deviation}};
-  if (graph.calibrated_input) input["calibrated"] = write_range(*graph.calibrated_input);
+std::string describe(const ModelData& model) {
+  const Graph graph = model.logits_graph();
+  Json input{{"shape", write_shape(model.image_shape())},
+             {"mean", model.normalisation.mean},
+             {"std", model.normalisation.deviation}};
+  if (const auto& range = graph.calibrated(0)) input["calibrated"] = write_range(*range);
 
   Json layers = Json::array();
   std::set<std::string> names{input_name};
@@ -130,7 +133,7 @@ std::string describe(const Graph& graph) {
   }
   return dump_json({{"version", format_version},
                     {"input", input},
-                    {"classes", graph.class_names},
+                    {"classes", model.class_names},
                     {"layers", layers}});
 }
 

@@ -3,14 +3,14 @@
 #include <string>
 #include <string_view>
 
-#include "graph/graph.hpp"
+#include "graph/model_data.hpp"
 
 namespace cnn {
 
-/// Makes a graph, still without parameters, from the JSON of docs/formats.md.
-Graph parse_description(std::string_view text);
+/// Makes a model, still without parameters, from the JSON of docs/formats.md.
+ModelData parse_description(std::string_view text);
 
-/// The JSON for all of `graph` but its parameters.
-std::string describe(const Graph& graph);
+/// The JSON for all of a classifier but its parameters.
+std::string describe(const ModelData& model);
 
 }  // namespace cnn

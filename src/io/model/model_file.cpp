@@ -3,9 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "graph/check.hpp"
 #include "graph/fuse.hpp"
-
 #include "io/file/file_error.hpp"
 #include "io/file/limits.hpp"
 #include "io/model/description.hpp"
@@ -16,7 +14,7 @@
 namespace cnn {
 namespace {
 
-Graph read_description(const std::filesystem::path& path) {
+ModelData read_description(const std::filesystem::path& path) {
   const std::string text = InputFile(path).contents(limits::json_bytes);
   return within(path.string(), [&] { return parse_description(text); });
 }
@@ -25,8 +23,9 @@ bool same_convolution(const Layer& one, const Layer& other) {
   const auto* left = std::get_if<Convolution>(&one.operation);
   const auto* right = std::get_if<Convolution>(&other.operation);
   return left != nullptr && right != nullptr && left->window == right->window &&
-         left->groups == right->groups && left->pooled == right->pooled &&
-         one.shape == other.shape && one.inputs == other.inputs && one.clamp == other.clamp;
+         left->groups == right->groups && left->pooled == right->pooled && left->prologue.empty() &&
+         left->epilogue.empty() && one.shape == other.shape && one.inputs == other.inputs &&
+         one.clamp == other.clamp;
 }
 
 bool same_normalisation(const Normalisation& one, const Normalisation& other) {
@@ -35,15 +34,15 @@ bool same_normalisation(const Normalisation& one, const Normalisation& other) {
          std::ranges::equal(one.deviation, other.deviation, near);
 }
 
-/// Empty if raw weights of `graph` would be read back as the same network.
-std::string difference_between(const Graph& graph, const Graph& usual) {
-  if (graph.input != usual.input) return "in its input";
-  if (!graph.normalisation.assumed &&
-      !same_normalisation(graph.normalisation, usual.normalisation)) {
+/// Empty if raw weights of `model` would be read back as the same network.
+std::string difference_between(const ModelData& model, const ModelData& usual) {
+  if (model.image_shape() != usual.image_shape()) return "in its input";
+  if (!model.normalisation.assumed &&
+      !same_normalisation(model.normalisation, usual.normalisation)) {
     return "in its normalisation";
   }
-  const std::vector<Layer> layers = fuse(graph).graph.layers;
-  const std::vector<Layer> usual_layers = fuse(usual).graph.layers;
+  const std::vector<Layer> layers = fuse(model.logits_graph()).graph.layers;
+  const std::vector<Layer> usual_layers = fuse(usual.graph).graph.layers;
   const auto first = std::ranges::mismatch(layers, usual_layers, same_convolution).in1;
   if (first != layers.end()) return "at layer " + first->name;
   return layers.size() == usual_layers.size() ? "" : "in its number of layers";
@@ -51,36 +50,36 @@ std::string difference_between(const Graph& graph, const Graph& usual) {
 
 }  // namespace
 
-Graph read_model(const std::filesystem::path& weights, const std::filesystem::path& description,
-                 const std::filesystem::path& usual_description) {
+ModelData read_model(const std::filesystem::path& weights, const std::filesystem::path& description,
+                     const std::filesystem::path& usual_description) {
   for (const auto& path : {weights, description}) {
     if (extension_of(path) != ".onnx") continue;
     if (description.empty()) return read_onnx(path);
     fail("{}: an ONNX model holds its own layers and weights, so give it alone", path.string());
   }
-  std::optional<Graph> network;
+  std::optional<ModelData> network;
 
   if (!description.empty()) network = read_description(description);
 
   const InputFile file(weights);
-  Graph graph;
+  ModelData model;
   if (is_safetensors(file)) {
-    graph = read_safetensors(file, std::move(network));
+    model = read_safetensors(file, std::move(network));
   } else {
-    graph = network ? std::move(*network) : read_description(usual_description);
-    read_raw_weights(file, graph);
+    model = network ? std::move(*network) : read_description(usual_description);
+    read_raw_weights(file, model.graph);
   }
   const std::string files = description.empty()
                                 ? file.name()
                                 : fmt::format("{} with {}", description.string(), file.name());
-  within(files, [&] { check_complete(graph); });
-  return graph;
+  within(files, [&] { model.check(); });
+  return model;
 }
 
-void check_readable(const std::filesystem::path& path, const Graph& graph,
+void check_readable(const std::filesystem::path& path, const ModelData& model,
                     const std::filesystem::path& usual_description) {
-  if (graph.onnx_files.empty() || extension_of(path) == ".safetensors") return;
-  const std::string difference = difference_between(graph, read_description(usual_description));
+  if (model.onnx_files.empty() || extension_of(path) == ".safetensors") return;
+  const std::string difference = difference_between(model, read_description(usual_description));
   if (difference.empty()) return;
   fail(
       "{}: raw weights are read as the course's VGG-16, which has a ReLU after every layer, the "
@@ -88,12 +87,12 @@ void check_readable(const std::filesystem::path& path, const Graph& graph,
       path.string(), difference);
 }
 
-void write_model(const std::filesystem::path& path, const Graph& graph, WeightType type) {
+void write_model(const std::filesystem::path& path, const ModelData& model, WeightType type) {
   OutputFile file(path);
   if (extension_of(path) == ".safetensors") {
-    write_safetensors(file, graph, type);
+    write_safetensors(file, model, type);
   } else if (type == WeightType::float32) {
-    write_raw_weights(file, graph);
+    write_raw_weights(file, model.logits_graph());
   } else {
     fail("{}: raw weights are float32; int8 needs a .safetensors file", path.string());
   }

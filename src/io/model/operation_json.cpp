@@ -131,7 +131,9 @@ Json write_windowed(std::string_view op, const Window& window) {
 }
 
 Json write(const Convolution& convolution) {
-  if (convolution.pooled) fail("a fused graph cannot be saved");
+  if (convolution.pooled || !convolution.prologue.empty() || !convolution.epilogue.empty()) {
+    fail("a fused graph cannot be saved");
+  }
   Json layer = write_windowed("conv", convolution.window);
   layer["outputs"] = convolution.outputs;
   layer["groups"] = convolution.groups;

@@ -88,7 +88,7 @@ class Reader {
     header_ = within(file.name(), [&] { return parse_header(text, file.size() - data_start_); });
   }
 
-  [[nodiscard]] Graph described_network() const {
+  [[nodiscard]] ModelData described_network() const {
     return within(file_->name(), [&] {
       if (!header_.description) fail(Missing::description, "it does not describe its network");
       return parse_description(*header_.description);
@@ -172,18 +172,19 @@ bool is_safetensors(const InputFile& file) {
          extension_of(file.path()) == ".safetensors";
 }
 
-Graph read_safetensors(const InputFile& file, std::optional<Graph> network) {
+ModelData read_safetensors(const InputFile& file, std::optional<ModelData> network) {
   Reader reader(file);
-  Graph graph = network ? std::move(*network) : reader.described_network();
-  for (const NamedTensor& tensor : tensors_of(graph)) {
+  ModelData model = network ? std::move(*network) : reader.described_network();
+  for (const NamedTensor& tensor : tensors_of(model.graph)) {
     *tensor.values = share(reader.take_expanded(tensor));
   }
   reader.refuse_untaken();
-  return graph;
+  return model;
 }
 
-void write_safetensors(OutputFile& file, Graph graph, WeightType type) {
-  Json header{{metadata_key, {{description_key, describe(graph)}}}};
+void write_safetensors(OutputFile& file, const ModelData& model, WeightType type) {
+  Graph graph = model.logits_graph();
+  Json header{{metadata_key, {{description_key, describe(model)}}}};
   std::vector<std::span<const std::byte>> blocks;
   std::size_t offset = 0;
   const auto add = [&](const NamedTensor& tensor, std::string_view dtype, const auto& values) {

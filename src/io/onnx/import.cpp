@@ -110,24 +110,37 @@ void check_outline(const OnnxFile& file) {
   }
 }
 
-/// The graph's value that holds the logits in order. A last softmax over them all is implied.
-ValueId place_logits(Builder& builder, Value output) {
-  if (output.constant) fail("its output does not depend on its input");
-  if (output.batch_axis != 0) fail("its output does not have the batch as its first axis");
-  const Graph& graph = builder.graph();
-  if (output.stored > 0) {
-    const Layer& last = graph.layers[output.stored - 1];
-    if (std::holds_alternative<Softmax>(last.operation) &&
-        last.shape == Shape{output.size(), 1, 1}) {
-      output.stored = last.inputs.front();
-    }
-  }
-  builder.begin_node("output");
-  const ValueId logits = builder.place_flat(output);
-  return logits > 0 ? logits : builder.emit(Activation{}, {logits});
+/// Whether `output` is a softmax over all of its values.
+bool is_probabilities(const Graph& graph, const Value& output) {
+  if (graph.is_input(output.stored)) return false;
+  const Layer& last = graph.layer_of(output.stored);
+  return std::holds_alternative<Softmax>(last.operation) &&
+         last.shape == Shape{output.size(), 1, 1};
 }
 
-Graph import_graph(const OnnxFile& file, Budget& budget) {
+/// A layer's output that holds `output` in order.
+ValueId place_output(Builder& builder, const Value& output) {
+  const ValueId placed = builder.place_flat(output);
+  return builder.graph().is_input(placed) ? builder.emit(Activation{}, {placed}) : placed;
+}
+
+/// Gives the graph two outputs: the file's own, then the logits, which may be the same value.
+void add_outputs(Builder& builder, const std::string& name, Value output) {
+  if (output.constant) fail("its output does not depend on its input");
+  if (output.batch_axis != 0) fail("its output does not have the batch as its first axis");
+  Graph& graph = builder.graph();
+  builder.begin_node("output");
+  std::optional<Operation> softmax;
+  if (is_probabilities(graph, output)) {
+    softmax = graph.layer_of(output.stored).operation;
+    output.stored = graph.layer_of(output.stored).inputs.front();
+  }
+  const ValueId logits = place_output(builder, output);
+  graph.outputs = {{softmax ? builder.emit(*softmax, {logits}) : logits, name, output.dims},
+                   {logits}};
+}
+
+ModelData import_model(const OnnxFile& file, Budget& budget) {
   check_outline(file);
   const ImageInput input = find_image_input(file);
   check_shape(input.shape);
@@ -136,25 +149,33 @@ Graph import_graph(const OnnxFile& file, Budget& budget) {
   // A model that takes bytes does its own scaling.
   const bool takes_bytes = file.inputs.front().bytes;
   const auto per_channel = [&](float value) { return std::vector(input.shape.channels, value); };
-  Graph graph{input.shape, {per_channel(0), per_channel(takes_bytes ? 1 : 255), !takes_bytes}};
+  Graph graph{{{input.shape,
+                {},
+                file.inputs.front().name,
+                input.value.dims,
+                input.value.view != View::whole(input.shape.size())}}};
   Builder builder(graph, budget);
-  graph = fold(graph, place_logits(builder, Translation(file, input, builder).run()));
-  graph.class_names = numbered_classes(graph.shape_of(graph.output()).size());
-  graph.onnx_files = file.side_files;
-  check_complete(graph);
-  return graph;
+  add_outputs(builder, file.outputs.front(), Translation(file, input, builder).run());
+
+  ModelData model{fold(graph), {per_channel(0), per_channel(takes_bytes ? 1 : 255), !takes_bytes}};
+  model.logits = model.graph.outputs.back().value;
+  model.graph.outputs.pop_back();
+  model.class_names = numbered_classes(model.graph.shape_of(model.logits).size());
+  model.onnx_files = file.side_files;
+  model.check();
+  return model;
 }
 
 }  // namespace
 }  // namespace cnn::importer
 
-cnn::Graph cnn::read_onnx(const std::filesystem::path& path) {
+cnn::ModelData cnn::read_onnx(const std::filesystem::path& path) {
   std::string bytes = InputFile(path).contents(std::numeric_limits<int>::max());
-  Graph graph = within(path.string(), [&] {
+  ModelData model = within(path.string(), [&] {
     importer::Budget budget;
     const auto folder = std::filesystem::absolute(path).parent_path();
-    return importer::import_graph(importer::parse_file(std::move(bytes), folder, budget), budget);
+    return importer::import_model(importer::parse_file(std::move(bytes), folder, budget), budget);
   });
-  graph.onnx_files.push_back(path.string());
-  return graph;
+  model.onnx_files.push_back(path.string());
+  return model;
 }

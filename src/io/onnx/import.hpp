@@ -2,11 +2,11 @@
 
 #include <filesystem>
 
-#include "graph/graph.hpp"
+#include "graph/model_data.hpp"
 
 namespace cnn {
 
-/// Reads a complete graph from an ONNX file, as docs/onnx.md describes.
-Graph read_onnx(const std::filesystem::path& path);
+/// Reads a complete model from an ONNX file, as docs/onnx.md describes.
+ModelData read_onnx(const std::filesystem::path& path);
 
 }  // namespace cnn

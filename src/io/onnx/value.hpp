@@ -11,7 +11,6 @@
 
 namespace cnn::importer {
 
-using Dims = std::vector<int>;
 using Axes = std::vector<int>;
 
 /// Such as "[1, 3, 32, 32]".

@@ -1,7 +1,5 @@
 #include "ops/base/algorithm.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <array>
 
@@ -11,6 +9,7 @@ namespace cnn {
 
 std::span<const Algorithm* const> all_algorithms() {
   static const std::array list{
+      &nvidia_chain(),           //
       &nvidia_wgmma(),           //
       &nvidia_mma(),             //
       &cpu_winograd(),           //
@@ -44,12 +43,16 @@ bool Algorithm::accepts(const Task& task, const Settings& settings) const {
   return std::ranges::equal(settings, space, is_listed) && allows(task, settings);
 }
 
-std::string to_string(const Settings& settings) {
-  std::string text;
-  for (const auto& [name, value] : settings) {
-    text += fmt::format("{}{}={}", text.empty() ? "" : " ", name, value);
-  }
-  return text;
+std::optional<Task> claimed_group(const Algorithm& algorithm, std::span<const Member> layers) {
+  const std::size_t length = closed_length(layers.first(algorithm.claim(layers)));
+  if (length < 2) return {};
+  Task group = group_of(layers.first(length));
+  return algorithm.objection(group).empty() ? std::optional(std::move(group)) : std::nullopt;
+}
+
+std::string GroupAlgorithm::objection(const Task& task) const {
+  const bool claimed = !task.members.empty() && claim(task.members) == task.members.size();
+  return claimed ? "" : "it runs only groups of layers of its own kind";
 }
 
 }  // namespace cnn

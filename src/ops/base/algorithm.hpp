@@ -1,56 +1,32 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include "device/capabilities.hpp"
-#include "graph/graph.hpp"
 #include "ops/base/recipe.hpp"
-#include "ops/base/tensor.hpp"
+#include "ops/base/task.hpp"
 
 namespace cnn {
 
-/// One fused layer to be run on one device. Its tensors' layouts count only in prepare().
-struct Task {
-  Capabilities device;
-  Layer layer;
-  std::vector<Tensor> inputs;
-  Tensor output;
-
-  [[nodiscard]] const Tensor& input() const { return inputs.front(); }
-  [[nodiscard]] int batch() const { return output.images; }
-  [[nodiscard]] bool is_integer() const { return input().element == Element::u8; }
-  /// Null for any other operation.
-  [[nodiscard]] const Convolution* convolution() const {
-    return std::get_if<Convolution>(&layer.operation);
-  }
-};
-
-/// Tile sizes and the like. Each reaches the kernel as a macro of the same name in capitals.
-using Settings = std::map<std::string, int>;
 /// The values that the tuner may give each setting.
 using SearchSpace = std::map<std::string, std::vector<int>>;
 
-/// Such as "rows=6 vectors=4".
-std::string to_string(const Settings& settings);
-
-/// One of several consecutive layers that run as one launch.
-struct Link {
-  Task task;
-  Settings settings;
-  std::vector<int> inputs;  ///< Which of the chain's buffers hold them, and the output.
-  int output = 0;
-};
-
-/// One way to run some kinds of layer. All but objection() are asked only of tasks that it takes.
+/// One way to run some kinds of layer, or of group. All but claim() and objection() are asked only
+/// of tasks that it takes.
 class Algorithm {
  public:
   virtual ~Algorithm() = default;
 
   [[nodiscard]] virtual std::string_view name() const = 0;
+  /// How many of `layers`, from the first on, it could run as one step; 0 for an algorithm of
+  /// single layers. The planner keeps the part of which only the last output is read from outside.
+  [[nodiscard]] virtual std::size_t claim(std::span<const Member> /*layers*/) const { return 0; }
+  /// Whether it runs each member of a group as that member's own choice says.
+  [[nodiscard]] virtual bool keeps_choices() const { return false; }
   /// Why it cannot run the task; empty if it can.
   [[nodiscard]] virtual std::string objection(const Task& task) const = 0;
   /// The rule of thumb: false leaves the task to an algorithm further down the list.
@@ -77,16 +53,18 @@ class Algorithm {
 
   [[nodiscard]] virtual Recipe prepare(const Task& task, const Settings& settings) const = 0;
 
-  /// Whether the task is so short that it should share a launch with its neighbours.
-  [[nodiscard]] virtual bool chains(const Task& /*task*/, const Settings& /*settings*/) const {
-    return false;
-  }
-  /// The recipe's inputs are the chain's buffers.
-  [[nodiscard]] virtual Recipe prepare_chain(std::span<const Link> /*links*/) const { return {}; }
-
   /// Whether settings from anywhere, such as a file, are valid for the task.
   [[nodiscard]] bool accepts(const Task& task, const Settings& settings) const;
 };
+
+/// An algorithm that takes just the groups that it claims.
+class GroupAlgorithm : public Algorithm {
+ public:
+  [[nodiscard]] std::string objection(const Task& task) const final;
+};
+
+/// The group that an algorithm would run, from the first of `layers` on.
+std::optional<Task> claimed_group(const Algorithm& algorithm, std::span<const Member> layers);
 
 /// In the order in which an untuned plan considers them.
 std::span<const Algorithm* const> all_algorithms();

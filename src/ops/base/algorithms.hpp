@@ -2,9 +2,11 @@
 
 #include "ops/base/algorithm.hpp"
 
-// Each is defined in the file of its name, and runs the kernels of that name in cl/.
+// Each is defined in the file of its name, and runs the kernels of that name in cl/. Arithmetic,
+// scales and activations share `elementwise`.
 namespace cnn {
 
+const Algorithm& nvidia_chain();
 const Algorithm& nvidia_wgmma();
 const Algorithm& nvidia_mma();
 const Algorithm& cpu_winograd();

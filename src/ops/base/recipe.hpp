@@ -25,13 +25,18 @@ struct Constant {
   int index = 0;
 };
 struct OverflowFlag {};
-struct StepNumber {};
+/// What a kernel writes to the flag: the value of its first layer.
+struct LayerNumber {};
 struct ImageCount {};
+/// For what would otherwise make two programs of one.
+struct Number {
+  int value = 0;
+};
 }  // namespace argument
 
-using Argument =
-    std::variant<argument::Input, argument::Output, argument::Scratch, argument::Constant,
-                 argument::OverflowFlag, argument::StepNumber, argument::ImageCount>;
+using Argument = std::variant<argument::Input, argument::Output, argument::Scratch,
+                              argument::Constant, argument::OverflowFlag, argument::LayerNumber,
+                              argument::ImageCount, argument::Number>;
 
 /// A number that depends on how many images a batch holds.
 using PerBatch = std::function<std::size_t(std::size_t images)>;

@@ -46,10 +46,10 @@ std::string literal(float value) {
 std::string literal(const Tensor& tensor) {
   // Other layouts do not depend on the batch, so that one built kernel serves every size.
   const bool tiled = tensor.layout.order == Layout::Order::image_tiled;
-  return fmt::format("((Tensor){{{}, {}, {}, {}, {}, {}, {}, {}, {}, {}}})",
+  return fmt::format("((Tensor){{{}, {}, {}, {}, {}, {}, {}, {}, {}, {}, {}}})",
                      static_cast<int>(tensor.element), static_cast<int>(tensor.layout.order),
-                     tensor.shape.channels, tensor.stored_channels(), tensor.shape.height,
-                     tensor.shape.width, tiled ? tensor.stored_images() : 0,
+                     tensor.shape.channels, tensor.stored_channels(), tensor.pitch(),
+                     tensor.shape.height, tensor.shape.width, tiled ? tensor.stored_images() : 0,
                      literal(tensor.quantisation.scale), literal(1 / tensor.quantisation.scale),
                      tensor.quantisation.zero_point);
 }
@@ -82,18 +82,21 @@ Source& Source::define_code(const std::string& name, std::string code) {
   return *this;
 }
 
-std::string Source::text_of(std::string_view file, std::string_view repeated,
-                            std::span<const Source> repeats) const {
+std::string Source::text_of(std::string_view file) const { return joined({this, 1}, {}, file); }
+
+std::string Source::joined(std::span<const Source> parts, std::string_view repeated,
+                           std::string_view file) {
   std::string text;
-  for (const auto& [name, code] : macros_) text += fmt::format("#define {} {}\n", name, code);
   std::set<std::string_view> included;
-  for (const Source& repeat : repeats) {
-    for (const auto& [name, code] : repeat.macros_)
-      text += fmt::format("#undef {0}\n#define {0} {1}\n", name, code);
+  for (const Source& part : parts) {
+    for (const auto& [name, code] : part.macros_) {
+      if (&part != &parts.front())
+        text += fmt::format("#undef {}\n", name.substr(0, name.find('(')));
+      text += fmt::format("#define {} {}\n", name, code);
+    }
     included.erase(repeated);
-    append_once(repeated, included, text);
+    append_once(&part == &parts.back() ? file : repeated, included, text);
   }
-  append_once(file, included, text);
   return text;
 }
 
@@ -118,12 +121,6 @@ Launch launch_over(const Capabilities& device, std::string kernel, PerBatch indi
 PerBatch vectors_of(const Capabilities& device, const Tensor& tensor) {
   const std::size_t each = tensor.shape.pixels() * tensor.stored_channels() / vector_width(device);
   return [each](std::size_t images) { return images * each; };
-}
-
-std::size_t kernels_fingerprint() {
-  std::string all;
-  for (const auto& [name, text] : kernel_files()) all += text;
-  return std::hash<std::string>{}(all);
 }
 
 }  // namespace cnn

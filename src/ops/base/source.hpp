@@ -30,10 +30,12 @@ class Source {
   /// `code` must come from this program, never from a user's file.
   Source& define_code(const std::string& name, std::string code);
 
-  /// The macros, then the file with its includes in place. Between them comes `repeated`, once
-  /// under the macros of each of `repeats`.
-  [[nodiscard]] std::string text_of(std::string_view file, std::string_view repeated = {},
-                                    std::span<const Source> repeats = {}) const;
+  /// The macros, then the file with its includes in place.
+  [[nodiscard]] std::string text_of(std::string_view file) const;
+  /// The kernel of a group: `repeated` under the macros of each part but the last, then `file`
+  /// under those of the last. A macro holds until a later part defines it anew.
+  static std::string joined(std::span<const Source> parts, std::string_view repeated,
+                            std::string_view file);
 
  private:
   std::map<std::string, std::string> macros_;
@@ -49,8 +51,5 @@ Launch launch_over(const Capabilities& device, std::string kernel, PerBatch indi
                    std::vector<Argument> arguments);
 /// One index for each vector of `tensor`.
 PerBatch vectors_of(const Capabilities& device, const Tensor& tensor);
-
-/// Changes whenever any kernel does.
-std::size_t kernels_fingerprint();
 
 }  // namespace cnn

@@ -1,5 +1,7 @@
 #include "ops/base/tensor.hpp"
 
+#include <fmt/core.h>
+
 #include <array>
 #include <cstring>
 
@@ -29,6 +31,20 @@ Element element_of(Precision precision) {
   constexpr std::array elements{Element::f32, Element::tf32, Element::f16, Element::bf16,
                                 Element::u8};
   return elements.at(static_cast<std::size_t>(precision));
+}
+
+std::string_view to_string(Element element) {
+  return to_string(all_precisions.at(static_cast<std::size_t>(element)));
+}
+
+std::string to_string(const Tensor& tensor) {
+  constexpr std::array orders{"planar", "channels-last", "image-tiled"};
+  std::string text = fmt::format("{} {}, {}", to_string(tensor.element), to_string(tensor.shape),
+                                 orders.at(static_cast<std::size_t>(tensor.layout.order)));
+  if (tensor.whole_channels > 0)
+    return fmt::format("{} at {} of {}", text, tensor.first_channel, tensor.pitch());
+  return tensor.pitch() == tensor.shape.channels ? text
+                                                 : fmt::format("{} in {}", text, tensor.pitch());
 }
 
 int size_of(Element element) {
@@ -83,7 +99,7 @@ int Tensor::stored_images() const {
   return layout.order == Layout::Order::image_tiled ? round_up(images, largest_image_tile) : images;
 }
 
-std::size_t Tensor::size() const { return shape.pixels() * stored_channels() * stored_images(); }
+std::size_t Tensor::size() const { return shape.pixels() * pitch() * stored_images(); }
 
 std::size_t Tensor::offset_of(int image, int channel, int y, int x) const {
   const std::size_t pixel = static_cast<std::size_t>(y) * shape.width + x;
@@ -91,7 +107,7 @@ std::size_t Tensor::offset_of(int image, int channel, int y, int x) const {
     return image * shape.size() + channel * shape.pixels() + pixel;
   }
   if (layout.order == Layout::Order::channels_last) {
-    return (image * shape.pixels() + pixel) * stored_channels() + channel;
+    return (image * shape.pixels() + pixel) * pitch() + first_channel + channel;
   }
   const int piece = piece_bytes / size_of(element);
   const int chunk = std::min(4 * piece, stored_channels());

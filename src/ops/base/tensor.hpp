@@ -2,6 +2,8 @@
 
 #include <cstddef>
 #include <span>
+#include <string>
+#include <string_view>
 
 #include "cnn/precision.hpp"
 #include "cnn/shape.hpp"
@@ -38,6 +40,8 @@ struct Layout {
 
 inline constexpr Layout planar{Layout::Order::planar, 1};
 inline constexpr Layout channels_last{};
+/// Channels-last without padding, as callers hold it.
+inline constexpr Layout interleaved{Layout::Order::channels_last, 1};
 Layout image_tiled(Element element);
 /// Channels-last, padded to one piece only: for pixels as small as a picture's.
 Layout narrow(Element element);
@@ -48,8 +52,16 @@ struct Tensor {
   Element element = Element::f32;
   Layout layout;
   Quantisation quantisation;
+  /// For part of a channels-last concatenation: the whole's stored channels, and its place in them.
+  /// Kernels read only parts that start at 0, and are told at launch where their output starts.
+  int whole_channels = 0;
+  int first_channel = 0;
 
   [[nodiscard]] int stored_channels() const;
+  /// From one pixel to the next, in elements, if it is channels-last.
+  [[nodiscard]] int pitch() const {
+    return whole_channels > 0 ? whole_channels : stored_channels();
+  }
   [[nodiscard]] int stored_images() const;
   /// In elements, padding included.
   [[nodiscard]] std::size_t size() const;
@@ -69,5 +81,9 @@ struct Tensor {
   }
   bool operator==(const Tensor&) const = default;
 };
+
+/// Such as "fp16 64x56x56, channels-last".
+std::string to_string(const Tensor& tensor);
+std::string_view to_string(Element element);
 
 }  // namespace cnn

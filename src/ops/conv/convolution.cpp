@@ -7,12 +7,46 @@
 #include "core/arithmetic.hpp"
 #include "core/fail.hpp"
 #include "core/narrow_float.hpp"
+#include "graph/elementwise.hpp"
+#include "ops/base/elementwise.hpp"
 
 namespace cnn {
 namespace {
 
+/// Whether the sums go straight to the output's scale. Otherwise the epilogue takes real values.
+bool stays_quantised(const Task& task) {
+  return task.is_integer() && only_adds(task.convolution()->epilogue);
+}
+
 IntegerFilter integer_filter(const Task& task) {
-  return quantise(*task.convolution(), task.input().quantisation, task.output.quantisation);
+  return quantise(*task.convolution(), task.input().quantisation,
+                  stays_quantised(task) ? task.output.quantisation : Quantisation{});
+}
+
+/// Both lists as code. Their constants follow the arrays of ChannelParameters.
+struct Lists {
+  explicit Lists(const Task& task)
+      : writer(task, 3UL * task.output.stored_channels()),
+        prologue(writer.on_real_values(task.convolution()->prologue, task.input())) {
+    const ElementwiseList& list = task.convolution()->epilogue;
+    epilogue = stays_quantised(task)
+                   ? writer.on_stored_values(list, task.output)
+                   : writer.on_real_values(list, task.output) +
+                         fmt::format("x = QUANTISE({}, x);", literal(task.output));
+  }
+
+  ListWriter writer;
+  std::string prologue;
+  std::string epilogue;
+};
+
+std::string layer_literal(const Task& task) {
+  const Quantisation& quantisation = task.output.quantisation;
+  return fmt::format("((Convolution){{{}, {}, {}, {:d}, {}, {}}})", literal(task.input()),
+                     literal(task.output), literal(task.convolution()->window),
+                     task.convolution()->pooled,
+                     literal(quantisation.quantise(task.layer.clamp.low)),
+                     literal(quantisation.quantise(task.layer.clamp.high)));
 }
 
 Parameters weights_to_store(const Task& task) {
@@ -66,27 +100,23 @@ double padding_share(const Task& task) {
 }
 
 std::vector<Layout> narrow_or_channels_last(const Task& task, int input) {
-  if (input > 0 || !task.input().fits_one_piece()) return {channels_last};
+  // A prologue takes whole vectors, which on a CPU are longer than a piece.
+  if (input > 0 || !task.input().fits_one_piece() || !task.convolution()->prologue.empty()) {
+    return {channels_last};
+  }
   return {narrow(task.input().element), channels_last};
 }
 
-std::string layer_literal(const Task& task) {
-  const Quantisation& quantisation = task.output.quantisation;
-  const Tensor& residual = task.inputs.back();
-  return fmt::format("((Convolution){{{}, {}, {}, {}, {:d}, {:d}, {}, {}, {}}})",
-                     literal(task.input()), literal(residual), literal(task.output),
-                     literal(task.convolution()->window), task.inputs.size() > 1,
-                     task.convolution()->pooled,
-                     literal(quantisation.quantise(task.layer.clamp.low)),
-                     literal(quantisation.quantise(task.layer.clamp.high)),
-                     literal(residual.quantisation.scale / quantisation.scale));
-}
-
 Source convolution_source(const Task& task, const Settings& settings) {
-  return Source(task.device)
+  const Lists lists(task);
+  Source source(task.device);
+  return define_operands(source, task)
       .define(settings)
       .define("INTEGER", task.is_integer())
-      .define_code("LAYER", layer_literal(task));
+      .define_code("LAYER", layer_literal(task))
+      .define("HAS_PROLOGUE", !lists.prologue.empty())
+      .define_code("PROLOGUE(x, buffers, cell, channel)", "{ " + lists.prologue + " }")
+      .define_code("EPILOGUE(x, buffers, cell, channel)", "{ " + lists.epilogue + " }");
 }
 
 Parameters integer_weights(const Task& task) {
@@ -96,8 +126,10 @@ Parameters integer_weights(const Task& task) {
 
 Constant channel_parameters(const Task& task) {
   const std::size_t stored = task.output.stored_channels();
-  const auto fill = [task, stored](std::span<std::byte> data) {
+  const ListWriter lists = Lists(task).writer;
+  const auto fill = [task, stored, lists](std::span<std::byte> data) {
     std::ranges::fill(data, std::byte{});
+    lists.write_constants(data);
     const auto put_section = [&](int section, const auto& values) {
       std::memcpy(&data[section * stored * sizeof(float)], values.data(),
                   values.size() * sizeof(float));
@@ -119,17 +151,34 @@ Constant channel_parameters(const Task& task) {
     put_section(1, filter.scale);
     put_section(2, sum_offsets);
   };
-  return {3 * stored * sizeof(float), fill};
+  return {lists.size() * sizeof(float), fill};
 }
 
 std::vector<Argument> convolution_arguments(const Task& task, argument::Constant parameters,
                                             std::initializer_list<Argument> more) {
-  using namespace argument;
-  const Input residual{static_cast<int>(task.inputs.size()) - 1};
-  std::vector<Argument> arguments{Input{},        residual,     Output{},    parameters,
-                                  OverflowFlag{}, StepNumber{}, ImageCount{}};
+  std::vector<Argument> arguments = layer_arguments(task);
+  arguments.emplace_back(parameters);
   for (const Argument& another : more) arguments.push_back(another);
   return arguments;
+}
+
+Bundle Bundle::of(const Task& task, int output_multiple, int input_multiple) {
+  const int groups = task.convolution()->groups;
+  const int inputs = task.input().shape.channels / groups;
+  const int outputs = task.output.shape.channels / groups;
+  const int taken = std::lcm(output_multiple / std::gcd(outputs, output_multiple),
+                             input_multiple / std::gcd(inputs, input_multiple));
+  if (taken < groups && groups % taken == 0)
+    return {taken * inputs, taken * outputs, groups / taken};
+  return {task.input().stored_channels(), task.output.shape.channels, 1};
+}
+
+Source& Bundle::define_in(Source& source) const {
+  return source.define("BUNDLE_INPUTS", inputs)
+      .define_code("FIRST_INPUT(output)", count == 1
+                                              ? "0"
+                                              : fmt::format("(min((uint)(output) / {}, {}u) * {})",
+                                                            outputs, count - 1, inputs));
 }
 
 WeightWriter::WeightWriter(const Task& task, std::span<std::byte> packed)
@@ -137,6 +186,7 @@ WeightWriter::WeightWriter(const Task& task, std::span<std::byte> packed)
       packed_(packed),
       weights_(weights_to_store(task)),
       outputs_(task.convolution()->outputs),
+      group_outputs_(outputs_ / task.convolution()->groups),
       inputs_(task.input().shape.channels / task.convolution()->groups),
       taps_(tap_count(task)) {}
 

@@ -25,18 +25,29 @@ double padding_share(const Task& task);
 /// For an algorithm that reads a picture's few channels unpadded, and all else channels-last.
 std::vector<Layout> narrow_or_channels_last(const Task& task, int input);
 
-/// The task as a `Convolution` of cl/conv/convolution.h.
-std::string layer_literal(const Task& task);
-/// Defines LAYER, INTEGER and the settings.
+/// Defines the settings, and the macros that cl/conv/convolution.h lists.
 Source convolution_source(const Task& task, const Settings& settings);
 
 /// The weights, quantised to int8.
 Parameters integer_weights(const Task& task);
-/// Biases and, for integers, what requantisation needs.
+/// Biases, the lists' constants and, for integers, what requantisation needs.
 Constant channel_parameters(const Task& task);
 /// CONVOLUTION_PARAMETERS, then `more`.
 std::vector<Argument> convolution_arguments(const Task& task, argument::Constant parameters,
                                             std::initializer_list<Argument> more);
+
+/// Neighbouring groups of a convolution, taken as one dense product whose other weights are zero.
+struct Bundle {
+  int inputs;
+  int outputs;
+  int count;  ///< In the layer.
+
+  /// The fewest groups whose channels are multiples of these; failing that, the whole layer.
+  static Bundle of(const Task& task, int output_multiple, int input_multiple);
+
+  /// Defines BUNDLE_INPUTS, and FIRST_INPUT(output): where an output's bundle starts to read.
+  Source& define_in(Source& source) const;
+};
 
 /// Writes a convolution's weights one after another, as the type of its input.
 class WeightWriter {
@@ -50,12 +61,19 @@ class WeightWriter {
     write_element(element_, packed_, written_++, inside ? (*weights_)[index] : 0);
   }
 
+  /// `input` counts within the output's bundle.
+  void put(const Bundle& bundle, int output, int input, int tap) {
+    const int own = input - output % bundle.outputs / group_outputs_ * inputs_;
+    put(output, own < 0 ? inputs_ : own, tap);
+  }
+
  private:
   Element element_;
   std::span<std::byte> packed_;
   std::size_t written_ = 0;
   Parameters weights_;
   int outputs_;
+  int group_outputs_;
   int inputs_;
   int taps_;
 };

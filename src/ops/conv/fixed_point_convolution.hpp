@@ -3,7 +3,6 @@
 #include <cstdint>
 #include <vector>
 
-#include "cnn/convolution.hpp"
 #include "ops/conv/grouped_tile.hpp"
 
 namespace cnn {
@@ -12,7 +11,14 @@ namespace cnn {
 /// not in the list of algorithms. The layer's weights are whole numbers, less their zero point.
 class FixedPointConvolution final : public GroupedTile {
  public:
-  FixedPointConvolution(const conv::FixedPoint& scaling, std::vector<std::int32_t> bias)
+  struct Scaling {
+    int input_zero;
+    int output_zero;
+    std::int32_t multiplier;
+    int shift;
+  };
+
+  FixedPointConvolution(const Scaling& scaling, std::vector<std::int32_t> bias)
       : scaling_(scaling), bias_(std::move(bias)) {}
 
   /// The most products that an int32 sum is sure to hold.
@@ -22,7 +28,7 @@ class FixedPointConvolution final : public GroupedTile {
   [[nodiscard]] Recipe prepare(const Task& task, const Settings& settings) const override;
 
  private:
-  conv::FixedPoint scaling_;
+  Scaling scaling_;
   std::vector<std::int32_t> bias_;
 };
 

@@ -1,9 +1,12 @@
 #include "ops/layers/simple_layer.hpp"
 
+#include "ops/base/elementwise.hpp"
+
 namespace cnn {
 
 Source simple_source(const Task& task) {
-  return Source(task.device)
+  Source source(task.device);
+  return define_operands(source, task)
       .define("INPUT", task.input())
       .define("SECOND", task.inputs.back())
       .define("OUTPUT", task.output)
@@ -13,12 +16,10 @@ Source simple_source(const Task& task) {
 
 Recipe simple_recipe(const Task& task, const std::string& kernel, const Source& source,
                      const PerBatch& indices) {
-  using namespace argument;
-  const Input second{static_cast<int>(task.inputs.size()) - 1};
   return {.source = source.text_of("layers/" + kernel + ".cl"),
-          .launches = {launch_over(
-              task.device, kernel, indices ? indices : vectors_of(task.device, task.output),
-              {Input{}, second, Output{}, OverflowFlag{}, StepNumber{}, ImageCount{}})}};
+          .launches = {launch_over(task.device, kernel,
+                                   indices ? indices : vectors_of(task.device, task.output),
+                                   layer_arguments(task))}};
 }
 
 }  // namespace cnn

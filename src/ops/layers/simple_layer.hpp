@@ -10,7 +10,7 @@ namespace cnn {
 /// Defines the task's tensors and its clamp.
 Source simple_source(const Task& task);
 
-/// Launches `kernel`, from the file of its name, with SIMPLE_PARAMETERS. Without `indices`, there
+/// Launches `kernel`, from the file of its name, with LAYER_PARAMETERS. Without `indices`, there
 /// is one for each vector of the output.
 Recipe simple_recipe(const Task& task, const std::string& kernel, const Source& source,
                      const PerBatch& indices = {});
@@ -26,7 +26,7 @@ class SimpleLayer final : public Algorithm {
   [[nodiscard]] std::string_view name() const override { return name_; }
 
   [[nodiscard]] std::string objection(const Task& task) const override {
-    if (std::holds_alternative<Operation>(task.layer.operation)) return "";
+    if (task.operation<Operation>() != nullptr) return "";
     return "it runs only " + std::string(name_) + " layers";
   }
 

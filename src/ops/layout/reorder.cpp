@@ -2,6 +2,7 @@
 
 #include "core/arithmetic.hpp"
 #include "ops/base/source.hpp"
+#include "ops/layout/unpack.hpp"
 
 namespace cnn {
 namespace {
@@ -23,6 +24,7 @@ Constant normalised_bytes(const Normalisation& normalisation) {
 Recipe reorder(const Capabilities& device, const Tensor& input, const Tensor& output,
                const Normalisation* normalisation) {
   using namespace argument;
+  if (output.layout.channel_multiple == 1) return unpack(device, input, output);
   // Few images at a time, since the other side wants long runs of pixels.
   const int image_group = std::min(output.image_group(), 8);
   Recipe recipe{Source(device)
@@ -37,7 +39,7 @@ Recipe reorder(const Capabilities& device, const Tensor& input, const Tensor& ou
   const std::size_t pieces = output.bytes() / output.stored_images() / piece_bytes;
   recipe.launches = {launch_over(
       device, "reorder", [=](std::size_t images) { return round_up(images, image_group) * pieces; },
-      {Input{}, Output{}, table, OverflowFlag{}, StepNumber{}, ImageCount{}})};
+      {Input{}, Output{}, table, OverflowFlag{}, LayerNumber{}, ImageCount{}})};
   return recipe;
 }
 

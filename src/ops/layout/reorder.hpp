@@ -1,13 +1,13 @@
 #pragma once
 
-#include "graph/graph.hpp"
+#include "graph/model_data.hpp"
 #include "ops/base/recipe.hpp"
 #include "ops/base/tensor.hpp"
 
 namespace cnn {
 
-/// Copies a tensor into another layout and element type. With a `normalisation`, the input is
-/// bytes that it applies to.
+/// Copies a tensor into another layout and, if that is padded, another element type. With a
+/// `normalisation`, the input is bytes that it applies to.
 Recipe reorder(const Capabilities& device, const Tensor& input, const Tensor& output,
                const Normalisation* normalisation = nullptr);
 

@@ -5,7 +5,7 @@
 
 namespace cnn {
 
-/// Copies a tensor into a layout without padding channels, which reorder() cannot write.
+/// What reorder() does for a layout without padding channels, which holds no whole pieces.
 Recipe unpack(const Capabilities& device, const Tensor& input, const Tensor& output);
 
 }  // namespace cnn

@@ -95,8 +95,15 @@ class CpuDirect final : public Algorithm {
     const auto padding = recipe.add(filled_with(
         1UL * input.stored_channels() * size_of(input.element), input.quantisation.zero_point));
     const auto counter = recipe.add(job_counter());
+    const std::size_t job_pixels = 1UL * settings.at("rows") * settings.at("block_tiles") *
+                                   tap_count(task) * corner_count(task);
+    Argument copies = counter;  // Unused without a prologue.
+    if (!task.convolution()->prologue.empty()) {
+      copies = recipe.add_scratch(task.device.info.compute_units * job_pixels *
+                                  input.stored_channels() * size_of(input.element));
+    }
     recipe.launches = {launch_on_every_core(
-        task.device, convolution_arguments(task, parameters, {weights, padding, counter}))};
+        task.device, convolution_arguments(task, parameters, {weights, padding, counter, copies}))};
     return recipe;
   }
 };

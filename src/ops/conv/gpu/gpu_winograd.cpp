@@ -65,7 +65,7 @@ class GpuWinograd final : public Winograd {
         recipe.add_scratch(sizeof(float) * task.batch() * tiles * planes * outputs);
     recipe.launches = {
         launch_over(task.device, "transform_patches", quads_of(inputs),
-                    {Input{}, patches, ImageCount{}}),
+                    convolution_arguments(task, parameters, {patches})),
         {"multiply_planes",
          product.items(),
          [=](std::size_t images) { return product.tiles(images * tiles, outputs) * planes; },

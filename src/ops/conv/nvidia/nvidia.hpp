@@ -12,7 +12,7 @@ inline std::string objection_to_tensor_cores(const Task& task, Instructions inst
   if (!task.device.has(instructions))
     return "the device has no " + std::string(to_string(instructions));
   if (task.input().element == Element::f32) return "tensor cores do not multiply fp32";
-  return objection_to_one_product(task);
+  return task.convolution() == nullptr ? "it runs only convolutions" : "";
 }
 
 /// The channel whose weights are this row of a matrix.

@@ -49,6 +49,8 @@ class NvidiaWgmma final : public Algorithm {
   std::string objection(const Task& task) const override {
     std::string reason = objection_to_tensor_cores(task, Instructions::wgmma);
     if (!reason.empty()) return reason;
+    if (task.convolution()->groups > 1) return "it does not take groups";
+    if (!task.convolution()->prologue.empty()) return "it takes no prologue";
     const Window& window = task.convolution()->window;
     if (window != same_3x3 && window != Window{})
       return "it needs a 1x1 or padded 3x3 window of stride 1";

@@ -1,0 +1,96 @@
+#include "cnn/plan.hpp"
+
+#include <algorithm>
+#include <cctype>
+
+#include "cnn/output_file.hpp"
+#include "commands/commands.hpp"
+#include "commands/inputs.hpp"
+#include "output/json.hpp"
+#include "output/terminal.hpp"
+
+namespace cnn::cli {
+namespace {
+
+/// A step's number, then as much of its name as any file system takes.
+std::string source_name(std::size_t number, std::string name) {
+  constexpr std::size_t longest = 100;
+  std::ranges::replace_if(
+      name,
+      [](unsigned char letter) {
+        return std::isalnum(letter) == 0 && letter != '+' && letter != '.';
+      },
+      '_');
+  return fmt::format("{:03}_{}.cl", number, name.substr(0, longest));
+}
+
+/// Returns the files, one for each step.
+std::vector<std::filesystem::path> save_sources(const PlanInfo& plan, const Options& options) {
+  std::vector<std::filesystem::path> files;
+  if (options.source_folder.empty()) return files;
+  std::filesystem::create_directories(options.source_folder);
+  for (const PlannedStep& step : plan.steps) {
+    OutputFile file(
+        files.emplace_back(options.source_folder / source_name(files.size(), step.info.name)));
+    file.write(step.source);
+    file.commit();
+  }
+  return files;
+}
+
+void print_plan(const PlanInfo& plan) {
+  Table table{"><<<>><", {{"", "Step", "Algorithm", "Output", "Buffer", "Launches", "Settings"}}};
+  for (const PlannedStep& step : plan.steps) {
+    table.rows.push_back({std::to_string(table.rows.size() - 1), step.info.name,
+                          step.info.algorithm, step.tensor,
+                          step.buffer < 0 ? "" : std::to_string(step.buffer),
+                          std::to_string(step.launches), step.info.settings});
+  }
+  print_table(table);
+  fmt::print(
+      "\nBatches of {} in {} on {}, with {}\n{:.1f} MB of weights and {:.1f} MB of working "
+      "memory\n",
+      plan.batch, to_string(plan.precision), plan.device.name, plan.path,
+      static_cast<double>(plan.weight_bytes) / 1e6, static_cast<double>(plan.working_bytes) / 1e6);
+}
+
+Json plan_json(const PlanInfo& plan, std::span<const std::filesystem::path> files) {
+  Json steps = Json::array();
+  for (const auto& [info, layers, tensor, buffer, launches, source] : plan.steps) {
+    Json step{{"name", info.name},
+              {"layers", layers},
+              {"algorithm", info.algorithm},
+              {"settings", info.settings},
+              {"output", {info.output.channels, info.output.height, info.output.width}},
+              {"tensor", tensor},
+              {"buffer", buffer < 0 ? Json() : Json(buffer)},
+              {"launches", launches},
+              {"flops_per_image", info.flops_per_image}};
+    if (!files.empty()) step["source"] = files[steps.size()].string();
+    steps.push_back(std::move(step));
+  }
+  return {{"device", plan.device.name},
+          {"precision", to_string(plan.precision)},
+          {"batch", plan.batch},
+          {"path", plan.path},
+          {"weight_bytes", plan.weight_bytes},
+          {"working_bytes", plan.working_bytes},
+          {"steps", steps}};
+}
+
+}  // namespace
+
+ExitStatus run_plan(const Options& options) {
+  SessionOptions settings = options.session;
+  settings.progress = progress_bar();
+  const PlanInfo plan = describe_plan(calibrated(load_model(options), options), settings);
+  const std::vector<std::filesystem::path> files = save_sources(plan, options);
+  if (options.json) {
+    print_json(plan_json(plan, files));
+  } else {
+    print_plan(plan);
+  }
+  return ExitStatus::success;
+}
+
+}  // namespace cnn::cli

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "cnn/images.hpp"
+#include "engine/run/network.hpp"
+#include "graph/model_data.hpp"
+#include "ops/layers/softmax.hpp"
+
+namespace cnn {
+
+/// The stages around a network of one input and one output that make it classify images: an entry
+/// that normalises pixels, and softmax. Both run on the device.
+class Classifier {
+ public:
+  Classifier(Network& network, const Normalisation& normalisation);
+
+  /// The entry for each PixelType, then softmax.
+  static std::vector<Recipe> recipes_around(const Plan& plan, const Normalisation& normalisation);
+
+  /// Enqueues every stage for planar `images`. The outcome is in results().
+  void enqueue(const cl::Buffer& pixels, PixelType type, int images,
+               Network::Events* events = nullptr);
+  /// Only fills the network's input, from at most a batch of `source`.
+  void feed(const ImageSource& source, std::size_t first, int images);
+
+  [[nodiscard]] Network& network() const { return *network_; }
+  [[nodiscard]] Shape image_shape() const { return network_->fused().graph.shape_of(0); }
+  [[nodiscard]] const cl::Buffer& results() const { return results_; }
+  [[nodiscard]] ResultWords result_words() const;
+  /// "input", the network's steps, then "softmax".
+  [[nodiscard]] std::vector<std::string> stage_names() const;
+
+  /// Throws an InputError unless the images have the network's shape.
+  void require_shape_of(const ImageSource& source) const;
+
+ private:
+  LoadedStep& entry_from(const cl::Buffer& pixels, PixelType type);
+
+  Network* network_;
+  cl::Buffer results_;
+  std::vector<LoadedStep> stages_;  ///< As recipes_around().
+};
+
+}  // namespace cnn
