@@ -10,7 +10,6 @@ import os
 import statistics
 import subprocess
 import tempfile
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -73,25 +72,22 @@ def main() -> int:
     agreed = True
     print("| Batch | cnn_cifar, images/s | ONNX Runtime | Ratio | Largest logit difference |")
     print("|---|---|---|---|---|")
-    with ThreadPoolExecutor(CORES) as threads:
-        peers = [
-            Runner("threads share each layer", open_session(arguments.model, CORES)),
-            Runner(
-                "threads share the batch", across_cores(open_session(arguments.model, 1), threads)
-            ),
-        ]
-        for batch in arguments.batches:
-            images = np.random.default_rng(0).standard_normal((batch, *shape), np.float32)
-            error = agreement.logit_error(our_logits(arguments, images), peers[0].classify(images))
-            agreed &= error <= agreement.TOLERANCES["fp32"]
-            our_rates, their_rates = [], []
-            for _ in range(arguments.rounds):
-                row = run_ours(arguments, "bench", "--batch", batch)["results"][0]
-                our_rates.append(row["images_per_second"])
-                seconds = min(peer.time(images, arguments.seconds).latency for peer in peers)
-                their_rates.append(batch / seconds)
-            ours, theirs = statistics.median(our_rates), statistics.median(their_rates)
-            print(f"| {batch} | {ours:,.0f} | {theirs:,.0f} | {ours / theirs:.2f} | {error:.2g} |")
+    peers = [
+        Runner("threads share each layer", open_session(arguments.model, CORES)),
+        Runner("threads share the batch", across_cores(open_session(arguments.model, 1))),
+    ]
+    for batch in arguments.batches:
+        images = np.random.default_rng(0).standard_normal((batch, *shape), np.float32)
+        error = agreement.logit_error(our_logits(arguments, images), peers[0].classify(images))
+        agreed &= error <= agreement.TOLERANCES["fp32"]
+        our_rates, their_rates = [], []
+        for _ in range(arguments.rounds):
+            row = run_ours(arguments, "bench", "--batch", batch)["results"][0]
+            our_rates.append(row["images_per_second"])
+            seconds = min(peer.time(images, arguments.seconds).latency for peer in peers)
+            their_rates.append(batch / seconds)
+        ours, theirs = statistics.median(our_rates), statistics.median(their_rates)
+        print(f"| {batch} | {ours:,.0f} | {theirs:,.0f} | {ours / theirs:.2f} | {error:.2g} |")
     return 0 if agreed else 1
 
 

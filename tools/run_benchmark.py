@@ -11,12 +11,12 @@ from pathlib import Path
 import cifar10
 import vgg16
 from benchmark import agreement, theirs
-from benchmark.ours import Ours
+from benchmark.ours import DEFAULT_PROGRAM, Ours
 from benchmark.results import Findings, Results
+from benchmark.tables import show
 from benchmark.workload import CORES, Workload
 from errors import InputError, positive, require_new, run_tool
 
-DEFAULT_PROGRAM = Path(__file__).resolve().parents[1] / "build" / "cnn_cifar"
 DEFAULT_BATCHES = {"cpu": [1, 30, 200], "gpu": [1, 30, 500, 2112]}
 CHECKED_IMAGES = 100
 
@@ -80,22 +80,6 @@ def turns(ours: Ours, peers: list[str], rounds: int, reference: vgg16.Floats) ->
         yield ours.measure(reference)
         for peer in peers:
             yield theirs.measure(peer, ours.workload, reference)
-
-
-def show(findings: Findings) -> None:
-    for row in findings.measurements:
-        print(
-            f"{row.engine:12} {row.precision} batch {row.batch:<5}"
-            f"{row.images_per_second:10,.0f} images/s {row.latency_ms:9.3f} ms"
-            f"  off by {row.logit_error:.0e}  {row.settings}"
-        )
-    for job in findings.jobs:
-        print(f"{job.engine:12} {job.precision} {job.images:,} images in {job.seconds:.4f} s")
-    for note in findings.skipped:
-        print(f"skipped: {note}")
-    for note in findings.failures:
-        print(f"FAILED: {note}")
-    sys.stdout.flush()
 
 
 def main() -> int:

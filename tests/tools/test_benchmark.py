@@ -1,8 +1,6 @@
-import os
 import subprocess
 import sys
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -54,15 +52,6 @@ def test_only_right_logits_earn_a_time(precision, logit, kept):
     findings = Findings()
     agreement.record(findings, Measurement("ncnn", precision, 1, "", 100, 10, error))
     assert (len(findings.measurements), len(findings.failures)) == (kept, not kept)
-
-
-@pytest.fixture
-def program():
-    build = os.environ.get("CNN_CIFAR_BUILD_DIR")
-    path = Path(build, "cnn_cifar") if build else run_benchmark.DEFAULT_PROGRAM
-    if not path.exists():
-        pytest.skip(f"{path} is not built")
-    return path
 
 
 def test_a_refused_batch_does_not_lose_the_others(program, workload, images, true_logits):

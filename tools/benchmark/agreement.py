@@ -1,5 +1,7 @@
 """A time counts only if the engine computed the right logits."""
 
+from collections.abc import Mapping
+
 import numpy as np
 
 from benchmark.results import Findings, Measurement
@@ -15,9 +17,11 @@ def logit_error(logits: Floats, reference: Floats) -> float:
     return float(np.abs(logits.reshape(reference.shape) - reference).max())
 
 
-def record(findings: Findings, measurement: Measurement) -> None:
+def record(
+    findings: Findings, measurement: Measurement, tolerances: Mapping[str, float] = TOLERANCES
+) -> None:
     """Keeps the measurement if its logits agree, and a failure in its place if not."""
-    tolerance = TOLERANCES[measurement.precision]
+    tolerance = tolerances[measurement.precision]
     if measurement.logit_error <= tolerance:
         findings.measurements.append(measurement)
     else:

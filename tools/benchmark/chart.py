@@ -46,6 +46,10 @@ def save_chart(runs: Sequence[Results], path: Path) -> None:
     grid = figure.add_gridspec(len(runs), height_ratios=rows)
     for index, results in enumerate(runs):
         draw_panel(figure.add_subplot(grid[index]), results)
+    save_svg(figure, path)
+
+
+def save_svg(figure: Figure, path: Path) -> None:
     # Text stays text, and the same results give the same file.
     settings = matplotlib.rc_context({"svg.fonttype": "none", "svg.hashsalt": US})
     with settings, path.open("xb") as file:

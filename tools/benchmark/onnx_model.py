@@ -10,8 +10,8 @@ from onnxruntime import quantization
 
 import cifar10
 import vgg16
-from benchmark.workload import Workload
-from errors import InputError
+from benchmark.lock import lock
+from benchmark.network import Network
 
 INPUT = "images"
 CALIBRATION_BATCH = 50
@@ -49,9 +49,8 @@ def build(weights_file: Path) -> onnx.ModelProto:
     return helper.make_model_gen_version(graph, opset_imports=[helper.make_opsetid("", 17)])
 
 
-def quantise(source: Path, target: Path, calibration: Path) -> None:
+def quantise(source: Path, target: Path, images: vgg16.Floats) -> None:
     """Static int8: unsigned activations and per-channel signed weights, the fastest pair on x86."""
-    images = vgg16.normalise(cifar10.read_batch(calibration)["pixels"])
     starts = range(0, len(images), CALIBRATION_BATCH)
     feeds = ({INPUT: images[start : start + CALIBRATION_BATCH]} for start in starts)
     # Without VNNI the fast instruction saturates at 16 bits, which only 7-bit weights stay under.
@@ -68,16 +67,13 @@ def quantise(source: Path, target: Path, calibration: Path) -> None:
     )
 
 
-def model_file(workload: Workload, precision: str) -> Path:
-    floats = workload.scratch / "fp32.onnx"
-    if not floats.exists():
-        onnx.save(build(workload.weights), floats)
+def model_file(network: Network, precision: str) -> Path:
+    floats = network.onnx_file()
     if precision != "int8":
         return floats
 
-    if workload.calibration is None:
-        raise InputError("int8 needs --calibration")
-    integers = workload.scratch / "int8.onnx"
-    if not integers.exists():
-        quantise(floats, integers, workload.calibration)
+    integers = floats.with_suffix(".int8.onnx")
+    with lock(floats.with_suffix(".lock")):
+        if not integers.exists():
+            quantise(floats, integers, network.calibration_images())
     return integers

@@ -3,6 +3,7 @@
 import json
 import os
 import subprocess
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -15,8 +16,17 @@ from benchmark.workload import CORES, Workload
 from errors import InputError
 from vgg16 import Floats
 
+DEFAULT_PROGRAM = Path(__file__).resolve().parents[2] / "build" / "cnn_cifar"
+
 # PoCL would start a thread for every core of the machine, whatever `taskset` allows.
 POCL_THREADS = {"POCL_MAX_PTHREAD_COUNT": str(CORES), "POCL_CPU_MAX_CU_COUNT": str(CORES)}
+# NVIDIA's driver would otherwise drop one network's kernels to make room for another's.
+LARGE_KERNEL_CACHE = {"CUDA_CACHE_MAXSIZE": str(2**31 - 1)}
+
+
+def launch(command: Iterable[object]) -> subprocess.CompletedProcess[str]:
+    environment = os.environ | POCL_THREADS | LARGE_KERNEL_CACHE
+    return subprocess.run(list(map(str, command)), capture_output=True, text=True, env=environment)
 
 
 @dataclass(frozen=True)
@@ -31,9 +41,7 @@ class Ours:
         command += ["--weights", self.workload.weights, "--images", self.workload.images]
         if precision == "int8" and self.workload.calibration:
             command += ["--calibration", self.workload.calibration]
-        finished = subprocess.run(
-            list(map(str, command)), capture_output=True, text=True, env=os.environ | POCL_THREADS
-        )
+        finished = launch(command)
         if finished.returncode != 0:
             raise InputError(
                 f"{US}, {precision}: exit status {finished.returncode}: {finished.stderr.strip()}"

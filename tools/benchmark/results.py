@@ -3,6 +3,7 @@
 import json
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
+from typing import Any
 
 from errors import InputError
 
@@ -19,7 +20,7 @@ class Measurement:
     settings: str
     images_per_second: float  # With batches run back to back.
     latency_ms: float  # From starting one batch to seeing it finish.
-    logit_error: float  # The largest difference from our fp32 logits.
+    logit_error: float  # From the fp32 logits, as the benchmark's `agreement` measures it.
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,13 @@ class Findings:
     versions: dict[str, str] = field(default_factory=dict)
     skipped: list[str] = field(default_factory=list)
     failures: list[str] = field(default_factory=list)
+
+    @staticmethod
+    def parse(saved: dict[str, Any]) -> "Findings":
+        findings = Findings(**saved)
+        findings.measurements = [Measurement(**row) for row in saved["measurements"]]
+        findings.jobs = [Job(**row) for row in saved["jobs"]]
+        return findings
 
     def add(self, other: "Findings") -> None:
         self.measurements += other.measurements
@@ -62,9 +70,6 @@ class Results:
     def load(path: Path) -> "Results":
         try:
             saved = json.loads(path.read_text())
-            findings = saved["findings"]
-            findings["measurements"] = [Measurement(**row) for row in findings["measurements"]]
-            findings["jobs"] = [Job(**row) for row in findings["jobs"]]
-            return Results(**saved | {"findings": Findings(**findings)})
+            return Results(**saved | {"findings": Findings.parse(saved["findings"])})
         except (ValueError, KeyError, TypeError) as error:
             raise InputError(f"{path}: not saved by run_benchmark.py: {error!r}") from error

@@ -1,14 +1,16 @@
 """The shape that every peer is brought into.
 
-A module in `peers` has `VERSION`, `PRECISIONS` and `runners(workload, precision, batch)`, which
-yields a Runner for each setting that is worth trying.
+A module in `peers` has `VERSION`, `PRECISIONS` and `runners(network, precision, batch)`, which
+yields a Measurable for each setting that is worth trying. It does all slow preparation first, and
+what it yields stays usable afterwards.
 """
 
 import statistics
 import time
 from collections.abc import Callable
-from concurrent.futures import Executor
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from typing import Protocol
 
 import numpy as np
 
@@ -29,10 +31,21 @@ class Timing:
     latency: float
 
 
+class Measurable(Protocol):
+    @property
+    def settings(self) -> str: ...
+
+    def measure(self, images: Floats, batch: int, seconds: float) -> tuple[Floats, Timing]:
+        """The logits of `images`, which are whole batches, and the time that one batch takes."""
+
+
 @dataclass(frozen=True)
 class Runner:
     settings: str
     classify: Classify  # From one batch of normalised images to its logits.
+
+    def measure(self, images: Floats, batch: int, seconds: float) -> tuple[Floats, Timing]:
+        return in_batches(self.classify, images, batch), self.time(images[:batch], seconds)
 
     def time(self, images: Floats, seconds: float) -> Timing:
         """On a CPU a call returns when the work is done, so both times are the same."""
@@ -57,8 +70,9 @@ def in_batches(classify: Classify, images: Floats, batch: int) -> Floats:
     return np.concatenate([classify(images[start : start + batch]) for start in starts])
 
 
-def across_cores(classify: Classify, workers: Executor) -> Classify:
+def across_cores(classify: Classify) -> Classify:
     """Gives each core a part of the batch, which saves an engine its barrier after every layer."""
+    workers = ThreadPoolExecutor(CORES)  # Its threads end when it is collected.
 
     def classify_parts(images: Floats) -> Floats:
         parts = np.array_split(images, min(CORES, len(images)))

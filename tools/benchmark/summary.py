@@ -14,6 +14,8 @@ ENGINE_NAMES = {
     "onnxruntime": "ONNX Runtime",
     "openvino": "OpenVINO",
     "pytorch": "PyTorch",
+    "torch_compile": "torch.compile",
+    "torchscript": "cuDNN, frozen TorchScript",
 }
 
 

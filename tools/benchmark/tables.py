@@ -1,5 +1,6 @@
-"""Results as Markdown."""
+"""Results as text."""
 
+import sys
 from collections import defaultdict
 from collections.abc import Sequence
 from statistics import median
@@ -9,6 +10,22 @@ from benchmark.summary import ENGINE_NAMES, Score, rankings, scores
 
 SMALL_BATCH = 32
 MISSING = "-"
+
+
+def show(findings: Findings) -> None:
+    for row in findings.measurements:
+        print(
+            f"{row.engine:13} {row.precision} batch {row.batch:<5}"
+            f"{row.images_per_second:10,.0f} images/s {row.latency_ms:9.3f} ms"
+            f"  off by {row.logit_error:.0e}  {row.settings}"
+        )
+    for job in findings.jobs:
+        print(f"{job.engine:13} {job.precision} {job.images:,} images in {job.seconds:.4f} s")
+    for note in findings.skipped:
+        print(f"skipped: {note}")
+    for note in findings.failures:
+        print(f"FAILED: {note}")
+    sys.stdout.flush()
 
 
 def table(title: str, header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
@@ -72,17 +89,21 @@ def job_table(findings: Findings) -> str:
     )
 
 
+def notes(host_cores: int, findings: Findings) -> str:
+    lines = [f"- Host cores: {host_cores}"]
+    lines += [f"- {ENGINE_NAMES[name]} {version}" for name, version in findings.versions.items()]
+    lines += [f"- Skipped: {note}" for note in findings.skipped]
+    lines += [f"- Failed: {note}" for note in findings.failures]
+    return "\n".join(lines)
+
+
 def markdown(results: Results) -> str:
     findings = results.findings
-    notes = [f"- Host cores: {results.host_cores}"]
-    notes += [f"- {ENGINE_NAMES[name]} {version}" for name, version in findings.versions.items()]
-    notes += [f"- Skipped: {note}" for note in findings.skipped]
-    notes += [f"- Failed: {note}" for note in findings.failures]
     parts = [
         f"### {results.device}",
         throughput_table(findings),
         small_batch_table(findings),
         job_table(findings),
-        "\n".join(notes),
+        notes(results.host_cores, findings),
     ]
     return "\n\n".join(filter(None, parts))

@@ -13,12 +13,12 @@ import cifar10
 import vgg16
 from benchmark import agreement
 from benchmark.results import Findings, Job, Measurement
-from benchmark.runner import Runner, in_batches
+from benchmark.runner import Runner
 from benchmark.workload import Workload
 
 PEERS = {
     "cpu": ("onnxruntime", "openvino", "ncnn", "pytorch"),
-    "gpu": ("cudnn",),
+    "gpu": ("cudnn", "torch_compile"),
 }
 WHOLE_JOB_PEER = "onnxruntime"
 
@@ -76,8 +76,7 @@ class Peer:
     ) -> Iterator[Measurement]:
         images = self.workload.first_images(math.ceil(len(reference) / batch) * batch)
         for runner in self.module.runners(self.workload, precision, batch):
-            logits = in_batches(runner.classify, images, batch)[: len(reference)]
-            timing = runner.time(images[:batch], self.workload.seconds)
+            logits, timing = runner.measure(images, batch, self.workload.seconds)
             yield Measurement(
                 engine=self.name,
                 precision=precision,
@@ -85,7 +84,7 @@ class Peer:
                 settings=runner.settings,
                 images_per_second=batch / timing.back_to_back,
                 latency_ms=timing.latency * 1e3,
-                logit_error=agreement.logit_error(logits, reference),
+                logit_error=agreement.logit_error(logits[: len(reference)], reference),
             )
 
     def time_job(self, runner: Runner, batch: int) -> float:

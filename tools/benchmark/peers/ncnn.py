@@ -1,7 +1,6 @@
 """ncnn on the CPU, with its 16-bit shortcuts off."""
 
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import ncnn
@@ -81,6 +80,4 @@ def runners(workload: Workload, precision: str, batch: int) -> Iterator[Runner]:
         winograd = f"Winograd from {side}x{side}"
         yield Runner(f"{winograd}, threads share each layer", load(stem, CORES))
         if batch > 1:
-            with ThreadPoolExecutor(CORES) as threads:
-                classify = across_cores(load(stem, 1), threads)
-                yield Runner(f"{winograd}, an image on each thread", classify)
+            yield Runner(f"{winograd}, an image on each thread", across_cores(load(stem, 1)))

@@ -1,14 +1,14 @@
 """ONNX Runtime's CPU provider."""
 
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import onnxruntime
 
 from benchmark import onnx_model
+from benchmark.network import Network
 from benchmark.runner import Classify, Runner, across_cores
-from benchmark.workload import CORES, Workload
+from benchmark.workload import CORES
 
 VERSION = onnxruntime.__version__
 PRECISIONS = ("fp32", "int8")
@@ -23,9 +23,8 @@ def open_session(model: Path, threads: int) -> Classify:
     return lambda images: session.run(None, {name: images})[0]
 
 
-def runners(workload: Workload, precision: str, batch: int) -> Iterator[Runner]:
-    model = onnx_model.model_file(workload, precision)
+def runners(network: Network, precision: str, batch: int) -> Iterator[Runner]:
+    model = onnx_model.model_file(network, precision)
     yield Runner("threads share each layer", open_session(model, CORES))
     if batch > 1:
-        with ThreadPoolExecutor(CORES) as threads:
-            yield Runner("threads share the batch", across_cores(open_session(model, 1), threads))
+        yield Runner("threads share the batch", across_cores(open_session(model, 1)))

@@ -6,10 +6,10 @@ from pathlib import Path
 import numpy as np
 import openvino
 
-import cifar10
 from benchmark import onnx_model
+from benchmark.network import Network
 from benchmark.runner import Classify, Runner
-from benchmark.workload import CORES, Workload
+from benchmark.workload import CORES
 from vgg16 import Floats
 
 CORE = openvino.Core()
@@ -20,7 +20,8 @@ PRECISIONS = [name for name in ("fp32", "bf16", "int8") if name.upper() in CAPAB
 
 def compile_model(path: Path, precision: str, hint: str, batch: int) -> openvino.CompiledModel:
     model = CORE.read_model(path)
-    model.reshape([batch, *cifar10.IMAGE_SHAPE])
+    _, *image_shape = model.input().partial_shape
+    model.reshape([batch, *(side.get_length() for side in image_shape)])
     # Left to itself, OpenVINO computes an fp32 model in bf16 wherever the CPU can.
     floats = "bf16" if precision == "bf16" else "f32"
     settings = {"PERFORMANCE_HINT": hint, "INFERENCE_PRECISION_HINT": floats}
@@ -41,9 +42,10 @@ def parallel_requests(model: openvino.CompiledModel, part: int) -> Classify:
 
     queue = openvino.AsyncInferQueue(model, 2 * CORES)
     queue.set_callback(keep)
+    classes = model.output().shape[1]
 
     def classify(images: Floats) -> Floats:
-        logits = np.full((len(images), cifar10.CLASSES), np.nan, np.float32)
+        logits = np.full((len(images), classes), np.nan, np.float32)
         for start in range(0, len(images), part):
             chosen = slice(start, start + part)
             queue.start_async(images[chosen], logits[chosen], share_inputs=True)
@@ -53,8 +55,8 @@ def parallel_requests(model: openvino.CompiledModel, part: int) -> Classify:
     return classify
 
 
-def runners(workload: Workload, precision: str, batch: int) -> Iterator[Runner]:
-    path = onnx_model.model_file(workload, precision)
+def runners(network: Network, precision: str, batch: int) -> Iterator[Runner]:
+    path = onnx_model.model_file(network, precision)
     yield Runner("latency hint", one_request(compile_model(path, precision, "LATENCY", batch)))
     if batch > 1:
         # Requests have one fixed size: a core's share of the batch, or the nearest that divides it.
