@@ -17,10 +17,15 @@ std::vector<float> run_head(const Maps& logits, DeviceKind kind) {
   Capabilities device = context.capabilities();
   device.info.kind = kind;
   const Tensor tensor{logits.shape, logits.images};
-  const cl::Buffer input = context.allocate(tensor.bytes());
+  const auto zeroed = [&](std::size_t size) {
+    cl::Buffer buffer = context.allocate(size);
+    context.queue().enqueueWriteBuffer(buffer, CL_TRUE, 0, size, std::vector<char>(size).data());
+    return buffer;
+  };
+  const cl::Buffer input = zeroed(tensor.bytes());
   upload(context, input, tensor, logits);
   const std::size_t bytes = ResultWords{logits.shape.size()}.bytes_for(logits.images);
-  const cl::Buffer results = context.allocate(bytes);
+  const cl::Buffer results = zeroed(bytes);
   const cl::Buffer flag = context.allocate(sizeof no_overflow);
   context.queue().enqueueFillBuffer(flag, no_overflow, 0, sizeof no_overflow);
 
