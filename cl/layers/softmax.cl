@@ -1,6 +1,7 @@
 // Softmax and argmax over each image's logits, into the one buffer that the host reads back:
 // the first layer that overflowed, then for each image its class, confidence and logits.
-// Its class is the lowest of those that tie, or -1 if a logit is not finite.
+// Its class is the lowest of those that tie, or -1 if a logit is not finite. With SIGMOID the
+// confidence is that class's own sigmoid.
 //
 // SHARERS neighbouring work-items, a power of two, own an image, and each takes every SHARERS-th
 // class. They combine their findings in a fixed order, so every run gives the same bits.
@@ -46,7 +47,7 @@ INLINE float sum_powers(global const float* record, int sharer, Best best) {
 
 INLINE void conclude(global float* record, Best best, float total) {
   *(global int*)record = best.label;
-  record[1] = 1 / total;
+  record[1] = 1 / (SIGMOID ? 1 + exp(-best.logit) : total);
 }
 
 kernel WORK_GROUP(GROUP_SIZE) void classify(global const void* input, global float* results,

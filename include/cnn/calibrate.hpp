@@ -9,6 +9,7 @@ namespace cnn {
 
 /// The model with the activation ranges that int8 needs: the least and the largest value of each
 /// layer over `images`, run in fp32. Of the options, only the device and the progress count.
+/// Open sizes become those of the images.
 Model calibrate(const Model& model, const ImageSource& images, const SessionOptions& options = {});
 
 }  // namespace cnn

@@ -9,6 +9,7 @@
 
 #include "cnn/images.hpp"
 #include "cnn/results.hpp"
+#include "cnn/tensor.hpp"
 
 #pragma GCC visibility push(default)
 namespace cnn {
@@ -25,6 +26,7 @@ struct DatasetOptions {
   std::filesystem::path labels;
   std::size_t count = 0;              ///< Takes only so many images; 0 takes all.
   std::optional<ImageFormat> format;  ///< Otherwise a file's size and content decide.
+  bool labelled = true;  ///< False looks for no labels, as for a model without classes.
 };
 
 /// Images that stream from files, and what those files say about them.
@@ -40,8 +42,15 @@ struct Dataset {
   [[nodiscard]] std::optional<double> accuracy(const Results& results) const;
 };
 
+/// The model with its open sizes, if it has any, fixed as the images have them. Throws an
+/// InputError if the images differ in those.
+Model sized_for_images(const DatasetOptions& options, const Model& model);
+
 /// Opens images for `model`, whose shape they must have or, being pictures, are resized to.
 Dataset open_dataset(const DatasetOptions& options, const Model& model);
+
+/// All the images as Session::run() takes them: normalised, and in the model's own layout.
+HostTensor to_tensor(const ImageSource& images, const Model& model);
 
 /// A PNG file of one image as `model` is given it, with any normalisation undone.
 std::string encode_png(const ImageSource& images, std::size_t index, const Model& model);

@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "cnn/head.hpp"
 #include "cnn/results.hpp"
 
 #pragma GCC visibility push(default)
@@ -14,6 +15,9 @@ namespace cnn {
 
 /// The `count` likeliest classes of an image, best first, with their softmax probabilities.
 std::vector<Prediction> top_classes(const Results& results, std::size_t image, std::size_t count);
+/// With the probabilities that Model::head() gives them.
+std::vector<Prediction> top_classes(const Results& results, std::size_t image, std::size_t count,
+                                    Head head);
 
 /// How many images a class was given to.
 struct ClassCounts {

@@ -1,11 +1,13 @@
 #pragma once
 
 #include <filesystem>
+#include <map>
 #include <memory>
 #include <span>
 #include <string>
 #include <vector>
 
+#include "cnn/head.hpp"
 #include "cnn/shape.hpp"
 #include "cnn/tensor.hpp"
 #include "cnn/weight_type.hpp"
@@ -38,13 +40,35 @@ class Model {
                                          std::span<const double> deviation) const;
   /// Takes a text file with one name a line.
   [[nodiscard]] Model with_class_names_from(const std::filesystem::path& path) const;
+  [[nodiscard]] Model with_class_names(std::vector<std::string> names) const;
+  /// Names the output that holds the class scores, where more than one could.
+  [[nodiscard]] Model with_scores(std::string output) const;
+  /// For logits that the model does not end with a softmax or a sigmoid of its own.
+  [[nodiscard]] Model with_head(Head head) const;
+
+  /// Whether the file leaves a size open, other than the batch. A Session then takes any.
+  [[nodiscard]] bool has_open_sizes() const;
+  /// Fixes the open heights and widths. Throws an InputError if the file fixes others.
+  [[nodiscard]] Model with_input_size(int height, int width) const;
+  /// Fixes the open sizes as these images or tensors have them.
+  [[nodiscard]] Model sized_for(const Shape& image) const;
+  [[nodiscard]] Model sized_for(const NamedTensors& inputs) const;
 
   /// What Session::run() takes and gives, in the file's order.
   [[nodiscard]] std::vector<TensorInfo> inputs() const;
   [[nodiscard]] std::vector<TensorInfo> outputs() const;
 
+  /// Of the first input, with 0 for a size that is open.
   [[nodiscard]] Shape input_shape() const;
+  /// Whether it has one input, and one output that looks like class scores. While a size is open,
+  /// that is not known, and it is false.
+  [[nodiscard]] bool is_classifier() const;
+  /// What gives the probabilities of Results::logits.
+  [[nodiscard]] Head head() const;
+  /// While a size is open, only those that it has been given.
   [[nodiscard]] const std::vector<std::string>& class_names() const;
+  /// What an ONNX file notes about itself.
+  [[nodiscard]] const std::map<std::string, std::string>& metadata() const;
   /// True for an ONNX model that has been given none: its bytes become pixel/255.
   [[nodiscard]] bool normalisation_is_assumed() const;
   /// The ONNX file that it came from, if any, and that file's side files.

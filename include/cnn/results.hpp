@@ -10,7 +10,7 @@ namespace cnn {
 
 struct Prediction {
   int label = 0;         ///< The class with the largest logit; ties go to the lowest.
-  float confidence = 0;  ///< Its softmax probability.
+  float confidence = 0;  ///< Its probability, by the model's head.
 };
 
 /// A transfer or a kernel launch. Times are in seconds from the start of the job.
@@ -26,7 +26,7 @@ struct TimelineEvent {
 struct Results {
   std::vector<Prediction> predictions;
   std::size_t classes = 0;
-  std::vector<float> logits;  ///< [image][class]: the values that enter softmax.
+  std::vector<float> logits;  ///< [image][class]: the values that enter the head.
   double seconds = 0;         ///< Wall time from the first image read to the last prediction.
   std::vector<std::string> warnings;
   std::vector<std::size_t> images_by_device;  ///< For each session that took part.

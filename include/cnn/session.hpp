@@ -34,6 +34,7 @@ struct SessionOptions {
   std::filesystem::path tuning_file;  ///< Empty for the one in the user's cache folder.
   Progress progress;                  ///< Follows set-up and classify().
   Purpose purpose = Purpose::classify;
+  int kept_sizes = 4;  ///< For a model with open sizes: the plans kept, of the latest sizes.
 };
 
 /// One step of a session's plan: a layer, several fused ones, a group of those, or a change of
@@ -50,6 +51,8 @@ struct StepInfo {
 struct PlanInfo;
 
 /// A model made ready on one device: kernels built, weights uploaded, buffers placed.
+/// A model with open sizes is planned at each size that it meets, and batch(), path() and steps()
+/// describe the latest.
 /// One thread at a time may use a session; separate sessions are independent.
 class Session {
  public:
@@ -59,7 +62,8 @@ class Session {
   ~Session();
 
   /// Takes each of Model::inputs(), for any number of images, and gives each of Model::outputs().
-  /// Nothing is normalised, and no softmax is added or left out.
+  /// Nothing is normalised, and no softmax is added or left out. Several images are refused if
+  /// the model lets them affect one another.
   NamedTensors run(const NamedTensors& inputs);
 
   /// Reading, upload and compute of successive batches overlap.

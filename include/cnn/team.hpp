@@ -22,11 +22,16 @@ class Team {
   /// input order.
   Results classify(const ImageSource& images);
 
+  /// As Session::run(), on the first device.
+  NamedTensors run(const NamedTensors& inputs) { return sessions_.front().run(inputs); }
+
   [[nodiscard]] std::span<const Session> sessions() const { return sessions_; }
 
  private:
+  void measure_rates(const Shape& shape);
+
   std::vector<Session> sessions_;
-  std::vector<double> rates_;  ///< Images a second, measured at set-up.
+  std::vector<double> rates_;  ///< Images a second, measured once.
 };
 
 }  // namespace cnn

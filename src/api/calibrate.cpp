@@ -32,9 +32,13 @@ Range range_of(const Network& network, int index, int images) {
 Model calibrate(const Model& model, const ImageSource& images, const SessionOptions& options) {
   if (images.size() == 0) fail("there are no images to calibrate on");
   return with_device_errors([&] {
-    ModelData data = model.data();
+    ModelData data = model.sized_for(images.shape()).data();
+    data.require_images();
+    // A classifier stores its logits, which the whole graph might fuse with its head.
+    Graph graph = data.graph;
+    if (!graph.is_output(data.logits)) graph.outputs.push_back({data.logits});
     Context context(select_device(options.device));
-    Network network(context, data.graph, {.expected_images = images.size(), .calibrating = true},
+    Network network(context, graph, {.expected_images = images.size(), .calibrating = true},
                     options.progress);
     Classifier entry(network, data.normalisation);
     std::vector<Range> ranges(network.fused().origins.size(), empty_range);

@@ -29,6 +29,11 @@ std::size_t rank_of(std::span<const float> logits, int label) {
 }  // namespace
 
 std::vector<Prediction> top_classes(const Results& results, std::size_t image, std::size_t count) {
+  return top_classes(results, image, count, Head::softmax);
+}
+
+std::vector<Prediction> top_classes(const Results& results, std::size_t image, std::size_t count,
+                                    Head head) {
   const Prediction best = results.predictions.at(image);
   const auto logits = results.logits_of(image);
   std::vector<int> order(logits.size());
@@ -39,7 +44,9 @@ std::vector<Prediction> top_classes(const Results& results, std::size_t image, s
   });
   for (std::size_t rank = 0; rank < top.size(); ++rank) {
     const int label = order[rank];
-    top[rank] = {label, best.confidence * std::exp(logits[label] - logits[best.label])};
+    top[rank] = {label, head == Head::sigmoid
+                            ? 1 / (1 + std::exp(-logits[label]))
+                            : best.confidence * std::exp(logits[label] - logits[best.label])};
   }
   return top;
 }

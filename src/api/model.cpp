@@ -1,10 +1,13 @@
 #include "cnn/model.hpp"
 
+#include "api/image_dims.hpp"
 #include "cnn/bundled.hpp"
-#include "core/fail.hpp"
+#include "engine/run/tensor_runner.hpp"
 #include "graph/model_data.hpp"
+#include "io/file/file_error.hpp"
 #include "io/labels/class_names.hpp"
 #include "io/model/model_file.hpp"
+#include "io/model/scores.hpp"
 
 namespace cnn {
 namespace {
@@ -20,11 +23,10 @@ void set_on_byte_scale(std::vector<float>& channels, std::span<const double> val
   }
 }
 
-std::vector<TensorInfo> describe_all(const auto& ports) {
-  std::vector<TensorInfo> infos;
-  infos.reserve(ports.size());
-  for (const auto& port : ports) infos.push_back({port.name, port.dims});
-  return infos;
+Model granting(ModelData model, const ClassifierWishes& wishes) {
+  model.wishes = wishes;
+  choose_scores(model);
+  return Model(std::move(model));
 }
 
 }  // namespace
@@ -40,6 +42,11 @@ Model Model::load(const std::filesystem::path& weights, const std::filesystem::p
 Model Model::bundled() { return load(bundled::weights()); }
 
 void Model::save(const std::filesystem::path& path, WeightType type) const {
+  data_->require_logits();
+  if (!is_classifier() && data_->graph.outputs.size() > 1) {
+    fail("{}: the format holds one output, and the model has {}", path.string(),
+         data_->graph.outputs.size());
+  }
   check_readable(path, *data_, bundled::description());
   write_model(path, *data_, type);
 }
@@ -59,14 +66,75 @@ Model Model::with_normalisation(std::span<const double> mean,
 }
 
 Model Model::with_class_names_from(const std::filesystem::path& path) const {
-  ModelData changed = *data_;
-  changed.class_names = read_class_names(path, changed.class_names.size());
-  return Model(std::move(changed));
+  std::vector<std::string> names = read_class_names(path);
+  return within(path.string(), [&] { return with_class_names(std::move(names)); });
 }
 
-std::vector<TensorInfo> Model::inputs() const { return describe_all(data_->graph.inputs); }
+Model Model::with_class_names(std::vector<std::string> names) const {
+  if (names.empty()) fail("expected class names, found none");
+  return granting(*data_, {data_->wishes.output, data_->wishes.head, std::move(names)});
+}
 
-std::vector<TensorInfo> Model::outputs() const { return describe_all(data_->graph.outputs); }
+Model Model::with_scores(std::string output) const {
+  return granting(*data_, {std::move(output), data_->wishes.head, data_->wishes.class_names});
+}
+
+Model Model::with_head(Head head) const {
+  return granting(*data_, {data_->wishes.output, head, data_->wishes.class_names});
+}
+
+bool Model::has_open_sizes() const { return data_->is_open(); }
+
+Model Model::with_input_size(int height, int width) const {
+  if (height < 1 || width < 1) fail("an input cannot be {} by {}", height, width);
+  const Shape own = input_shape();
+  if (!has_open_sizes() && own.height == height && own.width == width) return *this;
+  const Shape image{own.channels == 0 ? 3 : 0, height, width};
+  if (!has_open_sizes() || !dims_holding(data_->graph.inputs.front(), image)) {
+    fail("the model takes {} images{}, not a height of {} and a width of {}", to_string(own),
+         has_open_sizes() ? ", where 0 is any size" : "", height, width);
+  }
+  std::vector<Dims> dims;
+  for (const GraphInput& input : data_->graph.inputs) {
+    dims.push_back(
+        dims_holding(input, dims.empty() ? image : Shape{0, height, width}).value_or(input.dims));
+  }
+  return Model(with_dims(*data_, dims));
+}
+
+Model Model::sized_for(const Shape& image) const {
+  return has_open_sizes() ? Model(with_dims(*data_, dims_for_images(*data_, image))) : *this;
+}
+
+Model Model::sized_for(const NamedTensors& inputs) const {
+  const auto [images, dims] = match_inputs(data_->graph, inputs);
+  Model sized = has_open_sizes() ? Model(with_dims(*data_, dims)) : *this;
+  require_batch_of(sized.data().graph, images);
+  return sized;
+}
+
+std::vector<TensorInfo> Model::inputs() const {
+  std::vector<TensorInfo> infos;
+  for (const GraphInput& input : data_->graph.inputs)
+    infos.push_back({input.name, input.dims, input.type, input.batched ? 0 : -1});
+  return infos;
+}
+
+std::vector<TensorInfo> Model::outputs() const {
+  std::vector<TensorInfo> infos;
+  for (const GraphOutput& output : data_->graph.outputs)
+    infos.push_back({output.name, output.dims, output.type, output.batch_axis});
+  return infos;
+}
+
+bool Model::is_classifier() const {
+  return !has_open_sizes() && data_->graph.inputs.size() == 1 && !data_->refusal &&
+         data_->doubt.empty();
+}
+
+Head Model::head() const { return data_->head_of_logits(); }
+
+const std::map<std::string, std::string>& Model::metadata() const { return data_->metadata; }
 
 Shape Model::input_shape() const { return data_->image_shape(); }
 

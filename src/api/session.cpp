@@ -14,53 +14,60 @@ Session& Session::operator=(Session&&) noexcept = default;
 Session::~Session() = default;
 
 NamedTensors Session::run(const NamedTensors& inputs) {
-  return with_device_errors([&] { return run_tensors(state_->tensors(), inputs); });
+  return with_device_errors([&] {
+    const auto [images, dims] = match_inputs(state_->model.data().graph, inputs);
+    SizedSession& sized = state_->sized_for(dims, images, Purpose::run);
+    require_batch_of(sized.model.data().graph, images);
+    return run_tensors(sized.tensors(), inputs);
+  });
 }
 
 Results Session::classify(const ImageSource& images) {
   return with_device_errors([&] {
-    Pipeline& pipeline = state_->images().pipeline;
-    Job job(images, state_->model.data(), state_->options.progress, state_->options.trace);
+    SizedSession& sized = state_->sized_for(images);
+    Pipeline& pipeline = sized.images().pipeline;
+    Job job(images, sized.model.data(), state_->options.progress, state_->options.trace);
     pipeline.run(job);
     return job.finish();
   });
 }
 
 Results Session::classify(std::span<const std::uint8_t> pixels) {
+  state_->model.data().require_images();
   return classify(ImagesInMemory(pixels, state_->model.input_shape()));
 }
 
 Results Session::classify(std::span<const float> pixels) {
+  state_->model.data().require_images();
   return classify(ImagesInMemory(pixels, state_->model.input_shape()));
 }
 
 std::vector<double> Session::time_resident(const ImageSource& images, int batches, int samples) {
-  return with_device_errors(
-      [&] { return state_->images().pipeline.time_resident(images, batches, samples); });
+  return with_device_errors([&] {
+    return state_->sized_for(images).images().pipeline.time_resident(images, batches, samples);
+  });
 }
 
 const DeviceInfo& Session::device() const { return state_->context.capabilities().info; }
 
 Precision Session::precision() const { return state_->options.precision; }
 
-int Session::batch() const { return state_->network().plan().batch(); }
+int Session::batch() const { return state_->latest().network().plan().batch(); }
 
-std::string Session::path() const { return state_->network().blueprint().path(); }
+std::string Session::path() const { return state_->latest().network().blueprint().path(); }
 
 std::size_t Session::device_bytes() const {
-  const auto bytes_of = [](const Network& network) {
-    return network.blueprint().memory.working_bytes() + network.blueprint().memory.constant_bytes;
-  };
-  const std::optional<ImageClassifier>& images = state_->for_images;
-  return (images ? bytes_of(images->network) + images->pipeline.device_bytes() : 0) +
-         (state_->for_tensors ? bytes_of(*state_->for_tensors) : 0);
+  std::size_t bytes = 0;
+  for (const SizedSession& sized : state_->sizes) bytes += sized.device_bytes();
+  return bytes;
 }
 
 std::vector<StepInfo> Session::steps() const {
+  SizedSession& sized = state_->latest();
   std::vector<StepInfo> steps;
-  for (PlannedStep& step : state_->steps()) {
-    if (state_->options.purpose == Purpose::classify) {
-      step.info.seconds = state_->images().pipeline.stage_seconds()[steps.size()];
+  for (PlannedStep& step : sized.steps()) {
+    if (sized.options.purpose == Purpose::classify) {
+      step.info.seconds = sized.images().pipeline.stage_seconds()[steps.size()];
     }
     steps.push_back(std::move(step.info));
   }
@@ -69,11 +76,11 @@ std::vector<StepInfo> Session::steps() const {
 
 PlanInfo describe_plan(const Model& model, const SessionOptions& options) {
   const Session session(model, options);
-  const MemoryPlan& memory = session.state_->network().blueprint().memory;
-  return {session.device(),       session.precision(),
-          session.batch(),        session.path(),
-          memory.constant_bytes,  session.device_bytes() - memory.constant_bytes,
-          session.state_->steps()};
+  SizedSession& sized = session.state_->latest();
+  const MemoryPlan& memory = sized.network().blueprint().memory;
+  return {session.device(), session.precision(),   session.batch(),
+          session.path(),   memory.constant_bytes, session.device_bytes() - memory.constant_bytes,
+          sized.steps()};
 }
 
 }  // namespace cnn

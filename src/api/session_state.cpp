@@ -1,6 +1,11 @@
 #include "api/session_state.hpp"
 
+#include <bit>
+
+#include "api/image_dims.hpp"
+#include "core/fail.hpp"
 #include "engine/run/tensor_runner.hpp"
+#include "io/model/scores.hpp"
 
 namespace cnn {
 namespace {
@@ -26,25 +31,76 @@ PlanOptions plan_options(const SessionOptions& options) {
           .tuning_file = options.tuning_file};
 }
 
+Graph graph_to_plan(const ModelData& model, const SessionOptions& options) {
+  model.require_sizes();
+  return options.purpose == Purpose::run ? model.graph : model.logits_graph();
+}
+
 Session::State::State(Model loaded, SessionOptions chosen)
     : model(std::move(loaded)),
       options(std::move(chosen)),
       context(select_device(options.device), options.profile || options.trace) {
-  network();
+  if (options.kept_sizes < 1) fail("a session keeps at least 1 size, not {}", options.kept_sizes);
+  if (!model.has_open_sizes()) sizes.emplace_back(context, model, options).network();
 }
 
-ImageClassifier& Session::State::images() {
-  return for_images ? *for_images : for_images.emplace(context, model.data(), options);
+SizedSession& Session::State::sized_for(const std::vector<Dims>& dims, std::size_t images,
+                                        Purpose purpose) {
+  if (!model.has_open_sizes()) return sizes.front();
+  SessionOptions settings = options;
+  settings.purpose = purpose;
+  // A plan is no larger than its jobs, and is remade only when they have doubled.
+  if (options.batch == 0 && options.expected_images == 0)
+    settings.expected_images = std::bit_ceil(images);
+
+  const auto known = std::ranges::find_if(sizes, [&](const SizedSession& sized) {
+    return std::ranges::equal(sized.model.data().graph.inputs, dims, {}, &GraphInput::dims);
+  });
+  if (known != sizes.end() && known->options.expected_images >= settings.expected_images) {
+    sizes.splice(sizes.begin(), sizes, known);
+    known->options.purpose = purpose;
+    return *known;
+  }
+  Model sized = known != sizes.end() ? known->model : Model(with_dims(model.data(), dims));
+  if (known != sizes.end()) {
+    sizes.erase(known);
+  } else if (std::ssize(sizes) == options.kept_sizes) {
+    sizes.pop_back();
+    context.forget_programs();
+  }
+  return sizes.emplace_front(context, std::move(sized), std::move(settings));
 }
 
-Network& Session::State::tensors() {
+SizedSession& Session::State::sized_for(const ImageSource& images) {
+  if (!model.has_open_sizes()) return sizes.front();
+  return sized_for(dims_for_images(model.data(), images.shape()), images.size(), Purpose::classify);
+}
+
+SizedSession& Session::State::latest() {
+  if (sizes.empty()) model.data().require_sizes();
+  return sizes.front();
+}
+
+ImageClassifier& SizedSession::images() {
+  return for_images ? *for_images : for_images.emplace(*context, model.data(), options);
+}
+
+Network& SizedSession::tensors() {
   if (for_tensors) return *for_tensors;
   const Graph& graph = model.data().graph;
-  return for_tensors.emplace(context, graph, with_host_ports(plan_options(options), graph),
+  return for_tensors.emplace(*context, graph, with_host_ports(plan_options(options), graph),
                              options.progress);
 }
 
-std::vector<PlannedStep> Session::State::steps() {
+std::size_t SizedSession::device_bytes() const {
+  const auto bytes_of = [](const Network& network) {
+    return network.blueprint().memory.working_bytes() + network.blueprint().memory.constant_bytes;
+  };
+  return (for_images ? bytes_of(for_images->network) + for_images->pipeline.device_bytes() : 0) +
+         (for_tensors ? bytes_of(*for_tensors) : 0);
+}
+
+std::vector<PlannedStep> SizedSession::steps() {
   const Blueprint& blueprint = network().blueprint();
   const Plan& plan = blueprint.plan;
   std::vector<PlannedStep> described;
@@ -62,7 +118,8 @@ std::vector<PlannedStep> Session::State::steps() {
   }
   if (options.purpose == Purpose::run) return described;
 
-  const std::vector<Recipe> around = Classifier::recipes_around(plan, model.data().normalisation);
+  const std::vector<Recipe> around =
+      Classifier::recipes_around(plan, model.data().normalisation, model.head());
   described.insert(described.begin(), describe_stage({"input", "reorder"}, blueprint,
                                                      plan.inputs.front(), around.front()));
   described.push_back(

@@ -10,10 +10,10 @@
 namespace cnn {
 namespace {
 
-double measure_rate(Session& session, const Shape& shape) {
-  const std::vector<std::uint8_t> blank(session.batch() * shape.size());
+double measure_rate(Session& session, std::size_t batch, const Shape& shape) {
+  const std::vector<std::uint8_t> blank(batch * shape.size());
   const ImagesInMemory<std::uint8_t> images(blank, shape);
-  return session.batch() / std::ranges::min(session.time_resident(images, 1, 2));
+  return static_cast<double>(batch) / std::ranges::min(session.time_resident(images, 1, 2));
 }
 
 }  // namespace
@@ -33,21 +33,33 @@ std::vector<DeviceInfo> find_devices(std::string_view selectors) {
 }
 
 Team::Team(const Model& model, SessionOptions options) {
-  options.purpose = Purpose::classify;
   for (const DeviceInfo& device : find_devices(options.device)) {
     options.device = std::to_string(device.index);
     sessions_.emplace_back(model, options);
   }
+  if (options.purpose == Purpose::classify && !model.has_open_sizes())
+    measure_rates(model.input_shape());
+}
+
+void Team::measure_rates(const Shape& shape) {
+  std::vector<double> rates;
   for (Session& session : sessions_) {
-    rates_.push_back(sessions_.size() > 1 ? measure_rate(session, model.input_shape()) : 1);
+    const int batch = session.state_->latest().images().network.plan().batch();
+    rates.push_back(sessions_.size() > 1 ? measure_rate(session, batch, shape) : 1);
   }
+  rates_ = std::move(rates);
 }
 
 Results Team::classify(const ImageSource& images) {
-  const Session::State& first = *sessions_.front().state_;
+  with_device_errors([&] {
+    for (Session& session : sessions_) session.state_->sized_for(images).images();
+    if (rates_.empty()) measure_rates(images.shape());
+  });
+  const SizedSession& first = sessions_.front().state_->latest();
   Job job(images, first.model.data(), first.options.progress, first.options.trace, rates_);
   const auto work = [&](int worker) {
-    with_device_errors([&] { sessions_[worker].state_->images().pipeline.run(job, worker); });
+    with_device_errors(
+        [&] { sessions_[worker].state_->latest().images().pipeline.run(job, worker); });
   };
   std::vector<std::future<void>> others;
   for (int worker = 1; worker < std::ssize(sessions_); ++worker) {

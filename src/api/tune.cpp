@@ -68,7 +68,7 @@ Tuning tune_graph(Context& context, const Graph& graph, const TuneOptions& optio
 Tuning tune(const Model& model, const TuneOptions& options) {
   return with_device_errors([&] {
     const Stopwatch stopwatch;
-    const Graph graph = model.data().logits_graph();
+    const Graph graph = graph_to_plan(model.data(), options.session);
     Context context(select_device(options.session.device));
     Tuning tuning;
     context.fit_work_groups([&] { tuning = tune_graph(context, graph, options, stopwatch); });

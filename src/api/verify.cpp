@@ -10,8 +10,10 @@ namespace cnn {
 std::vector<StepCheck> verify(const Model& model, const ImageSource& images,
                               const SessionOptions& options) {
   return with_device_errors([&] {
+    model.data().require_images();
     Context context(select_device(options.device));
-    Network network(context, model.data().logits_graph(), plan_options(options), options.progress);
+    Network network(context, graph_to_plan(model.data(), options), plan_options(options),
+                    options.progress);
     const Plan& plan = network.plan();
     if (images.size() == 0 || std::cmp_greater(images.size(), plan.batch())) {
       fail("verify takes 1 to {} images, which is one batch, not {}", plan.batch(), images.size());

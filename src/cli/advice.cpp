@@ -13,6 +13,10 @@ const char* advice_on(Missing missing) {
       return "; give one with --model";
     case Missing::image_format:
       return "; say which with --image-format floats or --image-format cifar";
+    case Missing::input_size:
+      return "; give one with --input-size H,W";
+    case Missing::scores:
+      return "; name one with --scores, or take them all with `cnn_cifar run`";
     case Missing::nothing:
       break;
   }

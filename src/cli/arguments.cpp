@@ -19,6 +19,7 @@ constexpr const char* examples = R"(Examples:
   cnn_cifar --images test_batch.bin --device gpu --output answers.csv
   cnn_cifar --weights network.bin --images images.bin --labels labels.bin --expect answer.txt
   cnn_cifar --images photos/ --per-class --report report.html
+  cnn_cifar run --model unet.onnx --images street.jpg --output masks/ --png
   cnn_cifar bench --device all --batch 1,30,256
   cnn_cifar tune --precision int8 --seconds 120
   cnn_cifar convert --images test_batch.bin --output images.bin --labels-output labels.bin
@@ -68,10 +69,13 @@ CLI::Option* add_count(CLI::App& app, const char* name, Target& count, const cha
   return app.add_option(name, count, help)->type_name("N")->transform(whole_number_from(1));
 }
 
-void add_model_options(CLI::App& app, Options& options) {
+void add_network_options(CLI::App& app, Options& options) {
   add_file(app, "--weights", options.weights, "Raw float32 or .safetensors [the bundled model]");
   add_file(app, "--model", options.model, "An .onnx model, or the JSON description of --weights");
-  add_file(app, "--classes", options.classes, "Class names, one a line");
+  add_count(app, "--input-size", options.input_size, "Fix a model's open sizes [the images' own]")
+      ->type_name("H,W")
+      ->delimiter(',')
+      ->expected(1, 2);
   app.add_option("--mean", options.mean, "Override the model's means, on the 0..1 scale")
       ->type_name("R,G,B")
       ->delimiter(',')
@@ -80,6 +84,21 @@ void add_model_options(CLI::App& app, Options& options) {
       ->type_name("R,G,B")
       ->delimiter(',')
       ->check(not_empty);
+}
+
+void add_model_options(CLI::App& app, Options& options) {
+  add_network_options(app, options);
+  add_file(app, "--classes", options.classes, "Class names, one a line");
+  app.add_option("--scores", options.scores,
+                 "The output with the class scores, if several could be")
+      ->type_name("NAME")
+      ->check(not_empty);
+  const auto store = [&](const std::string& name) {
+    options.head = name == "sigmoid" ? Head::sigmoid : Head::softmax;
+  };
+  app.add_option_function<std::string>("--head", store, "For logits [the model's own, or softmax]")
+      ->type_name("")
+      ->check(CLI::IsMember({"softmax", "sigmoid"}));
 }
 
 void add_image_options(CLI::App& app, DatasetOptions& dataset, const char* count_help) {
@@ -167,6 +186,30 @@ void define_classify(CLI::App& app, Options& options) {
            "Write a timeline of transfers and kernels, for Perfetto");
   add_report_option(app, options);
   add_profile_flag(app, options);
+  add_json_flag(app, options);
+}
+
+void define_run(CLI::App& app, Options& options) {
+  add_network_options(app, options);
+  add_image_options(app, options.dataset, "Take only the first N images");
+  app.add_option("--input", options.arrays, "A .npy tensor for each input, in its own layout")
+      ->type_name("[NAME=]FILE")
+      ->check(not_empty)
+      ->excludes("--images", "--count", "--image-format");
+  add_file(app, "--output", options.output_folder, "Write a .npy file for each output into it")
+      ->type_name("DIR")
+      ->required();
+  const auto store = [&](const std::string& name) {
+    options.drawing = name == "mask" ? Drawing::mask : Drawing::automatic;
+    if (name == "picture") options.drawing = Drawing::picture;
+  };
+  app.add_option_function<std::string>("--png", store, "Also draw outputs that are maps")
+      ->type_name("")
+      ->expected(0, 1)
+      ->default_str("auto")
+      ->check(CLI::IsMember({"auto", "picture", "mask"}));
+  add_session_options(app, options);
+  add_tuning_option(app, options);
   add_json_flag(app, options);
 }
 
@@ -269,6 +312,7 @@ struct Subcommand {
 };
 
 constexpr std::array subcommands{
+    Subcommand{"run", "Run any model, and write its output tensors", define_run, run_model},
     Subcommand{"devices", "List the OpenCL devices", add_json_flag, run_devices},
     Subcommand{"bench", "Measure throughput and latency", define_bench, run_bench},
     Subcommand{"compare", "Merge saved results of bench into one table", define_compare,

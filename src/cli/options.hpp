@@ -8,6 +8,7 @@
 #include "cnn/benchmark.hpp"
 #include "cnn/dataset.hpp"
 #include "cnn/session.hpp"
+#include "cnn/tensor_files.hpp"
 #include "cnn/tune.hpp"
 #include "cnn/weight_type.hpp"
 
@@ -20,6 +21,9 @@ struct Options {
   std::filesystem::path classes;
   std::vector<double> mean;
   std::vector<double> deviation;
+  std::vector<int> input_size;
+  std::string scores;
+  std::optional<Head> head;
 
   DatasetOptions dataset;
   SessionOptions session;
@@ -34,6 +38,11 @@ struct Options {
   std::optional<int> top;
   bool per_class = false;
   bool json = false;
+
+  // For run.
+  std::vector<std::string> arrays;
+  std::filesystem::path output_folder;
+  std::optional<Drawing> drawing;
 
   // For bench.
   std::vector<int> batches{0};

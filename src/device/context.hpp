@@ -36,6 +36,12 @@ class Context {
   /// Builds `source`, once. Throws a BuildError with the build log. Safe from several threads.
   cl::Program program(const std::string& source);
 
+  /// Frees the programs that no kernel holds, once their kernels are gone.
+  void forget_programs() {
+    const std::scoped_lock lock(programs_mutex_);
+    programs_.clear();
+  }
+
   /// Throws a WorkGroupError unless the kernel can run in work-groups of that size.
   void require_work_group(const cl::Kernel& kernel, int size) const;
   /// Calls `plan_and_load`, and again with a lower largest work-group after each WorkGroupError.

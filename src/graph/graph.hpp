@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "cnn/shape.hpp"
+#include "cnn/tensor.hpp"
 #include "cnn/window.hpp"
 #include "graph/view.hpp"
 
@@ -151,6 +152,8 @@ struct GraphInput {
   std::string name = "input";
   Dims dims = planar_dims(shape);
   bool channels_last = false;  ///< Callers hold it as [y][x][channel].
+  ValueType type = ValueType::float32;
+  bool batched = true;  ///< Otherwise callers hold one, which all images share.
 };
 
 /// Callers hold it as [channel][y][x], whatever its dims.
@@ -158,6 +161,10 @@ struct GraphOutput {
   ValueId value = 0;
   std::string name;
   Dims dims;
+  ValueType type = ValueType::float32;
+  int batch_axis = 0;    ///< As in TensorInfo.
+  int batch_run = 0;     ///< Images take turns of so many values; 0 if each lies whole.
+  std::string obstacle;  ///< Why it holds only for a batch of one image, if that is so.
 };
 
 /// A network as plain data.

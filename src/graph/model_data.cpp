@@ -24,18 +24,54 @@ void check_normalisation(const Normalisation& normalisation, std::size_t channel
 
 }  // namespace
 
+Head ModelData::head_of_logits() const {
+  return !is_open() && graph.shape_of(logits).size() == 1 ? Head::softmax : head;
+}
+
 Graph ModelData::logits_graph() const {
-  if (graph.outputs.size() == 1 && graph.is_output(logits)) return graph;
+  require_logits();
+  const bool binary = head != head_of_logits();
+  if (!binary && graph.outputs.size() == 1 && graph.is_output(logits)) return graph;
   Graph part = graph;
-  part.outputs = {{logits, "logits", {1, static_cast<int>(class_names.size())}}};
+  ValueId value = logits;
+  if (binary) {  // The softmax of 0 and z is the sigmoid of z.
+    Layer pair{graph.layer_of(logits).name + "#classes", Pad{.before = {1, 0, 0}}, {logits}};
+    if (const auto& range = graph.calibrated(logits))
+      pair.calibrated = {std::min(range->low, 0.F), std::max(range->high, 0.F)};
+    value = part.append(pair);
+  }
+  part.outputs = {{value, "logits", {1, static_cast<int>(class_names.size())}}};
   return part.pruned();
 }
 
+void ModelData::require_sizes() const {
+  for (const GraphInput& input : graph.inputs) {
+    const auto open = std::ranges::find(input.dims, 0);
+    if (open == input.dims.end()) continue;
+    fail(Missing::input_size, "the model leaves the size of axis {} of its input '{}' open",
+         open - input.dims.begin(), input.name);
+  }
+}
+
+void ModelData::require_images() const {
+  if (graph.inputs.size() > 1) {
+    fail("the model has {} inputs, and images can feed only one. Use `run` with a tensor for each",
+         graph.inputs.size());
+  }
+  require_sizes();
+}
+
+void ModelData::require_logits() const {
+  require_images();
+  if (refusal) fail(refusal->missing(), "{}", refusal->what());
+}
+
 void ModelData::check() const {
+  if (image_shape().channels > 0) check_normalisation(normalisation, image_shape().channels);
+  if (is_open()) return;
   check_complete(graph);
-  check_normalisation(normalisation, image_shape().channels);
-  const std::size_t classes = graph.shape_of(logits).size();
-  if (class_names.size() != classes) {
+  const std::size_t classes = head != head_of_logits() ? 2 : graph.shape_of(logits).size();
+  if (!refusal && class_names.size() != classes) {
     fail("the model has {} outputs but {} class names", classes, class_names.size());
   }
 }

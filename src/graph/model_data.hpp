@@ -1,8 +1,13 @@
 #pragma once
 
+#include <functional>
+#include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
+#include "cnn/error.hpp"
+#include "cnn/head.hpp"
 #include "graph/graph.hpp"
 
 namespace cnn {
@@ -14,18 +19,43 @@ struct Normalisation {
   bool assumed = false;  ///< Neither the model's file nor the user gave it.
 };
 
+/// What the user has said of a classifier. It holds at every input size.
+struct ClassifierWishes {
+  std::string output;
+  std::optional<Head> head;
+  std::vector<std::string> class_names;
+};
+
 /// What a Model holds: a graph, and what it takes to classify images with it.
 struct ModelData {
-  Graph graph;
+  Graph graph;                  ///< Without layers while a size is open.
   Normalisation normalisation;  ///< Of the first input.
-  ValueId logits = 0;           ///< The value whose softmax gives the classes' probabilities.
+  ValueId logits = 0;           ///< The value that the head makes probabilities of.
   std::vector<std::string> class_names;
   std::vector<std::string> onnx_files;  ///< If it was imported: its file and its side files.
+  std::map<std::string, std::string> metadata;
 
+  Head head = Head::softmax;
+  ClassifierWishes wishes;
+  std::optional<InputError> refusal;  ///< Why it cannot classify.
+  std::string doubt;                  ///< Why it seems to be no classifier.
+
+  /// While a size is open: makes the graph for inputs of these dims.
+  std::function<Graph(const std::vector<Dims>&)> graph_for;
+
+  [[nodiscard]] bool is_open() const { return graph_for != nullptr; }
   [[nodiscard]] Shape image_shape() const { return graph.inputs.front().shape; }
+  /// That of logits_graph(), in which a single sigmoid has become a softmax of two classes.
+  [[nodiscard]] Head head_of_logits() const;
   /// The part of the graph that a classifier runs. Its one output holds the logits.
   [[nodiscard]] Graph logits_graph() const;
 
+  /// Throws an InputError if a size is open.
+  void require_sizes() const;
+  /// Likewise, and unless it has one input.
+  void require_images() const;
+  /// Likewise, and if there is a refusal.
+  void require_logits() const;
   /// Throws an InputError unless the graph is complete, and the normalisation and the class names
   /// match it.
   void check() const;

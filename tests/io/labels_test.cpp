@@ -73,8 +73,7 @@ TEST_CASE_FIXTURE(LabelFiles, "class names come one a line") {
   const auto path = write("names.txt",
                           "\xEF\xBB\xBF"
                           "cat\r\n\"ship, boat\"\r\n\r\n crane \r\n");
-  CHECK(read_class_names(path, 3) == std::vector<std::string>{"cat", "ship, boat", "crane"});
-  CHECK_REFUSED(read_class_names(path, 10), "expected 10 class names, one a line, found 3");
+  CHECK(read_class_names(path) == std::vector<std::string>{"cat", "ship, boat", "crane"});
   CHECK_REFUSED((void)ClassIndex(std::vector<std::string>{"crane", "Crane"}).parse("crane"),
                 "several");
 }

@@ -1,6 +1,8 @@
 #include <limits>
 
 #include "cnn/bundled.hpp"
+#include "cnn/dataset.hpp"
+#include "core/narrow_float.hpp"
 #include "graph/graph.hpp"
 #include "io/model/description.hpp"
 #include "support/colours.hpp"
@@ -68,8 +70,38 @@ TEST_CASE_FIXTURE(WeightFiles, "safetensors that disagree with their header are 
   CHECK_REFUSED(load_edited("[3,3]", "[9,1]"), "expected F32 [3, 3] in 36 bytes, found F32 [9, 1]");
   CHECK_REFUSED(load_edited("F32", "I32"), "found I32");
   CHECK_REFUSED(load_edited("[36,48]", "[32,48]"), "overlap");
-  CHECK_REFUSED(load_edited("mix.bias", "max.bias"), "no tensor mix.bias");
+  CHECK_REFUSED(load_edited("mix.bias", "max.bias"), "no layer uses the tensor");
+  CHECK_REFUSED(load_edited("mix.weight", "max.weight"), "no tensor mix.weight");
   CHECK_REFUSED(load_edited("cnn_cifar", "something"), "does not describe its network");
+}
+
+TEST_CASE_FIXTURE(WeightFiles, "safetensors may hold 16-bit floats, and leave a bias out") {
+  const std::vector<float> weights{1, -2, 0.5, 0, 3, -0.25, 8, 96, -1.5};
+  for (const std::string type : {"F16", "BF16"}) {
+    std::vector<std::uint16_t> bits(weights.size());
+    std::ranges::transform(weights, bits.begin(), type == "F16" ? to_fp16 : to_bf16);
+    const std::string header =
+        R"({"mix.weight":{"shape":[3,3],"data_offsets":[0,18],"dtype":")" + type + "\"}}";
+    const std::string file = bytes_of<std::uint64_t>({header.size()}) + header + bytes_of(bits);
+    const Model narrow = Model::load(write("narrow.safetensors", file), description);
+    const auto& dense = std::get<Dense>(narrow.data().graph.layers.back().operation);
+    CHECK(*dense.weights == weights);
+    CHECK(*dense.bias == std::vector<float>(3));
+  }
+}
+
+TEST_CASE_FIXTURE(WeightFiles, "files of other tools are named, with the way that works") {
+  CHECK_REFUSED(Model::load(write("model.pth", "PK\3\4 archive/data.pkl")),
+                "model.pth: it is a PyTorch checkpoint. Export the network with torch.onnx");
+  CHECK_REFUSED(Model::load(write("net.onnx", "version https://git-lfs")), "a Git LFS pointer");
+  CHECK_REFUSED(open_dataset({{write("test_batch", "\x80\2}q\1(U")}}, model),
+                "test_batch: it is a Python pickle. For CIFAR-10, take its binary version");
+  CHECK_REFUSED(open_dataset({{write("test.parquet", "PAR1 PAR1")}}, model), "a Parquet table");
+}
+
+TEST_CASE_FIXTURE(WeightFiles, "class names must be as many as the classes") {
+  CHECK_REFUSED((void)model.with_class_names_from(write("names.txt", "a\nb\n")),
+                "names.txt: expected 3 class names, found 2");
 }
 
 TEST_CASE_FIXTURE(WeightFiles, "tensors that a description leaves unused are refused") {

@@ -79,6 +79,16 @@ def test_a_side_file_must_be_in_the_models_folder(engines: Engines, way: str) ->
     assert_refused(engines, path, "not inside the model's folder")
 
 
+def test_both_files_may_be_links_into_one_store(engines: Engines) -> None:
+    path = with_side_file(engines.folder / "snapshot")
+    expected = onnx_runtime(path, IMAGES)
+    (engines.folder / "blobs").mkdir()
+    for number, file in enumerate(list(path.parent.iterdir())):
+        file.rename(engines.folder / f"blobs/{number}")
+        file.symlink_to(f"../blobs/{number}")
+    assert_close(engines.reference(path, IMAGES), expected)
+
+
 def test_a_short_or_missing_side_file_is_named(engines: Engines) -> None:
     path = with_side_file(engines.folder / "model")
     os.truncate(path.parent / "weights.data", 100)
@@ -127,10 +137,19 @@ def test_a_bad_node_is_named_with_its_fault(
     assert_refused(engines, net, f"{operator}0", cause)
 
 
-def test_an_open_image_size_is_refused(engines: Engines) -> None:
+def test_an_open_size_needs_images_or_an_option(engines: Engines) -> None:
     net = Net("n", 3, "height", "width")
     net.then("Relu")
-    assert_refused(engines, net, "leaves the size of axis 2 open")
+    with pytest.raises(RefusalError, match=r"model\.onnx.*open; give one with --input-size"):
+        cnn_cifar("plan", "--model", engines.save(net.model()))
+
+
+def test_obstacles_of_one_kind_share_a_line(engines: Engines) -> None:
+    net = small_net()
+    for _ in range(12):
+        net.then("Relu", domain="com.example")
+    message = assert_refused(engines, net, "12 of its nodes", "(com.example.Relu) and 11 more")
+    assert len(message.splitlines()) == 2
 
 
 def test_bytes_are_divided_by_255_unless_the_user_says_otherwise(engines: Engines) -> None:

@@ -3,6 +3,7 @@
 #include <chrono>
 
 #include "cnn/answers.hpp"
+#include "cnn/bundled.hpp"
 #include "cnn/error.hpp"
 #include "cnn/result_files.hpp"
 #include "cnn/team.hpp"
@@ -62,7 +63,7 @@ void save_outputs(const Options& options, const Summary& summary) {
 
 ExitStatus run_classify(const Options& options) {
   const auto start = Clock::now();
-  const Model model = load_model(options);
+  const Model model = load_model(options, bundled::sample());
   Summary summary{model, load_dataset(options, model)};
   const Dataset& dataset = summary.dataset;
   if (options.per_class && dataset.labels.empty()) {

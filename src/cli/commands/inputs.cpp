@@ -16,7 +16,8 @@ namespace {
 Model load_unchanged_model(const Options& options) {
   if (!options.weights.empty()) return Model::load(options.weights, options.model);
   if (options.model.empty()) return Model::bundled();
-  for (const char* standalone : {".safetensors", ".onnx", ".ONNX"}) {
+  // Those of other frameworks too, so that the library says what works instead.
+  for (const char* standalone : {".safetensors", ".onnx", ".ONNX", ".pt", ".pth", ".ckpt", ".h5"}) {
     if (options.model.extension() == standalone) return Model::load(options.model);
   }
   throw InputError(options.model.string() +
@@ -30,13 +31,36 @@ auto outputs_of(const Options& options) {
 
 }  // namespace
 
-Model load_model(const Options& options) {
+Model load_open_model(const Options& options) {
   Model model = load_unchanged_model(options);
   cnn::check_outputs(outputs_of(options), model.onnx_files());
+  if (!options.scores.empty()) model = model.with_scores(options.scores);
+  if (options.head) model = model.with_head(*options.head);
+  if (const std::vector<int>& size = options.input_size; !size.empty())
+    model = model.with_input_size(size.front(), size.back());
   if (!options.mean.empty() || !options.deviation.empty()) {
     model = model.with_normalisation(options.mean, options.deviation);
   }
   return options.classes.empty() ? model : model.with_class_names_from(options.classes);
+}
+
+Model load_model(const Options& options, const std::filesystem::path& usual) {
+  const Model model = load_open_model(options);
+  DatasetOptions images = options.dataset;
+  if (images.images.empty() && !usual.empty()) images.images = {usual};
+  if (images.images.empty()) images.images = options.calibration;
+  if (!images.images.empty()) return sized_for_images(images, model);
+  if (!model.has_open_sizes()) return model;
+  throw InputError(options.model.string() + options.weights.string() +
+                       ": the model leaves its input's size open",
+                   Missing::input_size);
+}
+
+SessionOptions session_for(const Model& model, const Options& options) {
+  SessionOptions settings = options.session;
+  settings.progress = progress_bar();
+  settings.purpose = model.is_classifier() ? Purpose::classify : Purpose::run;
+  return settings;
 }
 
 Dataset load_dataset(const Options& options, const Model& model) {
@@ -56,7 +80,8 @@ Dataset load_dataset(const Options& options, const Model& model) {
 
 Model calibrated(const Model& model, const Options& options) {
   if (options.calibration.empty()) return model;
-  DatasetOptions wanted{.images = options.calibration, .format = options.dataset.format};
+  DatasetOptions wanted{
+      .images = options.calibration, .format = options.dataset.format, .labelled = false};
   wanted.count = std::min(options.calibration_count, open_dataset(wanted, model).images->size());
   const std::string& selector = options.session.device;
   const int device = (selector == "all" ? find_device() : find_devices(selector).front()).index;
@@ -64,7 +89,7 @@ Model calibrated(const Model& model, const Options& options) {
                    {.device = std::to_string(device), .progress = progress_bar()});
 }
 
-void check_outputs(const Options& options, const Dataset& dataset) {
+std::vector<std::filesystem::path> input_files(const Options& options, const Dataset& dataset) {
   std::vector inputs{options.weights,        options.model,         options.classes,
                      options.dataset.labels, options.expect,        options.session.tuning_file,
                      bundled::weights(),     bundled::description()};
@@ -72,7 +97,11 @@ void check_outputs(const Options& options, const Dataset& dataset) {
   inputs.insert(inputs.end(), options.calibration.begin(), options.calibration.end());
   inputs.insert(inputs.end(), dataset.files.begin(), dataset.files.end());
   inputs.insert(inputs.end(), options.saved_results.begin(), options.saved_results.end());
-  cnn::check_outputs(outputs_of(options), inputs);
+  return inputs;
+}
+
+void check_outputs(const Options& options, const Dataset& dataset) {
+  cnn::check_outputs(outputs_of(options), input_files(options, dataset));
 }
 
 }  // namespace cnn::cli

@@ -14,13 +14,21 @@ inline constexpr const char* assumed_normalisation =
     "and --std";
 
 /// The model that the options name, or the bundled one, with their changes applied.
-Model load_model(const Options& options);
+Model load_open_model(const Options& options);
+/// The same, with any sizes that are still open fixed by the options' images, or else by `usual`.
+Model load_model(const Options& options, const std::filesystem::path& usual = {});
+
+/// The options' settings with a progress bar: for all of a model that is no classifier.
+SessionOptions session_for(const Model& model, const Options& options);
 
 /// The images that the options name, or the bundled sample. Prints their warnings.
 Dataset load_dataset(const Options& options, const Model& model);
 
 /// The model with activation ranges from the images that --calibration names, if it names any.
 Model calibrated(const Model& model, const Options& options);
+
+/// Every file that the options or the dataset read.
+std::vector<std::filesystem::path> input_files(const Options& options, const Dataset& dataset);
 
 /// Throws an InputError if one of the options' outputs cannot be written or would replace an input.
 void check_outputs(const Options& options, const Dataset& dataset = {});

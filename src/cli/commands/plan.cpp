@@ -1,28 +1,14 @@
 #include "cnn/plan.hpp"
 
-#include <algorithm>
-#include <cctype>
-
 #include "cnn/output_file.hpp"
 #include "commands/commands.hpp"
 #include "commands/inputs.hpp"
+#include "output/file_name.hpp"
 #include "output/json.hpp"
 #include "output/terminal.hpp"
 
 namespace cnn::cli {
 namespace {
-
-/// A step's number, then as much of its name as any file system takes.
-std::string source_name(std::size_t number, std::string name) {
-  constexpr std::size_t longest = 100;
-  std::ranges::replace_if(
-      name,
-      [](unsigned char letter) {
-        return std::isalnum(letter) == 0 && letter != '+' && letter != '.';
-      },
-      '_');
-  return fmt::format("{:03}_{}.cl", number, name.substr(0, longest));
-}
 
 /// Returns the files, one for each step.
 std::vector<std::filesystem::path> save_sources(const PlanInfo& plan, const Options& options) {
@@ -31,7 +17,8 @@ std::vector<std::filesystem::path> save_sources(const PlanInfo& plan, const Opti
   std::filesystem::create_directories(options.source_folder);
   for (const PlannedStep& step : plan.steps) {
     OutputFile file(
-        files.emplace_back(options.source_folder / source_name(files.size(), step.info.name)));
+        files.emplace_back(options.source_folder / fmt::format("{:03}_{}.cl", files.size(),
+                                                               file_name_for(step.info.name))));
     file.write(step.source);
     file.commit();
   }
@@ -81,9 +68,9 @@ Json plan_json(const PlanInfo& plan, std::span<const std::filesystem::path> file
 }  // namespace
 
 ExitStatus run_plan(const Options& options) {
-  SessionOptions settings = options.session;
-  settings.progress = progress_bar();
-  const PlanInfo plan = describe_plan(calibrated(load_model(options), options), settings);
+  const Model model = load_model(options);
+  const SessionOptions settings = session_for(model, options);
+  const PlanInfo plan = describe_plan(calibrated(model, options), settings);
   const std::vector<std::filesystem::path> files = save_sources(plan, options);
   if (options.json) {
     print_json(plan_json(plan, files));

@@ -51,9 +51,8 @@ ExitStatus run_tune(const Options& options) {
   const Model model = load_model(options);
   check_outputs(options);
   TuneOptions settings = options.tuning;
-  settings.session = options.session;
+  settings.session = session_for(model, options);
   settings.session.tuning_file = options.output;
-  settings.session.progress = progress_bar();
   const Tuning tuning = tune(calibrated(model, options), settings);
 
   print_warnings(tuning.warnings);

@@ -13,6 +13,7 @@ namespace {
 
 /// The reference is slow, so unless told otherwise it sees only a couple of images.
 std::shared_ptr<const ImageSource> images_to_check(Options options, const Model& model) {
+  options.dataset.labelled = false;
   std::size_t& count = options.dataset.count;
   const std::size_t couple = options.session.batch == 1 ? 1 : 2;
   if (options.dataset.images.empty()) {
@@ -48,8 +49,7 @@ Json checks_json(std::span<const StepCheck> checks) {
 ExitStatus run_verify(const Options& options) {
   const Model model = load_model(options);
   const auto images = images_to_check(options, model);
-  SessionOptions settings = options.session;
-  settings.progress = progress_bar();
+  const SessionOptions settings = session_for(model, options);
   const std::vector<StepCheck> checks = verify(calibrated(model, options), *images, settings);
 
   const auto passes = std::ranges::count_if(checks, &StepCheck::passed);

@@ -17,7 +17,7 @@ bool has_few_pictures(const Dataset& dataset) {
 
 std::vector<Prediction> classes_to_show(const Summary& summary, std::size_t image,
                                         const Options& options) {
-  return top_classes(summary.results, image, options.top.value_or(3));
+  return top_classes(summary.results, image, options.top.value_or(3), summary.model.head());
 }
 
 Table top_classes_table(const Summary& summary, const Options& options) {

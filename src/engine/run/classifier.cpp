@@ -5,14 +5,14 @@
 
 namespace cnn {
 
-Classifier::Classifier(Network& network, const Normalisation& normalisation)
+Classifier::Classifier(Network& network, const Normalisation& normalisation, Head head)
     : network_(&network),
       results_(network.context().allocate(result_words().bytes_for(network.plan().batch()))) {
   Context& context = network.context();
   context.fit_work_groups([&] {
     Plan plan = network.plan();
     plan.device = context.capabilities();
-    stages_ = load_all(context, recipes_around(plan, normalisation));
+    stages_ = load_all(context, recipes_around(plan, normalisation, head));
   });
   stages_.back().bind(
       {{network.buffer_of(network.plan().outputs.front())}, results_, {}, network.overflow_flag()});
@@ -27,13 +27,13 @@ Classifier::Classifier(Network& network, const Normalisation& normalisation)
   context.queue().finish();
 }
 
-std::vector<Recipe> Classifier::recipes_around(const Plan& plan,
-                                               const Normalisation& normalisation) {
+std::vector<Recipe> Classifier::recipes_around(const Plan& plan, const Normalisation& normalisation,
+                                               Head head) {
   const Tensor& first = plan.tensors[plan.inputs.front()];
   return {
       reorder(plan.device, {first.shape, first.images, Element::u8, planar}, first, &normalisation),
       reorder(plan.device, {first.shape, first.images, Element::f32, planar}, first),
-      softmax(plan.device, plan.tensors[plan.outputs.front()])};
+      softmax(plan.device, plan.tensors[plan.outputs.front()], head)};
 }
 
 LoadedStep& Classifier::entry_from(const cl::Buffer& pixels, PixelType type) {

@@ -11,13 +11,14 @@
 namespace cnn {
 
 /// The stages around a network of one input and one output that make it classify images: an entry
-/// that normalises pixels, and softmax. Both run on the device.
+/// that normalises pixels, and the head. Both run on the device.
 class Classifier {
  public:
-  Classifier(Network& network, const Normalisation& normalisation);
+  Classifier(Network& network, const Normalisation& normalisation, Head head = Head::softmax);
 
-  /// The entry for each PixelType, then softmax.
-  static std::vector<Recipe> recipes_around(const Plan& plan, const Normalisation& normalisation);
+  /// The entry for each PixelType, then the head.
+  static std::vector<Recipe> recipes_around(const Plan& plan, const Normalisation& normalisation,
+                                            Head head);
 
   /// Enqueues every stage for planar `images`. The outcome is in results().
   void enqueue(const cl::Buffer& pixels, PixelType type, int images,

@@ -77,12 +77,13 @@ NpyHeader read_npy_header(const InputFile& file) {
   return header;
 }
 
-void write_npy_matrix(OutputFile& file, const std::vector<float>& values, std::size_t columns) {
+void write_npy_header(OutputFile& file, std::string_view type,
+                      const std::vector<std::size_t>& dimensions) {
   constexpr std::size_t alignment = 64;
   constexpr std::size_t start = length_offset + sizeof(std::uint16_t);
   std::string dictionary =
-      fmt::format("{{'descr': '<f4', 'fortran_order': False, 'shape': ({}, {}), }}",
-                  values.size() / columns, columns);
+      fmt::format("{{'descr': '{}', 'fortran_order': False, 'shape': ({}{}), }}", type,
+                  fmt::join(dimensions, ", "), dimensions.size() == 1 ? "," : "");
   dictionary.resize(round_up(start + dictionary.size() + 1, alignment) - start, ' ');
   dictionary.back() = '\n';
 
@@ -92,6 +93,10 @@ void write_npy_matrix(OutputFile& file, const std::vector<float>& values, std::s
   file.write_values(version);
   file.write_values(length);
   file.write(dictionary);
+}
+
+void write_npy_matrix(OutputFile& file, const std::vector<float>& values, std::size_t columns) {
+  write_npy_header(file, "<f4", {values.size() / columns, columns});
   file.write_values(values);
 }
 

@@ -25,6 +25,9 @@ bool is_npy(const InputFile& file);
 /// Also checks that the file holds just what its header claims.
 NpyHeader read_npy_header(const InputFile& file);
 
+/// `type` is such as "<f4".
+void write_npy_header(OutputFile& file, std::string_view type,
+                      const std::vector<std::size_t>& dimensions);
 void write_npy_matrix(OutputFile& file, const std::vector<float>& values, std::size_t columns);
 
 }  // namespace cnn

@@ -53,7 +53,7 @@ class Collector {
     const auto [pictures, strays] = list_pictures(folder);
     if (pictures.empty()) fail("{}: it holds no PNG, JPEG, BMP or PPM pictures", folder.string());
     for (const fs::path& picture : pictures) add_picture(picture);
-    if (options_->labels.empty() && !any_labelled_ &&
+    if (options_->labelled && options_->labels.empty() && !any_labelled_ &&
         pictures.front().parent_path() != pictures.back().parent_path()) {
       dataset_.warnings.push_back(fmt::format(
           "there is no accuracy, since no sub-folder of {} is named after a class of the model",

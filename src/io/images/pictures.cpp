@@ -43,7 +43,7 @@ struct Feed {
 
 constexpr stbi_io_callbacks feed_callbacks{Feed::read, Feed::skip, Feed::at_end};
 
-void check_header(const std::string& encoded) {
+Extent check_header(const std::string& encoded) {
   int width = 0;
   int height = 0;
   if (stbi_info_from_memory(reinterpret_cast<const stbi_uc*>(encoded.data()),
@@ -60,6 +60,7 @@ void check_header(const std::string& encoded) {
     fail("the picture is truncated: {} bytes cannot hold {}x{} pixels", encoded.size(), width,
          height);
   }
+  return {std::abs(height), width};
 }
 
 /// With `channels` 0, it keeps those of the file.
@@ -106,6 +107,11 @@ void stretch(const Picture& picture, const Shape& shape, std::byte* image) {
 }  // namespace
 
 Picture load_picture(const std::filesystem::path& path) { return read_picture(path, 0); }
+
+Extent size_of_picture(const InputFile& file) {
+  std::string encoded = file.contents(limits::picture_bytes);
+  return within(file.name(), [&] { return check_header(with_8_bit_samples(std::move(encoded))); });
+}
 
 std::string encode_png(const Picture& picture) {
   const auto [channels, height, width] = picture.shape;

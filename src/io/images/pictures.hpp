@@ -11,6 +11,7 @@ namespace cnn {
 
 bool has_picture_extension(const std::filesystem::path& path);
 bool is_picture(const InputFile& file);
+Extent size_of_picture(const InputFile& file);
 std::string encode_png(const Picture& picture);
 
 /// Picture files, decoded on all cores as they are read and stretched to one shape.

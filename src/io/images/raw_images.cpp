@@ -7,23 +7,16 @@
 #include "cnn/output_file.hpp"
 #include "core/arithmetic.hpp"
 #include "core/fail.hpp"
+#include "io/file/foreign_files.hpp"
 
 namespace cnn {
 namespace {
 
-constexpr Packing cifar_packing{.shape = {3, 32, 32}, .label_bytes = 1};
+constexpr Packing cifar_packing{.shape = cifar_shape, .label_bytes = 1};
 constexpr int cifar_classes = 10;
 constexpr std::size_t sniffed_bytes = 1 << 18;
 
 Packing float_packing(const Shape& shape) { return {.shape = shape, .value_bytes = sizeof(float)}; }
-
-bool looks_like_cifar(const InputFile& file) {
-  const std::string head = file.head(sniffed_bytes);
-  for (std::size_t at = 0; at < head.size(); at += cifar_packing.record_bytes()) {
-    if (static_cast<std::uint8_t>(head[at]) >= cifar_classes) return false;
-  }
-  return head.size() >= cifar_packing.record_bytes();
-}
 
 /// Pixel bytes read as floats have wild exponents. NaN is let through, for the session to report.
 bool looks_like_floats(const InputFile& file) {
@@ -68,8 +61,17 @@ void write_normalised(OutputFile& file, std::span<const std::byte> pixels, const
 
 }  // namespace
 
+bool looks_like_cifar(const InputFile& file) {
+  const std::string head = file.head(sniffed_bytes);
+  for (std::size_t at = 0; at < head.size(); at += cifar_packing.record_bytes()) {
+    if (static_cast<std::uint8_t>(head[at]) >= cifar_classes) return false;
+  }
+  return head.size() >= cifar_packing.record_bytes();
+}
+
 Packing raw_packing(const InputFile& file, const Shape& shape, std::optional<ImageFormat> format) {
   if (file.size() == 0) fail("{}: expected images, found 0 bytes", file.name());
+  if (!format) refuse_foreign_images(file);
   const bool cifar = (format ? *format : detect_format(file, shape)) == ImageFormat::cifar;
   const Packing packing = cifar ? cifar_packing : float_packing(shape);
   if (packing.shape != shape) {

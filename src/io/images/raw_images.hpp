@@ -12,6 +12,11 @@
 
 namespace cnn {
 
+inline constexpr Shape cifar_shape{3, 32, 32};
+
+/// Whether its first records start with labels.
+bool looks_like_cifar(const InputFile& file);
+
 /// Without a `format`, the file's content decides, and then its size. Throws an InputError if they
 /// do not settle it, or if the file does not hold whole images of `shape`.
 Packing raw_packing(const InputFile& file, const Shape& shape, std::optional<ImageFormat> format);

@@ -9,14 +9,11 @@
 
 namespace cnn {
 
-std::vector<std::string> read_class_names(const std::filesystem::path& path, std::size_t count) {
+std::vector<std::string> read_class_names(const std::filesystem::path& path) {
   std::vector<std::string> names;
   for (const Line& line : read_lines(InputFile(path))) {
     // A whole line is one cell: names may hold commas, and spreadsheets quote those.
     names.push_back(split_cells(line.text, '\n').front());
-  }
-  if (names.size() != count) {
-    fail("{}: expected {} class names, one a line, found {}", path.string(), count, names.size());
   }
   return names;
 }

@@ -11,8 +11,8 @@
 
 namespace cnn {
 
-/// Reads `count` names, one a line.
-std::vector<std::string> read_class_names(const std::filesystem::path& path, std::size_t count);
+/// One name a line.
+std::vector<std::string> read_class_names(const std::filesystem::path& path);
 
 /// "0", "1" and so on. Throws an InputError past the limit.
 std::vector<std::string> numbered_classes(std::size_t count);

@@ -6,8 +6,8 @@
 #include "graph/limits.hpp"
 #include "io/file/json.hpp"
 #include "io/file/text.hpp"
-#include "io/labels/class_names.hpp"
 #include "io/model/operation_json.hpp"
+#include "io/model/scores.hpp"
 
 namespace cnn {
 namespace {
@@ -81,13 +81,9 @@ void read_layers(const Json& list, Graph& graph) {
   graph.output_last();
 }
 
-std::vector<std::string> read_classes(Fields& model, std::size_t outputs) {
-  std::vector<std::string> numbers = numbered_classes(outputs);
-  if (auto names = model.optional("classes", list_of(to_text))) {
-    if (names->size() != outputs) fail("expected {} classes, found {}", outputs, names->size());
-    return *names;
-  }
-  return numbers;
+Head to_head(const Json& value) {
+  if (value != "softmax" && value != "sigmoid") fail_expecting(R"("softmax" or "sigmoid")", value);
+  return value == "sigmoid" ? Head::sigmoid : Head::softmax;
 }
 
 Json write_layer(const Graph& graph, const Layer& layer) {
@@ -112,8 +108,10 @@ ModelData parse_description(std::string_view text) {
   ModelData data;
   model.required("input", [&](const Json& input) { read_input(input, data); });
   read_layers(model.at("layers"), data.graph);
-  data.logits = data.graph.last();
-  data.class_names = read_classes(model, data.graph.shape_of(data.logits).size());
+  data.wishes.head = model.optional("head", to_head);
+  data.wishes.class_names =
+      model.optional("classes", list_of(to_text)).value_or(std::vector<std::string>());
+  choose_scores(data);
   model.refuse_others();
   return data;
 }
@@ -131,10 +129,12 @@ std::string describe(const ModelData& model) {
     if (!names.insert(layer.name).second) fail("the name {} is taken", excerpt(layer.name));
     layers.push_back(write_layer(graph, layer));
   }
-  return dump_json({{"version", format_version},
-                    {"input", input},
-                    {"classes", model.class_names},
-                    {"layers", layers}});
+  Json root{{"version", format_version},
+            {"input", input},
+            {"classes", model.class_names},
+            {"layers", layers}};
+  if (model.head_of_logits() == Head::sigmoid) root["head"] = "sigmoid";
+  return dump_json(root);
 }
 
 }  // namespace cnn

@@ -5,6 +5,7 @@
 
 #include "graph/fuse.hpp"
 #include "io/file/file_error.hpp"
+#include "io/file/foreign_files.hpp"
 #include "io/file/limits.hpp"
 #include "io/model/description.hpp"
 #include "io/model/raw_weights.hpp"
@@ -15,7 +16,9 @@ namespace cnn {
 namespace {
 
 ModelData read_description(const std::filesystem::path& path) {
-  const std::string text = InputFile(path).contents(limits::json_bytes);
+  const InputFile file(path);
+  refuse_foreign_model(file);
+  const std::string text = file.contents(limits::json_bytes);
   return within(path.string(), [&] { return parse_description(text); });
 }
 

@@ -1,6 +1,7 @@
 #include "io/model/raw_weights.hpp"
 
 #include "core/fail.hpp"
+#include "io/file/foreign_files.hpp"
 #include "io/model/tensors.hpp"
 
 namespace cnn {
@@ -10,6 +11,7 @@ void read_raw_weights(const InputFile& file, Graph& graph) {
   std::size_t expected = 0;
   for (const NamedTensor& tensor : tensors) expected += tensor.size() * sizeof(float);
   if (file.size() != expected) {
+    refuse_foreign_model(file);
     fail("{}: expected {} bytes of float32 weights for this network, found {}", file.name(),
          expected, file.size());
   }

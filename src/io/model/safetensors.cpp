@@ -8,6 +8,8 @@
 #include <map>
 
 #include "core/arithmetic.hpp"
+#include "core/narrow_float.hpp"
+#include "io/file/foreign_files.hpp"
 #include "io/file/json.hpp"
 #include "io/file/limits.hpp"
 #include "io/file/text.hpp"
@@ -96,7 +98,17 @@ class Reader {
   }
 
   std::vector<float> take_expanded(const NamedTensor& tensor) {
-    if (entry_of(tensor).dtype != "I8") return take<float>(tensor, "F32");
+    // PyTorch stores none for a layer with bias=False.
+    if (tensor.name.ends_with(".bias") && !header_.entries.contains(tensor.name))
+      return std::vector<float>(tensor.size());
+    const std::string dtype = entry_of(tensor).dtype;
+    if (dtype == "F16" || dtype == "BF16") {
+      const auto bits = take<std::uint16_t>(tensor, dtype);
+      std::vector<float> values(bits.size());
+      std::ranges::transform(bits, values.begin(), dtype == "F16" ? from_fp16 : from_bf16);
+      return values;
+    }
+    if (dtype != "I8") return take<float>(tensor, "F32");
     const auto levels = take<std::int8_t>(tensor, "I8");
     const auto scales = take<float>(scales_of(tensor), "F32");
     const std::size_t per_output = levels.size() / scales.size();
@@ -163,16 +175,20 @@ Quantised quantise(const NamedTensor& tensor) {
   return result;
 }
 
+bool has_safetensors_header(const InputFile& file) {
+  using namespace std::string_view_literals;
+  // The upper half of the header's length, then the header's first character.
+  return file.head(length_bytes + 1).ends_with("\0\0\0\0{"sv);
+}
+
 }  // namespace
 
 bool is_safetensors(const InputFile& file) {
-  using namespace std::string_view_literals;
-  // The upper half of the header's length, then the header's first character.
-  return file.head(length_bytes + 1).ends_with("\0\0\0\0{"sv) ||
-         extension_of(file.path()) == ".safetensors";
+  return has_safetensors_header(file) || extension_of(file.path()) == ".safetensors";
 }
 
 ModelData read_safetensors(const InputFile& file, std::optional<ModelData> network) {
+  if (!has_safetensors_header(file)) refuse_foreign_model(file);
   Reader reader(file);
   ModelData model = network ? std::move(*network) : reader.described_network();
   for (const NamedTensor& tensor : tensors_of(model.graph)) {

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <optional>
 #include <utility>
 
 #include "core/narrow_float.hpp"
@@ -34,8 +35,10 @@ std::vector<float> to_reals(const std::vector<Stored>& stored, Convert convert) 
 
 class TensorReader {
  public:
-  TensorReader(std::filesystem::path folder, Budget& budget)
-      : folder_(std::move(folder)), budget_(&budget) {}
+  TensorReader(const std::filesystem::path& model, Budget& budget)
+      : folder_(canonical(absolute(model).parent_path())),
+        store_(canonical(model).parent_path()),
+        budget_(&budget) {}
 
   Value read(const TensorProto& tensor) {
     return within("tensor " + excerpt(tensor.name()), [&] {
@@ -117,7 +120,11 @@ class TensorReader {
     if (!side_files_.contains(location)) {
       std::error_code error;
       const auto resolved = std::filesystem::weakly_canonical(folder_ / location, error);
-      if (error || std::ranges::mismatch(folder_, resolved).in1 != folder_.end()) {
+      const auto is_inside = [&](const std::filesystem::path& path) {
+        return std::ranges::mismatch(folder_, path).in1 == folder_.end();
+      };
+      if (error || !is_inside((folder_ / location).lexically_normal()) ||
+          !(is_inside(resolved) || resolved.parent_path() == store_)) {
         fail("its side file {} is not inside the model's folder", excerpt(location));
       }
       side_files_.emplace(location, resolved);
@@ -126,6 +133,8 @@ class TensorReader {
   }
 
   std::filesystem::path folder_;
+  /// Where the model really lies. In Hugging Face's cache, both files are links into one folder.
+  std::filesystem::path store_;
   Budget* budget_;
   std::map<std::string, InputFile> side_files_;
 };
@@ -164,15 +173,37 @@ NodeRecord read_node(const ::onnx::NodeProto& proto, TensorReader& tensors) {
   return node;
 }
 
-InputRecord read_input(const ::onnx::ValueInfoProto& proto) {
-  const auto& type = proto.type().tensor_type();
-  InputRecord input{.name = proto.name(), .bytes = type.elem_type() == TensorProto::UINT8};
-  if (!input.bytes && !is_real_type(type.elem_type())) {
+std::optional<ValueType> value_type_of(int onnx_type) {
+  const std::map<int, ValueType> types{
+      {TensorProto::UNDEFINED, ValueType::float32}, {TensorProto::FLOAT, ValueType::float32},
+      {TensorProto::BFLOAT16, ValueType::float32},  {TensorProto::FLOAT16, ValueType::float16},
+      {TensorProto::DOUBLE, ValueType::float64},    {TensorProto::INT8, ValueType::int8},
+      {TensorProto::UINT8, ValueType::uint8},       {TensorProto::INT32, ValueType::int32},
+      {TensorProto::INT64, ValueType::int64},       {TensorProto::BOOL, ValueType::boolean}};
+  return types.contains(onnx_type) ? std::optional(types.at(onnx_type)) : std::nullopt;
+}
+
+PortRecord read_port(const ::onnx::ValueInfoProto& proto) {
+  const auto& tensor = proto.type().tensor_type();
+  const std::optional<ValueType> type = value_type_of(tensor.elem_type());
+  if (!type) {
+    fail("{} has the ONNX data type number {}, which is not supported", excerpt(proto.name()),
+         tensor.elem_type());
+  }
+  PortRecord port{.name = proto.name(), .type = *type};
+  for (const auto& size : tensor.shape().dim()) {
+    port.dims.push_back(std::max(saturated(static_cast<double>(size.dim_value())), 0));
+  }
+  return port;
+}
+
+PortRecord read_input(const ::onnx::ValueInfoProto& proto) {
+  PortRecord input = read_port(proto);
+  if (!is_real(input.type) && input.type != ValueType::uint8) {
     fail("its input {} is a tensor of neither floats nor bytes", excerpt(input.name));
   }
-  for (const auto& size : type.shape().dim()) {
-    input.dims.push_back(std::max(saturated(static_cast<double>(size.dim_value())), 0));
-  }
+  // One that says nothing of its shape is taken for a batch of images.
+  if (!proto.type().tensor_type().has_shape()) input.dims = Dims(4);
   return input;
 }
 
@@ -185,7 +216,7 @@ bool is_real_type(int onnx_type) {
 
 bool is_bool_type(int onnx_type) { return onnx_type == TensorProto::BOOL; }
 
-OnnxFile parse_file(std::string bytes, const std::filesystem::path& folder, Budget& budget) {
+OnnxFile parse_file(std::string bytes, const std::filesystem::path& path, Budget& budget) {
   ::onnx::ModelProto model;
   if (!model.ParseFromString(bytes) || !model.has_graph()) {
     fail("its {} bytes are not a whole ONNX model", bytes.size());
@@ -197,7 +228,7 @@ OnnxFile parse_file(std::string bytes, const std::filesystem::path& folder, Budg
     if (is_own_domain(set.domain())) file.opset = saturated(static_cast<double>(set.version()));
   }
   ::onnx::GraphProto& graph = *model.mutable_graph();
-  TensorReader tensors(std::filesystem::canonical(folder), budget);
+  TensorReader tensors(path, budget);
   for (TensorProto& initialiser : *graph.mutable_initializer()) {
     const TensorProto tensor = std::move(initialiser);  // So that each is freed once it is read.
     file.initialisers[tensor.name()] = tensors.read(tensor);
@@ -205,7 +236,8 @@ OnnxFile parse_file(std::string bytes, const std::filesystem::path& folder, Budg
   for (const auto& input : graph.input()) {
     if (!file.initialisers.contains(input.name())) file.inputs.push_back(read_input(input));
   }
-  for (const auto& output : graph.output()) file.outputs.push_back(output.name());
+  for (const auto& output : graph.output()) file.outputs.push_back(read_port(output));
+  for (const auto& entry : model.metadata_props()) file.metadata[entry.key()] = entry.value();
   for (const auto& node : graph.node()) file.nodes.push_back(read_node(node, tensors));
   file.side_files = tensors.side_files();
   return file;

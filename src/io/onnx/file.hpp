@@ -22,23 +22,25 @@ struct NodeRecord {
   std::map<std::string, Attribute> attributes;
 };
 
-struct InputRecord {
+/// An input or an output, as the file declares it.
+struct PortRecord {
   std::string name;
   Dims dims;  ///< 0 where a size is left open.
-  bool bytes = false;
+  ValueType type = ValueType::float32;
 };
 
 struct OnnxFile {
   int opset = 0;
   std::map<std::string, Value> initialisers;
-  std::vector<InputRecord> inputs;  ///< Those without an initialiser.
-  std::vector<std::string> outputs;
+  std::vector<PortRecord> inputs;  ///< Those without an initialiser.
+  std::vector<PortRecord> outputs;
   std::vector<NodeRecord> nodes;
   std::vector<std::string> side_files;
+  std::map<std::string, std::string> metadata;
 };
 
-/// Parses `bytes`, the contents of a file in `folder`.
-OnnxFile parse_file(std::string bytes, const std::filesystem::path& folder, Budget& budget);
+/// Parses `bytes`, the contents of the file at `path`.
+OnnxFile parse_file(std::string bytes, const std::filesystem::path& path, Budget& budget);
 
 bool is_real_type(int onnx_type);
 bool is_bool_type(int onnx_type);

@@ -6,7 +6,7 @@
 
 namespace cnn {
 
-/// Reads a complete model from an ONNX file, as docs/onnx.md describes.
+/// Reads a model from an ONNX file, as docs/onnx.md describes. Its sizes may be open.
 ModelData read_onnx(const std::filesystem::path& path);
 
 }  // namespace cnn

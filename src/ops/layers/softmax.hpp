@@ -2,6 +2,7 @@
 
 #include <cstddef>
 
+#include "cnn/head.hpp"
 #include "ops/base/recipe.hpp"
 #include "ops/base/tensor.hpp"
 
@@ -16,6 +17,6 @@ struct ResultWords {
   [[nodiscard]] std::size_t bytes_for(std::size_t images) const { return 4 * record_of(images); }
 };
 
-Recipe softmax(const Capabilities& device, const Tensor& logits);
+Recipe softmax(const Capabilities& device, const Tensor& logits, Head head = Head::softmax);
 
 }  // namespace cnn

@@ -1,0 +1,188 @@
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <chrono>
+#include <set>
+
+#include "cnn/error.hpp"
+#include "cnn/tensor_files.hpp"
+#include "commands/commands.hpp"
+#include "commands/inputs.hpp"
+#include "output/file_name.hpp"
+#include "output/json.hpp"
+#include "output/terminal.hpp"
+
+namespace cnn::cli {
+namespace {
+
+using Paths = std::vector<std::filesystem::path>;
+
+/// What the model is run on.
+struct Feed {
+  NamedTensors tensors;
+  Paths files;
+  std::vector<std::string> warnings;
+};
+
+/// The files of one output.
+struct Destination {
+  std::string name;
+  std::filesystem::path array;
+  Paths pictures;
+};
+
+/// An argument is NAME=FILE, or a file alone for the first input that has none yet.
+Feed read_arrays(const std::vector<std::string>& arguments, const std::vector<TensorInfo>& inputs) {
+  Feed feed;
+  const auto take = [&](const std::string& name, const std::string& file) {
+    if (feed.tensors.contains(name))
+      throw InputError(fmt::format("{}: the input '{}' is given twice", file, name));
+    feed.tensors[name] = load_tensor(feed.files.emplace_back(file));
+  };
+  std::vector<std::string> unnamed;
+  for (const std::string& argument : arguments) {
+    const auto named = std::ranges::find_if(
+        inputs, [&](const TensorInfo& input) { return argument.starts_with(input.name + '='); });
+    const std::size_t equals = named != inputs.end() ? named->name.size() : argument.find('=');
+    std::error_code ignored;
+    if (equals == std::string::npos ||
+        (named == inputs.end() && std::filesystem::exists(argument, ignored))) {
+      unnamed.push_back(argument);
+    } else {
+      take(argument.substr(0, equals), argument.substr(equals + 1));
+    }
+  }
+  for (const std::string& file : unnamed) {
+    const auto unfed = std::ranges::find_if(
+        inputs, [&](const TensorInfo& input) { return !feed.tensors.contains(input.name); });
+    if (unfed == inputs.end())
+      throw InputError(fmt::format("{}: the model has only {} input(s)", file, inputs.size()));
+    take(unfed->name, file);
+  }
+  return feed;
+}
+
+Feed read_images(Options options, const Model& model) {
+  options.dataset.labelled = false;
+  const Dataset dataset = load_dataset(options, model);
+  Feed feed{.files = dataset.files, .warnings = dataset.warnings};
+  feed.tensors[model.inputs().front().name] = to_tensor(*dataset.images, model);
+  return feed;
+}
+
+std::vector<Destination> destinations_for(const Model& model, int images, const Options& options) {
+  std::vector<Destination> destinations;
+  std::set<std::string> taken;
+  for (const TensorInfo& output : model.outputs()) {
+    std::string stem = file_name_for(output.name);
+    while (!taken.insert(stem).second) stem += '_';
+    Destination& destination = destinations.emplace_back(
+        Destination{output.name, options.output_folder / (stem + ".npy")});
+    if (!options.drawing || output.batch_axis != 0 || output.shape.empty() ||
+        output.shape.front() != 1 || !is_drawable(output.shape, *options.drawing)) {
+      continue;
+    }
+    for (int image = 0; image < images; ++image)
+      destination.pictures.push_back(options.output_folder / fmt::format("{}-{}.png", stem, image));
+  }
+  if (options.drawing && std::ranges::all_of(destinations, &Paths::empty, &Destination::pictures))
+    throw InputError("--png: no output of the model has the shape of a picture or a mask");
+  return destinations;
+}
+
+void prepare_folder(const Options& options, const Model& model, const Feed& feed,
+                    const std::vector<Destination>& destinations) {
+  std::error_code error;
+  std::filesystem::create_directories(options.output_folder, error);
+  if (error) {
+    throw InputError(fmt::format("{}: cannot make the folder: {}", options.output_folder.string(),
+                                 error.message()));
+  }
+  Paths outputs;
+  for (const auto& [name, array, pictures] : destinations) {
+    outputs.push_back(array);
+    outputs.insert(outputs.end(), pictures.begin(), pictures.end());
+  }
+  Paths inputs = input_files(options, {.files = feed.files});
+  std::ranges::copy(model.onnx_files(), std::back_inserter(inputs));
+  // The names differ by construction, so each is checked alone, and a new one against nothing.
+  for (const std::filesystem::path& output : outputs)
+    cnn::check_outputs({&output, 1}, exists(output, error) ? inputs : Paths());
+}
+
+Json save_output(const Destination& destination, const HostTensor& tensor, const Options& options) {
+  save_tensor(destination.array, tensor);
+  Json entry{{"name", destination.name},
+             {"shape", tensor.shape},
+             {"type", to_string(tensor.type)},
+             {"file", destination.array.string()}};
+  if (destination.pictures.empty()) return entry;
+  const std::vector<Picture> pictures = draw(tensor, options.drawing.value_or(Drawing::automatic));
+  for (std::size_t image = 0; image < pictures.size(); ++image) {
+    save_picture(destination.pictures.at(image), pictures[image]);
+    entry["pictures"].push_back(destination.pictures[image].string());
+  }
+  return entry;
+}
+
+void print_outputs(const Json& report) {
+  Table table{"<<<<", {{"Output", "Type", "Shape", "File"}}};
+  for (const Json& output : report["outputs"]) {
+    const std::size_t pictures = output.value("pictures", Json::array()).size();
+    table.rows.push_back(
+        {output["name"], output["type"],
+         fmt::format("[{}]", fmt::join(output["shape"].get<std::vector<int>>(), ", ")),
+         output["file"].get<std::string>() +
+             (pictures > 0 ? fmt::format(" and {} PNG", pictures) : "")});
+  }
+  print_table(table);
+  fmt::print("\n{} image(s) in {:.3f} s, in {} on {}\n", report["images"].get<int>(),
+             report["elapsed_seconds"].get<double>(), report["precision"].get<std::string>(),
+             report["device"].get<std::string>());
+}
+
+}  // namespace
+
+ExitStatus run_model(const Options& options) {
+  using Seconds = std::chrono::duration<double>;
+  const auto start = std::chrono::steady_clock::now();
+  if (options.arrays.empty() && options.dataset.images.empty())
+    throw InputError("run needs --input or --images");
+  const bool normalises = !options.mean.empty() || !options.deviation.empty();
+  if (normalises && options.dataset.images.empty() && options.calibration.empty())
+    throw InputError("--mean and --std are for --images: tensors are not normalised");
+  Model model = options.arrays.empty() ? load_model(options) : load_open_model(options);
+  const Feed feed = options.arrays.empty() ? read_images(options, model)
+                                           : read_arrays(options.arrays, model.inputs());
+  model = model.sized_for(feed.tensors);
+  const int images = feed.tensors.at(model.inputs().front().name).shape.front();
+  const std::vector<Destination> destinations = destinations_for(model, images, options);
+  prepare_folder(options, model, feed, destinations);
+
+  SessionOptions settings = options.session;
+  settings.purpose = Purpose::run;
+  settings.expected_images = images;
+  settings.progress = progress_bar();
+  Session session(calibrated(model, options), settings);
+  const auto ready = std::chrono::steady_clock::now();
+  const NamedTensors outputs = session.run(feed.tensors);
+
+  Json report{{"images", images},
+              {"device", session.device().name},
+              {"precision", to_string(session.precision())},
+              {"path", session.path()},
+              {"batch", session.batch()},
+              {"setup_seconds", Seconds(ready - start).count()},
+              {"elapsed_seconds", Seconds(std::chrono::steady_clock::now() - ready).count()},
+              {"warnings", feed.warnings}};
+  for (const Destination& destination : destinations)
+    report["outputs"].push_back(save_output(destination, outputs.at(destination.name), options));
+  if (options.json) {
+    print_json(report);
+  } else {
+    print_outputs(report);
+  }
+  return ExitStatus::success;
+}
+
+}  // namespace cnn::cli

@@ -1,0 +1,78 @@
+#include "io/images/image_size.hpp"
+
+#include <limits>
+
+#include "core/fail.hpp"
+#include "io/file/foreign_files.hpp"
+#include "io/file/npy.hpp"
+#include "io/images/picture_folder.hpp"
+#include "io/images/pictures.hpp"
+#include "io/images/raw_images.hpp"
+
+namespace cnn {
+namespace {
+
+Shape shape_of_array(const InputFile& file, int channels) {
+  const NpyHeader header = read_npy_header(file);
+  std::vector<int> dims;
+  for (const std::size_t size : header.dimensions)
+    dims.push_back(static_cast<int>(std::min<std::size_t>(size, std::numeric_limits<int>::max())));
+  const auto are_channels = [&](int size) {
+    return channels == 0 ? size == 1 || size == 3 : size == channels;
+  };
+  if (dims.size() == 2) return {1, dims[0], dims[1]};
+  if (dims.size() == 3 || dims.size() == 4) {
+    const std::span last = std::span(dims).last(3);
+    if (are_channels(last[0])) return {last[0], last[1], last[2]};
+    if (are_channels(last[2])) return {last[2], last[0], last[1]};
+    if (dims.size() == 3 && are_channels(1)) return {1, last[1], last[2]};
+  }
+  fail("{}: expected images of {} channel(s), found {}", file.name(),
+       channels == 0 ? "1 or 3" : std::to_string(channels), header.describe());
+}
+
+Shape shape_of_file(const InputFile& file, const DatasetOptions& options, int channels) {
+  if (is_picture(file)) {
+    const Extent size = size_of_picture(file);
+    return {3, size.height, size.width};
+  }
+  if (is_npy(file)) return shape_of_array(file, channels);
+  refuse_foreign_images(file);
+  if (options.format ? options.format == ImageFormat::cifar : looks_like_cifar(file))
+    return cifar_shape;
+  fail(Missing::input_size, "{}: the model leaves its input's size open, and raw floats have none",
+       file.name());
+}
+
+}  // namespace
+
+Shape shape_of_images(const DatasetOptions& options, const Shape& open) {
+  std::vector<std::filesystem::path> files;
+  for (const std::filesystem::path& path : options.images) {
+    std::error_code ignored;
+    const auto found =
+        is_directory(path, ignored) ? list_pictures(path).pictures : std::vector{path};
+    if (found.empty()) fail("{}: it holds no pictures", path.string());
+    files.insert(files.end(), found.begin(), found.end());
+  }
+  if (files.empty()) fail("no images were named");
+  if (options.count > 0 && options.count < files.size()) files.resize(options.count);
+
+  const auto filled_from = [&](const std::filesystem::path& path) {
+    const Shape own = shape_of_file(InputFile(path), options, open.channels);
+    if (own.size() == 0) fail("{}: its images are empty", path.string());
+    return Shape{open.channels > 0 ? open.channels : own.channels,
+                 open.height > 0 ? open.height : own.height,
+                 open.width > 0 ? open.width : own.width};
+  };
+  const Shape first = filled_from(files.front());
+  for (const std::filesystem::path& path : files) {
+    if (const Shape own = filled_from(path); own != first) {
+      fail(Missing::input_size, "the model leaves its input's size open, and {} is {} but {} is {}",
+           files.front().string(), to_string(first), path.string(), to_string(own));
+    }
+  }
+  return first;
+}
+
+}  // namespace cnn

@@ -1,0 +1,185 @@
+"""`cnn_cifar run`: several inputs and outputs, open sizes, batches and pictures."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import onnx
+import onnxruntime
+import pytest
+from numpy.typing import NDArray
+from onnx import TensorProto, helper
+from PIL import Image
+
+from engines import Engines, RefusalError, assert_close, cnn_cifar, noise
+from net import Net
+
+Arrays = dict[str, NDArray[Any]]
+
+
+def with_ports(net: Net, outputs: list[str], **inputs: list[int | str]) -> onnx.ModelProto:
+    model = net.model()
+    del model.graph.output[:]
+    model.graph.output.extend(helper.make_tensor_value_info(name, 1, None) for name in outputs)
+    model.graph.input.extend(helper.make_tensor_value_info(n, 1, s) for n, s in inputs.items())
+    return model
+
+
+def run(engines: Engines, model: onnx.ModelProto, feed: Arrays, *options: str | Path) -> Arrays:
+    arguments: list[str | Path] = ["--model", engines.save(model), *options]
+    for name, array in feed.items():
+        np.save(engines.folder / f"{name}.npy", array)
+        arguments += ["--input", f"{name}={engines.folder / name}.npy"]
+    report = cnn_cifar("run", *arguments, "--output", engines.folder / "out", "--json")
+    outputs = json.loads(report.stdout)["outputs"]
+    assert all(list(np.load(each["file"]).shape) == each["shape"] for each in outputs)
+    return {each["name"]: np.load(each["file"]) for each in outputs}
+
+
+def check(engines: Engines, model: onnx.ModelProto, **feed: NDArray[Any]) -> None:
+    found = run(engines, model, feed, "--batch", "2")
+    expected = onnxruntime.InferenceSession(model.SerializeToString()).run(None, feed)
+    assert list(found) == [output.name for output in model.graph.output]
+    for ours, theirs in zip(found.values(), expected, strict=True):
+        assert (ours.shape, ours.dtype) == (theirs.shape, theirs.dtype)
+        assert_close(ours, theirs)
+
+
+def test_several_inputs_and_outputs_of_open_sizes(engines: Engines) -> None:
+    net = Net("n", 3, "height", "width")
+    features = net.convolve(4, 3, pads=[1, 1, 1, 1])
+    net.then("Mul", "mask")
+    net.then("Add", "shift")
+    scores = net.then("Softmax", axis=1)
+    same = net.then("Identity")
+    wide = net.then("Cast", to=TensorProto.DOUBLE)
+    model = with_ports(
+        net, [scores, features, same, wide], mask=["n", 1, "height", "width"], shift=[4, 1, 1]
+    )
+    model.graph.output[-1].type.tensor_type.elem_type = TensorProto.DOUBLE
+    check(engines, model, x=noise(3, 3, 5, 7), mask=noise(3, 1, 5, 7), shift=noise(4, 1, 1))
+
+
+def test_a_batch_is_followed_to_wherever_it_ends(engines: Engines) -> None:
+    net = Net("n", 4, 6)
+    sizes = net.then("Shape")
+    count = net.then("Slice", [0], [1])
+    net.node("Expand", net.weights(1, 4, 6), net.node("Concat", count, [1, 1], axis=0))
+    net.then("Add", "x")
+    sequence = net.then("Transpose", perm=[1, 0, 2])
+    net.then("Reshape", [-1, 6])
+    rows = net.then("MatMul", net.weights(6, 6))
+    net.then("Reshape", net.node("Gather", sizes, [1, 0, 2]))
+    net.nodes[-1].input[0] = rows
+    heads = net.then("Reshape", [4, -1, 3])
+    check(engines, with_ports(net, [sequence, rows, heads]), x=noise(3, 4, 6))
+
+
+@pytest.mark.parametrize(
+    ("operator", "inputs", "attributes"),
+    [
+        ("Softmax", [], {"axis": 0}),
+        ("ReduceMean", [], {"axes": [0]}),
+        ("ReduceMax", [], {}),
+        ("Concat", ["x"], {"axis": 0}),
+        ("Slice", [[0], [1], [0]], {}),
+        ("Slice", [[-1], [-100], [0], [-1]], {}),
+        ("Gather", [[0]], {}),
+        ("Pad", [[1, 0, 0, 0]], {}),
+        ("Add", [noise(2, 4)], {}),
+        ("Gemm", [noise(1, 3)], {"transA": 1}),
+        ("Reshape", [[2, -1]], {}),
+        ("Reshape", [[1, 4]], {}),
+    ],
+)
+def test_images_that_affect_one_another_are_refused(
+    engines: Engines, operator: str, inputs: list[Any], attributes: dict[str, Any]
+) -> None:
+    net = Net("n", 4)
+    net.then(operator, *inputs, **attributes)
+    with pytest.raises(RefusalError, match=rf"one image at a time, not 2.*{operator}0"):
+        run(engines, net.model(), {"x": noise(2, 4)})
+
+
+def test_a_value_that_depends_on_the_batchs_size_runs_for_one_image(engines: Engines) -> None:
+    net = Net("n", 4)
+    net.then("Size")
+    net.node("Div", "x", net.then("Cast", to=TensorProto.FLOAT))
+    check(engines, net.model(), x=noise(1, 4))
+    with pytest.raises(RefusalError, match="Div2"):
+        run(engines, net.model(), {"x": noise(2, 4)})
+
+
+def test_a_fixed_batch_takes_any_number_of_images(engines: Engines) -> None:
+    images = noise(3, 4, 5)
+    for batch, expected in {2: images.swapaxes(0, 1), 1: images[:, :, None]}.items():
+        net = Net(batch, 4, 5)
+        net.then("Transpose", perm=[1, 0, 2])
+        np.testing.assert_array_equal(run(engines, net.model(), {"x": images})[net.last], expected)
+
+
+def write_picture(path: Path, height: int, width: int) -> NDArray[np.uint8]:
+    pixels = np.random.default_rng(0).integers(0, 256, (height, width, 3), np.uint8)
+    Image.fromarray(pixels).save(path)
+    return pixels
+
+
+def test_pictures_go_in_and_pictures_and_masks_come_out(engines: Engines) -> None:
+    net = Net("n", "height", "width", 3)
+    planes = net.then("Transpose", perm=[0, 3, 1, 2])
+    classes = net.then("Concat", planes, axis=1)
+    photo = engines.folder / "photo.png"
+    pixels = write_picture(photo, 5, 7)
+    model = with_ports(net, [planes, classes])
+    found = run(engines, model, {}, "--images", photo, "--png")
+    assert_close(found[planes][0], pixels.transpose(2, 0, 1) / np.float32(255))
+    np.testing.assert_array_equal(Image.open(engines.folder / f"out/{planes}-0.png"), pixels)
+    palette = np.array([[0, 0, 0], [128, 0, 0], [0, 128, 0]])
+    mask = palette[pixels.argmax(axis=2)]
+    np.testing.assert_array_equal(Image.open(engines.folder / f"out/{classes}-0.png"), mask)
+    run(engines, model, {}, "--images", photo, "--png", "mask")
+    np.testing.assert_array_equal(Image.open(engines.folder / f"out/{planes}-0.png"), mask)
+
+    write_picture(engines.folder / "other.png", 6, 7)
+    both: list[str | Path] = ["--images", photo, engines.folder / "other.png"]
+    with pytest.raises(RefusalError, match=r"other\.png is 3x6x7; give one with --input-size"):
+        run(engines, model, {}, *both)
+    assert run(engines, model, {}, *both, "--input-size", "5,7")[planes].shape == (2, 3, 5, 7)
+
+
+@pytest.mark.parametrize(
+    ("feed", "options", "cause"),
+    [
+        ({"x": noise(1, 4, 2, 2)}, [], r"must be \[n, 3, \?, 2\], not \[1, 4, 2, 2\]"),
+        ({"x": noise(1, 3, 2, 2)}, ["--input-size", "4,2"], r"must be \[n, 3, 4, 2\]"),
+        ({"x": noise(1, 3, 2, 2)}, ["--input-size", "2,4"], "a width of 4"),
+        ({"x": noise(1, 3, 2, 2)}, ["--mean", "0.5"], "not normalised"),
+        ({"x": noise(1, 3, 1, 2)}, ["--png"], "no output"),
+        ({"x": noise(0, 3, 2, 2)}, [], "no images"),
+        ({"x": np.zeros((1, 3, 2, 2), np.uint8)}, [], "must be float32, not uint8"),
+        ({"y": noise(1, 3, 2, 2)}, [], "no input 'y'. It has 'x'"),
+        ({}, [], "needs --input or --images"),
+    ],
+)
+def test_bad_input_is_named_and_nothing_is_written(
+    engines: Engines, feed: Arrays, options: list[str], cause: str
+) -> None:
+    net = Net("n", 3, "height", 2)
+    net.then("Relu")
+    with pytest.raises(RefusalError, match=cause):
+        run(engines, net.model(), feed, *options)
+    assert not (engines.folder / "out").exists()
+
+
+def test_an_output_never_replaces_an_input_or_leaves_its_folder(engines: Engines) -> None:
+    net = Net("n", 4)
+    for name in ("../y", ".._y"):
+        net.node("Relu", "x")
+        net.nodes[-1].output[0] = name
+    model = with_ports(net, ["../y", ".._y"])
+    check(engines, model, x=noise(1, 4))
+    out = engines.folder / "out"
+    assert sorted(path.name for path in out.iterdir()) == ["_.._y.npy", "_.._y_.npy"]
+    with pytest.raises(RefusalError, match="would destroy the input"):
+        run(engines, model, {}, "--input", out / "_.._y.npy")
