@@ -47,7 +47,7 @@ double error_of_run(const Graph& graph, Precision precision = Precision::fp32) {
   CHECK(outputs.size() == expected.size());
   double worst = 0;
   for (std::size_t index = 0; index < expected.size(); ++index) {
-    const auto& [shape, values] = outputs.at(graph.outputs[index].name);
+    const auto& [shape, values, type] = outputs.at(graph.outputs[index].name);
     Dims dims = graph.outputs[index].dims;
     dims[0] = images;
     CHECK(shape == dims);

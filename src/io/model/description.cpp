@@ -112,6 +112,7 @@ ModelData parse_description(std::string_view text) {
   data.wishes.class_names =
       model.optional("classes", list_of(to_text)).value_or(std::vector<std::string>());
   choose_scores(data);
+  data.require_logits();
   model.refuse_others();
   return data;
 }

@@ -103,8 +103,8 @@ void choose_scores(ModelData& model) {
                           Missing::scores);
   } else if (count > limits::classes) {
     model.refusal.emplace(fmt::format(
-        "the model is no classifier: {}, past the limit of {} classes. Use `run` for its tensors",
-        found, limits::classes));
+        "the model has {} outputs, past the limit of {} classes. Use `run` for its tensors", count,
+        limits::classes));
   } else {
     model.class_names = names_for(model, count);
   }
