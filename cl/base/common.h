@@ -32,3 +32,6 @@ INLINE Ints lane_numbers(void) {
 #define FOR_OWN_INDICES(index, count)                                               \
   for (uint index = get_global_id(0) * RUN_LENGTH, end_of_run = index + RUN_LENGTH; \
        index < end_of_run && index < (uint)(count); ++index)
+
+// Every other layer runs backwards, and so starts on what the one before it left in the cache.
+#define IN_CACHE_ORDER(turn, count) (layer_number % 2 ? (count)-1 - (turn) : (turn))

@@ -33,7 +33,7 @@ INLINE uint offset_of(Tensor tensor, Cell cell, uint channel) {
   if (tensor.order == CHANNELS_LAST) {
     return (image * pixels + pixel) * tensor.pitch + channel;
   }
-  const uint piece = 16 / element_size(tensor.element);
+  const uint piece = SMALLER(16 / element_size(tensor.element), tensor.stored_channels);
   const uint chunk = SMALLER(4 * piece, (uint)tensor.stored_channels);
   const uint slab = pixel * (tensor.stored_channels / chunk) + channel / chunk;
   return (slab * tensor.stored_images + image / 8 * 8) * chunk +
@@ -68,10 +68,12 @@ INLINE float load_one(int element, global const void* data, uint offset) {
 
 // `offset` is a multiple of VECTOR_WIDTH, here and in store().
 INLINE Floats load(int element, global const void* data, uint offset) {
-  if (element == F16) return WIDE(vloada_half)(0, (global const half*)data + offset);
-  if (element == BF16) {
+  if (element == F16 && ON_CPU) return WIDE(vloada_half)(0, (global const half*)data + offset);
+  if (element_size(element) == 2) {
+    // Through a register, as in store().
     const WIDE(ushort) bits = *(global const WIDE(ushort)*)((global const ushort*)data + offset);
-    return WIDE(as_float)(WIDE(convert_uint)(bits) << 16);
+    return element == F16 ? WIDE(vloada_half)(0, (const half*)&bits)
+                          : WIDE(as_float)(WIDE(convert_uint)(bits) << 16);
   }
   if (element == U8) {
     return WIDE(convert_float)(*(global const WIDE(uchar)*)((global const uchar*)data + offset));
@@ -98,9 +100,12 @@ typedef struct {
 
 INLINE void report(Overflow overflow) { atomic_min(overflow.first_layer, overflow.layer); }
 
-INLINE void store(int element, global void* data, uint offset, Floats values, Overflow overflow) {
+INLINE void check_range(int element, Floats values, Overflow overflow) {
+  if (element == F16 && any(fabs(values) > LARGEST_HALF)) report(overflow);
+}
+
+INLINE void store_unchecked(int element, global void* data, uint offset, Floats values) {
   if (element == F16) {
-    if (any(fabs(values) > LARGEST_HALF)) report(overflow);
     // Through a register, or NVIDIA's compiler stores each half on its own.
     WIDE(ushort) bits;
     WIDE(vstorea_half)(values, 0, (half*)&bits);
@@ -117,6 +122,11 @@ INLINE void store(int element, global void* data, uint offset, Floats values, Ov
     *(global Floats*)((global float*)data + offset) =
         element == TF32 ? WIDE(as_float)(round_off(values, 13)) : values;
   }
+}
+
+INLINE void store(int element, global void* data, uint offset, Floats values, Overflow overflow) {
+  check_range(element, values, overflow);
+  store_unchecked(element, data, offset, values);
 }
 
 INLINE Floats clamp_to(Floats values, float low, float high) {

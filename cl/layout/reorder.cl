@@ -1,6 +1,6 @@
 // Copies a tensor into another layout and element type; unused channels become zero. Images enter
 // the network this way, and bytes are normalised through a table of [channel][byte].
-// One index is a 16-byte piece of one output cell.
+// One index is a piece of one output cell, or all of a smaller cell.
 #include "base/tensor.h"
 
 INLINE float read_real(global const void* input, global const float* normalised, Cell cell,

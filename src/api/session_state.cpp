@@ -12,7 +12,7 @@ PlannedStep describe_stage(StepInfo info, const Blueprint& blueprint, int output
           {},
           to_string(blueprint.plan.tensors[output]),
           blueprint.memory.buffer_of_tensor[output],
-          static_cast<int>(recipe.launches.size()),
+          static_cast<int>(std::ranges::count(recipe.launches, false, &Launch::once)),
           recipe.source};
 }
 

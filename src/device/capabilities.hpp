@@ -10,7 +10,16 @@
 namespace cnn {
 
 /// The ways in which a kernel can multiply. All but the first are reached through inline assembly.
-enum class Instructions { portable, avx2, avx512_bw, avx512_vnni, avx512_bf16, mma_sync, wgmma };
+enum class Instructions {
+  portable,
+  avx2,
+  avx512_bw,
+  avx512_vnni,
+  avx512_bf16,
+  mma_sync,
+  tensor_maps,
+  wgmma
+};
 
 std::string_view to_string(Instructions instructions);
 

@@ -6,7 +6,8 @@ namespace {
 void add_nvidia_instructions(const cl::Device& device, Capabilities& capabilities) {
   const cl_uint generation = device.getInfo<CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV>();
   if (generation >= 8) capabilities.instructions.insert(Instructions::mma_sync);
-  if (generation == 9) capabilities.instructions.insert(Instructions::wgmma);
+  if (generation == 9)
+    capabilities.instructions.insert({Instructions::tensor_maps, Instructions::wgmma});
 }
 
 /// A CPU device's name says nothing of these, so the host is asked.

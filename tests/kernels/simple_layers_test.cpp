@@ -13,6 +13,14 @@ TEST_CASE("pools match the reference") {
                    Precision::int8);
 }
 
+TEST_CASE("a global pool over an awkward, large map does not drift") {
+  constexpr Window whole{.size = {112, 113}};
+  Case tried{{3, 112, 113}, {.operation = Pooling{Pooling::Kind::average, whole}}, 2};
+  check_algorithms(tried);
+  tried.layer.operation = Pooling{Pooling::Kind::max, whole};
+  check_algorithms(tried, Precision::fp16);
+}
+
 TEST_CASE("arithmetic matches the reference") {
   check_algorithms({{19, 3, 2}, {.operation = Arithmetic{}, .inputs = {0, 0}, .clamp = relu}},
                    Precision::fp16);
@@ -67,6 +75,8 @@ TEST_CASE("depthwise and grouped convolutions match the reference") {
   check_algorithms(
       grouped({5, 4, 6}, {.outputs = 10, .window = same_3x3, .groups = 5, .pooled = true}),
       Precision::fp16);
+  check_algorithms(grouped({19, 9, 14}, {.outputs = 19, .window = uneven_window, .groups = 19}),
+                   Precision::fp16);
   check_algorithms(grouped({6, 3, 9}, {.outputs = 32, .window = same_3x3, .groups = 2}));
 }
 

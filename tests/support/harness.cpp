@@ -35,10 +35,12 @@ std::vector<Settings> sample_settings(const Algorithm& algorithm, const Task& ta
 
 void check_task(const Task& task, int images) {
   INFO(describe_layer(task));
+  const char* only = std::getenv("CNN_CIFAR_TEST_ALGORITHM");
   int takers = 0;
   for (const Algorithm* algorithm : all_algorithms()) {
     if (!algorithm->objection(task).empty()) continue;
     ++takers;
+    if (only != nullptr && !algorithm->name().starts_with(only)) continue;
     for (const Settings& settings : sample_settings(*algorithm, task))
       check_choice(task, {algorithm, settings}, images);
   }

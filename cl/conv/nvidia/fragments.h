@@ -14,32 +14,68 @@ INLINE Sums gather_quad(Sums fragment) {
                 (Sums)(first, second, fragment.y, fragment.w), (Ints)(odd ? -1 : 0));
 }
 
-// As finish(), but it only raises `peak` to the largest size stored, for report_peak().
-INLINE void store_quad(Convolution layer, global void* target, Floats values, float* peak) {
+// The largest sizes that a work-item has stored as fp16, in each half of a word.
+typedef uint Peak;
+
+INLINE void report_peak(Overflow overflow, Peak peak) {
+  const ushort infinity = 0x7c00;
+  if (any(as_ushort2(peak) == infinity)) report(overflow);
+}
+
+INLINE uint packed_halves(Convolution layer, float2 pair, Peak* peak) {
+  const int element = layer.output.element;
+  const uint packed =
+      layer.low == 0 ? pack_rectified_pair(element, pair) : pack_pair(element, pair);
+  if (element == F16 && (layer.low < -LARGEST_HALF || layer.high > LARGEST_HALF)) {
+    __asm__("max.f16x2 %0, %0, %1;"
+            : "+r"(*peak)
+            : "r"(layer.low < 0 ? packed & 0x7fff7fff : packed));
+  }
+  return packed;
+}
+
+// Clamps a quad, and gives the words that store it: as many as an element has bytes.
+INLINE uint4 packed_quad(Convolution layer, Floats values, Peak* peak) {
   const int element = layer.output.element;
   if (element == U8) {
     values = fmin(fmax(values, fmax(layer.low, 0.0f)), fmin(layer.high, 255.0f));
-    *(global uint*)target = pack_bytes(as_uint4(values + ROUNDING_BIAS));
-    return;
+    return pack_bytes(as_uint4(values + ROUNDING_BIAS));
   }
-  if (layer.low > -INFINITY) values = larger_floats(values, layer.low);
-  values = clamp_to(values, -INFINITY, layer.high);
-  if (element == F16) {
-    const float2 sizes = fmax(fabs(values.lo), fabs(values.hi));
-    *peak = fmax(*peak, fmax(sizes.x, sizes.y));
-  }
-  if (element_size(element) == 2) {
-    *(global uint2*)target = pack_quad(element, values);
-  } else {
-    *(global Floats*)target = element == TF32 ? as_float4(round_off(values, 13)) : values;
-  }
+  const bool halves = element_size(element) == 2;
+  if (layer.low > -INFINITY && !(halves && layer.low == 0))
+    values = larger_floats(values, layer.low);
+  if (layer.high < INFINITY) values = smaller_floats(values, layer.high);
+  if (halves)
+    return (uint4)(packed_halves(layer, values.lo, peak), packed_halves(layer, values.hi, peak), 0,
+                   0);
+  return element == TF32 ? round_off(values, 13) : as_uint4(values);
 }
 
-INLINE void report_peak(Overflow overflow, float peak) {
-  if (peak > LARGEST_HALF) report(overflow);
+// The opposite, without the clamp.
+INLINE Floats unpacked_quad(int element, const uint* words) {
+  if (element == U8) return convert_float4(as_uchar4(words[0]));
+  if (element_size(element) == 2) return unpack_quad(element, (uint2)(words[0], words[1]));
+  return as_float4((uint4)(words[0], words[1], words[2], words[3]));
 }
 
-INLINE global uchar* address_of(Tensor tensor, global void* data, Cell cell, int channel) {
+// One access of 4, 8 or 16 bytes.
+INLINE void store_words(global void* target, uint4 words, int bytes) {
+  if (bytes == 4) *(global uint*)target = words.x;
+  if (bytes == 8) *(global uint2*)target = words.lo;
+  if (bytes == 16) *(global uint4*)target = words;
+}
+
+INLINE uint4 load_words(global const void* source, int bytes) {
+  if (bytes == 4) return *(global const uint*)source;
+  return bytes == 8 ? (uint4)(*(global const uint2*)source, 0, 0) : *(global const uint4*)source;
+}
+
+// As finish() stores, but it leaves an overflow to report_peak().
+INLINE void store_quad(Convolution layer, global void* target, Floats values, Peak* peak) {
+  store_words(target, packed_quad(layer, values, peak), 4 * element_size(layer.output.element));
+}
+
+INLINE global uchar* address_of(Tensor tensor, global const void* data, Cell cell, int channel) {
   return (global uchar*)data +
          (size_t)offset_of(tensor, cell, channel) * element_size(tensor.element);
 }

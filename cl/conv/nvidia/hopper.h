@@ -46,18 +46,71 @@ INLINE void copy_in_bulk(local void* target, global const void* source, uint byt
       : "memory");
 }
 
+// A copy of 4, 8 or 16 bytes that this work-item does not wait for.
+INLINE void copy_ahead(uint target, global const void* source, int bytes) {
+  if (bytes == 16) {
+    __asm__ volatile("cp.async.ca.shared.global [%0], [%1], 16;" ::"r"(target), "l"(source)
+                     : "memory");
+  } else if (bytes == 8) {
+    __asm__ volatile("cp.async.ca.shared.global [%0], [%1], 8;" ::"r"(target), "l"(source)
+                     : "memory");
+  } else {
+    __asm__ volatile("cp.async.ca.shared.global [%0], [%1], 4;" ::"r"(target), "l"(source)
+                     : "memory");
+  }
+}
+
+INLINE void arrive_after_copies(local Barrier* barrier) {
+  __asm__ volatile(
+      "cp.async.mbarrier.arrive.noinc.shared::cta.b64 [%0];" ::"r"(shared_address(barrier))
+      : "memory");
+}
+
+INLINE void await_own_copies(void) { __asm__ volatile("cp.async.wait_all;" ::: "memory"); }
+
 INLINE void sync_warp(void) { __asm__ volatile("bar.warp.sync -1;" ::: "memory"); }
 
 // Shows this work-item's ordinary writes to later bulk copies and warpgroup products.
-INLINE void publish_to_async_units(void) { __asm__ volatile("fence.proxy.async;" ::: "memory"); }
+INLINE void publish_to_async_units(void) {
+  __asm__ volatile("fence.proxy.async.shared::cta;" ::: "memory");
+}
+
+// Waits for the other work-items of `count` that name the same barrier, from 1 to 15.
+INLINE void sync_some(int name, int count) {
+  __asm__ volatile("bar.sync %0, %1;" ::"r"(name), "r"(count) : "memory");
+}
 
 // Three warpgroups start with 168 registers each. One gives up what the other two then take.
-INLINE void give_up_registers(void) { __asm__ volatile("//@setmaxnreg.dec.sync.aligned.u32 40;"); }
-INLINE void take_registers(void) { __asm__ volatile("//@setmaxnreg.inc.sync.aligned.u32 232;"); }
+INLINE void give_up_registers(bool keep_some) {
+  if (keep_some) {
+    __asm__ volatile("//@setmaxnreg.dec.sync.aligned.u32 72;");
+  } else {
+    __asm__ volatile("//@setmaxnreg.dec.sync.aligned.u32 40;");
+  }
+}
+
+INLINE void take_registers(bool leave_some) {
+  if (leave_some) {
+    __asm__ volatile("//@setmaxnreg.inc.sync.aligned.u32 216;");
+  } else {
+    __asm__ volatile("//@setmaxnreg.inc.sync.aligned.u32 232;");
+  }
+}
 
 // A matrix in local memory, made of blocks of 8 rows by one piece. Those of a row are adjacent.
 INLINE ulong matrix_descriptor(uint address, uint bytes_between_row_groups) {
   return upsample(bytes_between_row_groups / 16, (128 / 16) << 16 | address / 16);
+}
+
+// A matrix whose rows of 32, 64 or 128 bytes lie one after another, swizzled.
+INLINE ulong swizzled_descriptor(uint address, uint row_bytes) {
+  const uint mode = row_bytes == 128 ? 1 : row_bytes == 64 ? 2 : 3;
+  return upsample(mode << 30 | 8 * row_bytes / 16, 1 << 16 | address / 16);
+}
+
+// What a row of such a matrix does to the numbers of its pieces, by exclusive or.
+INLINE uint swizzle_of(uint row, uint row_bytes) {
+  return row * row_bytes / 128 % (row_bytes / 16);
 }
 
 INLINE void begin_products(void) { __asm__ volatile("//@wgmma.fence.sync.aligned;" ::: "memory"); }

@@ -181,7 +181,7 @@ INLINE void convolve_block(uint block, Buffers buffers, global const uint4* weig
   Sums sums[CHANNEL_TILES][CELL_TILES];
   multiply(sums, &sources, part, gate);
 
-  float peak = 0;
+  Peak peak = 0;
   UNROLL for (int channels = 0; channels < CHANNEL_TILES; ++channels) {
     if (SUM_WARPS > 1) {
       if (channels > 0) barrier(CLK_LOCAL_MEM_FENCE);

@@ -14,14 +14,13 @@
 
 INLINE int lane_id(void) { return get_local_id(0) % WARP; }
 
-// Through a shuffle, which tells the compiler that all lanes agree.
-INLINE int warp_id(void) {
-  int warp;
-  __asm__ volatile("shfl.sync.idx.b32 %0, %1, 0, 31, -1;"
-                   : "=r"(warp)
-                   : "r"((int)get_local_id(0) / WARP));
-  return warp;
+INLINE int from_first_lane(int value) {
+  __asm__ volatile("shfl.sync.idx.b32 %0, %0, 0, 31, -1;" : "+r"(value));
+  return value;
 }
+
+// Through a shuffle, which tells the compiler that all lanes agree.
+INLINE int warp_id(void) { return from_first_lane(get_local_id(0) / WARP); }
 
 // Swaps with the lane whose number differs in the bits of `mask`.
 INLINE Sum swap_across_lanes(Sum value, int mask) {
@@ -41,6 +40,17 @@ INLINE Floats larger_floats(Floats a, Floats b) {
                   larger_float(a.w, b.w));
 }
 
+INLINE float smaller_float(float a, float b) {
+  float smaller;
+  __asm__("min.NaN.f32 %0, %1, %2;" : "=f"(smaller) : "f"(a), "f"(b));
+  return smaller;
+}
+
+INLINE Floats smaller_floats(Floats a, Floats b) {
+  return (Floats)(smaller_float(a.x, b.x), smaller_float(a.y, b.y), smaller_float(a.z, b.z),
+                  smaller_float(a.w, b.w));
+}
+
 INLINE Sums larger_sums(Sums a, Sums b) {
 #if INTEGER
   return max(a, b);
@@ -55,6 +65,17 @@ INLINE uint pack_pair(int element, float2 pair) {
     __asm__("cvt.rn.f16x2.f32 %0, %2, %1;" : "=r"(packed) : "f"(pair.x), "f"(pair.y));
   } else {
     __asm__("cvt.rn.bf16x2.f32 %0, %2, %1;" : "=r"(packed) : "f"(pair.x), "f"(pair.y));
+  }
+  return packed;
+}
+
+// With ReLU on the way.
+INLINE uint pack_rectified_pair(int element, float2 pair) {
+  uint packed;
+  if (element == F16) {
+    __asm__("cvt.rn.relu.f16x2.f32 %0, %2, %1;" : "=r"(packed) : "f"(pair.x), "f"(pair.y));
+  } else {
+    __asm__("cvt.rn.relu.bf16x2.f32 %0, %2, %1;" : "=r"(packed) : "f"(pair.x), "f"(pair.y));
   }
   return packed;
 }
@@ -111,6 +132,16 @@ INLINE uint acquire(global const uint* counter) {
 
 INLINE void release_increment(global uint* counter) {
   __asm__ volatile("red.release.gpu.global.add.u32 [%0], 1;" ::"l"(counter) : "memory");
+}
+
+// Returns how many came before. The last of `count` leaves the counter at zero.
+INLINE uint count_arrival(global uint* counter, uint count) {
+  uint before;
+  __asm__ volatile("atom.acq_rel.gpu.global.inc.u32 %0, [%1], %2;"
+                   : "=r"(before)
+                   : "l"(counter), "r"(count - 1)
+                   : "memory");
+  return before;
 }
 
 INLINE void fence_device(void) { __asm__ volatile("fence.acq_rel.gpu;" ::: "memory"); }

@@ -2,14 +2,23 @@
 // Image-tiled in. Weights are [channel block][tap row][chunk][tap column], each a matrix of the
 // block's channels that is laid out like a slab of images.
 //
-// A tile is one output row of a block of images, by a block of channels. Each work-group stays on
-// its multiprocessor and takes tiles in turn. One warp copies stages into a ring: a chunk of one
-// input row, and the weights of one tap row. Two warpgroups multiply 64 channels each by the whole
-// row of IMAGES images, so a tap to the left or right is only another address in the same stage.
-// Tap rows in the padding are skipped. Tap columns meet a border of zeros, or are skipped too.
-// With SHARE_WEIGHTS the warpgroups take different images instead of different channels.
+// A tile is one output row of a block of images, by a block of channels. A stage of the ring is a
+// chunk of one input row, and the weights of one tap row. Each consumer multiplies 64 channels by
+// the whole row, so a tap to the left or right is only another address in the same stage:
+//
+//   | border | x = 0: IMAGES images | x = 1 | ... | x = WIDTH - 1 | border |
+//   |<--------------- the left tap ------------>|
+//            |<--------------- the middle tap ------------------->|
+//
+// Tap rows in the padding are skipped.
+//
+// TAP_COLUMNS    1 or 3
+// SKIP_COLUMNS   tap columns in the padding are skipped too, and there is no border of zeros
+// SHARE_WEIGHTS  the consumers take different images instead of different channels
+// MULTIPLY_ROW, MULTIPLY_END, MULTIPLY_MIDDLE  one instruction over a row, a pixel, or a row less
+// both ends
 #include "conv/nvidia/fragments.h"
-#include "conv/nvidia/hopper.h"
+#include "conv/nvidia/ring.h"
 
 #define BLOCK_IMAGES (SHARE_WEIGHTS ? 2 * IMAGES : IMAGES)
 #define BLOCK_CHANNELS (SHARE_WEIGHTS ? 64 : 128)
@@ -28,22 +37,22 @@ typedef struct {
   // The border after one stage's row is the border before the next one's.
   uchar pixels[STAGES * (WIDTH + BORDER) + BORDER][PIXEL_BYTES];
   uchar weights[STAGES][TAP_COLUMNS * TAP_BYTES];
-  Barrier filled[STAGES], emptied[STAGES], head_start;
-} Ring;
+} Stages;
 
-// A place in the ring, and the parity of the lap.
 typedef struct {
-  uint stage, parity, started;
-} Cursor;
+  Buffers buffers;
+  global const uchar* weights;
+  int images;
+} Work;
 
-INLINE void advance(Cursor* cursor) {
-  if (++cursor->stage < STAGES) return;
-  cursor->stage = 0;
-  cursor->parity ^= 1;
-}
+#define WORK_PARAMETERS global const uchar* weights
+#define WORK \
+  { BUFFERS, weights, images }
+#define PRODUCER_WARPS 1
+#define PRODUCER_ARRIVALS 1
 
-INLINE local uchar* pixel_in(local Ring* ring, uint stage, int x) {
-  return ring->pixels[stage * (WIDTH + BORDER) + BORDER + x];
+INLINE local uchar* pixel_in(local Stages* stages, uint stage, int x) {
+  return stages->pixels[stage * (WIDTH + BORDER) + BORDER + x];
 }
 
 typedef struct {
@@ -57,10 +66,9 @@ INLINE Tile tile_at(uint index) {
   return tile;
 }
 
-#define FOR_OWN_TILES(index, images)                                                   \
-  for (uint index = get_group_id(0);                                                   \
-       index < DIVIDE_UP(images, BLOCK_IMAGES) * LAYER.output.height * CHANNEL_BLOCKS; \
-       index += get_num_groups(0))
+INLINE uint tile_count(int images) {
+  return DIVIDE_UP(images, BLOCK_IMAGES) * LAYER.output.height * CHANNEL_BLOCKS;
+}
 
 // A pooled tile takes two passes, each over one row of window positions.
 INLINE Cell start_of_pass(Tile tile, int pass) {
@@ -68,39 +76,57 @@ INLINE Cell start_of_pass(Tile tile, int pass) {
   return position;
 }
 
-INLINE void copy_pass(local Ring* ring, Cursor* cursor, global void* input,
-                      global const uchar* weights, Tile tile, int pass) {
+INLINE void copy_pass(local Stages* stages, Cursor* cursor, Work work, Tile tile, int pass) {
   const Cell start = start_of_pass(tile, pass);
   const Taps taps = taps_inside(LAYER.window, LAYER.input, start);
   for (int tap_y = taps.top; tap_y < taps.top + taps.height; ++tap_y) {
     const Cell cell = {start.image, under_tap(LAYER.window, start, tap_y, 0).y, lane_id()};
 #pragma unroll 1
     for (int chunk = 0; chunk < CHUNKS; ++chunk, advance(cursor)) {
-      local Barrier* filled = &ring->filled[cursor->stage];
-      await(&ring->emptied[cursor->stage], cursor->parity ^ 1);
+      local Barrier* filled = await_room(cursor);
       if (lane_id() == 0) {
-        const uint bytes = sizeof ring->weights[0];
+        const uint bytes = sizeof stages->weights[0];
         const uint slab = (tile.channel_block * LAYER.window.height + tap_y) * CHUNKS + chunk;
         arrive_expecting(filled, bytes + WIDTH * PIXEL_BYTES);
-        copy_in_bulk(ring->weights[cursor->stage], weights + slab * bytes, bytes, filled);
+        copy_in_bulk(stages->weights[cursor->stage], work.weights + slab * bytes, bytes, filled);
       }
       sync_warp();
       if (cell.x < WIDTH) {
-        copy_in_bulk(pixel_in(ring, cursor->stage, cell.x),
-                     address_of(LAYER.input, input, cell, chunk * CHUNK_CHANNELS), PIXEL_BYTES,
-                     filled);
+        copy_in_bulk(pixel_in(stages, cursor->stage, cell.x),
+                     address_of(LAYER.input, work.buffers.tensors[0], cell, chunk * CHUNK_CHANNELS),
+                     PIXEL_BYTES, filled);
       }
     }
   }
 }
 
-// The host writes MULTIPLY_ROW and its kin, because asm must list every sum by name.
-INLINE void multiply_stage(Sum sums[4 * FRAGMENTS], local Ring* ring, uint stage, int warpgroup) {
+INLINE void load_tile(local Stages* stages, Cursor* cursor, Work work, uint index) {
+  for (int pass = 0; pass < PASSES; ++pass) copy_pass(stages, cursor, work, tile_at(index), pass);
+}
+
+// Both consumers read every piece of a stage's row, so they share the work and wait for each other.
+INLINE void apply_prologue(local uint4* row, Work work, Cell start, int chunk) {
+#pragma unroll 1
+  for (uint index = get_local_id(0); index < WIDTH * PIXEL_BYTES / 16; index += 2 * WARPGROUP) {
+    const Cell cell = {start.image + index / 32 % (BLOCK_IMAGES / 8) * 8 + index % 8, start.y,
+                       index / (PIXEL_BYTES / 16)};
+    const int channel = (4 * chunk + index / 8 % 4) * (CHUNK_CHANNELS / 4);
+    if (cell.image >= work.images) continue;
+    uint4 piece = row[index];
+    PROLOGUE_ON_PIECE(piece, work.buffers, cell, channel)
+    row[index] = piece;
+  }
+  publish_to_async_units();
+  sync_some(1, 2 * WARPGROUP);
+}
+
+INLINE void multiply_stage(Sum sums[4 * FRAGMENTS], local Stages* stages, uint stage,
+                           int warpgroup) {
   const uint image_group_bytes = 8 * CHUNK_BYTES;
   const ulong weights = matrix_descriptor(
-      shared_address(ring->weights[stage]) + (SHARE_WEIGHTS ? 0 : warpgroup * TAP_BYTES / 2),
+      shared_address(stages->weights[stage]) + (SHARE_WEIGHTS ? 0 : warpgroup * TAP_BYTES / 2),
       image_group_bytes);
-  const ulong row = matrix_descriptor(shared_address(pixel_in(ring, stage, 0)) +
+  const ulong row = matrix_descriptor(shared_address(pixel_in(stages, stage, 0)) +
                                           (SHARE_WEIGHTS ? warpgroup * image_group_bytes : 0),
                                       SHARE_WEIGHTS ? PIXEL_BYTES : image_group_bytes);
 
@@ -129,24 +155,23 @@ INLINE void multiply_stage(Sum sums[4 * FRAGMENTS], local Ring* ring, uint stage
   await_products();
 }
 
-INLINE void multiply_pass(Sum sums[4 * FRAGMENTS], local Ring* ring, Cursor* cursor, Tile tile,
-                          int pass, int warpgroup) {
+INLINE void multiply_pass(Sum sums[4 * FRAGMENTS], local Stages* stages, Cursor* cursor, Work work,
+                          Tile tile, int pass, int warpgroup) {
   UNROLL for (int index = 0; index < 4 * FRAGMENTS; ++index) {
     sums[index] = 0;
     PIN(sums[index]);
   }
   const Taps taps = taps_inside(LAYER.window, LAYER.input, start_of_pass(tile, pass));
 #pragma unroll 1
-  for (int step = 0; step < taps.height * CHUNKS; ++step, advance(cursor)) {
-    await(&ring->filled[cursor->stage], cursor->parity);
-    multiply_stage(sums, ring, cursor->stage, warpgroup);
-    if (lane_id() == 0) arrive(&ring->emptied[cursor->stage]);
-    // The first warpgroup runs ahead, so that the two do not sit in their epilogues together.
-    if (HEAD_START && get_local_id(0) == 0 && cursor->stage == HEAD_START - 1 &&
-        cursor->started == 0) {
-      arrive(&ring->head_start);
-      cursor->started = 1;
+  for (int step = 0; step < taps.height * CHUNKS; ++step) {
+    await_stage(cursor);
+    if (HAS_PROLOGUE) {
+      const Cell start =
+          under_tap(LAYER.window, start_of_pass(tile, pass), taps.top + step / CHUNKS, 0);
+      apply_prologue((local uint4*)pixel_in(stages, cursor->stage, 0), work, start, step % CHUNKS);
     }
+    multiply_stage(sums, stages, cursor->stage, warpgroup);
+    release_stage(cursor);
   }
   UNROLL for (int index = 0; index < 4 * FRAGMENTS; ++index) PIN(sums[index]);
 }
@@ -165,8 +190,10 @@ INLINE Sums pool_columns(const Sum sums[4 * FRAGMENTS], int x, int image_group) 
 #define FOR_IMAGE_GROUPS(group) UNROLL for (int group = 0; group < IMAGE_GROUPS; ++group)
 #define FOR_OUTPUT_COLUMNS(x) UNROLL for (int x = 0; x < LAYER.output.width; ++x)
 
-INLINE void compute_tile(local Ring* ring, Cursor* cursor, Buffers buffers, Tile tile, int images,
-                         int warp, float* peak) {
+INLINE void compute_tile(local Stages* stages, Cursor* cursor, Work work, uint index, int warp,
+                         Peak* peak) {
+  const Buffers buffers = work.buffers;
+  const Tile tile = tile_at(index);
   const int channel =
       tile.channel_block * BLOCK_CHANNELS + warp * 16 % BLOCK_CHANNELS + quad_channel();
   const bool stored = channel < LAYER.output.stored_channels;
@@ -178,7 +205,7 @@ INLINE void compute_tile(local Ring* ring, Cursor* cursor, Buffers buffers, Tile
 #pragma unroll 1
   for (int pass = 0; pass < PASSES; ++pass) {
     Sum sums[4 * FRAGMENTS];
-    multiply_pass(sums, ring, cursor, tile, pass, warp / 4);
+    multiply_pass(sums, ring, cursor, work, tile, pass, warp / 4);
     FOR_IMAGE_GROUPS(group) FOR_OUTPUT_COLUMNS(x) {
       best[group][x] = LAYER.pooled ? larger_sums(best[group][x], pool_columns(sums, x, group))
                                     : fragment_at(sums, x, group);
@@ -190,7 +217,7 @@ INLINE void compute_tile(local Ring* ring, Cursor* cursor, Buffers buffers, Tile
   global uchar* target = address_of(LAYER.output, buffers.output, first, channel);
   FOR_IMAGE_GROUPS(group) {
     FOR_OUTPUT_COLUMNS(x) best[group][x] = gather_quad(best[group][x]);
-    if (!stored || first.image + 8 * group >= images) continue;
+    if (!stored || first.image + 8 * group >= work.images) continue;
     FOR_OUTPUT_COLUMNS(x) {
       const Cell cell = {first.image + 8 * group, first.y, x};
       Floats values = add_bias(parameters, best[group][x]);
@@ -200,43 +227,13 @@ INLINE void compute_tile(local Ring* ring, Cursor* cursor, Buffers buffers, Tile
   }
 }
 
-INLINE void prepare_ring(local Ring* ring) {
-  if (get_local_id(0) < STAGES) {
-    init_barrier(&ring->filled[get_local_id(0)], 1);
-    init_barrier(&ring->emptied[get_local_id(0)], 2 * WARPGROUP / WARP);
-  }
-  if (get_local_id(0) == 0) init_barrier(&ring->head_start, 1);
+INLINE void prepare_stages(local Stages* stages, Work work) {
   for (int stage = 0; BORDER && stage <= STAGES; ++stage) {
-    local uint4* border = (local uint4*)pixel_in(ring, stage, -1);
+    local uint4* border = (local uint4*)pixel_in(stages, stage, -1);
 #pragma unroll 1
     for (int piece = get_local_id(0); piece < PIXEL_BYTES / 16; piece += 3 * WARPGROUP)
       border[piece] = 0;
   }
-  publish_to_async_units();
-  barrier(CLK_LOCAL_MEM_FENCE);
 }
 
-kernel WORK_GROUP(3 * WARPGROUP) void convolve(CONVOLUTION_PARAMETERS,
-                                               global const uchar* weights) {
-  local Ring ring __attribute__((aligned(128)));
-  prepare_ring(&ring);
-  const int warp = warp_id();
-  Cursor cursor = {0, 0, 0};
-  if (warp >= 8) {
-    give_up_registers();
-    if (warp > 8) return;
-    FOR_OWN_TILES(index, images) {
-      for (int pass = 0; pass < PASSES; ++pass) {
-        copy_pass(&ring, &cursor, (global void*)input, weights, tile_at(index), pass);
-      }
-    }
-  } else {
-    take_registers();
-    if (HEAD_START && warp >= 4) await(&ring.head_start, 0);
-    float peak = 0;
-    FOR_OWN_TILES(index, images) {
-      compute_tile(&ring, &cursor, BUFFERS, tile_at(index), images, warp, &peak);
-    }
-    report_peak(BUFFERS.overflow, peak);
-  }
-}
+#include "conv/nvidia/ring_kernel.h"

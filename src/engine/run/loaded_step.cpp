@@ -24,6 +24,7 @@ LoadedStep::LoadedStep(Context& context, const Recipe& recipe)
 }
 
 void LoadedStep::bind(Bindings bindings) {
+  rebound_ |= bindings.inputs != bindings_.inputs;
   bindings_ = std::move(bindings);
   set_arguments();
 }
@@ -54,10 +55,12 @@ void LoadedStep::enqueue(int images, std::vector<cl::Event>* events) {
   }
   for (std::size_t index = 0; index < launches_.size(); ++index) {
     const Launch& launch = launches_[index];
+    if (launch.once && !rebound_) continue;
     queue_.enqueueNDRangeKernel(kernels_[index], cl::NullRange,
                                 launch.groups(images) * launch.group_size, launch.group_size,
                                 nullptr, events != nullptr ? &events->emplace_back() : nullptr);
   }
+  rebound_ = false;
 }
 
 std::vector<LoadedStep> load_all(Context& context, std::span<const Recipe> recipes,

@@ -40,6 +40,7 @@ class LoadedStep {
   std::vector<cl::Buffer> constants_;
   Bindings bindings_;
   cl_int images_ = 0;
+  bool rebound_ = false;
 };
 
 /// Loads several on all cores, and calls `after_each` from the thread that did it.

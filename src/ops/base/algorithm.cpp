@@ -11,6 +11,8 @@ std::span<const Algorithm* const> all_algorithms() {
   static const std::array list{
       &nvidia_chain(),           //
       &nvidia_wgmma(),           //
+      &gpu_depthwise(),          //
+      &nvidia_gemm(),            //
       &nvidia_mma(),             //
       &cpu_winograd(),           //
       &cpu_direct(),             //

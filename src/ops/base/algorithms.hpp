@@ -8,6 +8,8 @@ namespace cnn {
 
 const Algorithm& nvidia_chain();
 const Algorithm& nvidia_wgmma();
+const Algorithm& gpu_depthwise();
+const Algorithm& nvidia_gemm();
 const Algorithm& nvidia_mma();
 const Algorithm& cpu_winograd();
 const Algorithm& cpu_direct();

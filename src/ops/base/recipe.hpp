@@ -46,6 +46,7 @@ struct Launch {
   int group_size = 1;
   PerBatch groups;
   std::vector<Argument> arguments;
+  bool once = false;  ///< Runs only when the step has been given other buffers.
 };
 
 /// A buffer that is filled once and belongs to one step, such as packed weights.

@@ -65,6 +65,7 @@ Source::Source(const Capabilities& device) {
   define("VECTOR_WIDTH", vector_width(device));
   define("GROUP_SIZE", usual_group_size(device));
   define("RUN_LENGTH", run_length(device));
+  define("ON_CPU", device.is_cpu());
   define("BUILTIN_PREFETCH", device.builtin_prefetch);
 }
 

@@ -109,7 +109,7 @@ std::size_t Tensor::offset_of(int image, int channel, int y, int x) const {
   if (layout.order == Layout::Order::channels_last) {
     return (image * shape.pixels() + pixel) * pitch() + first_channel + channel;
   }
-  const int piece = piece_bytes / size_of(element);
+  const int piece = std::min(piece_bytes / size_of(element), stored_channels());
   const int chunk = std::min(4 * piece, stored_channels());
   const std::size_t slab = pixel * (stored_channels() / chunk) + channel / chunk;
   return (slab * stored_images() + image / 8 * 8) * chunk +

@@ -27,8 +27,9 @@ Recipe reorder(const Capabilities& device, const Tensor& input, const Tensor& ou
   if (output.layout.channel_multiple == 1) return unpack(device, input, output);
   // Few images at a time, since the other side wants long runs of pixels.
   const int image_group = std::min(output.image_group(), 8);
+  const int lanes = std::min(piece_bytes / size_of(output.element), output.stored_channels());
   Recipe recipe{Source(device)
-                    .define("VECTOR_WIDTH", piece_bytes / size_of(output.element))
+                    .define("VECTOR_WIDTH", lanes)
                     .define("INPUT", input)
                     .define("OUTPUT", output)
                     .define("IMAGE_GROUP", image_group)
@@ -36,7 +37,7 @@ Recipe reorder(const Capabilities& device, const Tensor& input, const Tensor& ou
                     .text_of("layout/reorder.cl")};
   const Argument table =
       normalisation != nullptr ? recipe.add(normalised_bytes(*normalisation)) : Argument{Input{}};
-  const std::size_t pieces = output.bytes() / output.stored_images() / piece_bytes;
+  const std::size_t pieces = output.shape.pixels() * output.stored_channels() / lanes;
   recipe.launches = {launch_over(
       device, "reorder", [=](std::size_t images) { return round_up(images, image_group) * pieces; },
       {Input{}, Output{}, table, OverflowFlag{}, LayerNumber{}, ImageCount{}})};

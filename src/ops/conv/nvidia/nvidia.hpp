@@ -22,10 +22,10 @@ constexpr int channel_in_row(int row) { return row / 16 * 16 + row % 8 * 2 + row
 struct ProductTypes {
   int depth;
   std::string sums;
-  std::string operands;  ///< Weights, then values.
+  std::string operands;
 
-  static ProductTypes of(Element element) {
-    if (element == Element::u8) return {32, "s32", "s8.u8"};
+  static ProductTypes of(Element element, bool weights_left = true) {
+    if (element == Element::u8) return {32, "s32", weights_left ? "s8.u8" : "u8.s8"};
     if (element == Element::tf32) return {8, "f32", "tf32.tf32"};
     return {16, "f32", element == Element::f16 ? "f16.f16" : "bf16.bf16"};
   }

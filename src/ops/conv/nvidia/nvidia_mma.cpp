@@ -11,8 +11,6 @@ class NvidiaMma final : public Algorithm {
     return objection_to_tensor_cores(task, Instructions::mma_sync);
   }
 
-  bool suits(const Task& task) const override { return task.convolution()->groups == 1; }
-
   std::vector<Layout> reads(const Task& task, int input) const override {
     std::vector<Layout> layouts = narrow_or_channels_last(task, input);
     // A large batch is likely to leave image-tiled, and then comes in best that way.

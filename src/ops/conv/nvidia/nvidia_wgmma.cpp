@@ -1,9 +1,8 @@
-#include <fmt/core.h>
+#include <bit>
 
 #include "core/arithmetic.hpp"
-#include "device/vendors.hpp"
 #include "ops/base/algorithms.hpp"
-#include "ops/conv/nvidia/nvidia.hpp"
+#include "ops/conv/nvidia/wgmma.hpp"
 
 namespace cnn {
 namespace {
@@ -24,11 +23,10 @@ struct RowTiling {
   }
 
   [[nodiscard]] bool ring_fits(int stages, bool skip_columns) const {
-    constexpr int local_bytes = 226 * 1024;
     const int border = tap_columns > 1 && !skip_columns ? 1 : 0;
     const int pixels = stages * (width + border) + border;
     return chunk_bytes * (pixels * block_images + stages * tap_columns * block_channels) <=
-           local_bytes;
+           ring_bytes;
   }
 
   int width;
@@ -50,7 +48,6 @@ class NvidiaWgmma final : public Algorithm {
     std::string reason = objection_to_tensor_cores(task, Instructions::wgmma);
     if (!reason.empty()) return reason;
     if (task.convolution()->groups > 1) return "it does not take groups";
-    if (!task.convolution()->prologue.empty()) return "it takes no prologue";
     const Window& window = task.convolution()->window;
     if (window != same_3x3 && window != Window{})
       return "it needs a 1x1 or padded 3x3 window of stride 1";
@@ -66,7 +63,14 @@ class NvidiaWgmma final : public Algorithm {
     return columns > 0 && columns <= most_columns && (!task.is_integer() || columns % 16 == 0);
   }
 
+  /// Against nvidia_gemm it loads a third as much for a 3x3 window, but only whole instructions of
+  /// 256 columns pay for its layout. Dense layers follow such maps.
   bool suits(const Task& task) const override {
+    const auto width = static_cast<unsigned>(task.input().shape.width);
+    const bool pays = std::has_single_bit(width) &&
+                      (tap_count(task) > 1 || task.input().shape.pixels() == 1) &&
+                      task.inputs.size() == 1 && task.convolution()->prologue.empty();
+    if (!pays && task.device.has(Instructions::tensor_maps)) return false;
     const std::size_t tiles = RowTiling(task, guess(task).at("images")).tiles(task.batch());
     return task.input().shape.channels >= 32 && task.output.shape.channels >= 32 &&
            task.batch() >= 64 && 3 * tiles >= 2UL * task.device.info.compute_units;
@@ -98,7 +102,7 @@ class NvidiaWgmma final : public Algorithm {
            (!skip_columns ||
             (tiling.tap_columns > 1 && tiling.width > 1 && has_shape(task, images))) &&
            tiling.ring_fits(settings.at("stages"), skip_columns) &&
-           settings.at("head_start") <= chunks;
+           settings.at("head_start") <= (task.convolution()->prologue.empty() ? chunks : 0);
   }
 
   Settings guess(const Task& task) const override {
@@ -121,26 +125,6 @@ class NvidiaWgmma final : public Algorithm {
     for (const int stages : {4, 5, 6}) prefer("stages", stages);
     prefer("head_start", 1);
     return settings;
-  }
-
-  /// A macro's body that adds to the sums of so many columns.
-  static std::string product_code(const Task& task, int columns) {
-    std::string places;
-    std::string operands;
-    const int count = columns / 2;
-    for (int index = 0; index < count; ++index) {
-      places += fmt::format("{}%{}", index > 0 ? "," : "", index);
-      operands += fmt::format("{}SUM((sums)[{}])", index > 0 ? "," : "", index);
-    }
-    const Element element = task.input().element;
-    const auto [depth, sums, types] = ProductTypes::of(element);
-    const char* unscaled = element == Element::u8 ? "" : ", 1, 1";
-    const char* untransposed = size_of(element) == 2 ? ", 0, 0" : "";
-    return fmt::format(
-        R"(__asm__ volatile("{}wgmma.mma_async.sync.aligned.m64n{}k{}.{}.{} {{{}}}, %{}, %{}, 1{}{};")"
-        R"( : {} : "l"(weights), "l"(pixels)))",
-        hopper_mark, columns, depth, sums, types, places, count, count + 1, unscaled, untransposed,
-        operands);
   }
 
   static Constant tiled_weights(const Task& task, const RowTiling& tiling) {
@@ -168,23 +152,22 @@ class NvidiaWgmma final : public Algorithm {
     const int images = settings.at("images");
     const RowTiling tiling(task, images);
     const int columns = tiling.width * images;
+    const auto product = [&](int count) { return wgmma_code(task.input().element, count, true); };
     Recipe recipe{
         convolution_source(task, settings)
             .define("WIDTH", tiling.width)
             .define("TAP_COLUMNS", tiling.tap_columns)
             .define("SHARE_WEIGHTS", tiling.share_weights)
-            .define_code("MULTIPLY_ROW(sums, weights, pixels)", product_code(task, columns))
-            .define_code("MULTIPLY_END(sums, weights, pixels)", product_code(task, images))
-            .define_code("MULTIPLY_MIDDLE(sums, weights, pixels)",
-                         product_code(task, columns - 2 * images))
+            .define_code("MULTIPLY_ROW(sums, left, right)", product(columns))
+            .define_code("MULTIPLY_END(sums, left, right)", product(images))
+            .define_code("MULTIPLY_MIDDLE(sums, left, right)", product(columns - 2 * images))
             .text_of("conv/nvidia/nvidia_wgmma.cl"),
         Instructions::wgmma};
     const auto parameters = recipe.add(channel_parameters(task));
     const auto weights = recipe.add(tiled_weights(task, tiling));
-    const std::size_t units = task.device.info.compute_units;
-    recipe.launches = {{"convolve", 3 * 128,
-                        [=](std::size_t count) { return std::min(tiling.tiles(count), units); },
-                        convolution_arguments(task, parameters, {weights})}};
+    recipe.launches = {ring_launch(
+        task.device, [=](std::size_t count) { return tiling.tiles(count); },
+        convolution_arguments(task, parameters, {weights}))};
     return recipe;
   }
 };

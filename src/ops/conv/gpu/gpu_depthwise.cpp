@@ -1,0 +1,114 @@
+#include <bit>
+#include <cstring>
+
+#include "core/arithmetic.hpp"
+#include "ops/base/algorithms.hpp"
+#include "ops/conv/convolution.hpp"
+
+namespace cnn {
+namespace {
+
+class GpuDepthwise final : public Algorithm {
+  /// The kernel is unrolled over the whole patch.
+  static constexpr int longest_span = 15;
+
+  std::string_view name() const override { return "gpu_depthwise"; }
+
+  std::string objection(const Task& task) const override {
+    const Convolution* convolution = task.convolution();
+    const int channels = task.input().shape.channels;
+    if (convolution == nullptr || convolution->groups != channels ||
+        convolution->outputs != channels) {
+      return "it runs only depthwise convolutions";
+    }
+    const Extent span = convolution->window.span();
+    const Extent stride = convolution->window.stride;
+    if (std::max({span.height, span.width, 4 * stride.height, 4 * stride.width}) > longest_span)
+      return "the window or its stride is too large";
+    return convolution->pooled ? "it does not pool" : "";
+  }
+
+  /// Tensor cores multiply 16 times as much, but run a layer this small within a chain.
+  bool suits(const Task& task) const override {
+    constexpr std::size_t chained_outputs_per_unit = 4096;
+    const bool chains =
+        task.device.has(Instructions::mma_sync) && task.input().element != Element::f32 &&
+        task.output.size() <= chained_outputs_per_unit * task.device.info.compute_units;
+    return !task.device.is_cpu() && !chains;
+  }
+
+  SearchSpace search_space(const Task& /*task*/) const override {
+    return {{"vector_width", {2, 4, 8}}, {"rows", {1, 2, 4, 7, 8}}, {"columns", {1, 2, 4, 7, 8}}};
+  }
+
+  bool allows(const Task& /*task*/, const Settings& settings) const override {
+    return settings.at("vector_width") * settings.at("rows") * settings.at("columns") <= 128;
+  }
+
+  static std::size_t tiles_per_image(const Task& task, const Settings& settings) {
+    const Shape& shape = task.output.shape;
+    return 1UL * divide_up(shape.height, settings.at("rows")) *
+           divide_up(shape.width, settings.at("columns")) *
+           (task.output.stored_channels() / settings.at("vector_width"));
+  }
+
+  /// A large tile reads the least, as long as there are tiles to fill the device.
+  Settings guess(const Task& task) const override {
+    constexpr std::size_t items_per_unit = 512;
+    const bool strided = task.convolution()->window.stride != Extent{};
+    Settings settings{{"vector_width", 4}, {"rows", strided ? 2 : 4}, {"columns", strided ? 2 : 4}};
+    if (!strided && task.output.shape.width % 4 != 0 && task.output.shape.width % 7 == 0) {
+      settings["columns"] = 7;
+      settings["rows"] = 2;
+    }
+    const auto too_few = [&] {
+      return task.batch() * tiles_per_image(task, settings) <
+             items_per_unit * task.device.info.compute_units;
+    };
+    while (too_few() && settings["rows"] > 1) settings["rows"] /= 2;
+    while (too_few() && settings["columns"] > 1)
+      settings["columns"] = divide_up(settings["columns"], 2);
+    return settings;
+  }
+
+  /// As wide as the sums, so that a tile need not convert them.
+  static Constant weights_by_tap(const Task& task) {
+    const std::size_t stored = task.output.stored_channels();
+    const std::size_t taps = tap_count(task);
+    return {sizeof(float) * taps * stored, [=](std::span<std::byte> packed) {
+              std::ranges::fill(packed, std::byte{});
+              const Parameters weights =
+                  task.is_integer() ? integer_weights(task) : task.convolution()->weights;
+              for (std::size_t index = 0; index < weights->size(); ++index) {
+                const float weight = (*weights)[index];
+                const std::int32_t word = task.is_integer() ? static_cast<std::int32_t>(weight)
+                                                            : std::bit_cast<std::int32_t>(weight);
+                std::memcpy(&packed[sizeof word * (index % taps * stored + index / taps)], &word,
+                            sizeof word);
+              }
+            }};
+  }
+
+  Recipe prepare(const Task& task, const Settings& settings) const override {
+    const Window& window = task.convolution()->window;
+    Recipe recipe{convolution_source(task, settings)
+                      .define("PATCH_WIDTH", (settings.at("columns") - 1) * window.stride.width +
+                                                 window.span().width)
+                      .text_of("conv/gpu/gpu_depthwise.cl")};
+    const auto parameters = recipe.add(channel_parameters(task));
+    recipe.launches = {launch_over(
+        task.device, "convolve",
+        [tiles = tiles_per_image(task, settings)](std::size_t images) { return images * tiles; },
+        convolution_arguments(task, parameters, {recipe.add(weights_by_tap(task))}))};
+    return recipe;
+  }
+};
+
+}  // namespace
+
+const Algorithm& gpu_depthwise() {
+  static const GpuDepthwise algorithm;
+  return algorithm;
+}
+
+}  // namespace cnn

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <cstddef>
+
+#include "ops/conv/nvidia/wgmma.hpp"
+
+namespace cnn {
+
+/// Window positions that make the rows of a tile. A width of 0 stands for a run of cells.
+struct Box {
+  int width = 0;
+  int height = 0;
+  int images = 0;
+};
+
+/// The sizes of cl/conv/nvidia/gemm_tile.h that follow from a task and the size of a tile.
+struct GemmTiling {
+  GemmTiling(const Task& task, int tile_rows, int tile_columns, int tile_splits);
+
+  /// Whether work-items must copy the input, since a tensor map cannot.
+  static bool is_gathered(const Task& task);
+
+  /// Less the splits.
+  [[nodiscard]] std::size_t tiles(std::size_t images) const;
+  [[nodiscard]] int stage_bytes() const { return (rows + columns) * row_bytes; }
+  /// Of the whole layer, by a model of one multiprocessor's tensor cores and its path to L2.
+  [[nodiscard]] double cycles(const Task& task) const;
+
+  int rows;
+  int columns;
+  int splits;
+  bool gathered;
+  Bundle bundle;
+  int segments;  ///< Parts of the sum that each start a new stage.
+  int segment_bytes;
+  int row_bytes;  ///< In one stage.
+  int chunks;     ///< Stages in a segment.
+  int run;        ///< Adjacent channels that a work-item stores.
+  int column_tiles;
+  int image_group = 1;
+  Extent positions;  ///< Those that are used.
+  Box box;
+};
+
+}  // namespace cnn
