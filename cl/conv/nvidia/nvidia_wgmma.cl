@@ -205,7 +205,7 @@ INLINE void compute_tile(local Stages* stages, Cursor* cursor, Work work, uint i
 #pragma unroll 1
   for (int pass = 0; pass < PASSES; ++pass) {
     Sum sums[4 * FRAGMENTS];
-    multiply_pass(sums, ring, cursor, work, tile, pass, warp / 4);
+    multiply_pass(sums, stages, cursor, work, tile, pass, warp / 4);
     FOR_IMAGE_GROUPS(group) FOR_OUTPUT_COLUMNS(x) {
       best[group][x] = LAYER.pooled ? larger_sums(best[group][x], pool_columns(sums, x, group))
                                     : fragment_at(sums, x, group);
