@@ -2,6 +2,7 @@
 //
 // LAYER         the layer, as a Convolution
 // INTEGER       its input and weights are bytes, and its sums int32
+// EXACT         the sums are scaled in integers, as the host's ExactScaling says
 // HAS_PROLOGUE  whether PROLOGUE does anything
 // PROLOGUE      replaces a vector of input values, which are floats
 // EPILOGUE      turns a vector of biased sums into values to be clamped and stored
@@ -78,12 +79,34 @@ INLINE ChannelParameters load_parameters(Convolution layer, global const float* 
 
 // For integers this also scales the sums, as far as the epilogue wants them.
 INLINE Floats add_bias(ChannelParameters parameters, Sums sums) {
-#if INTEGER
+#if EXACT
+  // Bits for scale_exactly(), since a float would round them.
+  return WIDE(as_float)(sums + parameters.sum_offset);
+#elif INTEGER
   return fma(WIDE(convert_float)(sums + parameters.sum_offset), parameters.scale, parameters.bias);
 #else
   return sums + parameters.bias;
 #endif
 }
+
+#if EXACT
+// The whole epilogue. The biases are ints.
+INLINE Floats scale_exactly(Convolution layer, Buffers buffers, Cell cell, int channel,
+                            Floats bits) {
+  WIDE(long) total = WIDE(convert_long)(WIDE(as_int)(bits));
+  total += WIDE(convert_long)(*(global const Ints*)(buffers.parameters + channel));
+  if (WINDOW_WEIGHT != 0) {
+    const uint index = (cell.image * layer.output.height + cell.y) * layer.output.width + cell.x;
+    total += (long)WINDOW_WEIGHT * ((global const int*)buffers.tensors[1])[index];
+  }
+  total = (total * MULTIPLIER + (1L << SHIFT) / 2) >> SHIFT;
+  return WIDE(convert_float)(total + OUTPUT_ZERO);
+}
+
+#if WINDOW_WEIGHT != 0
+#include "conv/window_sums.h"
+#endif
+#endif
 
 // The input at a cell that lies inside it, after the prologue.
 INLINE Sums read_input(Convolution layer, Buffers buffers, Cell cell, int channel) {

@@ -162,7 +162,7 @@ double seconds_per_run(Context& context, Runner& runner) {
 /// The convolution's own layer and choice, as the planner makes them for a method.
 Member planned_layer(Context& context, const Planning& planning, const Method& method,
                      double tuning_seconds) {
-  const Planner planner(context, planning.graph(), planning.options_for(method));
+  const Planner planner(context, planning.graph(), planning.product_options_for(method));
   Member layer = planner.layers(planner.settle().plan.batch()).front();
   // The tuner knows only the listed algorithms.
   if (tuning_seconds <= 0 || find_algorithm(method.algorithm) == nullptr) return layer;
@@ -187,7 +187,7 @@ std::vector<Timing> search(const Problem& problem, const Options& options, doubl
   return with_device_errors([&] {
     Context context = open_context(options);
     const Planning planning(context, problem, options);
-    const bool stores = !options.tuning_file.empty() && problem.type != Type::uint8;
+    const bool stores = !options.tuning_file.empty();
     if (stores) prepare_tuning_file(options.tuning_file);
     std::vector<Timing> timings;
     std::map<std::string, Member> layers;
@@ -205,7 +205,8 @@ std::vector<Timing> search(const Problem& problem, const Options& options, doubl
     }
     std::ranges::sort(timings, {}, &Timing::seconds);
     const Member& winner = layers[timings.front().method.algorithm];
-    if (stores) store_winner(options.tuning_file, winner.task, winner.choice);
+    if (stores && find_algorithm(winner.choice.algorithm->name()) != nullptr)
+      store_winner(options.tuning_file, winner.task, winner.choice);
     return timings;
   });
 }

@@ -9,7 +9,7 @@
 #include "core/fail.hpp"
 #include "core/narrow_float.hpp"
 #include "core/overloaded.hpp"
-#include "ops/conv/fixed_point_convolution.hpp"
+#include "ops/base/algorithms.hpp"
 
 namespace cnn::conv {
 namespace {
@@ -72,36 +72,63 @@ void Planning::start(const std::function<float(std::size_t)>& weight_at, Bias bi
   const int channels = result_shape(problem_).channels;
   if (problem_.type == Type::uint8) {
     const FixedPoint& own = problem_.fixed_point;
-    fixed_point_ = std::make_unique<FixedPointConvolution>(
-        FixedPointConvolution::Scaling{own.input_zero, own.output_zero, own.multiplier, own.shift},
-        checked_bias<std::int32_t>(std::exchange(bias, {}), channels));
+    const FixedPointConvolution::Scaling scaling{
+        own.filter_zero, own.output_zero, own.multiplier, own.shift,
+        checked_bias<std::int32_t>(std::exchange(bias, {}), channels)};
+    // The wide products have the general algorithm's tiles, and need no sums of windows.
+    for (const Algorithm* algorithm : all_algorithms()) {
+      const bool general = algorithm == &general_convolution();
+      fixed_point_.emplace_back(general ? FixedPointConvolution::wide_products() : *algorithm,
+                                scaling);
+    }
   }
   graph_ = graph_of(problem_, weight_at, checked_bias<float>(bias, channels));
 }
 
+const Algorithm* Planning::fixed_point_named(std::string_view name) const {
+  const auto found = std::ranges::find(fixed_point_, name, &Algorithm::name);
+  return found == fixed_point_.end() ? nullptr : &*found;
+}
+
 std::vector<std::string> Planning::algorithms() const {
-  if (fixed_point_) return {std::string(fixed_point_->name())};
   const Task task =
       tasks_of(graph_, context_->capabilities(), options_.precision, problem_.batch, false).front();
   std::vector<std::string> names;
-  for (const Algorithm* algorithm : all_algorithms()) {
-    if (algorithm->objection(task).empty()) names.emplace_back(algorithm->name());
-  }
+  const auto consider = [&](const Algorithm& algorithm) {
+    if (algorithm.objection(task).empty()) names.emplace_back(algorithm.name());
+  };
+  std::ranges::for_each(fixed_point_, consider);
+  if (!fixed_point_.empty()) return names;
+  for (const Algorithm* algorithm : all_algorithms()) consider(*algorithm);
   return names;
 }
 
-PlanOptions Planning::options_for(const Method& method) const {
+PlanOptions Planning::product_options_for(const Method& method) const {
   if (!method.algorithm.empty() && std::ranges::count(algorithms(), method.algorithm) == 0) {
     fail("the algorithm '{}' cannot run this convolution. These can: {}", method.algorithm,
          fmt::join(algorithms(), ", "));
   }
-  const Algorithm* algorithm = fixed_point_ ? fixed_point_.get() : find_algorithm(method.algorithm);
-  if (algorithm == nullptr && !method.settings.empty()) {
+  const Algorithm* algorithm = find_algorithm(method.algorithm);
+  if (algorithm == nullptr && (!method.algorithm.empty() || !method.settings.empty())) {
     algorithm =
-        Planner(*context_, graph_, options_).layers(problem_.batch).front().choice.algorithm;
+        fixed_point_.empty()
+            ? Planner(*context_, graph_, options_).layers(problem_.batch).front().choice.algorithm
+            : &FixedPointConvolution::wide_products();
   }
   PlanOptions chosen = options_;
   chosen.forced = {algorithm, method.settings};
+  return chosen;
+}
+
+PlanOptions Planning::options_for(const Method& method) const {
+  PlanOptions chosen = product_options_for(method);
+  if (fixed_point_.empty()) return chosen;
+  // Settling first withdraws the instructions that fail their trial.
+  const Planner planner(*context_, graph_, chosen);
+  const auto [task, choice, sources] = planner.layers(planner.settle().plan.batch()).front();
+  chosen.forced = {fixed_point_named(choice.algorithm->name()), choice.settings};
+  if (chosen.forced.algorithm == nullptr || !chosen.forced.algorithm->objection(task).empty())
+    chosen.forced = {fixed_point_named(FixedPointConvolution::wide_products().name())};
   return chosen;
 }
 

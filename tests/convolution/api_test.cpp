@@ -103,6 +103,28 @@ TEST_CASE("random convolutions match their definition") {
   }
 }
 
+TEST_CASE("uint8 is exact with every algorithm, whatever the filter's zero point") {
+  for (const std::uint8_t filter_zero : {0, 128, 201}) {
+    const Problem problem{.batch = 3,
+                          .input = {filter_zero == 0 ? 19 : 64, 5, 6},
+                          .outputs = 20,
+                          .window = {.size = {3, 3}},
+                          .padding_rule = PaddingRule::same,
+                          .type = Type::uint8,
+                          .fixed_point = {filter_zero, filter_zero, 120, 1'234'567'891, 43},
+                          .source_order = Order::nhwc,
+                          .result_order = Order::nhwc};
+    const std::vector<Timing> timings = search(problem, test_device());
+    CHECK(timings.size() >= 2);
+    for (const Timing& timing : timings) {
+      INFO(timing.method.algorithm, " ", +filter_zero);
+      check_problem(problem, {.device = test_device().device, .method = timing.method});
+    }
+    const std::vector<std::uint8_t> filter(20UL * 9 * problem.input.channels);
+    CHECK(Convolver(problem, filter, {}, test_device()).algorithm() != "fixed_point_convolution");
+  }
+}
+
 TEST_CASE("a kernel over the whole input is one product, in either order") {
   for (const Order order : {Order::nchw, Order::nhwc}) {
     const Problem problem{.batch = 5,

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <memory>
 #include <span>
 #include <string>
 #include <vector>
@@ -12,6 +13,7 @@
 namespace cnn {
 
 class Algorithm;
+struct ExactScaling;
 struct Member;
 
 /// Tile sizes and the like. Each reaches the kernel as a macro of the same name in capitals.
@@ -35,9 +37,10 @@ struct Task {
   Layer layer;  ///< Of a group, only the name and the inputs count.
   std::vector<Tensor> inputs;
   Tensor output;
-  ValueId value = 0;            ///< What the output holds, in the fused graph.
-  int readers = 1;              ///< As Graph::count_readers().
-  std::vector<Member> members;  ///< Empty for one layer.
+  ValueId value = 0;                          ///< What the output holds, in the fused graph.
+  int readers = 1;                            ///< As Graph::count_readers().
+  std::vector<Member> members;                ///< Empty for one layer.
+  std::shared_ptr<const ExactScaling> exact;  ///< Takes the place of int8's usual scaling.
 
   [[nodiscard]] const Tensor& input() const { return inputs.front(); }
   [[nodiscard]] int batch() const { return output.images; }

@@ -23,6 +23,15 @@ IntegerFilter integer_filter(const Task& task) {
                   stays_quantised(task) ? task.output.quantisation : Quantisation{});
 }
 
+/// For each output, what takes the input's zero point out of its sum.
+std::vector<std::int32_t> sum_offsets(const auto& weights, std::size_t outputs, int zero_point) {
+  const std::size_t length = weights.size() / outputs;
+  std::vector<std::int32_t> offsets(outputs);
+  for (std::size_t index = 0; index < weights.size(); ++index)
+    offsets[index / length] -= zero_point * static_cast<int>(weights[index]);
+  return offsets;
+}
+
 /// Both lists as code. Their constants follow the arrays of ChannelParameters.
 struct Lists {
   explicit Lists(const Task& task)
@@ -47,6 +56,20 @@ std::string layer_literal(const Task& task) {
                      task.convolution()->pooled,
                      literal(quantisation.quantise(task.layer.clamp.low)),
                      literal(quantisation.quantise(task.layer.clamp.high)));
+}
+
+void define_exact_scaling(Source& source, const Task& task) {
+  const ExactScaling& exact = *task.exact;
+  source.define("WINDOW_WEIGHT", exact.window_weight)
+      .define("MULTIPLIER", exact.multiplier)
+      .define("SHIFT", exact.shift)
+      .define("OUTPUT_ZERO", exact.output_zero)
+      .define_code("EPILOGUE(x, buffers, cell, channel)",
+                   "{ x = scale_exactly(LAYER, buffers, cell, channel, x); }");
+  if (exact.window_weight == 0) return;
+  source.define("SUMS_GROUP_SIZE", usual_group_size(task.device))
+      .define_code("AND_OPERAND_PARAMETERS", ", global const void* window_sums")
+      .define_code("AND_OPERANDS", ", window_sums");
 }
 
 Parameters weights_to_store(const Task& task) {
@@ -110,16 +133,20 @@ std::vector<Layout> narrow_or_channels_last(const Task& task, int input) {
 Source convolution_source(const Task& task, const Settings& settings) {
   const Lists lists(task);
   Source source(task.device);
-  return define_operands(source, task)
+  define_operands(source, task)
       .define(settings)
+      .define("EXACT", task.exact != nullptr)
       .define("INTEGER", task.is_integer())
       .define_code("LAYER", layer_literal(task))
       .define("HAS_PROLOGUE", !lists.prologue.empty())
       .define_code("PROLOGUE(x, buffers, cell, channel)", "{ " + lists.prologue + " }")
       .define_code("EPILOGUE(x, buffers, cell, channel)", "{ " + lists.epilogue + " }");
+  if (task.exact) define_exact_scaling(source, task);
+  return source;
 }
 
 Parameters integer_weights(const Task& task) {
+  if (task.exact) return task.convolution()->weights;
   const std::vector<std::int8_t> weights = integer_filter(task).weights;
   return share({weights.begin(), weights.end()});
 }
@@ -136,20 +163,21 @@ Constant channel_parameters(const Task& task) {
     };
     if (!task.is_integer()) return put_section(0, *task.convolution()->bias);
 
+    const int zero_point = task.input().quantisation.zero_point;
+    if (task.exact) {
+      put_section(0, task.exact->bias);
+      return put_section(
+          2, sum_offsets(*task.convolution()->weights, task.exact->bias.size(), zero_point));
+    }
     const IntegerFilter filter = integer_filter(task);
     const std::size_t length = filter.weights.size() / filter.bias.size();
     if (length > longest_integer_sum) {
       fail("layer {} sums {} products, and int8 allows {}", task.layer.name, length,
            longest_integer_sum);
     }
-    std::vector<std::int32_t> sum_offsets;
-    for (auto row = filter.weights.begin(); row != filter.weights.end(); row += length) {
-      sum_offsets.push_back(-task.input().quantisation.zero_point *
-                            std::accumulate(row, row + length, 0));
-    }
     put_section(0, filter.bias);
     put_section(1, filter.scale);
-    put_section(2, sum_offsets);
+    put_section(2, sum_offsets(filter.weights, filter.bias.size(), zero_point));
   };
   return {lists.size() * sizeof(float), fill};
 }
@@ -157,6 +185,8 @@ Constant channel_parameters(const Task& task) {
 std::vector<Argument> convolution_arguments(const Task& task, argument::Constant parameters,
                                             std::initializer_list<Argument> more) {
   std::vector<Argument> arguments = layer_arguments(task);
+  if (task.exact && task.exact->window_weight != 0)
+    arguments.insert(arguments.begin() + 1, argument::Input{1});
   arguments.emplace_back(parameters);
   for (const Argument& another : more) arguments.push_back(another);
   return arguments;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <functional>
 #include <initializer_list>
 #include <span>
@@ -10,6 +11,18 @@
 
 // What all convolution algorithms share. Mirrors cl/conv/convolution.h.
 namespace cnn {
+
+/// For a task whose weights are already whole numbers. With total = bias + Σ weight * (input - its
+/// zero point) + window_weight * the window's sum, an output is
+/// output_zero + total * multiplier / 2^shift, rounded half up.
+struct ExactScaling {
+  std::vector<std::int32_t> bias;  ///< [output]
+  /// Unless it is 0, a second input holds an int32 sum for each output cell.
+  int window_weight = 0;
+  std::int32_t multiplier = 1;
+  int shift = 0;
+  int output_zero = 0;
+};
 
 /// Why an algorithm that treats a convolution as one matrix product cannot; empty if it can.
 std::string objection_to_one_product(const Task& task);
