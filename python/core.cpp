@@ -2,6 +2,8 @@
 
 #include <nanobind/nanobind.h>
 #include <nanobind/stl/filesystem.h>
+#include <nanobind/stl/map.h>
+#include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
@@ -16,6 +18,7 @@
 #include "cnn/dataset.hpp"
 #include "cnn/error.hpp"
 #include "cnn/team.hpp"
+#include "tensors.hpp"
 
 namespace cnn::python {
 namespace {
@@ -54,21 +57,50 @@ struct SharedSession {
   SharedSession(const Model& model, const std::string& device, const std::string& precision,
                 int batch, const std::string& algorithm) {
     require_opencl();
-    team = std::make_unique<Team>(model, SessionOptions{.device = device,
-                                                        .precision = parse_precision(precision),
-                                                        .batch = batch,
-                                                        .algorithm = algorithm,
-                                                        .progress = interrupt_check()});
+    team = std::make_unique<Team>(
+        model, SessionOptions{.device = device,
+                              .precision = parse_precision(precision),
+                              .batch = batch,
+                              .algorithm = algorithm,
+                              .progress = interrupt_check(),
+                              .purpose = model.is_classifier() ? Purpose::classify : Purpose::run});
   }
 
   ~SharedSession() {
     if (!owns_opencl()) std::ignore = team.release();
   }
 
-  Results classify(const ImageSource& images) {
+  /// Also returns the model at the images' size, which has its class names and its head.
+  std::pair<Results, Model> classify(const ImageSource& images) {
     require_opencl();
     const std::scoped_lock lock(mutex);
-    return team->classify(images);
+    return {team->classify(images), first().sized_model()};
+  }
+
+  nb::list run(const TypedArrays& arrays) {
+    require_opencl();
+    NamedTensors outputs;
+    std::vector<TensorInfo> order;
+    {
+      const nb::gil_scoped_release released;
+      const NamedTensors inputs = to_tensors(arrays);
+      const std::scoped_lock lock(mutex);
+      outputs = team->run(inputs);
+      order = first().sized_model().outputs();
+    }
+    nb::list named;
+    for (const TensorInfo& info : order) {
+      named.append(nb::make_tuple(info.name, to_array(std::move(outputs.at(info.name))),
+                                  to_string(info.type)));
+    }
+    return named;
+  }
+
+  /// Takes its turn, since another thread's call may replace the plan.
+  auto ask(auto question) {
+    const nb::gil_scoped_release released;
+    const std::scoped_lock lock(mutex);
+    return (first().*question)();
   }
 
   const Session& first() const { return team->sessions().front(); }
@@ -86,6 +118,11 @@ auto column_of(Results& results, Value Prediction::*member) {
 }
 
 void bind_model(nb::module_& module) {
+  nb::class_<TensorInfo>(module, "TensorInfo")
+      .def_ro("name", &TensorInfo::name)
+      .def_ro("shape", &TensorInfo::shape)
+      .def_ro("batch_axis", &TensorInfo::batch_axis)
+      .def_prop_ro("type", [](const TensorInfo& info) { return to_string(info.type); });
   nb::class_<Model>(module, "Model")
       .def_static("load", &Model::load, WithoutGil())
       .def("with_normalisation",
@@ -94,6 +131,21 @@ void bind_model(nb::module_& module) {
              return model.with_normalisation(mean, deviation);
            })
       .def("with_class_names_from", &Model::with_class_names_from)
+      .def("with_class_names", &Model::with_class_names)
+      .def("with_scores", &Model::with_scores)
+      .def("with_head",
+           [](const Model& model, const std::string& name) {
+             if (name != "softmax" && name != "sigmoid")
+               throw InputError("expected the head softmax or sigmoid, found " + name);
+             return model.with_head(name == "sigmoid" ? Head::sigmoid : Head::softmax);
+           })
+      .def("with_input_size", &Model::with_input_size, WithoutGil())
+      .def_prop_ro(
+          "head",
+          [](const Model& model) { return model.head() == Head::sigmoid ? "sigmoid" : "softmax"; })
+      .def_prop_ro("inputs", &Model::inputs)
+      .def_prop_ro("outputs", &Model::outputs)
+      .def_prop_ro("metadata", &Model::metadata)
       .def_prop_ro("normalisation_is_assumed", &Model::normalisation_is_assumed)
       .def_prop_ro("class_names", &Model::class_names)
       .def_prop_ro("input_shape", [](const Model& model) {
@@ -117,10 +169,13 @@ void bind_images(nb::module_& module) {
       .def_ro("warnings", &Dataset::warnings);
   module.def(
       "open_dataset",
-      [](const Model& model, const std::vector<fs::path>& images, const fs::path& labels) {
-        return open_dataset({.images = images, .labels = labels}, model);
+      [](const Model& model, const std::vector<fs::path>& images, const fs::path& labels,
+         bool labelled) {
+        const DatasetOptions options{.images = images, .labels = labels, .labelled = labelled};
+        return open_dataset(options, sized_for_images(options, model));
       },
       WithoutGil());
+  module.def("stretch", stretch_array);
 }
 
 void bind_devices(nb::module_& module) {
@@ -169,6 +224,7 @@ void bind_session(nb::module_& module) {
   nb::class_<SharedSession>(module, "Session")
       .def(nb::init<const Model&, Text, Text, int, Text>(), WithoutGil())
       .def("classify", &SharedSession::classify, WithoutGil())
+      .def("run", &SharedSession::run)
       .def_prop_ro("devices",
                    [](const SharedSession& shared) {
                      std::vector<DeviceInfo> devices;
@@ -176,8 +232,8 @@ void bind_session(nb::module_& module) {
                        devices.push_back(session.device());
                      return devices;
                    })
-      .def_prop_ro("batch", [](const SharedSession& shared) { return shared.first().batch(); })
-      .def_prop_ro("path", [](const SharedSession& shared) { return shared.first().path(); });
+      .def_prop_ro("batch", [](SharedSession& shared) { return shared.ask(&Session::batch); })
+      .def_prop_ro("path", [](SharedSession& shared) { return shared.ask(&Session::path); });
 }
 
 void bind_errors(nb::module_& module) {

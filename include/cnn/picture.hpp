@@ -8,7 +8,6 @@
 #include "cnn/window.hpp"
 
 #pragma GCC visibility push(default)
-// The files of the `filter` command.
 namespace cnn {
 
 struct Picture {
@@ -20,6 +19,9 @@ struct Picture {
 Picture load_picture(const std::filesystem::path& path);
 /// Writes PNG.
 void save_picture(const std::filesystem::path& path, const Picture& picture);
+
+/// As pictures are fitted to a model.
+Picture stretched(Picture picture, Extent size);
 
 struct PictureKernel {
   Extent size;

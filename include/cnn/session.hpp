@@ -77,6 +77,8 @@ class Session {
   /// `samples` samples. Returns each sample's wall time per batch, in seconds, without transfers.
   std::vector<double> time_resident(const ImageSource& images, int batches, int samples);
 
+  /// The model, with any open sizes fixed as in the latest call.
+  [[nodiscard]] Model sized_model() const;
   [[nodiscard]] const DeviceInfo& device() const;
   [[nodiscard]] Precision precision() const;
   [[nodiscard]] int batch() const;

@@ -6,8 +6,9 @@
 
 from cnn_cifar._core import DeviceError, Error, InputError, bundled_sample
 from cnn_cifar._device import Device, devices
-from cnn_cifar._model import Model
-from cnn_cifar._session import Results, Session
+from cnn_cifar._model import Model, TensorInfo
+from cnn_cifar._results import Results
+from cnn_cifar._session import Session
 
 SAMPLE = bundled_sample()
 """Twenty CIFAR-10 test pictures in class folders."""
@@ -21,5 +22,6 @@ __all__ = [
     "Model",
     "Results",
     "Session",
+    "TensorInfo",
     "devices",
 ]

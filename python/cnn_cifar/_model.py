@@ -1,11 +1,50 @@
-from collections.abc import Sequence
+import operator
+import tempfile
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from numbers import Integral
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
-from cnn_cifar import _core
+import numpy as np
+from numpy.typing import ArrayLike
+
+from cnn_cifar import _core, _torch
+from cnn_cifar._arrays import to_array
 
 FilePath = str | PathLike[str]
+
+
+@dataclass(frozen=True)
+class TensorInfo:
+    """One of a model's inputs or outputs."""
+
+    name: str
+    shape: tuple[int | None, ...]
+    """None for the batch, and for a size that is open."""
+    dtype: np.dtype[Any]
+
+
+def describe_tensor(info: _core.TensorInfo) -> TensorInfo:
+    sizes = [None if axis == info.batch_axis else n or None for axis, n in enumerate(info.shape)]
+    return TensorInfo(info.name, tuple(sizes), np.dtype(info.type))
+
+
+def numbers_in(values: ArrayLike | None) -> list[float]:
+    return [] if values is None else [float(each) for each in to_array(values).ravel()]
+
+
+def names_in(classes: Iterable[object]) -> list[str]:
+    """A mapping goes from numbers to names, as id2label does, or back, as class_to_idx does."""
+    if not isinstance(classes, Mapping):
+        return [str(name) for name in classes]
+    inverted = all(isinstance(value, Integral) for value in classes.values())
+    names = {str(v): k for k, v in classes.items()} if inverted else classes
+    by_number = {str(number): str(name) for number, name in names.items()}
+    if set(by_number) != set(map(str, range(len(classes)))):
+        raise _core.InputError(f"expected classes numbered 0 to {len(classes) - 1}")
+    return [by_number[str(number)] for number in range(len(classes))]
 
 
 class Model:
@@ -13,7 +52,9 @@ class Model:
 
     `path` is a .safetensors file, an .onnx file or raw float32 weights, which are those of VGG-16
     unless a JSON `description` says otherwise. `mean` and `std` are on the 0..1 scale, as in
-    torchvision. `classes` is a text file with one name a line.
+    torchvision: one number, or one for each channel. `classes` are the names, or a text file with
+    one a line. `input_size` fixes an open height and width. `scores` names the output that holds
+    the class scores, and `head` says what makes probabilities of them.
 
     A model is pickled as these arguments, so a worker process reads the files again.
     """
@@ -23,32 +64,88 @@ class Model:
         path: FilePath | None = None,
         description: FilePath | None = None,
         *,
-        mean: Sequence[float] = (),
-        std: Sequence[float] = (),
-        classes: FilePath | None = None,
+        mean: ArrayLike | None = (),
+        std: ArrayLike | None = (),
+        classes: FilePath | Iterable[object] | None = None,
+        input_size: int | tuple[int, int] | None = None,
+        scores: str | None = None,
+        head: Literal["softmax", "sigmoid"] | None = None,
     ) -> None:
-        files = {"path": path, "description": description, "classes": classes}
-        self._arguments: dict[str, Any] = {"mean": mean, "std": std}
+        means, deviations = numbers_in(mean), numbers_in(std)
+        files = {"path": path, "description": description}
+        self._arguments: dict[str, Any] = {"mean": means, "std": deviations}
+        self._arguments |= {"input_size": input_size, "scores": scores, "head": head}
         self._arguments |= {name: Path(file).absolute() for name, file in files.items() if file}
 
         native = _core.Model.load(
             _core.bundled_weights() if path is None else path, description or ""
         )
-        if len(mean) or len(std):
-            native = native.with_normalisation(list(map(float, mean)), list(map(float, std)))
-        self._native = native if classes is None else native.with_class_names_from(classes)
+        if scores is not None:
+            native = native.with_scores(scores)
+        if head is not None:
+            native = native.with_head(head)
+        if input_size is not None:
+            sides = [operator.index(side) for side in np.ravel(input_size)]
+            if len(sides) not in (1, 2):
+                raise _core.InputError(f"expected a height and a width, found {input_size}")
+            native = native.with_input_size(sides[0], sides[-1])
+        if means or deviations:
+            native = native.with_normalisation(means, deviations)
+        if isinstance(classes, str | PathLike):
+            self._arguments["classes"] = Path(classes).absolute()
+            native = native.with_class_names_from(classes)
+        elif classes is not None:
+            self._arguments["classes"] = names_in(classes)
+            native = native.with_class_names(self._arguments["classes"])
+        self._native = native
+
+    @classmethod
+    def from_torch(
+        cls, module: Any, example: Any, *, open_sizes: bool = False, **options: Any
+    ) -> "Model":
+        """A copy of a PyTorch module as it is now, in eval mode.
+
+        `example` is a batch that the module takes, or a tuple with one for each input. With
+        `open_sizes` any height and width will do. The other options are those of Model().
+        """
+        model = cls.__new__(cls)
+        model.__setstate__(options | {"exported": _torch.export(module, example, open_sizes)})
+        return model
 
     def __getstate__(self) -> dict[str, Any]:
         return self._arguments
 
     def __setstate__(self, arguments: dict[str, Any]) -> None:
-        Model.__init__(self, **arguments)
+        options = dict(arguments)
+        exported = options.pop("exported", None)
+        if exported is None:
+            Model.__init__(self, **options)
+            return
+        with tempfile.TemporaryDirectory() as folder:
+            path = Path(folder, "module.onnx")
+            path.write_bytes(exported)
+            Model.__init__(self, path, **options)
+        del self._arguments["path"]
+        self._arguments["exported"] = exported
 
     @property
     def input_shape(self) -> tuple[int, int, int]:
-        """Channels, height and width."""
+        """Channels, height and width; 0 for one that is open."""
         return self._native.input_shape
 
     @property
     def class_names(self) -> list[str]:
         return self._native.class_names
+
+    @property
+    def inputs(self) -> list[TensorInfo]:
+        return [describe_tensor(info) for info in self._native.inputs]
+
+    @property
+    def outputs(self) -> list[TensorInfo]:
+        return [describe_tensor(info) for info in self._native.outputs]
+
+    @property
+    def metadata(self) -> dict[str, str]:
+        """What an ONNX file notes about itself."""
+        return self._native.metadata

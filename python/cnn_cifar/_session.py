@@ -1,15 +1,19 @@
+import math
 import warnings
-from dataclasses import dataclass
-from pathlib import Path
-from typing import Literal
+from collections.abc import Mapping
+from os import PathLike
+from typing import Any, Literal
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from cnn_cifar import _core
+from cnn_cifar._arrays import to_array
 from cnn_cifar._device import Device, describe
 from cnn_cifar._images import Images, open_images
+from cnn_cifar._labels import class_numbers, flat_labels
 from cnn_cifar._model import FilePath, Model
+from cnn_cifar._results import Results, SigmoidResults
 
 ASSUMED_NORMALISATION = (
     "ONNX carries no normalisation, so bytes become pixel/255; give the model's own with "
@@ -17,24 +21,10 @@ ASSUMED_NORMALISATION = (
 )
 
 
-@dataclass(frozen=True, eq=False)
-class Results:
-    """What a session made of some images, in their order."""
-
-    classes: NDArray[np.int32]
-    confidences: NDArray[np.float32]
-    logits: NDArray[np.float32]
-    """[image, class]: the values that enter softmax."""
-    seconds: float
-    """Wall time from the first image read to the last prediction."""
-    files: list[Path]
-    """Each image's picture file; empty if there are no pictures."""
-    labels: NDArray[np.int32] | None
-    """From CIFAR-10 batches, class folders or a labels file."""
-
-    @property
-    def accuracy(self) -> float | None:
-        return None if self.labels is None else float(np.mean(self.classes == self.labels))
+def joined(arrays: list[NDArray[Any]]) -> NDArray[Any]:
+    if len({array.shape[1:] for array in arrays}) > 1:
+        raise _core.InputError("the model gives these images different numbers of classes")
+    return arrays[0] if len(arrays) == 1 else np.concatenate(arrays)
 
 
 class Session:
@@ -59,7 +49,11 @@ class Session:
         self.precision = precision
         native = self.model._native
         if calibration is not None:
-            native = _core.calibrate(native, open_images(native, calibration).source, str(device))
+            part, *others = open_images(native, calibration, None, math.inf)
+            if others:
+                raise _core.InputError("calibration images must be of one size and one type")
+            native = _core.calibrate(native, part.source, str(device))
+        self._model = native
         self._native = _core.Session(native, str(device), precision, batch, algorithm)
 
     @property
@@ -68,6 +62,7 @@ class Session:
 
     @property
     def batch(self) -> int:
+        """With open sizes, that of the latest call."""
         return self._native.batch
 
     @property
@@ -75,18 +70,60 @@ class Session:
         """The instructions that the plan multiplies with."""
         return self._native.path
 
-    def classify(self, images: Images, labels: FilePath | None = None) -> Results:
-        """Takes an array, NCHW or NHWC, or any files and folders that --images takes.
+    def run(self, inputs: Mapping[str, ArrayLike] | ArrayLike) -> dict[str, NDArray[Any]]:
+        """Takes an array for each of the model's inputs, or for its only one, in its own layout.
 
+        Returns each output by name, as ONNX Runtime shapes it. Nothing is normalised.
+        """
+        if not isinstance(inputs, Mapping):
+            inputs = {self._model.inputs[0].name: inputs}
+        tensors = {}
+        for name, values in inputs.items():
+            array = to_array(values)
+            if array.dtype.kind not in "fiub":
+                raise _core.InputError(f"the input '{name}' must be numbers, not {array.dtype}")
+            tensors[name] = np.asarray(array, np.float32, order="C"), array.dtype.name
+        found = self._native.run(tensors)
+        return {name: values.astype(kind, copy=False) for name, values, kind in found}
+
+    def classify(self, images: Images, labels: FilePath | ArrayLike | None = None) -> Results:
+        """Takes an array or a tensor, NCHW or NHWC; PIL pictures; any files and folders that
+        --images takes; or an iterable of batches, with or without labels, such as a DataLoader.
+
+        `labels` are class numbers or names, or with files a file of them.
         Bytes are normalised as the model says. Floats are taken as already normalised.
         """
-        opened = open_images(self.model._native, images, labels)
-        if opened.source.holds_bytes and self.model._native.normalisation_is_assumed:
-            warnings.warn(ASSUMED_NORMALISATION, stacklevel=2)
-        found = self._native.classify(opened.source)
-        for warning in found.warnings:
-            warnings.warn(warning, stacklevel=2)
-        known = np.array(opened.labels, np.int32) if opened.labels else None
-        return Results(
-            found.classes, found.confidences, found.logits, found.seconds, opened.files, known
+        given = None
+        labels_file: FilePath | None = ""
+        if isinstance(labels, str | PathLike):
+            labels_file = labels
+        elif labels is not None:
+            given, labels_file = flat_labels(labels), None
+
+        found, files, own_labels = [], [], []
+        notes: dict[str, None] = {}
+        for part in open_images(self._model, images, labels_file):
+            if part.source.holds_bytes and self._model.normalisation_is_assumed:
+                notes[ASSUMED_NORMALISATION] = None
+            results, model = self._native.classify(part.source)
+            notes |= dict.fromkeys(results.warnings)
+            found.append(results)
+            files += part.files
+            if part.labels is not None:
+                own_labels.append(part.labels)
+        for note in notes:
+            warnings.warn(note, stacklevel=2)
+
+        classes = joined([each.classes for each in found])
+        if given is None and own_labels:
+            given = joined(own_labels)
+        if given is not None:
+            given = class_numbers(flat_labels(given, len(classes)), model.class_names)
+        return (SigmoidResults if model.head == "sigmoid" else Results)(
+            classes,
+            joined([each.confidences for each in found]),
+            joined([each.logits for each in found]),
+            sum(each.seconds for each in found),
+            files,
+            given,
         )

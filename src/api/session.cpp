@@ -48,6 +48,8 @@ std::vector<double> Session::time_resident(const ImageSource& images, int batche
   });
 }
 
+Model Session::sized_model() const { return state_->latest().model; }
+
 const DeviceInfo& Session::device() const { return state_->context.capabilities().info; }
 
 Precision Session::precision() const { return state_->options.precision; }

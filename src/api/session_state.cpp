@@ -73,6 +73,7 @@ SizedSession& Session::State::sized_for(const std::vector<Dims>& dims, std::size
 
 SizedSession& Session::State::sized_for(const ImageSource& images) {
   if (!model.has_open_sizes()) return sizes.front();
+  if (images.size() == 0) fail("there are no images to take the model's open sizes from");
   return sized_for(dims_for_images(model.data(), images.shape()), images.size(), Purpose::classify);
 }
 

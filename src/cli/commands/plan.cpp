@@ -16,9 +16,8 @@ std::vector<std::filesystem::path> save_sources(const PlanInfo& plan, const Opti
   if (options.source_folder.empty()) return files;
   std::filesystem::create_directories(options.source_folder);
   for (const PlannedStep& step : plan.steps) {
-    OutputFile file(
-        files.emplace_back(options.source_folder / fmt::format("{:03}_{}.cl", files.size(),
-                                                               file_name_for(step.info.name))));
+    const std::string stem = file_name_for(fmt::format("{:03}_{}", files.size(), step.info.name));
+    OutputFile file(files.emplace_back(options.source_folder / (stem + ".cl")));
     file.write(step.source);
     file.commit();
   }

@@ -87,24 +87,30 @@ Picture read_picture(const std::filesystem::path& path, int channels) {
                 [&] { return decode(with_8_bit_samples(std::move(encoded)), channels); });
 }
 
-void stretch(const Picture& picture, const Shape& shape, std::byte* image) {
+void check_picture(const Picture& picture) {
   const auto [channels, height, width] = picture.shape;
-  const stbi_uc* pixels = picture.pixels.data();
-
-  std::vector<stbi_uc> resized;
-  if (width != shape.width || height != shape.height) {
-    resized.resize(shape.size());
-    if (stbir_resize_uint8(pixels, width, height, 0, resized.data(), shape.width, shape.height, 0,
-                           channels) == 0) {
-      fail("there is not enough memory to resize it");
-    }
-    pixels = resized.data();
+  if (channels < 1 || channels > 4 || std::min(height, width) < 1 ||
+      picture.pixels.size() != picture.shape.size()) {
+    fail("{} bytes are not a {} picture", picture.pixels.size(), to_string(picture.shape));
   }
-  unpack_image({.shape = shape, .channels_last = true}, reinterpret_cast<const std::byte*>(pixels),
-               image);
 }
 
 }  // namespace
+
+Picture stretched(Picture picture, Extent size) {
+  check_picture(picture);
+  const auto [channels, height, width] = picture.shape;
+  if (size == Extent{height, width}) return picture;
+  Picture result{{channels, size.height, size.width}};
+  if (std::min(size.height, size.width) < 1 || result.shape.pixels() > limits::picture_pixels)
+    fail("a picture cannot be {}", to_string(result.shape));
+  result.pixels.resize(result.shape.size());
+  if (stbir_resize_uint8(picture.pixels.data(), width, height, 0, result.pixels.data(), size.width,
+                         size.height, 0, channels) == 0) {
+    fail("there is not enough memory to resize it");
+  }
+  return result;
+}
 
 Picture load_picture(const std::filesystem::path& path) { return read_picture(path, 0); }
 
@@ -115,9 +121,7 @@ Extent size_of_picture(const InputFile& file) {
 
 std::string encode_png(const Picture& picture) {
   const auto [channels, height, width] = picture.shape;
-  if (channels < 1 || channels > 4 || picture.pixels.size() != picture.shape.size()) {
-    fail("{} bytes are not a {} picture", picture.pixels.size(), to_string(picture.shape));
-  }
+  check_picture(picture);
   std::string png;
   const auto append = [](void* file, void* bytes, int count) {
     static_cast<std::string*>(file)->append(static_cast<const char*>(bytes), count);
@@ -157,8 +161,13 @@ Pictures::Pictures(std::vector<std::filesystem::path> files, const Shape& shape)
 void Pictures::read(std::size_t first, std::span<std::byte> pixels) const {
   parallel_for(pixels.size() / shape_.size(), [&](std::size_t index) {
     const std::filesystem::path& path = files_.at(first + index);
-    const Picture picture = read_picture(path, shape_.channels);
-    within(path.string(), [&] { stretch(picture, shape_, &pixels[index * shape_.size()]); });
+    Picture picture = read_picture(path, shape_.channels);
+    within(path.string(), [&] {
+      picture = stretched(std::move(picture), {shape_.height, shape_.width});
+    });
+    unpack_image({.shape = shape_, .channels_last = true},
+                 reinterpret_cast<const std::byte*>(picture.pixels.data()),
+                 &pixels[index * shape_.size()]);
   });
 }
 

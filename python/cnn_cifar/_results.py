@@ -1,0 +1,80 @@
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cnn_cifar import _core
+
+
+@dataclass(frozen=True, eq=False)
+class Results:
+    """What a session made of some images, in their order. Figures are None without labels."""
+
+    classes: NDArray[np.int32]
+    confidences: NDArray[np.float32]
+    logits: NDArray[np.float32]
+    """[image, class]: the values that enter the head."""
+    seconds: float
+    """Wall time from the first image read to the last prediction, less an iterable's own."""
+    files: list[Path]
+    """Each image's picture file; empty if there are no pictures."""
+    labels: NDArray[np.int32] | None
+    """As given, or from CIFAR-10 batches or class folders."""
+
+    @property
+    def probabilities(self) -> NDArray[np.float32]:
+        """[image, class]"""
+        powers = np.exp(self.logits - self.logits.max(axis=1, keepdims=True))
+        return np.asarray(powers / powers.sum(axis=1, keepdims=True), np.float32)
+
+    def top(self, k: int = 5) -> tuple[NDArray[np.intp], NDArray[np.float32]]:
+        """Each image's k likeliest classes and their probabilities. Ties go to the lowest."""
+        if k < 1:
+            raise _core.InputError(f"expected a k from 1 up, found {k}")
+        best = np.argsort(-self.logits, axis=1, kind="stable")[:, :k]
+        return best, np.take_along_axis(self.probabilities, best, axis=1)
+
+    @property
+    def accuracy(self) -> float | None:
+        return None if self.labels is None else float(np.mean(self.classes == self.labels))
+
+    def top_k_accuracy(self, k: int = 5) -> float | None:
+        if self.labels is None:
+            return None
+        return float(np.mean((self.top(k)[0] == self.labels[:, np.newaxis]).any(axis=1)))
+
+    @property
+    def confusion(self) -> NDArray[np.int64] | None:
+        """[label, predicted class]: how many images."""
+        if self.labels is None:
+            return None
+        counts = np.zeros((self.logits.shape[1],) * 2, np.int64)
+        np.add.at(counts, (self.labels, self.classes), 1)
+        return counts
+
+    @property
+    def precision(self) -> NDArray[np.float64] | None:
+        """For each class; NaN for one that was never predicted."""
+        return self._share_right(self.classes)
+
+    @property
+    def recall(self) -> NDArray[np.float64] | None:
+        """For each class, its own accuracy; NaN for one that no image has."""
+        return None if self.labels is None else self._share_right(self.labels)
+
+    def _share_right(self, groups: NDArray[np.int32]) -> NDArray[np.float64] | None:
+        if self.labels is None:
+            return None
+        count = self.logits.shape[1]
+        right = np.bincount(groups[self.classes == self.labels], minlength=count)
+        with np.errstate(invalid="ignore"):
+            return np.asarray(right / np.bincount(groups, minlength=count), np.float64)
+
+
+class SigmoidResults(Results):
+    """Of a model that gives each class a probability of its own."""
+
+    @property
+    def probabilities(self) -> NDArray[np.float32]:
+        return np.asarray(np.exp(-np.logaddexp(0, -self.logits)), np.float32)
