@@ -53,7 +53,9 @@ struct Benchmark {
   }
 };
 
-/// Copies `images` into host memory first, repeating them if the job needs more.
+/// Copies `images` into host memory first, repeating them if the job needs more. With
+/// Purpose::run it times Session::run() on them, by default over a job of one batch, and finds no
+/// accuracy.
 Benchmark run_benchmark(const Model& model, const ImageSource& images,
                         const BenchmarkOptions& options = {});
 

@@ -45,7 +45,7 @@ struct StepInfo {
   std::string settings;
   Shape output;
   double flops_per_image = 0;  ///< Counted as direct convolution, padding included.
-  double seconds = 0;          ///< Device time in the last classify(), if profiling.
+  double seconds = 0;          ///< Device time in the last classify() or run(), if profiling.
 };
 
 struct PlanInfo;
@@ -76,6 +76,8 @@ class Session {
   /// Uploads the first batch of `images`, then runs it `batches` times back to back for each of
   /// `samples` samples. Returns each sample's wall time per batch, in seconds, without transfers.
   std::vector<double> time_resident(const ImageSource& images, int batches, int samples);
+  /// The same for the steps of run().
+  std::vector<double> time_resident(const NamedTensors& inputs, int batches, int samples);
 
   /// The model, with any open sizes fixed as in the latest call.
   [[nodiscard]] Model sized_model() const;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "cnn/dataset.hpp"
 #include "cnn/metrics.hpp"
 #include "core/fail.hpp"
 #include "core/stopwatch.hpp"
@@ -50,7 +51,7 @@ Timing summarise(std::vector<double> samples) {
 }
 
 /// Runs batches for a sample's length, and returns how many that takes.
-int warm_up(Session& session, const ImageSource& batch) {
+int warm_up(Session& session, const auto& batch) {
   const double estimate = session.time_resident(batch, 1, 2).back();
   const auto batches = static_cast<int>(
       std::clamp(std::ceil(sample_seconds / estimate), 2.0, most_batches_per_sample));
@@ -58,12 +59,15 @@ int warm_up(Session& session, const ImageSource& batch) {
   return batches;
 }
 
-Timing time_whole_job(Session& session, const ImageSource& job, int repeats) {
-  session.classify(job);
+void do_job(Session& session, const ImageSource& job) { session.classify(job); }
+void do_job(Session& session, const NamedTensors& job) { session.run(job); }
+
+Timing time_whole_job(Session& session, const auto& job, int repeats) {
+  do_job(session, job);
   std::vector<double> samples(repeats);
   for (double& sample : samples) {
     const Stopwatch stopwatch;
-    session.classify(job);
+    do_job(session, job);
     sample = stopwatch.seconds();
   }
   return summarise(samples);
@@ -75,7 +79,9 @@ Benchmark run_benchmark(const Model& model, const ImageSource& images,
                         const BenchmarkOptions& options) {
   if (options.repeats < 1 || images.size() == 0) fail("a benchmark needs an image and a repeat");
   Benchmark result{.job_images = options.job_images};
-  if (result.job_images == 0 && find_device(options.session.device).kind == DeviceKind::gpu) {
+  const bool on_tensors = options.session.purpose == Purpose::run;
+  if (result.job_images == 0 && !on_tensors &&
+      find_device(options.session.device).kind == DeviceKind::gpu) {
     result.job_images = gpu_job_images;
   }
 
@@ -88,7 +94,8 @@ Benchmark run_benchmark(const Model& model, const ImageSource& images,
     if (setting_up && options.session.progress) options.session.progress(report...);
   };
   const Stopwatch setup;
-  auto session = std::make_unique<Session>(model, settings);
+  const Model sized = model.sized_for(images.shape());
+  auto session = std::make_unique<Session>(sized, settings);
   result.setup_seconds = setup.seconds();
   setting_up = false;
 
@@ -96,27 +103,35 @@ Benchmark run_benchmark(const Model& model, const ImageSource& images,
   result.precision = session->precision();
   result.path = session->path();
   result.batch = session->batch();
-  if (result.job_images == 0) result.job_images = cpu_job_batches * result.batch;
+  if (result.job_images == 0) result.job_images = (on_tensors ? 1 : cpu_job_batches) * result.batch;
   for (const StepInfo& step : session->steps()) result.flops_per_image += step.flops_per_image;
-  if (!options.labels.empty()) {
+  if (!options.labels.empty() && !on_tensors) {
     const HostImages labelled(images, options.labels.size());
     result.accuracy = evaluate(session->classify(labelled), options.labels).accuracy();
   }
 
-  const HostImages batch(images, result.batch);
-  const HostImages job(images, result.job_images);
-  const int batches = warm_up(*session, batch);
-  result.resident = summarise(session->time_resident(batch, batches, options.repeats));
-  result.latency = summarise(session->time_resident(batch, 1, options.repeats));
-  result.whole_job = time_whole_job(*session, job, options.repeats);
-
-  if (options.session.profile) {
+  const auto measure = [&](const auto& batch, const auto& job) {
+    const int batches = warm_up(*session, batch);
+    result.resident = summarise(session->time_resident(batch, batches, options.repeats));
+    result.latency = summarise(session->time_resident(batch, 1, options.repeats));
+    result.whole_job = time_whole_job(*session, job, options.repeats);
+    if (!options.session.profile) return;
     session.reset();
     settings.profile = true;
-    Session profiled(model, settings);
+    Session profiled(sized, settings);
     warm_up(profiled, batch);
-    profiled.classify(job);
+    do_job(profiled, job);
     result.steps = profiled.steps();
+  };
+  const auto tensors_for = [&](std::size_t count) {
+    NamedTensors tensors;
+    tensors[sized.inputs().front().name] = to_tensor(HostImages(images, count), sized);
+    return tensors;
+  };
+  if (on_tensors) {
+    measure(tensors_for(result.batch), tensors_for(result.job_images));
+  } else {
+    measure(HostImages(images, result.batch), HostImages(images, result.job_images));
   }
   return result;
 }

@@ -18,7 +18,7 @@ NamedTensors Session::run(const NamedTensors& inputs) {
     const auto [images, dims] = match_inputs(state_->model.data().graph, inputs);
     SizedSession& sized = state_->sized_for(dims, images, Purpose::run);
     require_batch_of(sized.model.data().graph, images);
-    return run_tensors(sized.tensors(), inputs);
+    return run_tensors(sized.tensors(), inputs, sized.run_seconds);
   });
 }
 
@@ -48,6 +48,14 @@ std::vector<double> Session::time_resident(const ImageSource& images, int batche
   });
 }
 
+std::vector<double> Session::time_resident(const NamedTensors& inputs, int batches, int samples) {
+  return with_device_errors([&] {
+    const auto [images, dims] = match_inputs(state_->model.data().graph, inputs);
+    return time_tensors(state_->sized_for(dims, images, Purpose::run).tensors(), inputs, batches,
+                        samples);
+  });
+}
+
 Model Session::sized_model() const { return state_->latest().model; }
 
 const DeviceInfo& Session::device() const { return state_->context.capabilities().info; }
@@ -70,6 +78,8 @@ std::vector<StepInfo> Session::steps() const {
   for (PlannedStep& step : sized.steps()) {
     if (sized.options.purpose == Purpose::classify) {
       step.info.seconds = sized.images().pipeline.stage_seconds()[steps.size()];
+    } else if (!sized.run_seconds.empty()) {
+      step.info.seconds = sized.run_seconds[steps.size()];
     }
     steps.push_back(std::move(step.info));
   }

@@ -45,6 +45,7 @@ struct SizedSession {
   SessionOptions options;
   std::optional<ImageClassifier> for_images;
   std::optional<Network> for_tensors;
+  std::vector<double> run_seconds;  ///< Of each step, in the last run().
 };
 
 struct Session::State {

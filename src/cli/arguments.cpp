@@ -210,6 +210,7 @@ void define_run(CLI::App& app, Options& options) {
       ->check(CLI::IsMember({"auto", "picture", "mask"}));
   add_session_options(app, options);
   add_tuning_option(app, options);
+  add_profile_flag(app, options);
   add_json_flag(app, options);
 }
 

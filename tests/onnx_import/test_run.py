@@ -119,6 +119,16 @@ def test_a_fixed_batch_takes_any_number_of_images(engines: Engines) -> None:
         np.testing.assert_array_equal(run(engines, net.model(), {"x": images})[net.last], expected)
 
 
+def test_bench_times_every_output_of_a_model_that_is_no_classifier(engines: Engines) -> None:
+    net = Net("n", 1, "height", "width")
+    path = engines.save(with_ports(net, [net.node("Relu", "x"), net.node("Tanh", "x")]))
+    options = ["--input-size", "4", "--batch", "2", "--repeats", "1", "--profile", "--json"]
+    (result,) = json.loads(cnn_cifar("bench", "--model", path, *options).stdout)["results"]
+    steps = str(result["profile"])
+    assert ("Relu0" in steps, "Tanh1" in steps, "softmax" in steps) == (True, True, False)
+    assert (result["job_images"], result["images_per_second"] > 0) == (2, True)
+
+
 def write_picture(path: Path, height: int, width: int) -> NDArray[np.uint8]:
     pixels = np.random.default_rng(0).integers(0, 256, (height, width, 3), np.uint8)
     Image.fromarray(pixels).save(path)

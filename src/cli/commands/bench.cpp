@@ -27,6 +27,7 @@ Dataset images_to_time(Options options, const Model& model) {
   }
   // The count sizes the job, which repeats the images if they are too few.
   const std::size_t count = std::exchange(options.dataset.count, 0);
+  options.dataset.labelled = !model.class_names().empty() || !options.dataset.labels.empty();
   Dataset dataset = load_dataset(options, model);
   dataset.labels.resize(
       std::min(dataset.labels.size(), count == 0 ? usual_accuracy_images : count));
@@ -99,12 +100,12 @@ class Bench {
 
  private:
   void measure(const DeviceInfo& device, Precision precision, int batch) {
-    BenchmarkOptions settings{options_->session, options_->repeats, options_->dataset.count,
-                              dataset_.labels};
+    BenchmarkOptions settings{session_for(model_, *options_), options_->repeats,
+                              options_->dataset.count, dataset_.labels};
     settings.session.device = std::to_string(device.index);
     settings.session.precision = precision;
     settings.session.batch = batch;
-    settings.session.progress = progress_bar();
+    if (!dataset_.labels.empty()) settings.session.purpose = Purpose::classify;
     const Benchmark run = run_benchmark(model_, *dataset_.images, settings);
     if (!peaks_.contains(device.index)) peaks_.emplace(device.index, measure_peak(device));
     comparison_.results.push_back(

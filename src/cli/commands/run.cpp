@@ -10,6 +10,7 @@
 #include "commands/inputs.hpp"
 #include "output/file_name.hpp"
 #include "output/json.hpp"
+#include "output/profile.hpp"
 #include "output/terminal.hpp"
 
 namespace cnn::cli {
@@ -178,10 +179,15 @@ ExitStatus run_model(const Options& options) {
   for (const Destination& destination : destinations)
     report["outputs"].push_back(save_output(destination, outputs.at(destination.name), options));
   if (options.json) {
+    if (settings.profile) report["profile"] = profile_json(session.steps(), images);
     print_json(report);
-  } else {
-    print_outputs(report);
+    return ExitStatus::success;
   }
+  if (settings.profile) {
+    print_table(profile_table(session.steps(), images));
+    fmt::print("\n");
+  }
+  print_outputs(report);
   return ExitStatus::success;
 }
 

@@ -7,6 +7,7 @@
 
 #include "core/fail.hpp"
 #include "core/host_tensor.hpp"
+#include "core/stopwatch.hpp"
 
 namespace cnn {
 namespace {
@@ -125,7 +126,8 @@ void require_batch_of(const Graph& graph, std::size_t images) {
   }
 }
 
-NamedTensors run_tensors(Network& network, const NamedTensors& inputs) {
+NamedTensors run_tensors(Network& network, const NamedTensors& inputs,
+                         std::vector<double>& step_seconds) {
   const Graph& graph = network.fused().graph;
   const Plan& plan = network.plan();
   const cl::CommandQueue& queue = network.context().queue();
@@ -136,6 +138,7 @@ NamedTensors run_tensors(Network& network, const NamedTensors& inputs) {
   for (const GraphOutput& output : graph.outputs)
     results.emplace_back(total * graph.shape_of(output.value).size());
 
+  step_seconds.assign(plan.steps.size(), 0);
   network.clear_overflow();
   for (std::size_t first = 0; first < total; first += plan.batch()) {
     const auto images = static_cast<int>(std::min<std::size_t>(plan.batch(), total - first));
@@ -143,7 +146,11 @@ NamedTensors run_tensors(Network& network, const NamedTensors& inputs) {
       upload_input(network, port, inputs.at(graph.inputs[port].name), first, images);
     Network::Events steps;
     network.enqueue(images, &steps);
-    for (const std::vector<cl::Event>& launches : steps) cl::Event::waitForEvents(launches);
+    for (std::size_t step = 0; step < steps.size(); ++step) {
+      cl::Event::waitForEvents(steps[step]);
+      if (!network.context().profiling()) continue;
+      for (const cl::Event& launch : steps[step]) step_seconds[step] += seconds_of(launch);
+    }
 
     cl_int overflow = 0;
     queue.enqueueReadBuffer(network.overflow_flag(), CL_TRUE, 0, sizeof overflow, &overflow);
@@ -160,6 +167,25 @@ NamedTensors run_tensors(Network& network, const NamedTensors& inputs) {
     outputs[output.name] = assemble(output, std::move(results[port]), total);
   }
   return outputs;
+}
+
+std::vector<double> time_tensors(Network& network, const NamedTensors& inputs, int batches,
+                                 int samples) {
+  if (batches < 1) fail("there is nothing to time");
+  const Graph& graph = network.fused().graph;
+  const std::size_t images =
+      std::min<std::size_t>(match_inputs(graph, inputs).images, network.plan().batch());
+  for (std::size_t port = 0; port < graph.inputs.size(); ++port)
+    upload_input(network, port, inputs.at(graph.inputs[port].name), 0, images);
+
+  std::vector<double> seconds;
+  while (std::ssize(seconds) < samples) {
+    const Stopwatch stopwatch;
+    for (int batch = 0; batch < batches; ++batch) network.enqueue(static_cast<int>(images));
+    network.context().queue().finish();
+    seconds.push_back(stopwatch.seconds() / batches);
+  }
+  return seconds;
 }
 
 }  // namespace cnn

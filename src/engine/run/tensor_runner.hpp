@@ -20,7 +20,13 @@ Feeding match_inputs(const Graph& graph, const NamedTensors& tensors);
 /// Throws an InputError if the graph's outputs hold only for one image at a time.
 void require_batch_of(const Graph& graph, std::size_t images);
 
-/// Runs a network with such ports on any number of images, a batch at a time.
-NamedTensors run_tensors(Network& network, const NamedTensors& inputs);
+/// Runs a network with such ports on any number of images, a batch at a time. If its context is
+/// profiling, `step_seconds` gets each step's device time.
+NamedTensors run_tensors(Network& network, const NamedTensors& inputs,
+                         std::vector<double>& step_seconds);
+
+/// As Session::time_resident(), for at most a batch of images.
+std::vector<double> time_tensors(Network& network, const NamedTensors& inputs, int batches,
+                                 int samples);
 
 }  // namespace cnn
