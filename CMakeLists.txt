@@ -40,8 +40,9 @@ include(cmake/bundle.cmake)
 
 cnn_layer(core USES fmt::fmt Threads::Threads)
 cnn_layer(graph USES cnn_core)
-cnn_layer(io USES cnn_graph PRIVATELY nlohmann_json::nlohmann_json onnx_proto PkgConfig::stb)
 cnn_layer(reference USES cnn_graph)
+cnn_layer(io USES cnn_graph cnn_reference
+          PRIVATELY nlohmann_json::nlohmann_json onnx_proto PkgConfig::stb)
 cnn_layer(device USES cnn_core OpenCL::OpenCL)
 cnn_layer(ops USES cnn_graph cnn_device)
 cnn_layer(engine USES cnn_ops cnn_reference PRIVATELY nlohmann_json::nlohmann_json)

@@ -55,3 +55,51 @@ INLINE Floats sigmoid(Floats x) {
 INLINE Floats hard_swish(Floats x) { return x * clamp_to(x * (1.0f / 6) + 0.5f, 0, 1); }
 
 INLINE Floats reciprocal(Floats x) { return 1 / x; }
+
+INLINE Floats power_of_two(Floats x) { return APPROXIMATE ? native_exp2(x) : exp2(x); }
+
+// x Φ(x) = max(x, 0) - |x| Φ(-|x|). The polynomials are minimax fits to log2 Φ(-|x|), which leave
+// the result within 6e-7 and 5e-8. Past 6, Φ(-|x|) is below 1e-9.
+INLINE Floats gelu(Floats x) {
+  const Floats a = fmin(fabs(x), 6.0f);
+#if APPROXIMATE
+  Floats sum = (-0.000491614998f * a + 0.0072239052f) * a - 0.0522095016f;
+  sum = (sum * a - 0.459531756f) * a - 1.15102275f;
+#else
+  Floats sum = (5.00746829e-06f * a - 2.0895106e-05f) * a - 0.000540740457f;
+  sum = (((sum * a + 0.00759577484f) * a - 0.0528657116f) * a - 0.459088103f) * a - 1.15111821f;
+#endif
+  return LARGER(x, (Floats)0) - a * power_of_two(sum * a - 1);
+}
+
+INLINE Floats gelu_tanh(Floats x) { return x * sigmoid(x * (1.59576912f + 0.0713548163f * x * x)); }
+
+// tanh(softplus(x)) = n / (n + 2), with n = e^x (e^x + 2). From 20 on that is 1.
+INLINE Floats mish(Floats x) {
+  const Floats grown = power_of_two(fmin(x, 20.0f) * M_LOG2E_F);
+  const Floats n = grown * (grown + 2);
+  return x * (n / (n + 2));
+}
+
+INLINE Floats elu(Floats x, float alpha) { return x < 0 ? alpha * expm1(x) : x; }
+
+INLINE Floats softplus(Floats x) { return LARGER(x, (Floats)0) + log1p(exp(-fabs(x))); }
+
+INLINE Floats power(Floats x, float exponent) {
+  return exponent == 2 ? x * x : exponent == 3 ? x * x * x : pow(x, (Floats)exponent);
+}
+
+INLINE Floats signum(Floats x) { return x == x ? sign(x) : x; }
+
+INLINE Floats quantise(Floats x, float step) { return rint(x / step) * step; }
+
+// The half keeps a division that is a little off from crossing a whole number.
+INLINE Floats quotient(Floats a, Floats b) { return trunc((a + copysign((Floats)0.5f, a)) / b); }
+
+INLINE Floats maximum(Floats a, Floats b) { return b == b ? LARGER(a, b) : b; }
+
+INLINE Floats minimum(Floats a, Floats b) { return b == b ? SMALLER(a, b) : b; }
+
+INLINE Floats one_where(Ints holds) { return holds ? (Floats)1 : (Floats)0; }
+
+INLINE Floats masked(Floats x, Floats mask) { return mask != 0 ? x : (Floats)0; }

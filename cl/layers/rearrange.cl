@@ -1,16 +1,21 @@
 // Reshapes, transposes and slices. With both tensors counted as [channel][y][x], output value
-// `step` is input value SOURCE_INDEX, an expression of `step`.
+// `step` is input value SOURCE_INDEX(step).
+//
+// MOVES_VECTORS  channels that are neighbours in a vector stay so
 #include "layers/simple_layer.h"
 
+INLINE uint source_of(Cell cell, uint channel) {
+  const uint step = (channel * OUTPUT.height + cell.y) * OUTPUT.width + cell.x;
+  return offset_of_index(INPUT, cell.image, SOURCE_INDEX(step));
+}
+
 INLINE Floats gathered_at(global const void* input, Cell cell, int channel) {
-  const uint pixels = INPUT.height * INPUT.width;
+  if (channel >= OUTPUT.channels) return 0;
+  if (MOVES_VECTORS) return DEQUANTISE(INPUT, load(INPUT.element, input, source_of(cell, channel)));
   float lanes[VECTOR_WIDTH];
   for (int lane = 0; lane < VECTOR_WIDTH; ++lane) {
-    const uint own = min(channel + lane, OUTPUT.channels - 1);
-    const uint step = (own * OUTPUT.height + cell.y) * OUTPUT.width + cell.x;
-    const uint index = SOURCE_INDEX;
-    const Cell source = {cell.image, index % pixels / INPUT.width, index % INPUT.width};
-    lanes[lane] = one_real_at(INPUT, input, source, index / pixels);
+    const uint offset = source_of(cell, min(channel + lane, OUTPUT.channels - 1));
+    lanes[lane] = DEQUANTISE(INPUT, load_one(INPUT.element, input, offset));
   }
   return WIDE(vload)(0, lanes);
 }

@@ -21,6 +21,12 @@ INLINE float one_real_at(Tensor tensor, global const void* data, Cell cell, int 
   return DEQUANTISE(tensor, load_one(tensor.element, data, offset_of(tensor, cell, channel)));
 }
 
+// The place of value number `index` of an image that is counted as [channel][y][x].
+INLINE uint offset_of_index(Tensor tensor, int image, uint index) {
+  const uint pixels = tensor.height * tensor.width;
+  return offset_of(tensor, (Cell){image, 0, index % pixels}, index / pixels);
+}
+
 INLINE void put_real(global void* output, Cell cell, int channel, Floats real, Overflow overflow) {
   real = without_padding(OUTPUT, channel, clamp_to(real, LOW, HIGH));
   store(OUTPUT.element, output, offset_of(OUTPUT, cell, channel), QUANTISE(OUTPUT, real), overflow);

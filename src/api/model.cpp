@@ -4,6 +4,7 @@
 #include "cnn/bundled.hpp"
 #include "engine/run/tensor_runner.hpp"
 #include "graph/model_data.hpp"
+#include "graph/own_scales.hpp"
 #include "io/file/file_error.hpp"
 #include "io/labels/class_names.hpp"
 #include "io/model/model_file.hpp"
@@ -61,6 +62,7 @@ Model Model::with_normalisation(std::span<const double> mean,
       changed.normalisation.deviation != data_->normalisation.deviation) {
     for (ValueId value = 0; value <= changed.graph.last(); ++value)
       changed.graph.calibrated(value).reset();
+    adopt_own_scales(changed.graph);
   }
   return Model(std::move(changed));
 }

@@ -11,6 +11,7 @@ namespace {
 
 void check_values(const Layer& layer, const char* what, const Parameters& values,
                   std::size_t expected) {
+  if (expected == 0) return;
   const std::size_t found = values ? values->size() : 0;
   if (found != expected) {
     fail("layer {} needs {} {} values, found {}", layer.name, expected, what, found);
@@ -34,6 +35,18 @@ ParameterCounts parameter_counts(const Graph& graph, const Layer& layer) {
   if (const auto* scale = std::get_if<Scale>(&layer.operation)) {
     return {scale->shape.size(), scale->shape.size()};
   }
+  if (std::holds_alternative<LayerNorm>(layer.operation) ||
+      std::holds_alternative<GroupNorm>(layer.operation)) {
+    return {outputs, outputs};
+  }
+  if (std::holds_alternative<Literal>(layer.operation)) return {layer.shape.size(), 0};
+  if (const auto* resample = std::get_if<Resample>(&layer.operation)) {
+    return {resample->rows.weight_count() + resample->columns.weight_count(), 0};
+  }
+  if (const auto* attention = std::get_if<Attention>(&layer.operation);
+      attention != nullptr && attention->biased) {
+    return {0, std::size_t{1} * attention->heads * attention->queries * attention->keys};
+  }
   return {};
 }
 
@@ -51,11 +64,17 @@ void check_complete(const Graph& graph) {
   if (graph.layers.empty()) fail("the model has no layers");
   if (graph.outputs.empty()) fail("the model has no outputs");
   for (const Layer& layer : graph.layers) {
+    if (const auto* pad = std::get_if<Pad>(&layer.operation);
+        pad != nullptr && std::isinf(pad->value)) {
+      fail("layer {}: it pads with {}, which only a max pool may follow", layer.name, pad->value);
+    }
+    const ParameterCounts counts = parameter_counts(graph, layer);
     std::visit(
         [&](const auto& operation) {
           if constexpr (requires { operation.weights; }) {
-            const ParameterCounts counts = parameter_counts(graph, layer);
             check_values(layer, "weight", operation.weights, counts.weights);
+          }
+          if constexpr (requires { operation.bias; }) {
             check_values(layer, "bias", operation.bias, counts.bias);
           }
         },

@@ -1,8 +1,116 @@
 #include "graph/elementwise.hpp"
 
+#include <cmath>
+#include <numbers>
+
 #include "core/overloaded.hpp"
 
 namespace cnn {
+
+double evaluate(const Activation& activation, double x) {
+  using enum Activation::Kind;
+  const double parameter = activation.parameter;
+  const auto soft = [&] { return std::max(x, 0.0) + std::log1p(std::exp(-std::abs(x))); };
+  switch (activation.kind) {
+    case identity:
+      break;
+    case leaky_relu:
+      return x < 0 ? parameter * x : x;
+    case sigmoid:
+      return 1 / (1 + std::exp(-x));
+    case tanh:
+      return std::tanh(x);
+    case hard_swish:
+      return x * std::clamp(x / 6 + 0.5, 0.0, 1.0);
+    case reciprocal:
+      return 1 / x;
+    case gelu:
+      return x / 2 * std::erfc(-x / std::numbers::sqrt2);
+    case gelu_tanh:
+      return x / 2 * (1 + std::tanh(std::sqrt(2 / std::numbers::pi) * (x + 0.044715 * x * x * x)));
+    case mish:
+      return x * std::tanh(soft());
+    case elu:
+      return x < 0 ? parameter * std::expm1(x) : x;
+    case softplus:
+      return soft();
+    case erf:
+      return std::erf(x);
+    case exp:
+      return std::exp(x);
+    case log:
+      return std::log(x);
+    case sqrt:
+      return std::sqrt(x);
+    case power:
+      return std::pow(x, parameter);
+    case abs:
+      return std::abs(x);
+    case sign:
+      return x == 0 || std::isnan(x) ? x : std::copysign(1.0, x);
+    case floor:
+      return std::floor(x);
+    case ceil:
+      return std::ceil(x);
+    case truncate:
+      return std::trunc(x);
+    case round:
+      return std::rint(x);
+    case quantise:  // In float32, as ONNX has it: that decides which values are ties.
+      return std::rint(static_cast<float>(x) / activation.parameter) * parameter;
+    case sin:
+      return std::sin(x);
+    case cos:
+      return std::cos(x);
+  }
+  return x;
+}
+
+double evaluate(const Arithmetic& arithmetic, double left, double right) {
+  using enum Arithmetic::Kind;
+  switch (arithmetic.kind) {
+    case add:
+      break;
+    case subtract:
+      return left - right;
+    case multiply:
+      return left * right;
+    case divide:
+      return left / right;
+    case quotient:
+      return std::trunc(left / right);
+    case raise:
+      return std::pow(left, right);
+    case max:
+      return std::isnan(right) ? right : std::max(left, right);
+    case min:
+      return std::isnan(right) ? right : std::min(left, right);
+    case equal:
+      return static_cast<double>(left == right);
+    case less:
+      return static_cast<double>(left < right);
+    case less_or_equal:
+      return static_cast<double>(left <= right);
+    case mask:
+      return right != 0 ? left : 0;
+  }
+  return left + right;
+}
+
+const Activation* as_activation(const Layer& layer, Activation::Kind kind) {
+  const auto* activation = std::get_if<Activation>(&layer.operation);
+  return activation != nullptr && activation->kind == kind ? activation : nullptr;
+}
+
+bool is_arithmetic(const Layer& layer, Arithmetic::Kind kind) {
+  const auto* arithmetic = std::get_if<Arithmetic>(&layer.operation);
+  return arithmetic != nullptr && arithmetic->kind == kind;
+}
+
+const Scale* as_uniform_scale(const Layer& layer) {
+  const auto* scale = std::get_if<Scale>(&layer.operation);
+  return scale != nullptr && scale->shape.size() == 1 && layer.clamp == Range{} ? scale : nullptr;
+}
 
 std::optional<Elementwise> as_elementwise(const Layer& layer) {
   std::vector<Elementwise::Operand> operands(layer.inputs.size());
@@ -22,7 +130,8 @@ bool is_monotone(const ElementwiseList& list) {
       [](const Activation& activation) {
         using enum Activation::Kind;
         return activation.kind == identity || activation.kind == sigmoid ||
-               activation.kind == tanh || (activation.kind == leaky_relu && activation.slope >= 0);
+               activation.kind == tanh || activation.kind == quantise ||
+               (activation.kind == leaky_relu && activation.parameter >= 0);
       },
       [](const Scale& scale) {
         return scale.shape.pixels() == 1 && std::ranges::min(*scale.weights) >= 0;

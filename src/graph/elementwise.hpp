@@ -6,6 +6,16 @@
 
 namespace cnn {
 
+/// What the operations mean, in float64.
+double evaluate(const Activation& activation, double x);
+double evaluate(const Arithmetic& arithmetic, double left, double right);
+
+/// The activation that the layer is, if it is one of that kind.
+const Activation* as_activation(const Layer& layer, Activation::Kind kind);
+bool is_arithmetic(const Layer& layer, Arithmetic::Kind kind);
+/// The scale that the layer is, if it has one weight, one bias and no clamp.
+const Scale* as_uniform_scale(const Layer& layer);
+
 /// The layer as an operation that reads its inputs as tensors, if it works value by value.
 std::optional<Elementwise> as_elementwise(const Layer& layer);
 

@@ -2,6 +2,10 @@
 
 #include <algorithm>
 #include <numeric>
+#include <span>
+
+#include "graph/own_scales.hpp"
+#include "graph/recognise.hpp"
 
 namespace cnn {
 namespace {
@@ -30,7 +34,8 @@ bool take_scale(Layer& host, const Scale& scale) {
   if (host.clamp != Range{} || host.inputs.size() > 1 || scale.shape.pixels() != 1) return false;
   return std::visit(
       [&](auto& operation) {
-        if constexpr (requires { operation.outputs; }) {
+        if constexpr (
+            requires { operation.outputs; } || requires { operation.epsilon; }) {
           rescale(operation.weights, operation.bias, scale);
           return true;
         } else if constexpr (std::is_same_v<decltype(operation), Scale&>) {
@@ -53,23 +58,44 @@ bool take_follower(Layer& host, const Layer& follower) {
   return taken;
 }
 
-void take_padding(Layer& layer, const Layer& before) {
-  auto* convolution = std::get_if<Convolution>(&layer.operation);
+/// Whether padding with `value` never wins a maximum. Models that cannot write minus infinity
+/// write -1e4 or less.
+bool is_below_all(const Graph& graph, ValueId padded, float value) {
+  return value <= -1e4F || (!graph.is_input(padded) && value <= graph.layer_of(padded).clamp.low);
+}
+
+void take_padding(const Graph& graph, Layer& layer, const Layer& before) {
   const auto* pad = std::get_if<Pad>(&before.operation);
-  if (convolution == nullptr || pad == nullptr || pad->mode != Pad::Mode::constant ||
-      pad->value != 0 || pad->before[0] + pad->after[0] != 0 || before.clamp != Range{}) {
+  if (pad == nullptr || pad->mode != Pad::Mode::constant || pad->before[0] + pad->after[0] != 0 ||
+      before.clamp != Range{}) {
     return;
   }
-  Padding& padding = convolution->window.padding;
-  padding = {padding.top + pad->before[1], padding.left + pad->before[2],
-             padding.bottom + pad->after[1], padding.right + pad->after[2]};
-  layer.inputs.front() = before.inputs.front();
+  const auto widened = [&](Padding padding) {
+    return Padding{padding.top + pad->before[1], padding.left + pad->before[2],
+                   padding.bottom + pad->after[1], padding.right + pad->after[2]};
+  };
+  auto* convolution = std::get_if<Convolution>(&layer.operation);
+  auto* pooling = std::get_if<Pooling>(&layer.operation);
+  if (convolution != nullptr && pad->value == 0) {
+    convolution->window.padding = widened(convolution->window.padding);
+    layer.inputs.front() = before.inputs.front();
+  } else if (pooling != nullptr && pooling->kind == Pooling::Kind::max &&
+             is_below_all(graph, before.inputs.front(), pad->value)) {
+    Window& window = pooling->window;
+    const auto [top, left, bottom, right] = widened(window.padding);
+    const bool always_covers_a_pixel = window.dilation == Extent{} &&
+                                       std::max(top, bottom) < window.size.height &&
+                                       std::max(left, right) < window.size.width;
+    if (!always_covers_a_pixel) return;
+    window.padding = {top, left, bottom, right};
+    layer.inputs.front() = before.inputs.front();
+  }
 }
 
 }  // namespace
 
 Graph fold(const Graph& source) {
-  Graph graph = source.pruned();
+  Graph graph = recognise(source.pruned());
   std::vector<int> readers = graph.count_readers();
   std::vector<ValueId> renamed(readers.size());
   std::iota(renamed.begin(), renamed.end(), 0);
@@ -84,11 +110,13 @@ Graph fold(const Graph& source) {
       renamed[own] = input;
       readers[input] = readers[own];
     } else {
-      take_padding(layer, before);
+      take_padding(graph, layer, before);
     }
   }
   for (GraphOutput& output : graph.outputs) output.value = renamed[output.value];
-  return graph.pruned();
+  graph = graph.pruned();
+  adopt_own_scales(graph);
+  return graph;
 }
 
 }  // namespace cnn

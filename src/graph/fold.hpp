@@ -4,9 +4,10 @@
 
 namespace cnn {
 
-/// The same network without the layers that need not exist: a scale joins the weights before it, a
-/// bare clamp the layer before it, and zero padding the convolution after it. What no output
-/// depends on is dropped.
+/// The same network without the layers that need not exist: what an exporter spelt out becomes one
+/// layer, a scale joins the weights before it, a bare clamp the layer before it, and padding the
+/// convolution or max pool after it. What no output depends on is dropped, and a quantised model's
+/// values get their ranges.
 Graph fold(const Graph& source);
 
 }  // namespace cnn

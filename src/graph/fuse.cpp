@@ -222,10 +222,42 @@ class Fusion {
   std::map<ValueId, Host> hosts_;  ///< By their last members.
 };
 
+/// Only the clamp of a rounding remains, and not even that if its input is stored on its steps.
+FusedGraph without_roundings(const Graph& source) {
+  FusedGraph plain{{.inputs = source.inputs, .outputs = source.outputs}};
+  std::vector<ValueId> renamed(source.last() + 1);
+  std::iota(renamed.begin(), renamed.end(), 0);
+  plain.origins.assign(renamed.begin(), renamed.begin() + source.first_layer());
+  for (ValueId value = source.first_layer(); value <= source.last(); ++value) {
+    Layer layer = source.layer_of(value);
+    for (ValueId& input : layer.inputs) input = renamed[input];
+    if (as_activation(layer, Activation::Kind::quantise) != nullptr && !source.is_output(value)) {
+      const std::optional<Range>& stored = plain.graph.calibrated(layer.inputs.front());
+      if (stored == layer.calibrated && stored == layer.clamp) {
+        renamed[value] = layer.inputs.front();
+        if (plain.graph.is_input(renamed[value])) continue;
+        // Fusion may never store it, and a model may rely on saturation for its ReLU.
+        Range& clamp = plain.graph.layer_of(renamed[value]).clamp;
+        clamp = clamp.then(layer.clamp);
+        continue;
+      }
+      layer.operation = Activation{};
+    }
+    renamed[value] = plain.graph.append(std::move(layer));
+    plain.origins.push_back(value);
+  }
+  for (GraphOutput& output : plain.graph.outputs) output.value = renamed[output.value];
+  return plain;
+}
+
 }  // namespace
 
-FusedGraph fuse(const Graph& source, Prologues prologues) {
-  return Fusion(source, prologues).result();
+FusedGraph fuse(const Graph& source, Prologues prologues, bool in_int8) {
+  if (!in_int8) return Fusion(source, prologues).result();
+  const FusedGraph plain = without_roundings(source);
+  FusedGraph fused = Fusion(plain.graph, prologues).result();
+  for (ValueId& origin : fused.origins) origin = plain.origins[origin];
+  return fused;
 }
 
 }  // namespace cnn

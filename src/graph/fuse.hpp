@@ -20,6 +20,9 @@ inline constexpr std::size_t most_fused_inputs = 4;
 /// The same network in the form that devices run. Fully-connected layers are convolutions over
 /// their whole input. The element-wise layers around a convolution become its lists, however they
 /// branch and join, and a 2x2 max pool becomes part of it where that gives the same values.
-FusedGraph fuse(const Graph& source, Prologues prologues = Prologues::up_to_3x3);
+///
+/// With `in_int8`, storing a value rounds it, so a quantised model's own roundings are left out.
+FusedGraph fuse(const Graph& source, Prologues prologues = Prologues::up_to_3x3,
+                bool in_int8 = false);
 
 }  // namespace cnn

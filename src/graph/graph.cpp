@@ -73,7 +73,10 @@ Shape output_shape(const Scale& scale, Inputs inputs) {
 
 Shape output_shape(const Activation& activation, Inputs inputs) {
   require_inputs(inputs, 1);
-  if (!std::isfinite(activation.slope)) fail("its slope is {}", activation.slope);
+  if (!std::isfinite(activation.parameter)) fail("its parameter is {}", activation.parameter);
+  if (activation.kind == Activation::Kind::quantise && activation.parameter <= 0) {
+    fail("its step must be positive, not {}", activation.parameter);
+  }
   return inputs[0];
 }
 
@@ -87,7 +90,7 @@ Shape output_shape(const Concat& /*concat*/, Inputs inputs) {
 
 Shape output_shape(const Pad& pad, Inputs inputs) {
   require_inputs(inputs, 1);
-  if (!std::isfinite(pad.value)) fail("it pads with {}", pad.value);
+  if (std::isnan(pad.value)) fail("it pads with {}", pad.value);
   const auto extended = [&](int size, int axis) {
     const auto [least, most] = std::minmax(pad.before.at(axis), pad.after.at(axis));
     if (least < 0 || most > limits::side)
@@ -108,6 +111,103 @@ Shape output_shape(const Rearrange& rearrange, Inputs inputs) {
 Shape output_shape(const Softmax& /*softmax*/, Inputs inputs) {
   require_inputs(inputs, 1);
   return inputs[0];
+}
+
+Shape output_shape(const Reduction& /*reduction*/, Inputs inputs) {
+  require_inputs(inputs, 1);
+  return {1, inputs[0].height, inputs[0].width};
+}
+
+void require_epsilon(float epsilon) {
+  if (!std::isfinite(epsilon) || epsilon < 0) fail("its epsilon is {}", epsilon);
+}
+
+Shape output_shape(const LayerNorm& norm, Inputs inputs) {
+  require_inputs(inputs, 1);
+  require_epsilon(norm.epsilon);
+  return inputs[0];
+}
+
+Shape output_shape(const GroupNorm& norm, Inputs inputs) {
+  require_inputs(inputs, 1);
+  require_epsilon(norm.epsilon);
+  if (norm.groups < 1 || inputs[0].channels % norm.groups != 0) {
+    fail("{} groups do not divide {} channels", norm.groups, inputs[0].channels);
+  }
+  return inputs[0];
+}
+
+Shape output_shape(const LocalResponseNorm& norm, Inputs inputs) {
+  require_inputs(inputs, 1);
+  if (norm.size < 1 || norm.size > limits::side) {
+    fail("its size must be between 1 and {}", limits::side);
+  }
+  if (!std::isfinite(norm.alpha + norm.beta + norm.offset)) fail("its numbers must be finite");
+  return inputs[0];
+}
+
+Shape output_shape(const Adjoin& adjoin, Inputs inputs) {
+  require_inputs(inputs, 2);
+  int Shape::*const side = adjoin.below ? &Shape::height : &Shape::width;
+  Shape shape = inputs[0];
+  shape.*side = inputs[1].*side;
+  if (shape != inputs[1]) {
+    fail("it cannot join {} and {}", to_string(inputs[0]), to_string(inputs[1]));
+  }
+  shape.*side += inputs[0].*side;
+  return shape;
+}
+
+Shape output_shape(const Literal& literal, Inputs inputs) {
+  require_inputs(inputs, 1);
+  return literal.shape;
+}
+
+Shape output_shape(const Resample& resample, Inputs inputs) {
+  require_inputs(inputs, 1);
+  const auto length = [](const Resample::Axis& axis) {
+    const auto is_far = [](int start) { return start < -limits::side || start > limits::side; };
+    if (axis.taps < 1 || axis.taps > limits::side || std::ranges::any_of(axis.starts, is_far)) {
+      fail("its taps must be 1 to {0} in number, and start within {0} of 0", limits::side);
+    }
+    return static_cast<int>(axis.starts.size());
+  };
+  return {inputs[0].channels, length(resample.rows), length(resample.columns)};
+}
+
+Shape output_shape(const MatrixProduct& /*product*/, Inputs inputs) {
+  require_inputs(inputs, 2);
+  if (inputs[0].height != inputs[1].height || inputs[0].channels != inputs[1].width) {
+    fail("it cannot multiply {} by {}", to_string(inputs[0]), to_string(inputs[1]));
+  }
+  return {inputs[1].channels, inputs[0].height, inputs[0].width};
+}
+
+Shape output_shape(const Attention& attention, Inputs inputs) {
+  require_inputs(inputs, 3);
+  check_shape(attention.shape);
+  if (std::min({attention.heads, attention.queries, attention.keys}) < 1 ||
+      std::min(attention.depth, attention.value_depth) < 1 ||
+      std::max(attention.depth, attention.value_depth) > limits::attention_depth) {
+    fail("its sizes must be positive, and its depths at most {}", limits::attention_depth);
+  }
+  if (!std::isfinite(attention.scale)) fail("its scale is {}", attention.scale);
+  if (attention.biased)
+    require_filter_size(attention.heads, 1.0 * attention.queries * attention.keys);
+  const auto checked = [&](int index, const Shape& shape, int tokens, int depth) {
+    View view = attention.starts.at(index);
+    view.axes.push_back({depth, static_cast<int>(shape.pixels())});
+    view.check(std::size_t{1} * attention.heads * tokens * depth, shape.size());
+    return view;
+  };
+  checked(0, inputs[0], attention.queries, attention.depth);
+  checked(1, inputs[1], attention.keys, attention.depth);
+  checked(2, inputs[2], attention.keys, attention.value_depth);
+  if (!checked(3, attention.shape, attention.queries, attention.value_depth)
+           .covers(attention.shape.size())) {
+    fail("its results do not fill its shape");
+  }
+  return attention.shape;
 }
 
 }  // namespace

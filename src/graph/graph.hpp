@@ -54,7 +54,20 @@ struct Pooling {
 
 /// Combines two inputs value by value. An axis of size 1 is repeated to match the other input's.
 struct Arithmetic {
-  enum class Kind { add, subtract, multiply, divide };
+  enum class Kind {
+    add,
+    subtract,
+    multiply,
+    divide,
+    quotient,  ///< Of whole numbers, rounded towards zero.
+    raise,
+    max,
+    min,
+    equal,  ///< Comparisons give 1 or 0.
+    less,
+    less_or_equal,
+    mask,  ///< The first where the second is not 0, and 0 elsewhere.
+  };
   Kind kind = Kind::add;
 };
 
@@ -67,9 +80,36 @@ struct Scale {
 
 /// A function of each value. `identity` is for a clamp that has no other layer to belong to.
 struct Activation {
-  enum class Kind { identity, leaky_relu, sigmoid, tanh, hard_swish, reciprocal };
+  enum class Kind {
+    identity,
+    leaky_relu,
+    sigmoid,
+    tanh,
+    hard_swish,
+    reciprocal,
+    gelu,
+    gelu_tanh,
+    mish,
+    elu,
+    softplus,
+    erf,
+    exp,
+    log,
+    sqrt,
+    power,
+    abs,
+    sign,
+    floor,
+    ceil,
+    truncate,
+    round,     ///< Ties go to the even number.
+    quantise,  ///< Rounds to a multiple of a step. The layer's clamp bounds the multiples.
+    sin,
+    cos,
+  };
   Kind kind = Kind::identity;
-  float slope = 0;  ///< Of leaky_relu, below zero.
+  /// The slope of leaky_relu, the alpha of elu, the exponent of power or the step of quantise.
+  float parameter = 0;
 };
 
 /// One operation of a list that a convolution applies to each value on its way in or out.
@@ -127,8 +167,84 @@ struct Softmax {
   bool logarithm = false;
 };
 
-using Operation = std::variant<Convolution, Dense, Pooling, Arithmetic, Scale, Activation, Concat,
-                               Pad, Rearrange, Softmax>;
+/// One value from the channels of each pixel.
+struct Reduction {
+  /// The last two give the number of the first, or the last, channel that holds the largest value.
+  enum class Kind { sum, mean, product, max, log_sum_exp, length, first_max, last_max };
+  Kind kind = Kind::sum;
+};
+
+/// Gives the channels of each pixel a mean of 0 and a variance of 1, then scales each channel.
+struct LayerNorm {
+  float epsilon = 1e-5F;  ///< Added to the variance.
+  Parameters weights;     ///< [channel]
+  Parameters bias;
+};
+
+/// The same over all the pixels of each group of channels.
+struct GroupNorm {
+  int groups = 1;
+  float epsilon = 1e-5F;
+  Parameters weights;  ///< [channel]
+  Parameters bias;
+};
+
+/// x / (offset + alpha * the mean square of `size` channels around x) ^ beta
+struct LocalResponseNorm {
+  int size = 1;
+  float alpha = 1e-4F;
+  float beta = 0.75F;
+  float offset = 1;
+};
+
+/// The second of two inputs below the first, or to its right.
+struct Adjoin {
+  bool below = false;
+};
+
+/// The same values for every image. It ignores its input.
+struct Literal {
+  Shape shape;
+  Parameters weights;  ///< [channel][y][x]
+};
+
+/// Any resizing: an output pixel is a weighted sum of neighbouring input pixels, with weights that
+/// are products of a row's and a column's. Taps beyond an edge read the edge.
+struct Resample {
+  struct Axis {
+    int taps = 1;
+    std::vector<int> starts;  ///< For each output position, the input position of its first tap.
+
+    [[nodiscard]] std::size_t weight_count() const { return starts.size() * taps; }
+  };
+  Axis rows;
+  Axis columns;
+  Parameters weights;  ///< [row][tap], then [column][tap]
+};
+
+/// A matrix product for each row y: output[n][y][m] = Σ first[k][y][m] * second[n][y][k].
+struct MatrixProduct {};
+
+/// softmax(scale * queries * keysᵀ + bias) * values, for each of several heads. Its three inputs
+/// are read where they lie: a query, key, value or result is a run of one pixel's channels, and a
+/// view visits where the runs start, as [head][token], in a tensor flattened as [channel][y][x].
+struct Attention {
+  int heads = 1;  ///< Those of all the windows, if the map is cut into windows.
+  int queries = 1;
+  int keys = 1;
+  int depth = 1;               ///< Of a query and a key.
+  int value_depth = 1;         ///< Of a value and a result.
+  std::array<View, 4> starts;  ///< Of the queries, keys, values and results.
+  Shape shape;                 ///< Of the output.
+  float scale = 1;
+  bool biased = false;
+  Parameters bias;  ///< [head][query][key]
+};
+
+using Operation =
+    std::variant<Convolution, Dense, Pooling, Arithmetic, Scale, Activation, Concat, Pad, Rearrange,
+                 Softmax, Reduction, LayerNorm, GroupNorm, LocalResponseNorm, Adjoin, Literal,
+                 Resample, MatrixProduct, Attention>;
 
 struct Layer {
   std::string name;

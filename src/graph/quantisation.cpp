@@ -5,6 +5,25 @@
 #include <span>
 
 namespace cnn {
+namespace {
+
+/// The step that they are all multiples of, if they were quantised before. Otherwise the finest.
+float step_of(std::span<const float> weights) {
+  const auto [least, most] = std::ranges::minmax(weights);
+  const auto step_for = [largest = std::max(-least, most)](int levels) {
+    return std::max(largest / static_cast<float>(levels), std::numeric_limits<float>::min());
+  };
+  for (int levels = 127; levels > 0; --levels) {
+    const float step = step_for(levels);
+    const auto is_multiple = [&](float weight) {
+      return std::abs(weight / step - std::rint(weight / step)) < 1e-4F;
+    };
+    if (std::ranges::all_of(weights, is_multiple)) return step;
+  }
+  return step_for(127);
+}
+
+}  // namespace
 
 Quantisation Quantisation::covering(Range range) {
   const float low = std::min(range.low, 0.F);
@@ -19,8 +38,7 @@ IntegerFilter quantise(const Convolution& convolution, Quantisation input, Quant
   filter.weights.reserve(convolution.weights->size());
   for (int channel = 0; channel < convolution.outputs; ++channel) {
     const auto weights = std::span(*convolution.weights).subspan(channel * length, length);
-    const auto [least, most] = std::ranges::minmax(weights);
-    const float step = std::max(std::max(-least, most) / 127, std::numeric_limits<float>::min());
+    const float step = step_of(weights);
     for (const float weight : weights) {
       filter.weights.push_back(static_cast<std::int8_t>(std::rint(weight / step)));
     }

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <functional>
+#include <numeric>
 
 #include "core/fail.hpp"
 
@@ -49,6 +51,43 @@ std::optional<std::vector<std::vector<View::Axis>>> View::split(std::span<const 
     }
   }
   return parts;
+}
+
+bool View::covers(std::size_t size) const {
+  View sorted = *this;
+  std::ranges::sort(sorted.axes, std::greater{}, &Axis::stride);
+  return sorted.simplified() == whole(size);
+}
+
+std::optional<View> View::through(const View& inner) const {
+  std::size_t steps = 1;
+  for (const Axis& axis : inner.axes) steps *= axis.size;
+  if (!covers(steps)) return std::nullopt;
+
+  std::vector<int> order(axes.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::sort(order, std::greater{}, [&](int axis) { return axes[axis].stride; });
+  std::vector<int> sizes(order.size());
+  std::ranges::transform(order, sizes.begin(), [&](int axis) { return axes[axis].size; });
+  const auto parts = inner.split(sizes);
+  if (!parts) return std::nullopt;
+
+  View view{.offset = inner.offset};
+  for (int axis = 0; axis < std::ssize(axes); ++axis) {
+    const std::vector<Axis>& loops = (*parts)[std::ranges::find(order, axis) - order.begin()];
+    view.axes.insert(view.axes.end(), loops.begin(), loops.end());
+  }
+  return view.simplified();
+}
+
+bool View::starts_vectors(int pixels, int multiple) const {
+  const std::int64_t period = std::int64_t{pixels} * multiple;
+  std::int64_t first = offset % period;
+  std::int64_t last = first;
+  for (const auto [size, stride] : axes) {
+    if (stride % period != 0) (stride < 0 ? first : last) += std::int64_t{size - 1} * stride;
+  }
+  return first >= 0 && last < pixels;
 }
 
 void View::check(std::size_t steps, std::size_t limit) const {

@@ -29,6 +29,14 @@ struct View {
   /// The loops that make up each axis of a tensor of these `sizes`, if they part that way.
   [[nodiscard]] std::optional<std::vector<std::vector<Axis>>> split(
       std::span<const int> sizes) const;
+  /// Whether it visits each index below `size` once, by positive strides.
+  [[nodiscard]] bool covers(std::size_t size) const;
+  /// Where this walks through what `inner` visited, the walk through the array that `inner` read.
+  /// Empty unless this covers `inner`, with loops that part as those of `inner` do.
+  [[nodiscard]] std::optional<View> through(const View& inner) const;
+  /// In maps of `pixels` flattened as [channel][y][x], whether every channel that it visits is a
+  /// multiple of `multiple`. It may say no when it cannot tell.
+  [[nodiscard]] bool starts_vectors(int pixels, int multiple) const;
   /// Throws an InputError unless it takes `steps` steps, all to indices below `limit`.
   void check(std::size_t steps, std::size_t limit) const;
 

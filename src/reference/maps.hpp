@@ -37,6 +37,16 @@ struct Maps {
   }
 };
 
+/// Maps that hold `value(image, channel, y, x)`.
+template <class Value>
+Maps generate(int images, const Shape& shape, const Value& value) {
+  Maps output{images, shape};
+  output.for_each([&](int image, int channel, int y, int x) {
+    output.values[output.index(image, channel, y, x)] = value(image, channel, y, x);
+  });
+  return output;
+}
+
 /// The largest difference over the largest expected value; NaN if either side holds one.
 double relative_error(const Maps& actual, const Maps& expected);
 

@@ -5,11 +5,10 @@
 #include <numeric>
 
 #include "graph/elementwise.hpp"
+#include "reference/rows.hpp"
 
 namespace cnn::reference {
 namespace {
-
-using Inputs = std::span<const Maps>;
 
 /// Calls `visit(tap, y, x)` for each tap of the window at an output position that is not padding.
 template <class Visit>
@@ -24,15 +23,6 @@ void for_each_tap(const Window& window, const Maps& input, int output_y, int out
       if (input.contains(y, x)) visit(row * window.size.width + column, y, x);
     }
   }
-}
-
-template <class Value>
-Maps generate(int images, const Shape& shape, const Value& value) {
-  Maps output{images, shape};
-  output.for_each([&](int image, int channel, int y, int x) {
-    output.values[output.index(image, channel, y, x)] = value(image, channel, y, x);
-  });
-  return output;
 }
 
 /// The sums of products alone.
@@ -120,11 +110,8 @@ double broadcast_at(const Maps& maps, int image, int channel, int y, int x) {
 
 Maps apply(const Arithmetic& arithmetic, Inputs inputs, const Shape& shape) {
   return generate(inputs[0].images, shape, [&](auto... place) {
-    const double left = broadcast_at(inputs[0], place...);
-    const double right = broadcast_at(inputs[1], place...);
-    if (arithmetic.kind == Arithmetic::Kind::add) return left + right;
-    if (arithmetic.kind == Arithmetic::Kind::subtract) return left - right;
-    return arithmetic.kind == Arithmetic::Kind::multiply ? left * right : left / right;
+    return evaluate(arithmetic, broadcast_at(inputs[0], place...),
+                    broadcast_at(inputs[1], place...));
   });
 }
 
@@ -137,27 +124,9 @@ Maps apply(const Scale& scale, Inputs inputs, const Shape& shape) {
   });
 }
 
-double activate(const Activation& activation, double value) {
-  switch (activation.kind) {
-    case Activation::Kind::identity:
-      break;
-    case Activation::Kind::leaky_relu:
-      return value < 0 ? activation.slope * value : value;
-    case Activation::Kind::sigmoid:
-      return 1 / (1 + std::exp(-value));
-    case Activation::Kind::tanh:
-      return std::tanh(value);
-    case Activation::Kind::hard_swish:
-      return value * std::clamp(value / 6 + 0.5, 0.0, 1.0);
-    case Activation::Kind::reciprocal:
-      return 1 / value;
-  }
-  return value;
-}
-
 Maps apply(const Activation& activation, Inputs inputs, const Shape& shape) {
   return generate(inputs[0].images, shape,
-                  [&](auto... place) { return activate(activation, inputs[0].at(place...)); });
+                  [&](auto... place) { return evaluate(activation, inputs[0].at(place...)); });
 }
 
 Maps apply(const Concat& /*concat*/, Inputs inputs, const Shape& shape) {
@@ -200,24 +169,42 @@ Maps apply(const Rearrange& rearrange, Inputs inputs, const Shape& shape) {
   });
 }
 
-Maps apply(const Softmax& softmax, Inputs inputs, const Shape& shape) {
-  Maps output = inputs[0];
-  output.for_each([&](int image, int first, int y, int x) {
-    if (first != 0) return;
-    std::vector<double> values(shape.channels);
-    for (int channel = 0; channel < shape.channels; ++channel) {
-      values[channel] = output.at(image, channel, y, x);
-    }
-    const double largest = std::ranges::max(values);
-    double total = 0;
-    for (const double value : values) total += std::exp(value - largest);
-    for (int channel = 0; channel < shape.channels; ++channel) {
-      const double logarithm = values[channel] - largest - std::log(total);
-      output.values[output.index(image, channel, y, x)] =
-          softmax.logarithm ? logarithm : std::exp(logarithm);
-    }
+Maps apply(const Adjoin& adjoin, Inputs inputs, const Shape& shape) {
+  const int top = adjoin.below ? inputs[0].shape.height : 0;
+  const int left = adjoin.below ? 0 : inputs[0].shape.width;
+  return generate(inputs[0].images, shape, [&](int image, int channel, int y, int x) {
+    return inputs[0].contains(y, x) ? inputs[0].at(image, channel, y, x)
+                                    : inputs[1].at(image, channel, y - top, x - left);
   });
-  return output;
+}
+
+Maps apply(const Literal& literal, Inputs inputs, const Shape& shape) {
+  const Maps one{1, shape, {literal.weights->begin(), literal.weights->end()}};
+  return generate(inputs[0].images, shape,
+                  [&](auto... place) { return broadcast_at(one, place...); });
+}
+
+Maps apply(const Resample& resample, Inputs inputs, const Shape& shape) {
+  const Maps& input = inputs[0];
+  const Resample::Axis& rows = resample.rows;
+  const Resample::Axis& columns = resample.columns;
+  const std::vector<float>& weights = *resample.weights;
+  return generate(input.images, shape, [&](int image, int channel, int y, int x) {
+    double sum = 0;
+    for (int row = 0; row < rows.taps; ++row) {
+      for (int column = 0; column < columns.taps; ++column) {
+        sum += input.at(image, channel, std::clamp(rows.starts[y] + row, 0, input.shape.height - 1),
+                        std::clamp(columns.starts[x] + column, 0, input.shape.width - 1)) *
+               weights[y * rows.taps + row] *
+               weights[rows.weight_count() + x * columns.taps + column];
+      }
+    }
+    return sum;
+  });
+}
+
+Maps apply(const auto& operation, Inputs inputs, const Shape& shape) {
+  return along_channels(operation, inputs, shape);
 }
 
 /// Quantised values less their zero point: whole numbers, which float64 sums exactly.

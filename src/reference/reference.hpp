@@ -6,7 +6,8 @@
 #include "graph/quantisation.hpp"
 #include "reference/maps.hpp"
 
-// Every layer as naive loops: the oracle for tests and checks, never a fallback.
+// Every layer as naive loops: the oracle for tests and checks, and what works out a model's
+// constants. It never runs images in a device's place.
 namespace cnn::reference {
 
 /// In float64.

@@ -11,6 +11,7 @@
 #include "support/files.hpp"
 #include "support/shell.hpp"
 #include "support/skip.hpp"
+#include "support/tokens.hpp"
 
 // Without a GPU, clang and ptxas still tell whether the NVIDIA kernels are valid and spill nothing.
 namespace cnn::test {
@@ -19,6 +20,11 @@ namespace {
 constexpr std::string_view builtins = "/usr/lib/clc/nvptx64--nvidiacl.bc";
 
 bool succeeds(const std::string& command) { return run_shell(command) == 0; }
+
+bool has_compilers() {
+  return succeeds(
+      fmt::format("(which clang-15 && which ptxas && ls {}) >/dev/null 2>&1", builtins));
+}
 
 Capabilities hopper() {
   return {.info = {.name = "Hopper", .kind = DeviceKind::gpu, .compute_units = 132},
@@ -52,10 +58,7 @@ std::string compile(const Recipe& recipe) {
 }
 
 TEST_CASE("the tensor-core kernels of VGG-16 compile without spills") {
-  if (!succeeds(
-          fmt::format("(which clang-15 && which ptxas && ls {}) >/dev/null 2>&1", builtins))) {
-    return skip("compiling for NVIDIA needs clang-15, libclc-15 and ptxas");
-  }
+  if (!has_compilers()) return skip("compiling for NVIDIA needs clang-15, libclc-15 and ptxas");
   Context context({select_device("").handle, hopper()});
   const Graph vgg = Model::bundled().data().graph;
   std::vector<std::pair<std::string, Recipe>> kernels;
@@ -84,6 +87,24 @@ TEST_CASE("the tensor-core kernels of VGG-16 compile without spills") {
     CHECK(logs[index].find(" 0 bytes stack frame, 0 bytes spill stores") != std::string::npos);
     CHECK(logs[index].find("error") == std::string::npos);
     CHECK(logs[index].find("Performance Loss") == std::string::npos);
+  }
+}
+
+TEST_CASE("attention and layer norm compile without spills") {
+  if (!has_compilers()) return skip("compiling for NVIDIA needs clang-15, libclc-15 and ptxas");
+  const std::vector<std::pair<Case, Precision>> cases{
+      {attending({.tokens = {1, 197}, .heads = 12, .depth = 64}), Precision::fp16},
+      {attending({.tokens = {14, 14}, .window = 7, .heads = 3, .depth = 32}), Precision::bf16},
+      {normalising({768, 1, 197}), Precision::fp16}};
+  for (const auto& [tried, precision] : cases) {
+    const Task task = task_of(tried, hopper(), precision);
+    const Choice choice = rule_of_thumb(task);
+    const Recipe recipe = choice.algorithm->prepare(task, choice.settings);
+    const std::string log = compile(recipe);
+    INFO(choice.algorithm->name(), "\n", log);
+    CHECK(recipe.instructions == Instructions::mma_sync);
+    CHECK(log.find(" 0 bytes stack frame, 0 bytes spill stores") != std::string::npos);
+    CHECK(log.find("error") == std::string::npos);
   }
 }
 

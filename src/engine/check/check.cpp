@@ -39,12 +39,23 @@ double relative_step(const Task& task, const Maps& expected) {
   return task.output.quantisation.scale / std::max({-least, most, 1e-30});
 }
 
+/// How many products go into one result.
+std::size_t terms_of(const Task& task) {
+  if (const Convolution* convolution = task.convolution())
+    return convolution->weights->size() / convolution->outputs;
+  // An error in a score is multiplied by the score's size on its way through the exponential.
+  if (const auto* attention = task.operation<Attention>())
+    return std::size_t{64} * (attention->depth + attention->keys);
+  const bool along_channels =
+      task.operation<MatrixProduct>() != nullptr || task.operation<Reduction>() != nullptr;
+  return along_channels ? task.input().shape.channels : 1;
+}
+
 double tolerance(const Task& task, const Algorithm& algorithm, const Maps& expected) {
   if (is_exact(task)) return 0;
   // The errors of a sum's terms add up as a random walk.
   const Convolution* convolution = task.convolution();
-  const std::size_t terms =
-      convolution != nullptr ? convolution->weights->size() / convolution->outputs : 1;
+  const std::size_t terms = terms_of(task);
   const double summing = rounding_error(Element::f32) * (32 + 4 * std::sqrt(terms));
   if (task.output.element == Element::u8) return summing + 0.51 * relative_step(task, expected);
 
@@ -52,6 +63,9 @@ double tolerance(const Task& task, const Algorithm& algorithm, const Maps& expec
   if (convolution != nullptr && !task.is_integer()) {
     operands = (convolution->prologue.empty() ? 3 : 4) * rounding_error(task.input().element);
   }
+  // Tensor cores take attention's weights rounded as its values are.
+  if (task.operation<Attention>() != nullptr && !task.is_integer())
+    operands = 2 * rounding_error(task.input().element);
   return algorithm.error_growth() * summing + operands + rounding_error(task.output.element);
 }
 

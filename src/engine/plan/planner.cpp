@@ -96,7 +96,8 @@ std::string Blueprint::path() const {
 Planner::Planner(Context& context, const Graph& graph, PlanOptions options)
     : context_(&context),
       options_(std::move(options)),
-      fused_(fuse(graph, prologues_for(context.capabilities(), options_))),
+      fused_(fuse(graph, prologues_for(context.capabilities(), options_),
+                  options_.precision == Precision::int8)),
       tuned_(TuningTable::load(options_.tuning_file.empty() ? default_tuning_file()
                                                             : options_.tuning_file)
                  .value_or(TuningTable{})) {

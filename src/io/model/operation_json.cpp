@@ -12,9 +12,18 @@ namespace cnn {
 namespace {
 
 // In the order of their enumerations.
-constexpr std::array arithmetic_ops{"add", "subtract", "multiply", "divide"};
-constexpr std::array activation_ops{"identity", "leaky_relu", "sigmoid",
-                                    "tanh",     "hard_swish", "reciprocal"};
+constexpr std::array arithmetic_ops{"add",      "subtract", "multiply",      "divide",
+                                    "quotient", "raise",    "max",           "min",
+                                    "equal",    "less",     "less_or_equal", "mask"};
+constexpr std::array activation_ops{"identity",   "leaky_relu", "sigmoid",   "tanh",  "hard_swish",
+                                    "reciprocal", "gelu",       "gelu_tanh", "mish",  "elu",
+                                    "softplus",   "erf",        "exp",       "log",   "sqrt",
+                                    "power",      "abs",        "sign",      "floor", "ceil",
+                                    "truncate",   "round",      "quantise",  "sin",   "cos"};
+constexpr std::array reduction_ops{
+    "channel_sum",         "channel_mean",   "channel_product", "channel_max",
+    "channel_log_sum_exp", "channel_length", "first_max",       "last_max"};
+constexpr std::array attention_parts{"query", "key", "value", "result"};
 constexpr std::array pad_modes{"constant", "edge", "reflect", "wrap"};
 
 const char* name_of(const auto& names, auto kind) {
@@ -98,9 +107,75 @@ Operation read_softmax(Fields& /*layer*/) {
   return Softmax{logarithm};
 }
 
+/// The key of an activation's parameter, and its default if it has one.
+struct ParameterKey {
+  const char* name = nullptr;
+  std::optional<float> usual;
+};
+
+ParameterKey parameter_key(Activation::Kind kind) {
+  if (kind == Activation::Kind::leaky_relu) return {"slope", 0.01F};
+  if (kind == Activation::Kind::elu) return {"alpha", 1.F};
+  if (kind == Activation::Kind::power) return {"exponent"};
+  return {kind == Activation::Kind::quantise ? "step" : nullptr};
+}
+
 Operation read_activation(Fields& layer, Activation::Kind kind) {
-  if (kind != Activation::Kind::leaky_relu) return Activation{kind};
-  return Activation{kind, layer.optional("slope", to_float).value_or(0.01F)};
+  const auto [key, usual] = parameter_key(kind);
+  if (key == nullptr) return Activation{kind};
+  return Activation{
+      kind, usual ? layer.optional(key, to_float).value_or(*usual) : layer.required(key, to_float)};
+}
+
+float read_epsilon(Fields& layer) {
+  return layer.optional("epsilon", to_float).value_or(LayerNorm{}.epsilon);
+}
+
+Operation read_layer_norm(Fields& layer) { return LayerNorm{read_epsilon(layer)}; }
+
+Operation read_group_norm(Fields& layer) {
+  return GroupNorm{layer.required("groups", to_int), read_epsilon(layer)};
+}
+
+Operation read_local_response_norm(Fields& layer) {
+  const LocalResponseNorm usual;
+  return LocalResponseNorm{layer.required("size", to_int),
+                           layer.optional("alpha", to_float).value_or(usual.alpha),
+                           layer.optional("beta", to_float).value_or(usual.beta),
+                           layer.optional("offset", to_float).value_or(usual.offset)};
+}
+
+template <bool below>
+Operation read_adjoin(Fields& /*layer*/) {
+  return Adjoin{below};
+}
+
+Operation read_literal(Fields& layer) { return Literal{layer.required("shape", to_shape)}; }
+
+Operation read_resample(Fields& layer) {
+  const Extent taps = layer.required("kernel", to_extent);
+  return Resample{{taps.height, layer.required("rows", list_of(to_int))},
+                  {taps.width, layer.required("columns", list_of(to_int))}};
+}
+
+Operation read_product(Fields& /*layer*/) { return MatrixProduct{}; }
+
+template <bool biased>
+Operation read_attention(Fields& layer) {
+  Attention attention{.heads = layer.required("heads", to_int),
+                      .queries = layer.required("queries", to_int),
+                      .keys = layer.required("keys", to_int),
+                      .depth = layer.required("depth", to_int),
+                      .value_depth = layer.required("value_depth", to_int),
+                      .shape = layer.required("shape", to_shape),
+                      .scale = layer.required("scale", to_float),
+                      .biased = biased};
+  for (std::size_t index = 0; index < attention_parts.size(); ++index) {
+    const std::string part = attention_parts.at(index);
+    attention.starts.at(index) = {layer.required(part + "_loops", list_of(to_loop)),
+                                  layer.optional(part + "_offset", to_int).value_or(0)};
+  }
+  return attention;
 }
 
 struct OperationReader {
@@ -119,6 +194,16 @@ constexpr std::array readers{
     OperationReader{"rearrange", read_rearrange},
     OperationReader{"softmax", read_softmax<false>},
     OperationReader{"log_softmax", read_softmax<true>},
+    OperationReader{"layer_norm", read_layer_norm},
+    OperationReader{"group_norm", read_group_norm},
+    OperationReader{"local_response_norm", read_local_response_norm},
+    OperationReader{"concat_rows", read_adjoin<true>},
+    OperationReader{"concat_columns", read_adjoin<false>},
+    OperationReader{"literal", read_literal},
+    OperationReader{"resample", read_resample},
+    OperationReader{"matrix_product", read_product},
+    OperationReader{"attention", read_attention<false>},
+    OperationReader{"biased_attention", read_attention<true>},
 };
 
 Json write_windowed(std::string_view op, const Window& window) {
@@ -155,7 +240,7 @@ Json write(const Scale& scale) { return {{"op", "scale"}, {"shape", write_shape(
 
 Json write(const Activation& activation) {
   Json layer{{"op", name_of(activation_ops, activation.kind)}};
-  if (activation.kind == Activation::Kind::leaky_relu) layer["slope"] = activation.slope;
+  if (const char* key = parameter_key(activation.kind).name) layer[key] = activation.parameter;
   return layer;
 }
 
@@ -169,17 +254,71 @@ Json write(const Pad& pad) {
           {"value", pad.value}};
 }
 
-Json write(const Rearrange& rearrange) {
+Json write_loops(const View& view) {
   Json loops = Json::array();
-  for (const auto [size, stride] : rearrange.view.axes) loops.push_back({size, stride});
+  for (const auto [size, stride] : view.axes) loops.push_back({size, stride});
+  return loops;
+}
+
+Json write(const Rearrange& rearrange) {
   return {{"op", "rearrange"},
           {"shape", write_shape(rearrange.shape)},
-          {"loops", loops},
+          {"loops", write_loops(rearrange.view)},
           {"offset", rearrange.view.offset}};
 }
 
 Json write(const Softmax& softmax) {
   return {{"op", softmax.logarithm ? "log_softmax" : "softmax"}};
+}
+
+Json write(const Reduction& reduction) { return {{"op", name_of(reduction_ops, reduction.kind)}}; }
+
+Json write(const LayerNorm& norm) { return {{"op", "layer_norm"}, {"epsilon", norm.epsilon}}; }
+
+Json write(const GroupNorm& norm) {
+  return {{"op", "group_norm"}, {"groups", norm.groups}, {"epsilon", norm.epsilon}};
+}
+
+Json write(const LocalResponseNorm& norm) {
+  return {{"op", "local_response_norm"},
+          {"size", norm.size},
+          {"alpha", norm.alpha},
+          {"beta", norm.beta},
+          {"offset", norm.offset}};
+}
+
+Json write(const Adjoin& adjoin) {
+  return {{"op", adjoin.below ? "concat_rows" : "concat_columns"}};
+}
+
+Json write(const Literal& literal) {
+  return {{"op", "literal"}, {"shape", write_shape(literal.shape)}};
+}
+
+Json write(const Resample& resample) {
+  return {{"op", "resample"},
+          {"kernel", {resample.rows.taps, resample.columns.taps}},
+          {"rows", resample.rows.starts},
+          {"columns", resample.columns.starts}};
+}
+
+Json write(const MatrixProduct& /*product*/) { return {{"op", "matrix_product"}}; }
+
+Json write(const Attention& attention) {
+  Json layer{{"op", attention.biased ? "biased_attention" : "attention"},
+             {"heads", attention.heads},
+             {"queries", attention.queries},
+             {"keys", attention.keys},
+             {"depth", attention.depth},
+             {"value_depth", attention.value_depth},
+             {"shape", write_shape(attention.shape)},
+             {"scale", attention.scale}};
+  for (std::size_t index = 0; index < attention_parts.size(); ++index) {
+    const std::string part = attention_parts.at(index);
+    layer[part + "_loops"] = write_loops(attention.starts.at(index));
+    layer[part + "_offset"] = attention.starts.at(index).offset;
+  }
+  return layer;
 }
 
 }  // namespace
@@ -206,8 +345,12 @@ Operation read_operation(Fields& layer) {
   if (const auto* found = std::ranges::find(activation_ops, op); found != activation_ops.end()) {
     return read_activation(layer, static_cast<Activation::Kind>(found - activation_ops.begin()));
   }
-  fail("unknown op {}; choose from {}, {}, {}", excerpt(op), fmt::join(known, ", "),
-       fmt::join(arithmetic_ops, ", "), fmt::join(activation_ops, ", "));
+  if (const auto* found = std::ranges::find(reduction_ops, op); found != reduction_ops.end()) {
+    return Reduction{static_cast<Reduction::Kind>(found - reduction_ops.begin())};
+  }
+  fail("unknown op {}; choose from {}, {}, {}, {}", excerpt(op), fmt::join(known, ", "),
+       fmt::join(arithmetic_ops, ", "), fmt::join(activation_ops, ", "),
+       fmt::join(reduction_ops, ", "));
 }
 
 Json write_operation(const Operation& operation) {

@@ -3,7 +3,26 @@
 #include <functional>
 #include <numeric>
 
+#include "graph/check.hpp"
+
 namespace cnn {
+namespace {
+
+void add_flat(Layer& layer, ParameterCounts counts, std::vector<NamedTensor>& tensors) {
+  std::visit(
+      [&](auto& operation) {
+        if constexpr (requires { operation.weights; }) {
+          tensors.push_back({layer.name + ".weight", {counts.weights}, &operation.weights});
+        }
+        if constexpr (requires { operation.bias; }) {
+          if (counts.bias > 0)
+            tensors.push_back({layer.name + ".bias", {counts.bias}, &operation.bias});
+        }
+      },
+      layer.operation);
+}
+
+}  // namespace
 
 std::size_t NamedTensor::size() const {
   return std::reduce(dimensions.begin(), dimensions.end(), std::size_t{1}, std::multiplies());
@@ -25,9 +44,8 @@ std::vector<NamedTensor> tensors_of(Graph& graph) {
       add(*convolution, {input.channels / convolution->groups, kernel.height, kernel.width});
     } else if (auto* dense = std::get_if<Dense>(&layer.operation)) {
       add(*dense, {static_cast<int>(input.size())});
-    } else if (auto* scale = std::get_if<Scale>(&layer.operation)) {
-      tensors.push_back({layer.name + ".weight", {scale->shape.size()}, &scale->weights});
-      tensors.push_back({layer.name + ".bias", {scale->shape.size()}, &scale->bias});
+    } else {
+      add_flat(layer, parameter_counts(graph, layer), tensors);
     }
   }
   return tensors;

@@ -219,7 +219,8 @@ std::map<std::string, BatchRule> all_batch_rules() {
   const std::vector<std::pair<BatchRule, const char*>> kinds{
       {through_broadcast,
        "Abs Add And Cast Ceil Celu Clip Cos Div Dropout Elu Equal Erf Exp Floor Gelu Greater "
-       "GreaterOrEqual HardSigmoid HardSwish Identity LeakyRelu Less LessOrEqual Log Max Mean Min "
+       "GreaterOrEqual HardSigmoid HardSwish Identity IsNaN LeakyRelu Less LessOrEqual Log "
+       "Max Mean Min "
        "Mish Mod Mul Neg Not Or Pow PRelu Reciprocal Relu Round Selu Shrink Sigmoid Sign Sin "
        "Softplus Softsign Sqrt Sub Sum Swish Tanh ThresholdedRelu Where Xor FastGelu QuickGelu "
        "BiasGelu QLinearAdd QLinearLeakyRelu QLinearMul QLinearSigmoid"},

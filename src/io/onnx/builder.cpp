@@ -30,23 +30,6 @@ Frame over_pixels(const Axes& channels, Axes axes) {
 
 }  // namespace
 
-Shape shape_in(const Dims& dims, const Frame& frame) {
-  const auto size_of = [&](const Axes& axes) {
-    int size = 1;
-    for (const int axis : axes) size *= dims[axis];
-    return size;
-  };
-  return {size_of(frame[0]), size_of(frame[1]), size_of(frame[2])};
-}
-
-Axes long_axes(const Dims& dims) {
-  Axes axes;
-  for (int axis = 0; axis < std::ssize(dims); ++axis) {
-    if (dims[axis] != 1) axes.push_back(axis);
-  }
-  return axes;
-}
-
 Dims broadcast(Dims left, Dims right) {
   if (left.size() < right.size()) std::swap(left, right);
   Dims dims = left;
@@ -78,11 +61,23 @@ Value Builder::map(const Value& value, Operation operation, Range clamp) {
   const bool is_part = std::cmp_less(value.size(), graph_->shape_of(value.stored).size());
   Value result = value;
   if (is_part) {
-    const Frame frame = frame_for(value, long_axes(value.dims));
-    result = lift(place(value, frame), value.dims, frame);
+    const Grid grid = grid_for(value, value.dims);
+    const Value fine = grid.refined(value);
+    result = lift(place(fine, grid.frame), fine.dims, grid.frame).reshaped(value.dims);
   }
   result.stored = emit(std::move(operation), {result.stored}, clamp);
   return result;
+}
+
+Value Builder::along(const Value& value, const Axes& axes, Operation operation, const Dims& dims) {
+  Grid grid = grid_for(value, value.dims);
+  if (grid.has_as_channels(axes)) {
+    grid.frame[0] = grid.factors_of(axes);
+  } else {
+    grid = Grid::plain(value.dims, frame_with_channels(value, axes));
+  }
+  const ValueId output = emit(std::move(operation), {place(grid.refined(value), grid.frame)});
+  return lift(output, grid.refined(dims), grid.frame).reshaped(dims);
 }
 
 ValueId Builder::join(ValueId first, ValueId second) {
@@ -152,7 +147,8 @@ Value Builder::arranged(const Value& value, const Frame& frame) {
 
 bool Builder::lies_in(const Value& value, const Frame& frame) const {
   const auto parts = value.view.split(value.dims);
-  return parts && shape_in(value.dims, frame) == graph_->shape_of(value.stored) &&
+  return parts && !value.constant &&
+         shape_in(value.dims, frame) == graph_->shape_of(value.stored) &&
          chained(*parts, order_of(frame), value.view.offset) == View::whole(value.size());
 }
 
@@ -179,10 +175,17 @@ Frame Builder::frame_with_channels(const Value& value, const Axes& channels) con
   return lies_in(value, turned) ? turned : usual;
 }
 
+Grid Builder::grid_for(const Value& value, const Dims& dims) const {
+  const std::optional<Grid> grid = Grid::following(value, graph_->shape_of(value.stored), dims);
+  return grid ? *grid : Grid::plain(dims, frame_for(value, long_axes(dims)));
+}
+
 ValueId Builder::place(const Value& value, const Frame& frame) {
-  if (value.constant) fail("it takes a constant where only values from the image are supported");
   if (lies_in(value, frame)) return value.stored;
   const Value moved = arranged(value, frame);
+  if (value.constant) {
+    return emit(Literal{shape_in(value.dims, frame), budget_->parameters(moved)}, {0});
+  }
   return emit(Rearrange{shape_in(value.dims, frame), moved.view}, {moved.stored});
 }
 

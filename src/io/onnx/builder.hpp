@@ -6,17 +6,10 @@
 #include <string>
 #include <utility>
 
-#include "io/onnx/value.hpp"
+#include "io/onnx/grid.hpp"
 
 namespace cnn::importer {
 
-/// The axes of an ONNX tensor that make up a layer's channels, rows and columns. Axes of size 1
-/// may be left out.
-using Frame = std::array<Axes, 3>;
-
-Shape shape_in(const Dims& dims, const Frame& frame);
-/// The axes whose size is not 1.
-Axes long_axes(const Dims& dims);
 /// What the shapes grow to when they meet, by NumPy's rule.
 Dims broadcast(Dims left, Dims right);
 
@@ -36,6 +29,8 @@ class Builder {
   ValueId emit(Operation operation, std::vector<ValueId> inputs, Range clamp = {});
   /// Applies an operation that treats all values alike, wherever they lie.
   Value map(const Value& value, Operation operation, Range clamp = {});
+  /// Applies one that works along `axes`, as the channels, and gives a tensor of `dims`.
+  Value along(const Value& value, const Axes& axes, Operation operation, const Dims& dims);
   /// Joins channels. A join is made once, so that a dense block's growing lists share their starts.
   ValueId join(ValueId first, ValueId second);
 
@@ -52,7 +47,12 @@ class Builder {
   /// Likewise, with just `channels` as the channels.
   [[nodiscard]] Frame frame_with_channels(const Value& value, const Axes& channels) const;
 
-  /// One of the graph's values that holds `value` in `frame`.
+  /// A grid for `dims`, to which `value` broadcasts, that keeps its channels and pixels as they
+  /// lie.
+  [[nodiscard]] Grid grid_for(const Value& value, const Dims& dims) const;
+  [[nodiscard]] bool lies_in(const Value& value, const Frame& frame) const;
+
+  /// One of the graph's values that holds `value`, even a constant, in `frame`.
   ValueId place(const Value& value, const Frame& frame);
   /// One that holds it in order, whatever its shape.
   ValueId place_flat(const Value& value);
@@ -65,7 +65,6 @@ class Builder {
   /// The loops of each axis. Copies `value` into plain order if its view does not part that way.
   Parts parts_of(Value& value);
   Value compacted(const Value& value);
-  [[nodiscard]] bool lies_in(const Value& value, const Frame& frame) const;
 
   Graph* graph_;
   Budget* budget_;

@@ -49,20 +49,61 @@ Value read_range(const Node& node) {
                        [&](int index) { return start + index * step; });
 }
 
-Value read_product(const Node& node) {
+Value read_scatter_nd(const Node& node) {
   const Value& value = node.constant(0);
-  if (value.rank() != 1 || !value.is_integral()) fail("only a product of sizes is supported");
-  double product = 1;
-  for (const int size : node.required_list("sizes", 0)) product *= size;
-  return node.computed(Dims(node.integer("keepdims", 1) != 0 ? 1 : 0, 1), true,
-                       [&](int) { return product; });
+  const Value& tuples = node.constant(1);
+  const Value& updates = node.constant(2);
+  const int depth = tuples.rank() > 0 ? tuples.dims.back() : 0;
+  if (depth < 1 || depth > value.rank() || node.text("reduction", "none") != "none") {
+    fail("it needs no reduction, and indices into 1 to {} axes", value.rank());
+  }
+  const int run = count_between(value.dims, depth, value.rank());
+  const int count = tuples.size() / depth;
+  if (1.0 * count * run != updates.size()) fail("its updates do not match its indices");
+  std::map<int, int> updated;
+  for (int update = 0; update < count; ++update) {
+    int index = 0;
+    for (int axis = 0; axis < depth; ++axis) {
+      index = index * value.dims[axis] +
+              checked_index(tuples.at(update * depth + axis), value.dims[axis]);
+    }
+    updated[index] = update;
+  }
+  return node.computed(value.dims, value.is_integral(), [&](int at) {
+    const auto found = updated.find(at / run);
+    return found == updated.end() ? value.at(at) : updates.at(found->second * run + at % run);
+  });
+}
+
+Value read_running_sum(const Node& node) {
+  const Value& value = node.constant(0);
+  if (node.integer("exclusive", 0) != 0 || node.integer("reverse", 0) != 0) {
+    fail("only an inclusive, forward sum is supported");
+  }
+  const int axis = node.axis(saturated(node.scalar(1, 0)), value.rank());
+  const int inner = count_between(value.dims, axis + 1, value.rank());
+  std::vector<double> sums(inner);
+  return node.computed(value.dims, value.is_integral(), [&](int at) {
+    double& sum = sums[at % inner];
+    sum = value.at(at) + (at / inner % value.dims[axis] > 0 ? sum : 0);
+    return sum;
+  });
 }
 
 /// Values from the image stay real: the session's precision decides their type.
 Value cast(const Node& node, bool integral, bool boolean) {
-  const Value& value = node.input(0);
-  if (!value.constant && integral) fail("values from the image can only be cast to floats");
-  if (!value.constant || (value.is_integral() == integral && !boolean)) return value;
+  Value value = node.input(0);
+  if (!value.constant) {
+    using enum Activation::Kind;
+    if (boolean) {
+      value = activated(node, activated(node, value, {abs}), {sign});
+    } else if (integral && !value.holds_integers) {
+      value = activated(node, value, {truncate});
+    }
+    value.holds_integers = integral;
+    return value;
+  }
+  if (value.is_integral() == integral && !boolean) return value;
   return node.computed(value.dims, integral, [&](int index) {
     return boolean ? static_cast<double>(value.at(index) != 0) : value.at(index);
   });
@@ -70,12 +111,12 @@ Value cast(const Node& node, bool integral, bool boolean) {
 
 Value read_cast(const Node& node) {
   const int type = node.integer("to", 0);
-  return cast(node, !is_real_type(type), is_bool_type(type));
+  Value result = cast(node, !is_real_type(type), is_bool_type(type));
+  result.onnx_type = type;
+  return result;
 }
 
-Value read_cast_like(const Node& node) {
-  return cast(node, node.input(1).constant && node.input(1).is_integral(), false);
-}
+Value read_cast_like(const Node& node) { return cast(node, node.input(1).is_integral(), false); }
 
 }  // namespace
 
@@ -84,8 +125,9 @@ Operators constant_operators() {
           {"CastLike", one_output(read_cast_like)},
           {"Constant", one_output(read_constant)},
           {"ConstantOfShape", one_output(read_constant_of_shape)},
+          {"CumSum", one_output(read_running_sum)},
           {"Range", one_output(read_range)},
-          {"ReduceProd", one_output(read_product)},
+          {"ScatterND", one_output(read_scatter_nd)},
           {"Shape", one_output(read_shape)},
           {"Size", one_output(read_size)}};
 }

@@ -1,16 +1,17 @@
-// Operators that work value by value. On constants alone they are worked out here.
+// Operators that combine tensors value by value. On constants alone they are worked out here.
 
 #include <algorithm>
 #include <cmath>
 #include <limits>
 
 #include "core/fail.hpp"
+#include "graph/elementwise.hpp"
 #include "io/onnx/node.hpp"
 
 namespace cnn::importer {
 namespace {
 
-using Binary = double (*)(double, double);
+using Binary = std::function<double(double, double)>;
 using Kind = Arithmetic::Kind;
 
 constexpr double infinity = std::numeric_limits<double>::infinity();
@@ -34,17 +35,18 @@ Value aligned(const Value& value, const Dims& dims) {
 }
 
 /// Layers repeat an axis of size 1 themselves, but not a part of one that a frame has merged.
-Value as_operand(const Node& node, const Value& value, const Dims& dims, const Frame& frame) {
-  const Value operand = aligned(value, dims);
+Value as_operand(const Node& node, const Value& value, const Dims& coarse, const Grid& grid) {
+  const Value operand = grid.refined(aligned(value, coarse));
+  const Dims dims = grid.refined(coarse);
   Dims wanted = operand.dims;
-  for (const Axes& axes : frame) {
+  for (const Axes& axes : grid.frame) {
     if (shape_in(operand.dims, {axes}).channels == 1) continue;
     for (const int axis : axes) wanted[axis] = dims[axis];
   }
   return node.builder.expanded(operand, wanted);
 }
 
-Value folded(const Node& node, const Value& left, const Value& right, Binary function) {
+Value folded(const Node& node, const Value& left, const Value& right, const Binary& function) {
   const Dims dims = broadcast(left.dims, right.dims);
   const Value lefts = node.builder.expanded(left, dims);
   const Value rights = node.builder.expanded(right, dims);
@@ -52,125 +54,113 @@ Value folded(const Node& node, const Value& left, const Value& right, Binary fun
                        [&](int at) { return function(lefts.at(at), rights.at(at)); });
 }
 
-Value folded(const Node& node, const Value& value, const std::function<double(double)>& function) {
-  return node.computed(value.dims, value.is_integral(),
-                       [&](int at) { return function(value.at(at)); });
-}
-
-Value activated(const Node& node, Activation activation, Range clamp = {}) {
-  return node.builder.map(node.variable(0), activation, clamp);
-}
-
-Value combine_variables(const Node& node, Kind kind, const Value& left, const Value& right) {
+/// As an Arithmetic layer, where the larger of the operands that come from the image lies.
+Value combine_in_layer(const Node& node, Kind kind, const Value& left, const Value& right) {
   Builder& builder = node.builder;
   const Dims dims = joint_dims(node, left, right);
-  const Value& larger = left.size() < right.size() ? right : left;
-  const Frame frame = builder.frame_for(aligned(larger, dims), long_axes(dims));
+  const bool follows_right = left.constant || (!right.constant && left.size() < right.size());
+  const Grid grid = builder.grid_for(aligned(follows_right ? right : left, dims), dims);
   const auto operand = [&](const Value& value) {
-    return builder.place(as_operand(node, value, dims, frame), frame);
+    return builder.place(as_operand(node, value, dims, grid), grid.frame);
   };
-  return Builder::lift(builder.emit(Arithmetic{kind}, {operand(left), operand(right)}), dims,
-                       frame);
+  const ValueId first = operand(left);
+  const bool alike = !left.constant && !right.constant && left.stored == right.stored &&
+                     left.view == right.view && left.dims == right.dims;
+  const ValueId output = builder.emit(Arithmetic{kind}, {first, alike ? first : operand(right)});
+  return Builder::lift(output, grid.refined(dims), grid.frame).reshaped(dims);
 }
 
-Value combine(const Node& node, Kind kind, const Value& left, const Value& right) {
-  constexpr std::array<Binary, 4> functions{
-      [](double a, double b) { return a + b; }, [](double a, double b) { return a - b; },
-      [](double a, double b) { return a * b; }, [](double a, double b) { return a / b; }};
-  if (left.constant && right.constant) {
-    return folded(node, left, right, functions.at(static_cast<std::size_t>(kind)));
-  }
-  if (!left.constant && !right.constant) return combine_variables(node, kind, left, right);
-
+/// With one constant operand, most arithmetic is a scale, a clamp or an activation.
+std::optional<Value> combine_with_constant(const Node& node, Kind kind, const Value& left,
+                                           const Value& right) {
   const Value& variable = left.constant ? right : left;
   const Value& constant = left.constant ? left : right;
   const Value zero = real_constant(0);
-  if (kind == Kind::add) return scaled(node, variable, real_constant(1), constant);
+  const Value one = real_constant(1);
+  if (kind == Kind::add) return scaled(node, variable, one, constant);
   if (kind == Kind::multiply) return scaled(node, variable, constant, zero);
   if (kind == Kind::subtract) {
     return left.constant ? scaled(node, right, real_constant(-1), left)
-                         : scaled(node, left, real_constant(1), folded(node, right, std::negate{}));
+                         : scaled(node, left, one, negated(node, right));
   }
-  if (right.constant) {
-    return scaled(node, left, combine(node, kind, real_constant(1), right), zero);
+  if (kind == Kind::divide) {
+    if (right.constant) return scaled(node, left, combine(node, kind, one, right), zero);
+    return scaled(node, activated(node, right, {Activation::Kind::reciprocal}), left, zero);
   }
-  return scaled(node, node.builder.map(right, Activation{Activation::Kind::reciprocal}), left,
-                zero);
+  if (constant.size() != 1) return {};
+  const Value value = aligned(variable, joint_dims(node, left, right));
+  if (kind == Kind::max) return clamped(node, value, constant.at(0), infinity);
+  if (kind == Kind::min) return clamped(node, value, -infinity, constant.at(0));
+  if (kind != Kind::raise || left.constant) return {};
+  const auto exponent = static_cast<float>(constant.at(0));
+  return activated(node, value,
+                   exponent == 0.5F ? Activation{Activation::Kind::sqrt}
+                                    : Activation{Activation::Kind::power, exponent});
+}
+
+/// Before opset 7, `axis` says where the second operand's axes start among the first's.
+Value later_operand(const Node& node, int index) {
+  const Value& value = node.input(index);
+  if (node.opset >= 7 || node.attribute("axis") == nullptr) return value;
+  const int rank = node.input(0).rank();
+  const int axis = node.integer("axis", 0);
+  Dims dims = value.dims;
+  if (axis < 0 || axis > rank - value.rank())
+    fail("it cannot start {} at axis {}", text_of(dims), axis);
+  dims.resize(rank - axis, 1);
+  return value.reshaped(dims);
 }
 
 template <Kind kind>
 Value read_arithmetic(const Node& node) {
   Value result = node.input(0);
   for (int index = 1; index < std::ssize(node.inputs); ++index) {
-    result = combine(node, kind, result, node.input(index));
+    result = combine(node, kind, result, later_operand(node, index));
   }
   return result;
 }
 
-Value clamped(const Node& node, const Value& value, double low, double high) {
-  // Where the bounds cross, ONNX lets the upper one win.
-  low = std::min(low, high);
-  if (value.constant)
-    return folded(node, value, [&](double x) { return std::clamp(x, low, high); });
-  return node.builder.map(value, Activation{}, {static_cast<float>(low), static_cast<float>(high)});
+template <Kind kind>
+Value read_mirrored(const Node& node) {
+  return combine(node, kind, later_operand(node, 1), node.input(0));
 }
 
-Value read_relu(const Node& node) { return clamped(node, node.input(0), 0, infinity); }
-
-Value read_clip(const Node& node) {
-  return clamped(node, node.input(0), node.scalar(1, node.real("min", -infinity)),
-                 node.scalar(2, node.real("max", infinity)));
+Value read_division(const Node& node) {
+  const bool whole = node.input(0).is_integral() || node.input(1).is_integral();
+  return whole ? read_arithmetic<Kind::quotient>(node) : read_arithmetic<Kind::divide>(node);
 }
 
-/// Max or Min of two constants, or against one number.
-template <bool is_max>
-Value read_bound(const Node& node) {
-  if (node.inputs.size() != 2) fail("only two inputs are supported");
-  if (node.input(0).constant && node.input(1).constant) {
-    return folded(node, node.input(0), node.input(1),
-                  [](double a, double b) { return is_max ? std::max(a, b) : std::min(a, b); });
+Value read_mean(const Node& node) {
+  return combine(node, Kind::divide, read_arithmetic<Kind::add>(node),
+                 real_constant(static_cast<double>(node.inputs.size())));
+}
+
+Value opposite(const Node& node, const Value& truth) {
+  return combine(node, Kind::subtract, Value::of({}, std::vector{1}), truth);
+}
+
+Value read_not(const Node& node) { return opposite(node, node.input(0)); }
+
+Value read_xor(const Node& node) { return opposite(node, read_arithmetic<Kind::equal>(node)); }
+
+/// Exporters ask it of attention's weights, for rows that are all minus infinity. No constant
+/// here is infinite.
+Value read_is_nan(const Node& node) {
+  const Value& value = node.input(0);
+  const Graph& graph = node.builder.graph();
+  if (!value.constant && !graph.is_input(value.stored) &&
+      std::holds_alternative<Softmax>(graph.layer_of(value.stored).operation)) {
+    return node.builder.expanded(Value::of({}, std::vector{0}), value.dims);
   }
-  const int bound = node.input(1).constant && node.input(1).size() == 1 ? 1 : 0;
-  const double number = node.scalar(bound, 0);
-  const Value value =
-      aligned(node.input(1 - bound), joint_dims(node, node.input(0), node.input(1)));
-  return is_max ? clamped(node, value, number, infinity) : clamped(node, value, -infinity, number);
-}
-
-Value read_leaky_relu(const Node& node) {
-  return activated(node,
-                   {Activation::Kind::leaky_relu, static_cast<float>(node.real("alpha", 0.01))});
-}
-
-template <Activation::Kind kind>
-Value read_activation(const Node& node) {
-  return activated(node, {kind});
-}
-
-Value read_hard_sigmoid(const Node& node) {
-  return scaled(node, node.variable(0), real_constant(node.real("alpha", 0.2)),
-                real_constant(node.real("beta", 0.5)), {0, 1});
-}
-
-Value read_swish(const Node& node) {
-  Value gate = node.variable(0);
-  if (const double alpha = node.real("alpha", 1); alpha != 1) {
-    gate = combine(node, Kind::multiply, gate, real_constant(alpha));
-  }
-  gate = node.builder.map(gate, Activation{Activation::Kind::sigmoid});
-  return combine(node, Kind::multiply, node.input(0), gate);
-}
-
-Value read_negation(const Node& node) {
-  return combine(node, Kind::multiply, node.input(0), real_constant(-1));
-}
-
-Value read_reciprocal(const Node& node) {
-  return combine(node, Kind::divide, real_constant(1), node.input(0));
+  return opposite(node, combine(node, Kind::equal, value, value));
 }
 
 Value read_batch_normalisation(const Node& node) {
-  if (node.integer("training_mode", 0) != 0) fail("it is in training mode; export after eval()");
+  // Before opset 14, only its outputs of statistics tell.
+  const auto outputs =
+      std::ranges::count_if(node.record.outputs, [](auto& name) { return !name.empty(); });
+  if (node.integer("training_mode", 0) != 0 || outputs > 1)
+    fail("it is in training mode; export after eval()");
   const Value& value = node.variable(0);
   if (value.rank() < 2) fail("its input has no channels");
   const int channels = value.dims[1];
@@ -189,8 +179,8 @@ Value read_batch_normalisation(const Node& node) {
   return scaled(node, value, node.computed(dims, false, factor), node.computed(dims, false, shift));
 }
 
-/// Between a constant and values from the image, the choice is a scale by 0 or 1.
-Value read_where(const Node& node) {
+/// With a constant condition and a constant branch, the choice is a scale by 0 or 1.
+Value choose_by_scale(const Node& node) {
   const int own = node.input(2).constant ? 2 : 1;
   const Value& other = node.input(3 - own);
   Dims dims = broadcast(node.constant(0).dims, node.constant(own).dims);
@@ -208,29 +198,19 @@ Value read_where(const Node& node) {
       node.computed(dims, false, [&](int at) { return takes_own(at) ? constant.at(at) : 0; }));
 }
 
-Value read_parametric_relu(const Node& node) {
-  const Value below = clamped(node, node.variable(0), -infinity, 0);
-  return combine(node, Kind::add, read_relu(node),
-                 combine(node, Kind::multiply, below, node.constant(1)));
-}
-
-Value read_identity(const Node& node) { return node.input(0); }
-
-Value read_dropout(const Node& node) {
-  if (node.scalar(2, 0) != 0 && node.scalar(1, 0.5) != 0) {
-    fail("it is in training mode; export after eval()");
+Value read_where(const Node& node) {
+  const Value& condition = node.input(0);
+  const Value& chosen = node.input(1);
+  const Value& other = node.input(2);
+  if (condition.constant) {
+    const Dims dims = broadcast(condition.dims, broadcast(chosen.dims, other.dims));
+    if (dims == other.dims && condition.holds_only(0)) return other;
+    if (dims == chosen.dims && condition.holds_only(1)) return chosen;
+    if (chosen.constant || other.constant) return choose_by_scale(node);
   }
-  return node.input(0);
-}
-
-Operator on_constant(double (*function)(double)) {
-  return [=](const Node& node) { return std::vector{folded(node, node.constant(0), function)}; };
-}
-
-Operator on_constants(Binary function) {
-  return [=](const Node& node) {
-    return std::vector{folded(node, node.constant(0), node.constant(1), function)};
-  };
+  const Value first = combine(node, Kind::mask, chosen, condition);
+  return combine(node, Kind::add, first,
+                 combine(node, Kind::mask, other, opposite(node, condition)));
 }
 
 Value read_modulo(const Node& node) {
@@ -242,6 +222,17 @@ Value read_modulo(const Node& node) {
 
 }  // namespace
 
+Value combine(const Node& node, Kind kind, const Value& left, const Value& right) {
+  if (left.constant && right.constant) {
+    return folded(node, left, right, [=](double a, double b) { return evaluate({kind}, a, b); });
+  }
+  if (left.constant || right.constant) {
+    if (std::optional<Value> simple = combine_with_constant(node, kind, left, right))
+      return *simple;
+  }
+  return combine_in_layer(node, kind, left, right);
+}
+
 Value scaled(const Node& node, const Value& value, const Value& weights, const Value& bias,
              Range clamp) {
   Builder& builder = node.builder;
@@ -252,55 +243,45 @@ Value scaled(const Node& node, const Value& value, const Value& weights, const V
         {}, builder.budget().parameters(weights), builder.budget().parameters(bias)};
     return builder.map(value, uniform, clamp).reshaped(dims);
   }
-  const Frame frame = builder.frame_for(aligned(value, dims), long_axes(dims));
+  const Grid grid = builder.grid_for(aligned(value, dims), dims);
+  const Frame& frame = grid.frame;
   const auto arranged = [&](const Value& constant) {
-    return builder.arranged(as_operand(node, builder.expanded(constant, shared), dims, frame),
+    return builder.arranged(as_operand(node, builder.expanded(constant, shared), dims, grid),
                             frame);
   };
   const Value factors = arranged(weights);
   const Scale scale{{factors.dims[0], factors.dims[1], factors.dims[2]},
                     builder.budget().parameters(factors),
                     builder.budget().parameters(arranged(bias))};
-  const ValueId input = builder.place(as_operand(node, value, dims, frame), frame);
-  return Builder::lift(builder.emit(scale, {input}, clamp), dims, frame);
+  const ValueId input = builder.place(as_operand(node, value, dims, grid), frame);
+  return Builder::lift(builder.emit(scale, {input}, clamp), grid.refined(dims), frame)
+      .reshaped(dims);
 }
 
 Operators elementwise_operators() {
   return {
       {"Add", one_output(read_arithmetic<Kind::add>)},
-      {"BatchNormalization", one_output(read_batch_normalisation)},
-      {"Clip", one_output(read_clip)},
-      {"Div", one_output(read_arithmetic<Kind::divide>)},
-      {"Dropout", one_output(read_dropout)},
-      {"HardSigmoid", one_output(read_hard_sigmoid)},
-      {"HardSwish", one_output(read_activation<Activation::Kind::hard_swish>)},
-      {"Identity", one_output(read_identity)},
-      {"LeakyRelu", one_output(read_leaky_relu)},
-      {"Max", one_output(read_bound<true>)},
-      {"Min", one_output(read_bound<false>)},
+      {"And", one_output(read_arithmetic<Kind::multiply>)},
+      {"BatchNormalization", folding(one_output(read_batch_normalisation))},
+      {"Div", one_output(read_division)},
+      {"Equal", one_output(read_arithmetic<Kind::equal>)},
+      {"Greater", one_output(read_mirrored<Kind::less>)},
+      {"GreaterOrEqual", one_output(read_mirrored<Kind::less_or_equal>)},
+      {"IsNaN", one_output(read_is_nan)},
+      {"Less", one_output(read_arithmetic<Kind::less>)},
+      {"LessOrEqual", one_output(read_arithmetic<Kind::less_or_equal>)},
+      {"Max", one_output(read_arithmetic<Kind::max>)},
+      {"Mean", one_output(read_mean)},
+      {"Min", one_output(read_arithmetic<Kind::min>)},
+      {"Mod", one_output(read_modulo)},
       {"Mul", one_output(read_arithmetic<Kind::multiply>)},
-      {"Neg", one_output(read_negation)},
-      {"PRelu", one_output(read_parametric_relu)},
-      {"Reciprocal", one_output(read_reciprocal)},
-      {"Relu", one_output(read_relu)},
-      {"Sigmoid", one_output(read_activation<Activation::Kind::sigmoid>)},
+      {"Not", one_output(read_not)},
+      {"Or", one_output(read_arithmetic<Kind::max>)},
+      {"Pow", one_output(read_arithmetic<Kind::raise>)},
       {"Sub", one_output(read_arithmetic<Kind::subtract>)},
       {"Sum", one_output(read_arithmetic<Kind::add>)},
-      {"Swish", one_output(read_swish)},
-      {"Tanh", one_output(read_activation<Activation::Kind::tanh>)},
       {"Where", one_output(read_where)},
-
-      {"Abs", on_constant([](double a) { return std::abs(a); })},
-      {"Ceil", on_constant([](double a) { return std::ceil(a); })},
-      {"Equal", on_constants([](double a, double b) { return a == b ? 1.0 : 0.0; })},
-      {"Floor", on_constant([](double a) { return std::floor(a); })},
-      {"GreaterOrEqual", on_constants([](double a, double b) { return a >= b ? 1.0 : 0.0; })},
-      {"Less", on_constants([](double a, double b) { return a < b ? 1.0 : 0.0; })},
-      {"Mod", one_output(read_modulo)},
-      {"Not", on_constant([](double a) { return a == 0 ? 1.0 : 0.0; })},
-      {"Pow", on_constants([](double a, double b) { return std::pow(a, b); })},
-      {"Sign", on_constant([](double a) { return a == 0 ? 0 : std::copysign(1.0, a); })},
-      {"Sqrt", on_constant([](double a) { return std::sqrt(a); })},
+      {"Xor", one_output(read_xor)},
   };
 }
 

@@ -43,7 +43,9 @@ class TensorReader {
   Value read(const TensorProto& tensor) {
     return within("tensor " + excerpt(tensor.name()), [&] {
       const Dims dims = to_ints(tensor.dims());
-      return Value::of(dims, numbers_of(tensor, count_of(dims)));
+      Value value = Value::of(dims, numbers_of(tensor, count_of(dims)));
+      value.onnx_type = tensor.data_type();
+      return value;
     });
   }
 

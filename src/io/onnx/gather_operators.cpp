@@ -6,12 +6,6 @@
 namespace cnn::importer {
 namespace {
 
-int checked_index(double number, int length) {
-  const int index = saturated(number);
-  if (index < -length || index >= length) fail("it takes index {} of {}", index, length);
-  return index < 0 ? index + length : index;
-}
-
 /// The walk that visits `indices`, if they are evenly spaced along each of their axes.
 std::optional<View> as_walk(const Value& indices) {
   const auto index_at = [&](int at) { return static_cast<int>(indices.at(at)); };

@@ -21,18 +21,8 @@
 namespace cnn::importer {
 namespace {
 
-constexpr int oldest_opset = 7;  ///< Where NumPy's broadcasting came in.
+constexpr int oldest_opset = 6;
 constexpr std::string_view unknown_operator = "this operator is not supported";
-
-Operators all_operators() {
-  Operators operators = constant_operators();
-  operators.merge(elementwise_operators());
-  operators.merge(gather_operators());
-  operators.merge(matrix_operators());
-  operators.merge(movement_operators());
-  operators.merge(window_operators());
-  return operators;
-}
 
 /// Reads the nodes in turn. It goes on past one that it cannot run, so as to list them all.
 class Translation {

@@ -92,7 +92,9 @@ std::vector<GraphInput> describe_inputs(const OnnxFile& file, const std::vector<
 
 Value value_of_input(const Graph& graph, ValueId index) {
   const GraphInput& input = graph.inputs.at(index);
-  return Builder::lift(index, input.dims, frame_of_input(input));
+  Value value = Builder::lift(index, input.dims, frame_of_input(input));
+  value.holds_integers = !is_real(input.type);
+  return value;
 }
 
 }  // namespace cnn::importer

@@ -1,4 +1,4 @@
-// Operators that work along whole axes: matrix products, reductions and softmax.
+// Matrix products.
 
 #include <algorithm>
 
@@ -36,8 +36,52 @@ Value weights_of(const Node& node, const Value& matrix, bool outputs_first) {
   return outputs_first ? matrix : node.builder.transposed(matrix, {1, 0});
 }
 
+/// NumPy's matmul, for any operands.
+Value multiply_stacks(const Node& node, Value left, Value right) {
+  if (left.rank() == 0 || right.rank() == 0) fail("it cannot multiply a single number");
+  const auto is_short = [](const Value& value) { return !value.constant && value.rank() < 3; };
+  const auto is_outranked = [](const Value& value, const Value& other) {
+    return !value.constant && value.rank() < other.rank();
+  };
+  if (node.batch > 1 && (is_short(left) || is_short(right) || is_outranked(left, right) ||
+                         is_outranked(right, left))) {
+    fail(across_images);
+  }
+  const bool is_row = left.rank() == 1;
+  const bool is_column = right.rank() == 1;
+  if (is_row) left = left.reshaped({1, left.size()});
+  if (is_column) right = right.reshaped({right.size(), 1});
+  if (left.dims.back() != right.dims.end()[-2]) {
+    fail("it cannot multiply {} by {}", text_of(left.dims), text_of(right.dims));
+  }
+  Builder& builder = node.builder;
+  Dims dims = broadcast({left.dims.begin(), left.dims.end() - 2},
+                        {right.dims.begin(), right.dims.end() - 2});
+  const int count = count_of(dims);
+  for (Value* operand : {&left, &right}) {
+    const int rows = operand->dims.end()[-2];
+    const int columns = operand->dims.back();
+    Dims whole = dims;
+    whole.insert(whole.end(), {rows, columns});
+    if (node.batch > 1 && !operand->constant && operand->dims[0] != whole[0]) fail(across_images);
+    *operand = builder.expanded(*operand, whole).reshaped({count, rows, columns});
+  }
+  if (!is_row) dims.push_back(left.dims[1]);
+  if (!is_column) dims.push_back(right.dims[2]);
+
+  const auto turned = [&](const Value& value) { return builder.transposed(value, {0, 2, 1}); };
+  if (const auto result = as_attention(builder, left, right)) return result->reshaped(dims);
+  if (const auto result = as_attention(builder, turned(right), turned(left)))
+    return turned(*result).reshaped(dims);
+  const ValueId product = builder.emit(MatrixProduct{}, {builder.place(left, stacked_matrices),
+                                                         builder.place(right, stacked_matrices)});
+  return Builder::lift(product, {count, left.dims[1], right.dims[2]}, stacked_matrices)
+      .reshaped(dims);
+}
+
 Value read_matrix_product(const Node& node) {
-  const Value& matrix = node.constant(1);
+  const Value& matrix = node.input(1);
+  if (!matrix.constant || matrix.rank() > 2) return multiply_stacks(node, node.input(0), matrix);
   const bool is_vector = matrix.rank() == 1;
   const Value weights =
       weights_of(node, is_vector ? matrix.reshaped({matrix.size(), 1}) : matrix, false);
@@ -62,60 +106,6 @@ Value read_gemm(const Node& node) {
                 node.computed(terms.dims, false, [&](int at) { return beta * terms.at(at); }));
 }
 
-/// As a pool over whole rows, whole columns or both. `dims` has 1 for each reduced axis.
-Value pooled_to(Builder& builder, const Value& value, const Dims& dims, Pooling::Kind kind) {
-  if (dims == value.dims) return value;
-  Frame frame = builder.frame_for(value, long_axes(value.dims));
-  if (shape_in(dims, frame).channels != shape_in(value.dims, frame).channels) {
-    frame = builder.frame_with_channels(value, long_axes(dims));
-  }
-  const Shape from = shape_in(value.dims, frame);
-  const Shape to = shape_in(dims, frame);
-  const Pooling pooling{kind, {.size = {from.height / to.height, from.width / to.width}}};
-  return Builder::lift(builder.emit(pooling, {builder.place(value, frame)}), dims, frame);
-}
-
-template <Pooling::Kind kind>
-Value read_reduction(const Node& node) {
-  const Value& value = node.variable(0);
-  Axes axes = node.list("axes", 1).value_or(Axes{});
-  if (axes.empty() && node.integer("noop_with_empty_axes", 0) == 0) axes = all_axes(value.rank());
-  axes = node.axes(axes, value.rank());
-
-  Dims dims = value.dims;
-  Dims kept;
-  for (int axis = 0; axis < value.rank(); ++axis) {
-    if (std::ranges::count(axes, axis) == 0) {
-      kept.push_back(dims[axis]);
-    } else {
-      dims[axis] = 1;
-    }
-  }
-  return pooled_to(node.builder, value, dims, kind)
-      .reshaped(node.integer("keepdims", 1) != 0 ? dims : kept);
-}
-
-template <Pooling::Kind kind>
-Value read_global_pool(const Node& node) {
-  const Value& value = node.variable(0);
-  Dims dims = value.dims;
-  for (int axis = 2; axis < value.rank(); ++axis) dims[axis] = 1;
-  return pooled_to(node.builder, value, dims, kind);
-}
-
-template <bool logarithm>
-Value read_softmax(const Node& node) {
-  const Value& value = node.variable(0);
-  // Before opset 13 it spans every axis from the named one on.
-  const bool spans = node.opset < 13;
-  Axes axes{node.axis(node.integer("axis", spans ? 1 : -1), value.rank())};
-  while (spans && axes.back() + 1 < value.rank()) axes.push_back(axes.back() + 1);
-  Builder& builder = node.builder;
-  const Frame frame = builder.frame_with_channels(value, axes);
-  return Builder::lift(builder.emit(Softmax{logarithm}, {builder.place(value, frame)}), value.dims,
-                       frame);
-}
-
 }  // namespace
 
 Value multiply_rows(const Node& node, const Value& rows, const Value& weights) {
@@ -130,22 +120,15 @@ Value multiply_rows(const Node& node, const Value& rows, const Value& weights) {
   if (rows.size() == rows.dims.back()) {
     return {dims, View::whole(outputs), emit_dense(builder, rows, weights)};
   }
-  const Frame frame = builder.frame_with_channels(rows, {last});
   const Convolution pointwise{.outputs = outputs,
                               .weights = builder.budget().parameters(weights),
                               .bias = share(std::vector<float>(outputs))};
-  return Builder::lift(builder.emit(pointwise, {builder.place(rows, frame)}), dims, frame);
+  return builder.along(rows, {last}, pointwise, dims);
 }
 
 Operators matrix_operators() {
-  return {{"Gemm", one_output(read_gemm)},
-          {"GlobalAveragePool", one_output(read_global_pool<Pooling::Kind::average>)},
-          {"GlobalMaxPool", one_output(read_global_pool<Pooling::Kind::max>)},
-          {"LogSoftmax", one_output(read_softmax<true>)},
-          {"MatMul", one_output(read_matrix_product)},
-          {"ReduceMax", one_output(read_reduction<Pooling::Kind::max>)},
-          {"ReduceMean", one_output(read_reduction<Pooling::Kind::average>)},
-          {"Softmax", one_output(read_softmax<false>)}};
+  return {{"Gemm", folding(one_output(read_gemm))},
+          {"MatMul", folding(one_output(read_matrix_product))}};
 }
 
 }  // namespace cnn::importer

@@ -6,6 +6,7 @@
 
 #include "core/arithmetic.hpp"
 #include "core/fail.hpp"
+#include "graph/limits.hpp"
 #include "io/file/text.hpp"
 #include "io/onnx/node.hpp"
 
@@ -87,6 +88,60 @@ Value read_expand(const Node& node) {
   return node.builder.expanded(value, broadcast(value.dims, dims));
 }
 
+Value read_tile(const Node& node) {
+  Value value = node.input(0);
+  const std::vector<int> repeats = node.required_list("repeats", 1);
+  if (std::ssize(repeats) != value.rank())
+    fail("it has {} repeats for {} axes", repeats.size(), value.rank());
+  for (int number = 0; number < std::ssize(repeats); ++number) {
+    if (repeats[number] == 1) continue;
+    const int axis = node.axis(number, value.rank());
+    Dims dims = value.dims;
+    value = node.builder.walked(value, axis, 0, {{repeats[axis], 0}, {dims[axis], 1}});
+    dims[axis] *= repeats[axis];
+    value = value.reshaped(dims);
+  }
+  return value;
+}
+
+int block_size_of(const Node& node) {
+  if (node.input(0).rank() != 4) fail("it takes maps, not {}", text_of(node.input(0).dims));
+  const int block = node.integer("blocksize", 0);
+  if (block < 1 || block > limits::side)
+    fail("its blocksize must be between 1 and {}", limits::side);
+  return block;
+}
+
+/// Whether a block's places are the outer part of the channels, or the inner.
+bool has_places_first(const Node& node) {
+  const std::string mode = node.text("mode", "DCR");
+  if (mode != "DCR" && mode != "CRD") fail("the mode {} is not supported", excerpt(mode));
+  return mode == "DCR";
+}
+
+Value read_depth_to_space(const Node& node) {
+  const int block = block_size_of(node);
+  const Dims& dims = node.input(0).dims;
+  const int channels = dims[1] / block / block;
+  const bool places_first = has_places_first(node);
+  const Value parted = node.input(0).reshaped(
+      places_first ? Dims{dims[0], block, block, channels, dims[2], dims[3]}
+                   : Dims{dims[0], channels, block, block, dims[2], dims[3]});
+  return node.builder
+      .transposed(parted, places_first ? Axes{0, 3, 4, 1, 5, 2} : Axes{0, 1, 4, 2, 5, 3})
+      .reshaped({dims[0], channels, dims[2] * block, dims[3] * block});
+}
+
+Value read_space_to_depth(const Node& node) {
+  const int block = block_size_of(node);
+  const Dims& dims = node.input(0).dims;
+  const Value parted =
+      node.input(0).reshaped({dims[0], dims[1], dims[2] / block, block, dims[3] / block, block});
+  return node.builder
+      .transposed(parted, has_places_first(node) ? Axes{0, 3, 5, 1, 2, 4} : Axes{0, 1, 3, 5, 2, 4})
+      .reshaped({dims[0], dims[1] * block * block, dims[2] / block, dims[3] / block});
+}
+
 Value read_slice(const Node& node) {
   Value value = node.input(0);
   const std::vector<int> starts = node.required_list("starts", 1);
@@ -148,6 +203,22 @@ Value join_constants(const Node& node, const Dims& dims, int axis) {
   });
 }
 
+/// A frame that has `axis` as its rows or its columns, if it runs over the pixels of `part`.
+std::optional<Frame> frame_over_pixels(const Builder& builder, const Value& part, const Dims& dims,
+                                       int axis) {
+  const Grid grid = builder.grid_for(part, part.dims);
+  if (dims[axis] > limits::side || part.dims[axis] == 1 || grid.reaches_channels(axis)) return {};
+  Frame frame{Axes{}, Axes{}, Axes{axis}};
+  for (const int other : long_axes(dims)) {
+    if (other != axis) frame.at(grid.reaches_channels(other) ? 0 : 1).push_back(other);
+  }
+  if (shape_in(dims, frame).height > limits::side) return {};
+  const Frame turned{frame[0], frame[2], frame[1]};
+  const bool comes_first = !frame[1].empty() && axis < frame[1].back();
+  return builder.lies_in(part, turned) || (comes_first && !builder.lies_in(part, frame)) ? turned
+                                                                                         : frame;
+}
+
 Value read_concat(const Node& node) {
   const Value& first = node.input(0);
   const int axis = node.axis(node.integer("axis", 0), first.rank());
@@ -166,10 +237,19 @@ Value read_concat(const Node& node) {
     return join_constants(node, dims, axis);
   }
   Builder& builder = node.builder;
-  const Frame frame = builder.frame_with_channels(first, {axis});
-  ValueId joined = builder.place(first, frame);
-  for (int index = 1; index < std::ssize(node.inputs); ++index) {
-    joined = builder.join(joined, builder.place(node.input(index), frame));
+  std::vector<Value> parts;
+  for (const std::optional<Value>& part : node.inputs) {
+    if (part.value().size() > 0) parts.push_back(part.value());
+  }
+  const Value& largest = *std::ranges::max_element(
+      parts, {}, [](const Value& part) { return part.constant ? 0 : part.size(); });
+  const std::optional<Frame> adjoining = frame_over_pixels(builder, largest, dims, axis);
+  const Frame frame = adjoining.value_or(builder.frame_with_channels(largest, {axis}));
+  ValueId joined = builder.place(parts.front(), frame);
+  for (const Value& part : std::span(parts).subspan(1)) {
+    const ValueId next = builder.place(part, frame);
+    joined = adjoining ? builder.emit(Adjoin{frame[1] == Axes{axis}}, {joined, next})
+                       : builder.join(joined, next);
   }
   return Builder::lift(joined, dims, frame);
 }
@@ -225,13 +305,16 @@ Value read_pad(const Node& node) {
 
 Operators movement_operators() {
   return {{"Concat", one_output(read_concat)},
+          {"DepthToSpace", one_output(read_depth_to_space)},
           {"Expand", one_output(read_expand)},
           {"Flatten", one_output(read_flatten)},
-          {"Pad", one_output(read_pad)},
+          {"Pad", folding(one_output(read_pad))},
           {"Reshape", one_output(read_reshape)},
           {"Slice", one_output(read_slice)},
+          {"SpaceToDepth", one_output(read_space_to_depth)},
           {"Split", read_split},
           {"Squeeze", one_output(read_squeeze)},
+          {"Tile", one_output(read_tile)},
           {"Transpose", one_output(read_transpose)},
           {"Unsqueeze", one_output(read_unsqueeze)}};
 }

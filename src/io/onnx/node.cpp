@@ -17,6 +17,12 @@ double only_number(const Value& value, std::string_view what) {
 
 }  // namespace
 
+int checked_index(double number, int length) {
+  const int index = saturated(number);
+  if (index < -length || index >= length) fail("it takes index {} of {}", index, length);
+  return index < 0 ? index + length : index;
+}
+
 Axes all_axes(int rank) {
   Axes axes(rank);
   std::iota(axes.begin(), axes.end(), 0);

@@ -51,6 +51,12 @@ struct Node {
   }
 };
 
+/// How a stack of matrices lies for a MatrixProduct.
+inline const Frame stacked_matrices{Axes{2}, Axes{0}, Axes{1}};
+
+/// Counts a negative index from the end. Throws an InputError if it is out of range.
+int checked_index(double number, int length);
+
 /// 0, 1, 2 and so on, up to `rank`.
 Axes all_axes(int rank);
 
@@ -62,13 +68,35 @@ inline Operator one_output(Value (*read)(const Node&)) {
   return [read](const Node& node) { return std::vector{read(node)}; };
 }
 
+/// Every operator that can be read, by its type.
+Operators all_operators();
+
 // Each is defined in the file of its name.
+Operators activation_operators();
 Operators constant_operators();
 Operators elementwise_operators();
 Operators gather_operators();
 Operators matrix_operators();
 Operators movement_operators();
+Operators norm_operators();
+/// Each runs one of `plain` between a dequantisation and a quantisation.
+Operators quantised_operators(const Operators& plain);
+Operators reduction_operators();
+Operators resize_operators();
 Operators window_operators();
+
+/// For an operator that only makes layers: on constants alone, it runs them at once.
+Operator folding(Operator read);
+
+// These work out constants at once, and make layers otherwise.
+Value combine(const Node& node, Arithmetic::Kind kind, const Value& left, const Value& right);
+Value activated(const Node& node, const Value& value, Activation activation, Range clamp = {});
+Value clamped(const Node& node, const Value& value, double low, double high);
+Value negated(const Node& node, const Value& value);
+
+/// `weights` times `values`, both [head, row, column], as one layer with all that made the
+/// weights. Empty unless those are the softmax of a product.
+std::optional<Value> as_attention(Builder& builder, const Value& weights, const Value& values);
 
 /// Multiplies along the last axis of `rows`. `weights` is [output][input].
 Value multiply_rows(const Node& node, const Value& rows, const Value& weights);

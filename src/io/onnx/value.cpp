@@ -64,6 +64,13 @@ double Value::at(int index) const {
                     *constant);
 }
 
+bool Value::holds_only(double number) const {
+  for (int index = 0, count = size(); index < count; ++index) {
+    if (at(index) != number) return false;
+  }
+  return true;
+}
+
 std::vector<int> Value::integers() const {
   return tabulate<int>(size(), [&](int index) { return saturated(at(index)); });
 }

@@ -31,7 +31,9 @@ struct Value {
   View view;
   ValueId stored = 0;
   std::shared_ptr<const Numbers> constant;  ///< Null if it depends on the image.
-  int batch_axis = 0;  ///< Where a transpose has put a fixed batch of several images.
+  int batch_axis = 0;           ///< Where a transpose has put a fixed batch of several images.
+  bool holds_integers = false;  ///< It depends on the image, and its type is an integer's.
+  int onnx_type = 0;            ///< Of a constant, as the file has it; 0 if it was worked out.
 
   static Value of(Dims dims, Numbers numbers);
 
@@ -40,8 +42,12 @@ struct Value {
   /// Throws an InputError if the sizes differ.
   [[nodiscard]] Value reshaped(Dims other) const;
 
+  [[nodiscard]] bool is_integral() const {
+    return constant ? constant->index() == 1 : holds_integers;
+  }
+
   // For constants only.
-  [[nodiscard]] bool is_integral() const { return constant->index() == 1; }
+  [[nodiscard]] bool holds_only(double number) const;
   [[nodiscard]] double at(int index) const;
   [[nodiscard]] std::vector<int> integers() const;
 };

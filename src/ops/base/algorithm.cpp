@@ -27,6 +27,16 @@ std::span<const Algorithm* const> all_algorithms() {
       &pad_layer(),              //
       &rearrange_layer(),        //
       &channel_softmax_layer(),  //
+      &reduction_layer(),        //
+      &layer_norm(),             //
+      &group_norm(),             //
+      &local_response_norm(),    //
+      &adjoin_layer(),           //
+      &literal_layer(),          //
+      &resample_layer(),         //
+      &matrix_product(),         //
+      &nvidia_attention(),       //
+      &portable_attention(),     //
   };
   return list;
 }

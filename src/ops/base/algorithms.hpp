@@ -3,7 +3,7 @@
 #include "ops/base/algorithm.hpp"
 
 // Each is defined in the file of its name, and runs the kernels of that name in cl/. Arithmetic,
-// scales and activations share `elementwise`.
+// scales and activations share `elementwise`; softmax, reductions and layer norm share `rows`.
 namespace cnn {
 
 const Algorithm& nvidia_chain();
@@ -24,5 +24,15 @@ const Algorithm& concat_layer();
 const Algorithm& pad_layer();
 const Algorithm& rearrange_layer();
 const Algorithm& channel_softmax_layer();
+const Algorithm& reduction_layer();
+const Algorithm& layer_norm();
+const Algorithm& group_norm();
+const Algorithm& local_response_norm();
+const Algorithm& adjoin_layer();
+const Algorithm& literal_layer();
+const Algorithm& resample_layer();
+const Algorithm& matrix_product();
+const Algorithm& nvidia_attention();
+const Algorithm& portable_attention();
 
 }  // namespace cnn

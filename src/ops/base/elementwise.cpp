@@ -19,11 +19,48 @@ std::string channel_in(const Tensor& operand, const Tensor& tensor) {
   return fmt::format("min((int)(channel), {} - VECTOR_WIDTH)", operand.stored_channels());
 }
 
-std::string activation_call(const Activation& activation, const std::string& value) {
-  constexpr std::array functions{"", "leaky_relu", "sigmoid", "tanh", "hard_swish", "reciprocal"};
-  const bool sloped = activation.kind == Activation::Kind::leaky_relu;
-  return fmt::format("{}({}{})", functions.at(static_cast<std::size_t>(activation.kind)), value,
-                     sloped ? ", " + literal(activation.slope) : "");
+/// In the order of the kinds. {0} is the value, and {1} the parameter or the second value.
+constexpr std::array activation_code{"({0})",
+                                     "leaky_relu({0}, {1})",
+                                     "sigmoid({0})",
+                                     "tanh({0})",
+                                     "hard_swish({0})",
+                                     "reciprocal({0})",
+                                     "gelu({0})",
+                                     "gelu_tanh({0})",
+                                     "mish({0})",
+                                     "elu({0}, {1})",
+                                     "softplus({0})",
+                                     "erf({0})",
+                                     "exp({0})",
+                                     "log({0})",
+                                     "sqrt({0})",
+                                     "power({0}, {1})",
+                                     "fabs({0})",
+                                     "signum({0})",
+                                     "floor({0})",
+                                     "ceil({0})",
+                                     "trunc({0})",
+                                     "rint({0})",
+                                     "quantise({0}, {1})",
+                                     "sin({0})",
+                                     "cos({0})"};
+constexpr std::array arithmetic_code{"{0} + {1}",
+                                     "{0} - {1}",
+                                     "{0} * {1}",
+                                     "{0} / {1}",
+                                     "quotient({0}, {1})",
+                                     "pow({0}, {1})",
+                                     "maximum({0}, {1})",
+                                     "minimum({0}, {1})",
+                                     "one_where({0} == {1})",
+                                     "one_where({0} < {1})",
+                                     "one_where({0} <= {1})",
+                                     "masked({0}, {1})"};
+
+std::string filled_in(const auto& code, auto kind, const std::string& first,
+                      const std::string& second) {
+  return fmt::format(fmt::runtime(code.at(static_cast<std::size_t>(kind))), first, second);
 }
 
 }  // namespace
@@ -64,10 +101,12 @@ std::string ListWriter::expression(const Elementwise& step, const Tensor& tensor
                        stored_operand(index, tensor));
   };
   const Overloaded write{
-      [&](const Activation& activation) { return activation_call(activation, operand(0)); },
+      [&](const Activation& activation) {
+        return filled_in(activation_code, activation.kind, operand(0),
+                         literal(activation.parameter));
+      },
       [&](const Arithmetic& arithmetic) {
-        return fmt::format("{} {} {}", operand(0), "+-*/"[static_cast<int>(arithmetic.kind)],
-                           operand(1));
+        return filled_in(arithmetic_code, arithmetic.kind, operand(0), operand(1));
       },
       [&](const Scale& scale) {
         const Tensor constants = scale_tensor(scale);

@@ -1,26 +1,31 @@
-#include <fmt/core.h>
-
 #include "ops/base/algorithms.hpp"
 #include "ops/layers/simple_layer.hpp"
 
 namespace cnn {
 namespace {
 
-/// View::index_at(step) as OpenCL C. Unsigned sums wrap around, so strides may be negative.
-std::string index_expression(const View& view, std::size_t steps) {
-  std::string expression = literal(view.offset);
-  for (const auto [size, stride] : view.axes) {
-    steps /= size;
-    expression += fmt::format(" + step / {} % {} * {}", steps, size, stride);
-  }
-  return "(" + expression + ")";
+/// Whether each vector of the output's channels is a vector of the input's.
+bool moves_vectors(const Task& task, const Rearrange& rearrange) {
+  const Shape& shape = rearrange.shape;
+  const auto parts =
+      rearrange.view.split(std::array{shape.channels, static_cast<int>(shape.pixels())});
+  if (!parts || parts->front().empty()) return false;
+  std::vector<View::Axis> channels = parts->front();
+  const View::Axis run = channels.back();
+  channels.pop_back();
+  const int width = vector_width(task.device);
+  const auto pixels = static_cast<int>(task.input().shape.pixels());
+  if (run.stride != pixels || (!channels.empty() && run.size % width != 0)) return false;
+  View starts{parts->back(), rearrange.view.offset};
+  starts.axes.insert(starts.axes.end(), channels.begin(), channels.end());
+  return starts.starts_vectors(pixels, width);
 }
 
 Recipe prepare_rearrange(const Task& task, const Rearrange& rearrange) {
-  return simple_recipe(
-      task, "rearrange",
-      simple_source(task).define_code(
-          "SOURCE_INDEX", index_expression(rearrange.view.simplified(), rearrange.shape.size())));
+  return simple_recipe(task, "rearrange",
+                       simple_source(task)
+                           .define("MOVES_VECTORS", moves_vectors(task, rearrange))
+                           .define_code("SOURCE_INDEX(step)", index_expression(rearrange.view)));
 }
 
 }  // namespace

@@ -1,0 +1,106 @@
+// Attention on any device, with a softmax that is kept up as the keys go by, so that no scores are
+// stored (Milakov and Gimelshein, arXiv:1805.02867; Rabe and Staats, arXiv:2112.05682).
+//
+// A work-item owns LANES queries of one head, one in each lane of its vectors: a register's worth
+// on a CPU, and one on a GPU. It takes BLOCK keys at a time. Neighbouring work-items read the same
+// keys and values. attention.h has the layouts and the other macros.
+#include "layers/attention.h"
+
+#if LANES == 1
+typedef float Lanes;
+#else
+typedef Floats Lanes;
+#endif
+
+typedef union {
+  Lanes all;
+  float each[LANES];
+} Split;
+
+#define TILES DIVIDE_UP(QUERIES, LANES)
+
+INLINE float real_of(Tensor tensor, global const void* data, uint offset) {
+  return DEQUANTISE(tensor, load_one(tensor.element, data, offset));
+}
+
+// A result may start at any channel, so it is stored value by value.
+INLINE void put_one(global void* output, uint offset, float real, Overflow overflow) {
+  const Floats stored = QUANTISE(OUTPUT, (Floats)real);
+  if (OUTPUT.element == F16) {
+    if (fabs(real) > LARGEST_HALF) report(overflow);
+    vstore_half(real, offset, (global half*)output);
+  } else if (OUTPUT.element == BF16) {
+    ((global ushort*)output)[offset] = round_off(stored, 16).x >> 16;
+  } else if (OUTPUT.element == U8) {
+    ((global uchar*)output)[offset] = convert_uchar_sat_rte(stored.x);
+  } else {
+    ((global float*)output)[offset] =
+        OUTPUT.element == TF32 ? as_float(round_off(stored, 13).x) : real;
+  }
+}
+
+kernel WORK_GROUP(GROUP_SIZE) void attention(LAYER_PARAMETERS, global const float* bias) {
+  const int index = get_global_id(0);
+  const int image = index / TILES / HEADS, head = index / TILES % HEADS,
+            first = index % TILES * LANES;
+  if (image >= images) return;
+
+  Split queries[DEPTH], results[VALUE_DEPTH];
+  for (int lane = 0; lane < LANES; ++lane) {
+    const uint offset = query_offset(image, head, min(first + lane, QUERIES - 1));
+    for (int at = 0; at < DEPTH; ++at)
+      queries[at].each[lane] = SCALE * real_of(INPUT, input, offset + at);
+  }
+  for (int at = 0; at < VALUE_DEPTH; ++at) results[at].all = 0;
+
+  Lanes largest = -FLT_MAX, total = 0;
+  for (int block = 0; block < KEYS; block += BLOCK) {
+    uint keys[BLOCK], values[BLOCK];
+    Lanes scores[BLOCK];
+    UNROLL for (int key = 0; key < BLOCK; ++key) {
+      const int own = min(block + key, KEYS - 1);
+      keys[key] = key_offset(image, head, own);
+      values[key] = value_offset(image, head, own);
+      Split start = {0};
+      for (int lane = 0; BIASED && lane < LANES; ++lane) {
+        start.each[lane] = bias[(head * QUERIES + min(first + lane, QUERIES - 1)) * KEYS + own];
+      }
+      scores[key] = block + key < KEYS ? start.all : (Lanes)-INFINITY;
+    }
+    for (int at = 0; at < DEPTH; ++at) {
+      UNROLL for (int key = 0; key < BLOCK; ++key) {
+        scores[key] += queries[at].all * real_of(KEY_MAP, operand_1, keys[key] + at);
+      }
+    }
+
+    const Lanes before = largest;
+    UNROLL for (int key = 0; key < BLOCK; ++key) largest = fmax(largest, scores[key]);
+    const Lanes fade = exp(before - largest);
+    total *= fade;
+    UNROLL for (int key = 0; key < BLOCK; ++key) {
+      scores[key] = exp(scores[key] - largest);
+      total += scores[key];
+    }
+    for (int at = 0; at < VALUE_DEPTH; ++at) {
+      Lanes sum = 0;
+      UNROLL for (int key = 0; key < BLOCK; ++key) sum +=
+          scores[key] * real_of(SECOND, operand_2, values[key] + at);
+      results[at].all = results[at].all * fade + sum;
+    }
+  }
+
+  for (int at = 0; at < VALUE_DEPTH; ++at) results[at].all /= total;
+  const Overflow overflow = {first_overflow, layer_number};
+  for (int lane = 0; lane < LANES && first + lane < QUERIES; ++lane) {
+    const uint offset = result_offset(image, head, first + lane);
+    for (int at = 0; at < VALUE_DEPTH; ++at) {
+      put_one(OUTPUT_DATA, offset + at, clamp_to((Floats)results[at].each[lane], LOW, HIGH).x,
+              overflow);
+    }
+    // A pixel's last result fills its padding.
+    if (offset % OUTPUT.pitch + VALUE_DEPTH != OUTPUT.channels) continue;
+    for (int at = 0; at < OUTPUT.stored_channels - OUTPUT.channels; ++at) {
+      put_one(OUTPUT_DATA, offset + VALUE_DEPTH + at, 0, overflow);
+    }
+  }
+}

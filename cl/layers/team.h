@@ -1,0 +1,105 @@
+// A team of neighbouring work-items shares a row of values, and reduces it to one that all of them
+// get. Mirrors ops/layers/team.hpp.
+//
+// Each member sums its own share with compensation (Kahan, 1965), and the shares are joined in a
+// butterfly, so the error does not grow with the row.
+//
+// TEAM       work-items in a team: a power of two that divides GROUP_SIZE, and 1 on a CPU
+// ROWS_EACH  rows that a team takes in turn
+// SHUFFLE    NVIDIA's warp shuffles may stand in for local memory
+#include "layers/simple_layer.h"
+
+#define MEMBER ((int)(get_local_id(0) % TEAM))
+
+// A team past the last row must still reach the barriers. It repeats that row, with `owned` false.
+#if TEAM == 1
+#define FOR_OWN_ROWS(row, owned, count)                                           \
+  for (uint row = get_global_id(0) * ROWS_EACH, end = row + ROWS_EACH, owned = 1; \
+       row < end && row < (uint)(count); ++row)
+#else
+#define FOR_OWN_ROWS(row, owned, count)                       \
+  const bool owned = get_global_id(0) / TEAM < (uint)(count); \
+  const uint row = owned ? get_global_id(0) / TEAM : (count)-1;
+#endif
+
+enum { ADD, MULTIPLY, LARGEST };
+
+INLINE float joined(int how, float a, float b) {
+  return how == ADD ? a + b : how == MULTIPLY ? a * b : b == b ? LARGER(a, b) : b;
+}
+
+// The value of the work-item whose number differs in the bit `mask`.
+INLINE float swapped(float value, int mask, local float* board) {
+#if SHUFFLE
+  if (mask < 32) {
+    __asm__ volatile("shfl.sync.bfly.b32 %0, %0, %1, 31, -1;" : "+f"(value) : "r"(mask));
+    return value;
+  }
+#endif
+  board[get_local_id(0)] = value;
+  barrier(CLK_LOCAL_MEM_FENCE);
+  value = board[get_local_id(0) ^ mask];
+  barrier(CLK_LOCAL_MEM_FENCE);
+  return value;
+}
+
+// `board` has GROUP_SIZE floats.
+INLINE float across_team(int how, float value, local float* board) {
+#if TEAM > 1
+  UNROLL for (int mask = 1; mask < TEAM; mask *= 2) {
+    value = joined(how, value, swapped(value, mask, board));
+  }
+#endif
+  return value;
+}
+
+INLINE float across_lanes(int how, Floats values) {
+  float lanes[VECTOR_WIDTH];
+  WIDE(vstore)(values, 0, lanes);
+  UNROLL for (int count = VECTOR_WIDTH / 2; count > 0; count /= 2) {
+    UNROLL for (int lane = 0; lane < VECTOR_WIDTH / 2; ++lane) {
+      if (lane < count) lanes[lane] = joined(how, lanes[lane], lanes[lane + count]);
+    }
+  }
+  return lanes[0];
+}
+
+// `lost` keeps what rounding has taken from `sum`. It is dropped once the sum is not finite.
+#define ADD_COMPENSATED(Type, sum, lost, term)                    \
+  {                                                               \
+    const Type corrected = (term)-lost, grown = sum + corrected;  \
+    lost = isfinite(grown) ? (grown - sum) - corrected : (Type)0; \
+    sum = grown;                                                  \
+  }
+
+// A GPU's vector of 16-bit values is 16 bytes here. Moved as words, it takes one instruction.
+INLINE Floats load_piece(Tensor tensor, global const void* data, uint offset) {
+#if VECTOR_WIDTH == 8
+  if (element_size(tensor.element) == 2) {
+    const uint4 words = *(global const uint4*)((global const ushort*)data + offset);
+    if (tensor.element == F16) return vloada_half8(0, (const half*)&words);
+    return as_float8(convert_uint8(as_ushort8(words)) << 16);
+  }
+#endif
+  return DEQUANTISE(tensor, load(tensor.element, data, offset));
+}
+
+// As put_real().
+INLINE void put_piece(global void* output, Cell cell, int channel, Floats real, Overflow overflow) {
+#if VECTOR_WIDTH == 8
+  if (element_size(OUTPUT.element) == 2) {
+    real = without_padding(OUTPUT, channel, clamp_to(real, LOW, HIGH));
+    uint4 words;
+    if (OUTPUT.element == F16) {
+      if (any(fabs(real) > LARGEST_HALF)) report(overflow);
+      vstorea_half8(real, 0, (half*)&words);
+    } else {
+      const uint8 bits = round_off(real, 16);
+      words = bits.even >> 16 | bits.odd;
+    }
+    *(global uint4*)((global ushort*)output + offset_of(OUTPUT, cell, channel)) = words;
+    return;
+  }
+#endif
+  put_real(output, cell, channel, real, overflow);
+}

@@ -1,0 +1,144 @@
+// Finds attention among the layers made so far. The layers that it replaces lose their readers.
+
+#include <algorithm>
+
+#include "graph/elementwise.hpp"
+#include "graph/limits.hpp"
+#include "io/onnx/node.hpp"
+
+namespace cnn::importer {
+namespace {
+
+/// Null for an input, for another operation, and for a layer with a clamp.
+template <class Kind>
+const Kind* made_by(const Graph& graph, ValueId value) {
+  if (graph.is_input(value) || graph.layer_of(value).clamp != Range{}) return nullptr;
+  return std::get_if<Kind>(&graph.layer_of(value).operation);
+}
+
+ValueId source_of(const Graph& graph, ValueId value, int input = 0) {
+  return graph.layer_of(value).inputs[input];
+}
+
+/// The stack of matrices that `stored` holds.
+Value stack_in(const Graph& graph, ValueId stored) {
+  const auto [columns, count, rows] = graph.shape_of(stored);
+  return Builder::lift(stored, {count, rows, columns}, stacked_matrices);
+}
+
+/// The value as it was before any copies and plain factors, which `scale` takes over.
+Value before_copies(const Graph& graph, Value value, float& scale) {
+  for (;; value.stored = source_of(graph, value.stored)) {
+    if (const auto* copy = made_by<Rearrange>(graph, value.stored)) {
+      const std::optional<View> view = value.view.through(copy->view);
+      if (!view || !view->split(value.dims)) return value;
+      value.view = *view;
+      continue;
+    }
+    const auto* factor = made_by<Scale>(graph, value.stored);
+    if (factor == nullptr || factor->shape.size() != 1 || factor->bias->front() != 0) return value;
+    scale *= factor->weights->front();
+  }
+}
+
+/// Where each token of a [head, token, depth] value starts, if its depth runs along the channels.
+std::optional<View> token_starts(const Graph& graph, const Value& value) {
+  const auto parts = value.view.split(value.dims);
+  const View::Axis channels{value.dims[2], static_cast<int>(graph.shape_of(value.stored).pixels())};
+  if (value.constant || !parts || (channels.size > 1 && parts->back() != std::vector{channels}))
+    return {};
+  View starts{(*parts)[0], value.view.offset};
+  starts.axes.insert(starts.axes.end(), (*parts)[1].begin(), (*parts)[1].end());
+  return starts;
+}
+
+/// Puts each result at its query's pixel, with the heads side by side in the channels. False if the
+/// queries do not take up all the pixels.
+bool follow_queries(Attention& attention, const Shape& queries) {
+  const auto pixels = static_cast<int>(queries.pixels());
+  View results{attention.starts[0].axes};
+  View over_pixels;
+  int channels = attention.value_depth;
+  for (std::size_t index = results.axes.size(); index-- > 0;) {
+    View::Axis& loop = results.axes[index];
+    if (loop.stride % pixels != 0) {
+      over_pixels.axes.push_back(loop);
+    } else {
+      loop.stride = channels * pixels;
+      channels *= loop.size;
+    }
+  }
+  attention.starts[3] = results;
+  attention.shape = {channels, queries.height, queries.width};
+  return over_pixels.covers(pixels);
+}
+
+/// Walks back from the softmax's input over scales that weigh all scores alike, and gathers them.
+ValueId take_scales(Builder& builder, ValueId scores, Attention& attention) {
+  const Graph& graph = builder.graph();
+  const Shape shape = graph.shape_of(scores);
+  std::vector<float> bias;
+  for (; const auto* scale = made_by<Scale>(graph, scores); scores = source_of(graph, scores)) {
+    const float weight = scale->weights->front();
+    if (std::ranges::count(*scale->weights, weight) != std::ssize(*scale->weights) ||
+        graph.shape_of(source_of(graph, scores)) != shape)
+      break;
+    if (std::ranges::any_of(*scale->bias, [](float term) { return term != 0; })) {
+      builder.budget().spend(shape.size());
+      bias.resize(shape.size());
+      const auto [keys, heads, queries] = scale->shape;
+      for (int at = 0; at < std::ssize(bias); ++at) {
+        const int row = at / shape.channels;
+        const int index =
+            (at % shape.channels % keys * heads + row / shape.width % heads) * queries +
+            row % shape.width % queries;
+        bias[at] += attention.scale * (*scale->bias)[index];
+      }
+    }
+    attention.scale *= weight;
+  }
+  attention.biased = !bias.empty();
+  if (attention.biased) attention.bias = share(std::move(bias));
+  return scores;
+}
+
+}  // namespace
+
+std::optional<Value> as_attention(Builder& builder, const Value& weights, const Value& values) {
+  const Graph& graph = builder.graph();
+  if (!builder.lies_in(weights, stacked_matrices)) return {};
+  const auto* softmax = made_by<Softmax>(graph, weights.stored);
+  if (softmax == nullptr || softmax->logarithm) return {};
+  Attention attention{.heads = weights.dims[0],
+                      .queries = weights.dims[1],
+                      .keys = weights.dims[2],
+                      .value_depth = values.dims[2]};
+  const ValueId product = take_scales(builder, source_of(graph, weights.stored), attention);
+  if (made_by<MatrixProduct>(graph, product) == nullptr) return {};
+  attention.depth = graph.shape_of(source_of(graph, product)).channels;
+  if (std::max(attention.depth, attention.value_depth) > limits::attention_depth) return {};
+
+  const Value keys = builder.transposed(stack_in(graph, source_of(graph, product, 1)), {0, 2, 1});
+  std::array operands{
+      before_copies(graph, stack_in(graph, source_of(graph, product)), attention.scale),
+      before_copies(graph, keys, attention.scale), values};
+  std::vector<ValueId> inputs;
+  for (Value& operand : operands) {
+    const auto serves = [&] {
+      const std::optional<View> starts = token_starts(graph, operand);
+      if (starts) attention.starts.at(inputs.size()) = *starts;
+      return starts &&
+             (!inputs.empty() || follow_queries(attention, graph.shape_of(operand.stored)));
+    };
+    if (!serves()) operand = stack_in(graph, builder.place(operand, stacked_matrices));
+    if (!serves()) return {};
+    inputs.push_back(operand.stored);
+  }
+  View view = attention.starts[3];
+  view.axes.push_back({attention.value_depth, static_cast<int>(attention.shape.pixels())});
+  return Value{{attention.heads, attention.queries, attention.value_depth},
+               view.simplified(),
+               builder.emit(attention, inputs)};
+}
+
+}  // namespace cnn::importer

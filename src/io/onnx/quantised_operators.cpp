@@ -1,0 +1,174 @@
+// Quantised models, in QDQ and in QLinear form. Values stay real, and each quantisation becomes a
+// layer that rounds them. In int8 its steps are the tensor's own, and the layer falls away.
+
+#include <cmath>
+
+#include "core/fail.hpp"
+#include "graph/elementwise.hpp"
+#include "io/onnx/node.hpp"
+
+namespace cnn::importer {
+namespace {
+
+// ONNX's numbers for them.
+constexpr int unsigned_bytes = 2;
+constexpr int signed_bytes = 3;
+
+/// A scale and a zero point, shaped to broadcast with their tensor.
+struct Steps {
+  Value scale;
+  Value zero;
+};
+
+/// From inputs `index` and `index + 1`. Lists of them run along `axis`.
+Steps steps_at(const Node& node, int index, const Value& tensor, int axis) {
+  if (node.integer("block_size", 0) != 0) fail("quantisation in blocks is not supported");
+  const auto shaped = [&](const Value& terms) {
+    if (terms.size() == 1) return terms.reshaped({});
+    if (terms.rank() > 1) return terms;
+    Dims dims(tensor.rank() - checked_index(axis, tensor.rank()), 1);
+    dims[0] = terms.size();
+    return terms.reshaped(dims);
+  };
+  return {shaped(node.constant(index)),
+          node.has(index + 1) ? shaped(node.constant(index + 1)) : real_constant(0)};
+}
+
+float reciprocal_of(const Steps& steps) { return static_cast<float>(1 / steps.scale.at(0)); }
+
+/// The real values that quantised() made `stored` of, if it did and only moves have come since.
+std::optional<ValueId> real_values_of(Builder& builder, ValueId stored, const Steps& steps) {
+  if (builder.graph().is_input(stored) || steps.scale.size() * steps.zero.size() != 1) return {};
+  const Layer layer = builder.graph().layer_of(stored);
+  if (as_activation(layer, Activation::Kind::round) != nullptr && layer.clamp == Range{}) {
+    const ValueId unrounded = layer.inputs.front();
+    const Graph& graph = builder.graph();
+    if (graph.is_input(unrounded)) return {};
+    const Scale* scale = as_uniform_scale(graph.layer_of(unrounded));
+    const ValueId real = graph.layer_of(unrounded).inputs.front();
+    if (scale == nullptr || graph.is_input(real) ||
+        as_activation(graph.layer_of(real), Activation::Kind::quantise) == nullptr)
+      return {};
+    const bool undoes =
+        scale->weights->front() == reciprocal_of(steps) && scale->bias->front() == steps.zero.at(0);
+    return undoes ? std::optional(real) : std::nullopt;
+  }
+  const auto* pooling = std::get_if<Pooling>(&layer.operation);
+  const bool picks = (pooling != nullptr && pooling->kind == Pooling::Kind::max) ||
+                     std::holds_alternative<Rearrange>(layer.operation);
+  if (!picks || layer.clamp != Range{} || steps.scale.at(0) <= 0) return {};
+  const std::optional<ValueId> real = real_values_of(builder, layer.inputs.front(), steps);
+  return real ? std::optional(builder.emit(layer.operation, {*real})) : std::nullopt;
+}
+
+Value dequantised(const Node& node, Value value, const Steps& steps) {
+  using enum Arithmetic::Kind;
+  if (!value.constant) {
+    if (const std::optional<ValueId> real = real_values_of(node.builder, value.stored, steps)) {
+      return {value.dims, value.view, *real};
+    }
+  }
+  if (!steps.zero.holds_only(0)) value = combine(node, subtract, value, steps.zero);
+  value = combine(node, multiply, steps.scale, value);
+  value.holds_integers = false;
+  return value;
+}
+
+Value quantised(const Node& node, Value value, const Steps& steps, int type) {
+  using enum Arithmetic::Kind;
+  if (type != unsigned_bytes && type != signed_bytes)
+    fail("only quantisation to uint8 or int8 is supported");
+  const double low = type == signed_bytes ? -128 : 0;
+  if (!value.constant && steps.scale.size() * steps.zero.size() == 1) {
+    const double step = steps.scale.at(0);
+    const double first = low - steps.zero.at(0);
+    const Range range{static_cast<float>(first * step), static_cast<float>((first + 255) * step)};
+    value = activated(node, value, {Activation::Kind::quantise, static_cast<float>(step)}, range);
+    value = scaled(node, value, real_constant(reciprocal_of(steps)), steps.zero);
+    value = activated(node, value, {Activation::Kind::round});
+  } else {
+    value = activated(node, combine(node, divide, value, steps.scale), {Activation::Kind::round});
+    value = clamped(node, combine(node, add, value, steps.zero), low, low + 255);
+  }
+  value.holds_integers = true;
+  return value;
+}
+
+int type_of_zero(const Node& node, int index, int usual) {
+  return node.has(index) ? node.constant(index).onnx_type : usual;
+}
+
+Value read_quantise(const Node& node) {
+  const int named = node.integer("output_dtype", 0);
+  return quantised(node, node.input(0), steps_at(node, 1, node.input(0), node.integer("axis", 1)),
+                   type_of_zero(node, 2, named != 0 ? named : unsigned_bytes));
+}
+
+Value read_dequantise(const Node& node) {
+  return dequantised(node, node.input(0),
+                     steps_at(node, 1, node.input(0), node.integer("axis", 1)));
+}
+
+/// Which of a QLinear operator's inputs are what. Each operand has its scale and zero point after
+/// it.
+struct Signature {
+  const char* type;
+  const char* plain;
+  int operands;   ///< 0 for all that follow the output's scale and zero point.
+  int output;     ///< The output's scale.
+  int bias = -1;  ///< Its scale is the product of the operands'.
+};
+
+constexpr std::array signatures{
+    Signature{"QLinearConv", "Conv", 2, 6, 8},
+    Signature{"QLinearMatMul", "MatMul", 2, 6},
+    Signature{"com.microsoft.QGemm", "Gemm", 2, 7, 6},
+    Signature{"com.microsoft.QLinearAdd", "Add", 2, 6},
+    Signature{"com.microsoft.QLinearAveragePool", "AveragePool", 1, 3},
+    Signature{"com.microsoft.QLinearConcat", "Concat", 0, 0},
+    Signature{"com.microsoft.QLinearGlobalAveragePool", "GlobalAveragePool", 1, 3},
+    Signature{"com.microsoft.QLinearLeakyRelu", "LeakyRelu", 1, 3},
+    Signature{"com.microsoft.QLinearMul", "Mul", 2, 6},
+    Signature{"com.microsoft.QLinearSigmoid", "Sigmoid", 1, 3},
+    Signature{"com.microsoft.QLinearSoftmax", "Softmax", 1, 3},
+};
+
+Value read_linear(const Node& node, const Signature& signature, const Operator& plain) {
+  if (node.integer("channels_last", 0) != 0) fail("its channels_last form is not supported");
+  const bool outputs_first = node.record.type == "QLinearConv" || node.integer("transB", 0) != 0;
+  const int first = signature.operands > 0 ? 0 : 2;
+  const int end =
+      signature.operands > 0 ? 3 * signature.operands : static_cast<int>(node.inputs.size());
+  Node inner{node.record, {}, node.builder, node.integer("opset", node.opset), node.batch};
+  for (int index = first; index < end; index += 3) {
+    const int axis_of_weights = outputs_first ? 0 : -1;
+    const Value& operand = node.input(index);
+    inner.inputs.emplace_back(dequantised(
+        node, operand, steps_at(node, index + 1, operand, index == 0 ? -2 : axis_of_weights)));
+  }
+  if (signature.bias >= 0 && node.has(signature.bias)) {
+    using enum Arithmetic::Kind;
+    const Value step = combine(
+        node, multiply, real_constant(node.scalar(1, 1) * node.real("alpha", 1)), node.constant(4));
+    inner.inputs.emplace_back(combine(node, multiply, step, node.constant(signature.bias)));
+  }
+  Value result = plain(inner).front();
+  if (!node.has(signature.output)) return result;
+  return quantised(node, result, steps_at(node, signature.output, result, -2),
+                   type_of_zero(node, signature.output + 1, type_of_zero(node, 2, unsigned_bytes)));
+}
+
+}  // namespace
+
+Operators quantised_operators(const Operators& plain) {
+  Operators operators{{"DequantizeLinear", one_output(read_dequantise)},
+                      {"QuantizeLinear", one_output(read_quantise)}};
+  for (const Signature& signature : signatures) {
+    operators[signature.type] = [signature, read = plain.at(signature.plain)](const Node& node) {
+      return std::vector{read_linear(node, signature, read)};
+    };
+  }
+  return operators;
+}
+
+}  // namespace cnn::importer

@@ -1,0 +1,128 @@
+// Operators that reduce whole axes.
+
+#include <algorithm>
+
+#include "io/onnx/node.hpp"
+
+namespace cnn::importer {
+namespace {
+
+/// A pool along rows alone, or columns alone, gives each window to one work-item.
+constexpr int longest_partial_pool = 64;
+
+Dims with_ones(Dims dims, const Axes& axes) {
+  for (const int axis : axes) dims[axis] = 1;
+  return dims;
+}
+
+/// As a pool over whole rows, whole columns or both. `dims` has 1 for each reduced axis.
+Value pooled_to(Builder& builder, const Value& value, const Dims& dims, Pooling::Kind kind) {
+  Frame frame = builder.frame_for(value, long_axes(value.dims));
+  const Shape kept = shape_in(dims, frame);
+  if (kept.channels != shape_in(value.dims, frame).channels ||
+      (kept.pixels() > 1 && value.size() / count_of(dims) > longest_partial_pool)) {
+    frame = builder.frame_with_channels(value, long_axes(dims));
+  }
+  const Shape from = shape_in(value.dims, frame);
+  const Shape to = shape_in(dims, frame);
+  const Pooling pooling{kind, {.size = {from.height / to.height, from.width / to.width}}};
+  return Builder::lift(builder.emit(pooling, {builder.place(value, frame)}), dims, frame);
+}
+
+/// Keeps the axes, with size 1.
+template <Reduction::Kind kind>
+Value reduced(const Node& node, const Value& value, const Axes& axes) {
+  using enum Reduction::Kind;
+  Builder& builder = node.builder;
+  const Dims dims = with_ones(value.dims, axes);
+  constexpr bool can_pool = kind == sum || kind == mean || kind == max;
+  if (can_pool && dims == value.dims) return value;
+  if (!can_pool || builder.grid_for(value, value.dims).has_as_channels(axes)) {
+    return builder.along(value, axes, Reduction{kind}, dims);
+  }
+  Value pooled =
+      pooled_to(builder, value, dims, kind == max ? Pooling::Kind::max : Pooling::Kind::average);
+  if (kind != sum) return pooled;
+  const int count = value.size() / pooled.size();
+  return combine(node, Arithmetic::Kind::multiply, pooled, real_constant(count));
+}
+
+using Reducer = Value (*)(const Node&, const Value&, const Axes&);
+constexpr Reducer summed = reduced<Reduction::Kind::sum>;
+
+Value least(const Node& node, const Value& value, const Axes& axes) {
+  return negated(node, reduced<Reduction::Kind::max>(node, negated(node, value), axes));
+}
+
+Value sum_of_sizes(const Node& node, const Value& value, const Axes& axes) {
+  return summed(node, activated(node, value, {Activation::Kind::abs}), axes);
+}
+
+Value sum_of_squares(const Node& node, const Value& value, const Axes& axes) {
+  return summed(node, activated(node, value, {Activation::Kind::power, 2}), axes);
+}
+
+Value logarithm_of_sum(const Node& node, const Value& value, const Axes& axes) {
+  return activated(node, summed(node, value, axes), {Activation::Kind::log});
+}
+
+Value as_asked(const Node& node, const Value& result, const Axes& axes) {
+  if (node.integer("keepdims", 1) != 0) return result;
+  Dims kept;
+  for (int axis = 0; axis < result.rank(); ++axis) {
+    if (std::ranges::count(axes, axis) == 0) kept.push_back(result.dims[axis]);
+  }
+  return result.reshaped(kept);
+}
+
+Operator reduction_by(Reducer reduce) {
+  return folding([reduce](const Node& node) {
+    const Value& value = node.input(0);
+    Axes axes = node.list("axes", 1).value_or(Axes{});
+    if (axes.empty() && node.integer("noop_with_empty_axes", 0) == 0) axes = all_axes(value.rank());
+    axes = node.axes(axes, value.rank());
+    std::ranges::sort(axes);
+    return std::vector{as_asked(node, reduce(node, value, axes), axes)};
+  });
+}
+
+template <Reduction::Kind kind>
+Value read_global_pool(const Node& node) {
+  Axes axes = all_axes(node.input(0).rank());
+  std::erase_if(axes, [](int axis) { return axis < 2; });
+  return reduced<kind>(node, node.input(0), axes);
+}
+
+template <bool largest>
+Value read_argument(const Node& node) {
+  const Value value = largest ? node.input(0) : negated(node, node.input(0));
+  const Axes axes{node.axis(node.integer("axis", 0), value.rank())};
+  const Reducer find = node.integer("select_last_index", 0) != 0
+                           ? reduced<Reduction::Kind::last_max>
+                           : reduced<Reduction::Kind::first_max>;
+  Value result = as_asked(node, find(node, value, axes), axes);
+  result.holds_integers = true;
+  return result;
+}
+
+}  // namespace
+
+Operators reduction_operators() {
+  using enum Reduction::Kind;
+  return {{"ArgMax", folding(one_output(read_argument<true>))},
+          {"ArgMin", folding(one_output(read_argument<false>))},
+          {"GlobalAveragePool", folding(one_output(read_global_pool<mean>))},
+          {"GlobalMaxPool", folding(one_output(read_global_pool<max>))},
+          {"ReduceL1", reduction_by(sum_of_sizes)},
+          {"ReduceL2", reduction_by(reduced<length>)},
+          {"ReduceLogSum", reduction_by(logarithm_of_sum)},
+          {"ReduceLogSumExp", reduction_by(reduced<log_sum_exp>)},
+          {"ReduceMax", reduction_by(reduced<max>)},
+          {"ReduceMean", reduction_by(reduced<mean>)},
+          {"ReduceMin", reduction_by(least)},
+          {"ReduceProd", reduction_by(reduced<product>)},
+          {"ReduceSum", reduction_by(summed)},
+          {"ReduceSumSquare", reduction_by(sum_of_squares)}};
+}
+
+}  // namespace cnn::importer

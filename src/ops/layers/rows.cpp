@@ -1,0 +1,70 @@
+#include "core/arithmetic.hpp"
+#include "core/fail.hpp"
+#include "ops/base/algorithms.hpp"
+#include "ops/base/elementwise.hpp"
+#include "ops/layers/team.hpp"
+
+namespace cnn {
+namespace {
+
+/// The vectors of its row that a member may keep in registers.
+constexpr int most_held_vectors = 8;
+
+Recipe rows_recipe(const Task& task, const std::string& operation, const LayerNorm& norm = {}) {
+  const int channels = task.input().stored_channels();
+  const int vectors = channels / RowTeam::vector_width_for(task);
+  const RowTeam team(task, vectors);
+  const int turns = divide_up(vectors, team.size);
+  Recipe recipe{.source = team.source(task)
+                              .define_code("OPERATION", operation)
+                              .define("TURNS", turns)
+                              .define("HELD", turns <= most_held_vectors)
+                              .define("EPSILON", norm.epsilon)
+                              .text_of("layers/rows.cl"),
+                .instructions = team.instructions};
+  std::vector<Argument> arguments = layer_arguments(task);
+  arguments.emplace_back(recipe.add(norm.weights
+                                        ? float_constant({norm.weights, norm.bias}, channels)
+                                        : filled_with(chunk_bytes, 0)));
+  recipe.launches = {team.launch("rows", task.output.shape.pixels(), arguments)};
+  return recipe;
+}
+
+Recipe prepare_channel_softmax(const Task& task, const Softmax& softmax) {
+  return rows_recipe(task, softmax.logarithm ? "LOG_SOFTMAX" : "SOFTMAX");
+}
+
+Recipe prepare_layer_norm(const Task& task, const LayerNorm& norm) {
+  return rows_recipe(task, "LAYER_NORM", norm);
+}
+
+Recipe prepare_reduction(const Task& task, const Reduction& reduction) {
+  const Element element = task.output.element;
+  const int last = task.input().shape.channels - 1;
+  const bool gives_index =
+      reduction.kind == Reduction::Kind::first_max || reduction.kind == Reduction::Kind::last_max;
+  if (gives_index && (element == Element::u8 || last * rounding_error(element) > 1)) {
+    fail("layer {}: {} cannot hold its indices, up to {}, exactly", task.layer.name,
+         to_string(element), last);
+  }
+  return rows_recipe(task, literal(static_cast<int>(reduction.kind)));
+}
+
+}  // namespace
+
+const Algorithm& channel_softmax_layer() {
+  static const SimpleLayer<Softmax> algorithm("channel_softmax", prepare_channel_softmax);
+  return algorithm;
+}
+
+const Algorithm& layer_norm() {
+  static const SimpleLayer<LayerNorm> algorithm("layer_norm", prepare_layer_norm);
+  return algorithm;
+}
+
+const Algorithm& reduction_layer() {
+  static const SimpleLayer<Reduction> algorithm("reduction", prepare_reduction);
+  return algorithm;
+}
+
+}  // namespace cnn

@@ -1,0 +1,175 @@
+#include "reference/rows.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <functional>
+#include <numeric>
+
+namespace cnn::reference {
+namespace {
+
+using Row = std::vector<double>;
+
+/// `length` channels of one pixel, from an index of the image flattened as [channel][y][x].
+Row row_at(const Maps& maps, int image, std::size_t start, int length) {
+  Row row(length);
+  for (int at = 0; at < length; ++at) {
+    row[at] = maps.values[image * maps.shape.size() + start + at * maps.shape.pixels()];
+  }
+  return row;
+}
+
+void put_row(Maps& maps, int image, std::size_t start, const Row& row) {
+  for (std::size_t at = 0; at < row.size(); ++at) {
+    maps.values[image * maps.shape.size() + start + at * maps.shape.pixels()] = row[at];
+  }
+}
+
+/// Replaces the channels of each pixel by what `change` makes of them.
+Maps map_rows(const Maps& input, const Shape& shape, const std::function<Row(Row)>& change) {
+  Maps output{input.images, shape};
+  for (int image = 0; image < input.images; ++image) {
+    for (std::size_t pixel = 0; pixel < shape.pixels(); ++pixel) {
+      put_row(output, image, pixel, change(row_at(input, image, pixel, input.shape.channels)));
+    }
+  }
+  return output;
+}
+
+double dot(const Row& left, const Row& right) {
+  return std::inner_product(left.begin(), left.end(), right.begin(), 0.0);
+}
+
+double log_sum_exp(const Row& row) {
+  const double largest = std::ranges::max(row);
+  if (std::isinf(largest)) return largest;
+  double total = 0;
+  for (const double value : row) total += std::exp(value - largest);
+  return largest + std::log(total);
+}
+
+void standardise(std::span<double> values, double epsilon) {
+  const auto count = static_cast<double>(values.size());
+  const double mean = std::reduce(values.begin(), values.end()) / count;
+  double variance = 0;
+  for (const double value : values) variance += (value - mean) * (value - mean) / count;
+  for (double& value : values) value = (value - mean) / std::sqrt(variance + epsilon);
+}
+
+Maps scale_channels(const Maps& maps, const Parameters& weights, const Parameters& bias) {
+  return generate(maps.images, maps.shape, [&](int image, int channel, int y, int x) {
+    return maps.at(image, channel, y, x) * (*weights)[channel] + (*bias)[channel];
+  });
+}
+
+double reduce_row(Reduction::Kind kind, const Row& row) {
+  using enum Reduction::Kind;
+  switch (kind) {
+    case sum:
+      break;
+    case mean:
+      return std::reduce(row.begin(), row.end()) / static_cast<double>(row.size());
+    case product:
+      return std::reduce(row.begin(), row.end(), 1.0, std::multiplies{});
+    case max:
+      return std::ranges::max(row);
+    case log_sum_exp:
+      return reference::log_sum_exp(row);
+    case length:
+      return std::sqrt(dot(row, row));
+    case first_max:
+      return static_cast<double>(std::ranges::max_element(row) - row.begin());
+    case last_max:
+      return static_cast<double>(row.rend() - std::max_element(row.rbegin(), row.rend()) - 1);
+  }
+  return std::reduce(row.begin(), row.end());
+}
+
+/// The result for one query, counted as [head][token].
+Row attend(const Attention& attention, Inputs inputs, int image, int query) {
+  const auto row_of = [&](int input, int token, int depth) {
+    return row_at(inputs[input], image, attention.starts.at(input).index_at(token), depth);
+  };
+  const int first_key = query / attention.queries * attention.keys;
+  const Row asked = row_of(0, query, attention.depth);
+  Row scores(attention.keys);
+  for (int key = 0; key < attention.keys; ++key) {
+    scores[key] = attention.scale * dot(asked, row_of(1, first_key + key, attention.depth));
+    if (attention.biased) scores[key] += (*attention.bias)[query * attention.keys + key];
+  }
+  const double shift = log_sum_exp(scores);
+  Row result(attention.value_depth);
+  for (int key = 0; key < attention.keys; ++key) {
+    const Row value = row_of(2, first_key + key, attention.value_depth);
+    const double weight = std::exp(scores[key] - shift);
+    for (std::size_t at = 0; at < result.size(); ++at) result[at] += weight * value[at];
+  }
+  return result;
+}
+
+}  // namespace
+
+Maps along_channels(const Softmax& softmax, Inputs inputs, const Shape& shape) {
+  return map_rows(inputs[0], shape, [&](Row row) {
+    const double shift = log_sum_exp(row);
+    for (double& value : row) value = softmax.logarithm ? value - shift : std::exp(value - shift);
+    return row;
+  });
+}
+
+Maps along_channels(const Reduction& reduction, Inputs inputs, const Shape& shape) {
+  return map_rows(inputs[0], shape,
+                  [&](const Row& row) { return Row{reduce_row(reduction.kind, row)}; });
+}
+
+Maps along_channels(const LayerNorm& norm, Inputs inputs, const Shape& shape) {
+  const Maps standard = map_rows(inputs[0], shape, [&](Row row) {
+    standardise(row, norm.epsilon);
+    return row;
+  });
+  return scale_channels(standard, norm.weights, norm.bias);
+}
+
+Maps along_channels(const GroupNorm& norm, Inputs inputs, const Shape& shape) {
+  Maps standard = inputs[0];
+  const std::size_t length = shape.size() / norm.groups;
+  for (std::size_t start = 0; start < standard.values.size(); start += length) {
+    standardise(std::span(standard.values).subspan(start, length), norm.epsilon);
+  }
+  return scale_channels(standard, norm.weights, norm.bias);
+}
+
+Maps along_channels(const LocalResponseNorm& norm, Inputs inputs, const Shape& shape) {
+  return generate(inputs[0].images, shape, [&](int image, int channel, int y, int x) {
+    const int last = std::min(channel + norm.size / 2, shape.channels - 1);
+    double squares = 0;
+    for (int other = std::max(channel - (norm.size - 1) / 2, 0); other <= last; ++other) {
+      squares += std::pow(inputs[0].at(image, other, y, x), 2);
+    }
+    return inputs[0].at(image, channel, y, x) /
+           std::pow(norm.offset + norm.alpha * squares / norm.size, norm.beta);
+  });
+}
+
+Maps along_channels(const MatrixProduct& /*product*/, Inputs inputs, const Shape& shape) {
+  return generate(inputs[0].images, shape, [&](int image, int channel, int y, int x) {
+    double sum = 0;
+    for (int term = 0; term < inputs[0].shape.channels; ++term) {
+      sum += inputs[0].at(image, term, y, x) * inputs[1].at(image, channel, y, term);
+    }
+    return sum;
+  });
+}
+
+Maps along_channels(const Attention& attention, Inputs inputs, const Shape& shape) {
+  Maps output{inputs[0].images, shape};
+  for (int image = 0; image < output.images; ++image) {
+    for (int query = 0; query < attention.heads * attention.queries; ++query) {
+      put_row(output, image, attention.starts.back().index_at(query),
+              attend(attention, inputs, image, query));
+    }
+  }
+  return output;
+}
+
+}  // namespace cnn::reference

@@ -1,0 +1,62 @@
+#pragma once
+
+#include "kernels/harness.hpp"
+#include "support/graphs.hpp"
+
+// Layers of transformers, as cases for the harness.
+namespace cnn::test {
+
+inline Parameters noise_parameters(int count, float size = 1) {
+  std::vector<float> values;
+  for (const double value : noise_maps({count, 1, 1}, 1).values)
+    values.push_back(size * static_cast<float>(value));
+  return share(std::move(values));
+}
+
+inline Case normalising(const Shape& shape) {
+  return {shape,
+          {.operation = LayerNorm{1e-6F, noise_parameters(shape.channels, 2),
+                                  noise_parameters(shape.channels)}}};
+}
+
+struct AttentionSizes {
+  Extent tokens;
+  int window = 0;  ///< The side of square windows, each with a bias. 0 for the whole map.
+  int heads = 1;
+  int depth = 16;
+  int value_depth = depth;
+};
+
+/// Self-attention on one map that holds all the queries, then the keys, then the values.
+inline Case attending(const AttentionSizes& sizes) {
+  const auto [height, width] = sizes.tokens;
+  const Extent window = sizes.window > 0 ? Extent{sizes.window, sizes.window} : sizes.tokens;
+  const int pixels = sizes.tokens.area();
+  const auto starts = [&](int first_channel, int depth) {
+    return View{{{height / window.height, window.height * width},
+                 {width / window.width, window.width},
+                 {sizes.heads, depth * pixels},
+                 {window.height, width},
+                 {window.width, 1}},
+                first_channel * pixels}
+        .simplified();
+  };
+  const int asking = sizes.heads * sizes.depth;
+  const int answering = sizes.heads * sizes.value_depth;
+  Attention attention{
+      .heads = pixels / window.area() * sizes.heads,
+      .queries = window.area(),
+      .keys = window.area(),
+      .depth = sizes.depth,
+      .value_depth = sizes.value_depth,
+      .starts = {starts(0, sizes.depth), starts(asking, sizes.depth),
+                 starts(2 * asking, sizes.value_depth), starts(0, sizes.value_depth)},
+      .shape = {answering, height, width},
+      .scale = 0.7F,
+      .biased = sizes.window > 0};
+  if (attention.biased)
+    attention.bias = noise_parameters(attention.heads * window.area() * window.area(), 3);
+  return {{2 * asking + answering, height, width}, {.operation = attention, .inputs = {0, 0, 0}}};
+}
+
+}  // namespace cnn::test
