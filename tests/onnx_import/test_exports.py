@@ -4,12 +4,13 @@ from typing import Any
 
 import pytest
 
-from engines import SWEEP, Engines, assert_close, noise, onnx_runtime
+from engines import SWEEP, Engines, Floats, assert_close, noise, onnx_runtime
 
 if not SWEEP:
     pytest.skip("the exports take minutes; set CNN_CIFAR_ONNX_SWEEP=1", allow_module_level=True)
 torch = pytest.importorskip("torch")
 torchvision = pytest.importorskip("torchvision")
+families = pytest.importorskip("families")
 
 exporters = pytest.mark.parametrize("dynamo", [False, True], ids=["torchscript", "dynamo"])
 
@@ -25,6 +26,14 @@ def check_export(engines: Engines, network: Any, side: int, dynamo: bool) -> Non
     assert_close(actual, expected, 1e-3)
 
 
+def fit_batch_norms(network: Any, images: Floats) -> None:
+    for module in network.modules():
+        if isinstance(module, torch.nn.BatchNorm2d):
+            module.momentum = 1
+    with torch.no_grad():
+        network.train()(torch.from_numpy(images))
+
+
 def untrained(name: str, side: int, dynamo: bool) -> Any:
     """With batch norms that have seen data, so that the image reaches the logits."""
     torch.manual_seed(0)
@@ -34,11 +43,7 @@ def untrained(name: str, side: int, dynamo: bool) -> Any:
         pooled = 7 if dynamo else 1
         network.avgpool = torch.nn.AdaptiveAvgPool2d(pooled)
         network.classifier = torch.nn.Linear(512 * pooled**2, 10)
-    for module in network.modules():
-        if isinstance(module, torch.nn.BatchNorm2d):
-            module.momentum = 1
-    with torch.no_grad():
-        network.train()(torch.from_numpy(noise(32, 3, side, side)))
+    fit_batch_norms(network, noise(32, 3, side, side))
     return network
 
 
@@ -52,3 +57,27 @@ def test_torchvision(engines: Engines, name: str, dynamo: bool) -> None:
 def test_pretrained_resnet18(engines: Engines, dynamo: bool) -> None:
     timm = pytest.importorskip("timm")
     check_export(engines, timm.create_model("resnet18.a1_in1k", pretrained=True), 224, dynamo)
+
+
+def family(name: str) -> Any:
+    torch.manual_seed(0)
+    makers = {
+        "unet": families.UNet,
+        "espcn": families.espcn,
+        "yolov8": lambda: families.Detector(attention=False),
+        "yolo11": lambda: families.Detector(attention=True),
+        "deeplabv3": families.DeepLab,
+    }
+    return makers[name]() if name in makers else torchvision.models.get_model(name)
+
+
+@exporters
+@pytest.mark.parametrize(
+    "name", ["unet", "espcn", "yolov8", "yolo11", "deeplabv3", "convnext_tiny", "swin_t"]
+)
+def test_families(engines: Engines, name: str, dynamo: bool) -> None:
+    network, images, path = family(name), noise(1, 3, 224, 224), engines.folder / "export.onnx"
+    fit_batch_norms(network, noise(4, 3, 224, 224))
+    torch.onnx.export(network.eval(), (torch.from_numpy(images),), path, dynamo=dynamo)
+    expected = onnx_runtime(path, images)
+    assert_close(engines.device(path, images), expected, 1e-3 * abs(expected).max())

@@ -97,7 +97,7 @@ def test_the_transposes_of_a_channels_last_model_cancel(engines: Engines, channe
     net.then("Reshape", [-1, 160])
     net.then("MatMul", net.weights(3, 160).T)
     net.then("Add", net.weights(3))
-    check(engines, net, layers=7, nhwc=True)
+    check(engines, net, layers=6, nhwc=True)
 
 
 @pytest.mark.parametrize("shape", [(784,), (30,), (5, 6), (3, 2, 5)])
@@ -108,7 +108,7 @@ def test_a_perceptron_takes_any_input(engines: Engines, shape: tuple[int, ...]) 
     net.normalise(9)
     net.then("Tanh")
     net.then("MatMul", net.weights(9, 4))
-    check(engines, net, layers=3)
+    check(engines, net, layers=2)
 
 
 @pytest.mark.parametrize("operator", ["Softmax", "LogSoftmax"])

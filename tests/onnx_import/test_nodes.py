@@ -9,30 +9,48 @@ import pytest
 from onnx.backend.test.case.test_case import TestCase as Case
 from onnx.backend.test.loader import load_model_tests
 
-from engines import Engines, Floats, RefusalError
+from engines import Engines, Floats, RefusalError, onnx_runtime
 from net import Net
 
-ARITHMETIC = {"Add", "Sub", "Mul", "Div"}
-JOINING = ARITHMETIC | {"Concat", "Sum"}
-WINDOWED = {"Conv", "ConvTranspose", "MaxPool", "AveragePool"}
+ARITHMETIC = {"Add", "Sub", "Mul", "Div", "Pow", "MatMul"}
+ARITHMETIC |= {"Equal", "Less", "LessOrEqual", "Greater", "GreaterOrEqual", "And", "Or", "Xor"}
+JOINING = ARITHMETIC | {"Concat", "Sum", "Mean", "Max", "Min", "Where"}
+WINDOWED = {"Conv", "ConvTranspose", "MaxPool", "AveragePool", "QLinearConv"}
+REDUCTIONS = {"L1", "L2", "LogSum", "LogSumExp", "Max", "Mean", "Min", "Prod", "Sum", "SumSquare"}
+# These have no cases in float32, or some modes only with integers.
+OF_ANY_TYPE = {"Pad", "Equal", "And", "Or", "Xor", "Not", "Where", "ReduceLogSumExp"}
+OF_ANY_TYPE |= {"DequantizeLinear", "QLinearConv", "QLinearMatMul"}
 OPERATORS = (
     JOINING
     | WINDOWED
-    | {"BatchNormalization", "Clip", "Dropout", "Identity", "Gemm", "MatMul", "Neg", "Reciprocal"}
-    | {"Relu", "LeakyRelu", "Sigmoid", "Tanh", "HardSigmoid", "HardSwish", "Swish"}
-    | {"GlobalAveragePool", "GlobalMaxPool", "ReduceMean", "ReduceMax", "Softmax", "LogSoftmax"}
+    | OF_ANY_TYPE
+    | {f"Reduce{kind}" for kind in REDUCTIONS}
+    | {"BatchNormalization", "Clip", "Dropout", "Identity", "Gemm", "Neg", "Reciprocal"}
+    | {"Relu", "LeakyRelu", "Sigmoid", "Tanh", "HardSigmoid", "HardSwish", "Swish", "PRelu"}
+    | {"Gelu", "Mish", "Elu", "Selu", "Celu", "Softplus", "Softsign", "Erf", "Exp", "Log", "Sqrt"}
+    | {"Abs", "Sign", "Floor", "Ceil", "Round", "Sin", "Cos", "IsNaN", "QuantizeLinear"}
+    | {"GlobalAveragePool", "GlobalMaxPool", "ArgMax", "ArgMin", "Softmax", "LogSoftmax"}
+    | {"LayerNormalization", "InstanceNormalization", "GroupNormalization", "LRN"}
     | {"Flatten", "Reshape", "Squeeze", "Unsqueeze", "Transpose", "Pad", "Slice", "Expand"}
-    | {"Gather", "PRelu"}
+    | {"Gather", "Tile", "Resize", "Upsample", "DepthToSpace", "SpaceToDepth"}
 )
+
+READABLE = {getattr(onnx.TensorProto, name) for name in ["FLOAT", "BOOL", "INT32", "INT64"]}
 
 # As docs/onnx.md lists them. Each must be refused, not run wrongly.
 LEFT_OUT = {
     r"(convtranspose|averagepool|maxpool)_3d.*": "one or two dimensions|32768 channels",
     r"batchnorm_.*_training_mode|training_dropout(_default)?": "training mode",
     r".*_mask.*|maxpool_with_argmax.*": "training mode|output 2 is not supported",
-    r"matmul_(3d|4d|bcast|1d_3d)": "must be a matrix",
+    r"resize_tf_crop_and_resize.*": "tf_crop_and_resize",
+    r"(de)?quantizelinear_.*(int16|int4|int2|float4).*": "data type",
+    r"quantizelinear_(e4m3fn|e5m2)": "data type",
+    r"dequantizelinear_e4m3fn_zero_point": "data type",
+    r"(de)?quantizelinear_blocked.*": "in blocks|data type",
     r"constant_pad_negative_pads": "crops all of axis",
 }
+# ONNX spaces the pixels by a fractional output size here. PyTorch and ONNX Runtime use the real one.
+AS_ONNX_RUNTIME = r"resize_downsample_scales_(linear|cubic)_align_corners"
 
 
 def arrays(values: list[onnx.TensorProto | Floats]) -> list[Floats]:
@@ -43,14 +61,15 @@ def arrays(values: list[onnx.TensorProto | Floats]) -> list[Floats]:
 
 
 def is_wanted(case: Case) -> bool:
-    """A single node on tensors that hold something. Pad's modes come only with integers."""
+    """A single node on tensors that hold something."""
     assert case.model
     assert case.data_sets
     graph = case.model.graph
     if len(graph.node) != 1 or graph.node[0].op_type not in OPERATORS:
         return False
-    is_float = graph.input[0].type.tensor_type.elem_type == onnx.TensorProto.FLOAT
-    if not (is_float or graph.node[0].op_type == "Pad"):
+    kind = graph.input[0].type.tensor_type.elem_type
+    any_type = graph.node[0].op_type in OF_ANY_TYPE and kind != onnx.TensorProto.STRING
+    if not (kind == onnx.TensorProto.FLOAT or any_type):
         return False
     inputs, outputs = case.data_sets[0]
     return all(np.size(each) > 0 for each in (inputs[0], outputs[0]))
@@ -65,7 +84,8 @@ def variable_inputs(case: Case) -> list[tuple[int, ...]]:
     assert case.model
     node = case.model.graph.node[0]
     every = tuple(range(len(node.input)))
-    if node.op_type in ARITHMETIC:
+    types = [each.type.tensor_type.elem_type for each in case.model.graph.input]
+    if node.op_type in ARITHMETIC and set(types) <= READABLE:
         return [every, (0,), (1,)]
     return [every if node.op_type in JOINING else (0,)]
 
@@ -99,10 +119,12 @@ def wrapped(case: Case, variables: tuple[int, ...]) -> tuple[onnx.ModelProto, Fl
         )
     )
     net.nodes[-1].attribute.extend(node.attribute)
-    if len(node.output) > 1:
+    if node.op_type == "LayerNormalization":
+        net.node("Identity", "y0")  # The others are statistics for training.
+    elif len(node.output) > 1:
         net.node("Identity", "y1")
-    if node.op_type.endswith("Softmax"):
-        net.then("Mul", 1.0)  # Or it would be the last softmax, which the logits come before.
+    if node.op_type.endswith(("Softmax", "Sigmoid")):
+        net.then("Mul", 1.0)  # Or it would be the head, which the logits come before.
     return net.model(), images
 
 
@@ -123,8 +145,10 @@ def test_node(engines: Engines, name: str, variables: tuple[int, ...]) -> None:
 
     assert case.data_sets
     expected = arrays(list(case.data_sets[0][1]))[0].reshape(len(images), -1)
+    if re.fullmatch(AS_ONNX_RUNTIME, name):
+        expected = onnx_runtime(path, images)
     for result in engines.results(path, images):
-        np.testing.assert_allclose(result, expected, rtol=case.rtol, atol=1e-6, equal_nan=False)
+        np.testing.assert_allclose(result, expected.astype(np.float64), rtol=case.rtol, atol=1e-6, equal_nan=False)
 
 
 def test_every_operator_has_a_case() -> None:
