@@ -96,7 +96,13 @@ INLINE void fetch(local uint4* stage, global const ushort* keys, global const us
   }
 }
 
-// What a lane holds of its two rows. Scores are to the base 2.
+// Exponents are to the base 2. A positive factor keeps the order of the scores, so without a bias
+// it waits, and shares an instruction with the subtraction of the largest.
+#define DEFERRED (!BIASED && SCALE > 0)
+#define EARLY_FACTOR (DEFERRED ? 1.0f : SCALE * M_LOG2E_F)
+#define LATE_FACTOR (DEFERRED ? SCALE * M_LOG2E_F : 1.0f)
+
+// What a lane holds of its two rows.
 typedef struct {
   uint4 queries[DEPTH / 16];
   float4 results[VALUE_DEPTH / 8];
@@ -123,7 +129,7 @@ INLINE void attend(Rows* rows, local const uint4* stage, int first, int count) {
   UNROLL for (int tile = 0; tile < BLOCK / 8; ++tile) {
     if (8 * tile >= ROUND_UP(count, 16)) continue;
     const int key = 8 * tile + lane % 4 * 2;
-    float4 own = scores[tile] * (SCALE * M_LOG2E_F);
+    float4 own = scores[tile] * EARLY_FACTOR;
     if (BIASED) {
       const int even = min(first + key, KEYS - 1), odd = min(first + key + 1, KEYS - 1);
       const float4 bias = (float4)(rows->upper_bias[even], rows->upper_bias[odd],
@@ -136,8 +142,8 @@ INLINE void attend(Rows* rows, local const uint4* stage, int first, int count) {
   }
   largest = fmax(largest, of_neighbour(largest, 1));
   largest = fmax(largest, of_neighbour(largest, 2));
-  const float2 fade =
-      (float2)(two_to(rows->largest.x - largest.x), two_to(rows->largest.y - largest.y));
+  const float2 drop = (rows->largest - largest) * LATE_FACTOR, shift = -largest * LATE_FACTOR;
+  const float2 fade = (float2)(two_to(drop.x), two_to(drop.y));
   rows->largest = largest;
   rows->total *= fade;
   UNROLL for (int tile = 0; tile < VALUE_DEPTH / 8; ++tile) rows->results[tile] *= fade.xxyy;
@@ -146,7 +152,7 @@ INLINE void attend(Rows* rows, local const uint4* stage, int first, int count) {
     if (16 * pair >= count) continue;
     uint2 halves[2];
     UNROLL for (int side = 0; side < 2; ++side) {
-      float4 own = scores[2 * pair + side] - largest.xxyy;
+      float4 own = fma(scores[2 * pair + side], LATE_FACTOR, shift.xxyy);
       own = (float4)(two_to(own.x), two_to(own.y), two_to(own.z), two_to(own.w));
       rows->total += own.even + own.odd;
       halves[side] = (uint2)(packed(own.lo), packed(own.hi));

@@ -144,7 +144,9 @@ def detector() -> Net:
     ("family", "layers"),
     [(convnext, 6), (vit, 10), (swin, 5), (segmenter, 6), (upscaler, 3), (detector, 8)],
 )
-def test_a_family_needs_few_layers(engines: Engines, family: Callable[[], Net], layers: int) -> None:
+def test_a_family_needs_few_layers(
+    engines: Engines, family: Callable[[], Net], layers: int
+) -> None:
     check(engines, family(), layers)
 
 
@@ -189,7 +191,9 @@ def test_every_function_runs_in_a_fused_list_on_the_device(engines: Engines) -> 
     parts.append(net.node("Where", net.node("GreaterOrEqual", "x", 0.5), 2.0, "x"))
     net.node("Concat", *parts, axis=1)
     path, images = engines.save(net.model()), noise(2, 3, 3, 3)
-    np.testing.assert_allclose(engines.device(path, images), onnx_runtime(path, images), 1e-5, 1e-4, equal_nan=False)
+    np.testing.assert_allclose(
+        engines.device(path, images), onnx_runtime(path, images), 1e-5, 1e-4, equal_nan=False
+    )
 
 
 @pytest.mark.parametrize("family", [convnext, vit, swin, segmenter, detector])
@@ -224,20 +228,31 @@ def test_a_quantised_model_runs_with_its_own_scales(engines: Engines, form: str)
 
     path: Path = engines.folder / "quantised.onnx"
     model = net.model()
-    model.graph.output[0].CopyFrom(onnx.helper.make_tensor_value_info(net.last, onnx.TensorProto.FLOAT, ["n", 5]))
+    model.graph.output[0].CopyFrom(
+        onnx.helper.make_tensor_value_info(net.last, onnx.TensorProto.FLOAT, ["n", 5])
+    )
     quantization.quantize_static(
-        engines.save(model), path, Reader(), quantization.QuantFormat[form],
-        activation_type=quantization.QuantType.QUInt8, reduce_range=True,
+        engines.save(model),
+        path,
+        Reader(),
+        quantization.QuantFormat[form],
+        activation_type=quantization.QuantType.QUInt8,
+        reduce_range=True,
     )
     expected = onnx_runtime(path, images)
     step = np.ptp(expected) / 255
-    for result in engines.reference(path, images), engines.device(path, images, "--precision", "int8"):
+    for result in (
+        engines.reference(path, images),
+        engines.device(path, images, "--precision", "int8"),
+    ):
         assert_close(result, expected, 1.5 * step)
         assert abs(result - expected).mean() < step / 4
 
 
 @pytest.mark.parametrize("mode", ["nearest", "linear", "cubic"])
-@pytest.mark.parametrize("rule", ["half_pixel", "asymmetric", "align_corners", "pytorch_half_pixel"])
+@pytest.mark.parametrize(
+    "rule", ["half_pixel", "asymmetric", "align_corners", "pytorch_half_pixel"]
+)
 def test_resizing_by_awkward_ratios(engines: Engines, mode: str, rule: str) -> None:
     net = Net(2, 2, 6, 14, opset=18)
     net.then("Resize", "", "", [2, 2, 15, 6], mode=mode, coordinate_transformation_mode=rule)

@@ -148,7 +148,9 @@ def test_node(engines: Engines, name: str, variables: tuple[int, ...]) -> None:
     if re.fullmatch(AS_ONNX_RUNTIME, name):
         expected = onnx_runtime(path, images)
     for result in engines.results(path, images):
-        np.testing.assert_allclose(result, expected.astype(np.float64), rtol=case.rtol, atol=1e-6, equal_nan=False)
+        np.testing.assert_allclose(
+            result, expected.astype(np.float64), rtol=case.rtol, atol=1e-6, equal_nan=False
+        )
 
 
 def test_every_operator_has_a_case() -> None:
