@@ -9,7 +9,17 @@
 
 #define PASTE(a, b) a##b
 #define JOIN(a, b) PASTE(a, b)
+
+#if VECTOR_WIDTH > 1
 #define WIDE(name) JOIN(name, VECTOR_WIDTH)
+#define ANY(condition) any(condition)
+#else
+#define WIDE(name) name
+#define ANY(condition) (condition)
+#define vload(offset, data) (data)[offset]
+#define vloada_half vload_half
+#define vstorea_half vstore_half
+#endif
 
 typedef WIDE(float) Floats;
 typedef WIDE(int) Ints;

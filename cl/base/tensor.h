@@ -66,14 +66,17 @@ INLINE float load_one(int element, global const void* data, uint offset) {
   return ((global const float*)data)[offset];
 }
 
+INLINE Floats from_halves(int element, WIDE(ushort) bits) {
+  return element == F16 ? WIDE(vloada_half)(0, (const half*)&bits)
+                        : WIDE(as_float)(WIDE(convert_uint)(bits) << 16);
+}
+
 // `offset` is a multiple of VECTOR_WIDTH, here and in store().
 INLINE Floats load(int element, global const void* data, uint offset) {
   if (element == F16 && ON_CPU) return WIDE(vloada_half)(0, (global const half*)data + offset);
   if (element_size(element) == 2) {
     // Through a register, as in store().
-    const WIDE(ushort) bits = *(global const WIDE(ushort)*)((global const ushort*)data + offset);
-    return element == F16 ? WIDE(vloada_half)(0, (const half*)&bits)
-                          : WIDE(as_float)(WIDE(convert_uint)(bits) << 16);
+    return from_halves(element, *(global const WIDE(ushort)*)((global const ushort*)data + offset));
   }
   if (element == U8) {
     return WIDE(convert_float)(*(global const WIDE(uchar)*)((global const uchar*)data + offset));
@@ -101,7 +104,7 @@ typedef struct {
 INLINE void report(Overflow overflow) { atomic_min(overflow.first_layer, overflow.layer); }
 
 INLINE void check_range(int element, Floats values, Overflow overflow) {
-  if (element == F16 && any(fabs(values) > LARGEST_HALF)) report(overflow);
+  if (element == F16 && ANY(fabs(values) > LARGEST_HALF)) report(overflow);
 }
 
 INLINE void store_unchecked(int element, global void* data, uint offset, Floats values) {

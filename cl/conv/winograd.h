@@ -6,6 +6,10 @@
 //   3 points: a whole padded 2x2 map, where the product is a 2x2 Toeplitz one.
 #include "conv/convolution.h"
 
+#ifndef PLANE_SPACE
+#define PLANE_SPACE global
+#endif
+
 #define TILE (POINTS == 6 ? 4 : 2)
 #define PATCH (POINTS == 3 ? 2 : POINTS)
 #define PLANES (POINTS * POINTS)
@@ -53,16 +57,16 @@ INLINE void input_transform(const Values d[PATCH], Values v[POINTS]) {
   v[4] = step_2 - two * step_1;
   v[5] = two * (d[5] - d[3] - step_1) - three * step_2;
 #elif POINTS == 6
-  const Floats even_1 = fma((Floats)-4, d[2], d[4]);
-  const Floats odd_1 = fma((Floats)-4, d[1], d[3]);
+  const Floats even_1 = fma((Values)-4, d[2], d[4]);
+  const Floats odd_1 = fma((Values)-4, d[1], d[3]);
   const Floats even_2 = d[4] - d[2];
   const Floats odd_2 = d[3] - d[1];
-  v[0] = fma((Floats)4, d[0] - d[2], even_2);
+  v[0] = fma((Values)4, d[0] - d[2], even_2);
   v[1] = even_1 + odd_1;
   v[2] = even_1 - odd_1;
-  v[3] = fma((Floats)2, odd_2, even_2);
-  v[4] = fma((Floats)-2, odd_2, even_2);
-  v[5] = fma((Floats)-4, odd_2, d[5] - d[3]);
+  v[3] = fma((Values)2, odd_2, even_2);
+  v[4] = fma((Values)-2, odd_2, even_2);
+  v[5] = fma((Values)-4, odd_2, d[5] - d[3]);
 #elif POINTS == 4
   v[0] = d[0] - d[2];
   v[1] = d[1] + d[2];
@@ -89,9 +93,9 @@ INLINE void output_transform(const Products m[POINTS], Products y[TILE]) {
   const Floats sum_2 = m[3] + m[4];
   const Floats difference_2 = m[3] - m[4];
   y[0] = m[0] + sum_1 + sum_2;
-  y[1] = fma((Floats)2, difference_2, difference_1);
-  y[2] = fma((Floats)4, sum_2, sum_1);
-  y[3] = fma((Floats)8, difference_2, difference_1) + m[5];
+  y[1] = fma((Values)2, difference_2, difference_1);
+  y[2] = fma((Values)4, sum_2, sum_1);
+  y[3] = fma((Values)8, difference_2, difference_1) + m[5];
 #elif POINTS == 4
   y[0] = m[0] + m[1] + m[2];
   y[1] = m[1] - m[2] + m[3];
@@ -117,38 +121,53 @@ INLINE Cell patch_corner(Cell tile) {
   return POINTS == 3 ? position : under_tap(LAYER.window, position, 0, 0);
 }
 
-// Writes the tile's transformed patch to one vector in each plane.
-INLINE void transform_input(Buffers buffers, Cell tile, int channel, global Value* planes,
-                            size_t plane_stride) {
+// One column of the tile's patch.
+INLINE void load_column(Values column[PATCH], Buffers buffers, Cell tile, int x, int channel) {
   const Cell corner = patch_corner(tile);
-  Values half_done[POINTS][PATCH];
-  UNROLL for (int x = 0; x < PATCH; ++x) {
-    Values column[PATCH], transformed[POINTS];
-    UNROLL for (int y = 0; y < PATCH; ++y) {
-      const Cell cell = {tile.image, corner.y + y, corner.x + x};
-      column[y] =
-          contains(LAYER.input, cell.y, cell.x) ? load_values(buffers, cell, channel) : (Values)0;
-    }
-    input_transform(column, transformed);
-    UNROLL for (int y = 0; y < POINTS; ++y) half_done[y][x] = transformed[y];
+  UNROLL for (int y = 0; y < PATCH; ++y) {
+    const Cell cell = {tile.image, corner.y + y, corner.x + x};
+    column[y] =
+        contains(LAYER.input, cell.y, cell.x) ? load_values(buffers, cell, channel) : (Values)0;
   }
+}
+
+INLINE void transform_column(Values half_done[POINTS][PATCH], const Values column[PATCH], int x) {
+  Values transformed[POINTS];
+  input_transform(column, transformed);
+  UNROLL for (int y = 0; y < POINTS; ++y) half_done[y][x] = transformed[y];
+}
+
+INLINE void transform_rows(Values half_done[POINTS][PATCH], PLANE_SPACE Value* planes,
+                           size_t plane_stride) {
   UNROLL for (int y = 0; y < POINTS; ++y) {
     Values row[POINTS];
     input_transform(half_done[y], row);
     UNROLL for (int x = 0; x < POINTS; ++x) {
-      *(global Values*)(planes + (y * POINTS + x) * plane_stride) = row[x];
+      *(PLANE_SPACE Values*)(planes + (y * POINTS + x) * plane_stride) = row[x];
     }
   }
 }
 
+// Writes the tile's transformed patch to one vector in each plane.
+INLINE void transform_input(Buffers buffers, Cell tile, int channel, PLANE_SPACE Value* planes,
+                            size_t plane_stride) {
+  Values half_done[POINTS][PATCH];
+  UNROLL for (int x = 0; x < PATCH; ++x) {
+    Values column[PATCH];
+    load_column(column, buffers, tile, x, channel);
+    transform_column(half_done, column, x);
+  }
+  transform_rows(half_done, planes, plane_stride);
+}
+
 // Turns one vector of products from each plane into the tile's outputs.
-INLINE void transform_output(Buffers buffers, Cell tile, int channel, global const Sum* planes,
+INLINE void transform_output(Buffers buffers, Cell tile, int channel, PLANE_SPACE const Sum* planes,
                              size_t plane_stride) {
   Products half_done[TILE][POINTS];
   UNROLL for (int x = 0; x < POINTS; ++x) {
     Products column[POINTS], transformed[TILE];
     UNROLL for (int y = 0; y < POINTS; ++y) {
-      column[y] = *(global const Products*)(planes + (y * POINTS + x) * plane_stride);
+      column[y] = *(PLANE_SPACE const Products*)(planes + (y * POINTS + x) * plane_stride);
     }
     output_transform(column, transformed);
     UNROLL for (int y = 0; y < TILE; ++y) half_done[y][x] = transformed[y];

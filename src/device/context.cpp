@@ -34,10 +34,10 @@ cl::Program Context::program(const std::string& source) {
 cl::Program Context::compile(const std::string& source) const {
   cl::Program program(context_, source);
   build(program);
-  if (source.find(hopper_mark) == std::string::npos) return program;
+  if (!has_ptx_marks(source)) return program;
 
   const std::vector<unsigned char> binary = program.getInfo<CL_PROGRAM_BINARIES>().at(0);
-  const std::string ptx = enable_hopper_instructions({binary.begin(), binary.end()});
+  const std::string ptx = follow_ptx_marks({binary.begin(), binary.end()});
   program =
       cl::Program(context_, {device_.handle}, cl::Program::Binaries{{ptx.begin(), ptx.end()}});
   build(program);

@@ -46,11 +46,20 @@ void add_vendor_capabilities(const cl::Device& device, Capabilities& capabilitie
   }
 }
 
-std::string enable_hopper_instructions(const std::string& ptx) {
-  std::string enabled = replace_all(ptx, hopper_mark, "");
-  enabled = replace_all(enabled, ".target sm_90", ".target sm_90a");
-  // setmaxnreg is ignored unless the register count at entry is pinned down.
-  return replace_all(enabled, ".reqntid", ".minnctapersm 1\n.reqntid");
+bool has_ptx_marks(std::string_view source) {
+  return source.find(hopper_mark) != std::string::npos ||
+         source.find(resident_mark) != std::string::npos;
+}
+
+std::string follow_ptx_marks(std::string ptx) {
+  // By default 1, since setmaxnreg is ignored unless the register count at entry is pinned down.
+  const std::size_t mark = ptx.find(resident_mark);
+  const char resident = mark == std::string::npos ? '1' : ptx.at(mark + resident_mark.size());
+  ptx = replace_all(std::move(ptx), ".reqntid",
+                    std::string(".minnctapersm ") + resident + "\n.reqntid");
+  if (ptx.find(hopper_mark) == std::string::npos) return ptx;
+  return replace_all(replace_all(std::move(ptx), hopper_mark, ""), ".target sm_90",
+                     ".target sm_90a");
 }
 
 }  // namespace cnn

@@ -15,7 +15,13 @@ void add_vendor_capabilities(const cl::Device& device, Capabilities& capabilitie
 /// such instructions as PTX comments that start with this mark.
 inline constexpr std::string_view hopper_mark = "//@";
 
-/// Turns those comments into instructions, and the target into sm_90a.
-std::string enable_hopper_instructions(const std::string& ptx);
+/// Nor can it be told to save registers. A kernel writes this mark as a PTX comment, and after it
+/// how many of its work-groups a multiprocessor should hold.
+inline constexpr std::string_view resident_mark = "//resident ";
+
+/// Whether a kernel's source holds either mark, and so is built again from edited PTX.
+bool has_ptx_marks(std::string_view source);
+/// Turns the first kind of comment into instructions for sm_90a, and the second into a directive.
+std::string follow_ptx_marks(std::string ptx);
 
 }  // namespace cnn

@@ -35,8 +35,9 @@ void check_choice(const Task& task, const Choice& choice, int images);
 /// seeded sample of its search space. CNN_CIFAR_TEST_SAMPLES is that sample's size, by default 1.
 void check_algorithms(const Case& tried, Precision precision = Precision::fp32);
 
-/// The same for each fused layer of a graph without outputs, and for each group that an algorithm
-/// claims in it. Returns how many such groups there are.
-int check_graph(const Graph& graph, Precision precision = Precision::fp32, int images = 3);
+/// The same for each fused layer of a graph without outputs.
+void check_graph(const Graph& graph, Precision precision = Precision::fp32, int images = 3);
+/// The same for each group that an algorithm claims in it. Returns how many there are.
+int check_groups(const Graph& graph, Precision precision = Precision::fp32, int images = 3);
 
 }  // namespace cnn::test

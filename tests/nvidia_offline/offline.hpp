@@ -50,7 +50,7 @@ inline std::string compile_for_nvidia(const Recipe& recipe) {
       ptx.insert(ptx.find("\n{", ptx.find(".entry " + launch.kernel)),
                  fmt::format("\n.reqntid {}", launch.group_size));
     }
-    scratch.write("kernel.ptx", hopper_only ? enable_hopper_instructions(ptx) : ptx);
+    scratch.write("kernel.ptx", has_ptx_marks(recipe.source) ? follow_ptx_marks(ptx) : ptx);
     run(fmt::format("ptxas -v -arch={} kernel.ptx", hopper_only ? "sm_90a" : "sm_80"));
   }
   return read_file(scratch / "log");

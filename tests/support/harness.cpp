@@ -47,6 +47,12 @@ void check_task(const Task& task, int images) {
   CHECK(takers > 0);
 }
 
+std::vector<Task> fused_tasks(const Graph& graph, Precision precision, int images) {
+  const Prologues prologues = precision == Precision::int8 ? Prologues::none : Prologues::up_to_3x3;
+  return tasks_of(fuse(graph, prologues).graph, test_context().capabilities(), precision,
+                  images + 2);
+}
+
 }  // namespace
 
 Context& test_context() {
@@ -108,14 +114,14 @@ void check_algorithms(const Case& tried, Precision precision) {
   check_task(task_of(tried, test_context().capabilities(), precision), tried.images);
 }
 
-int check_graph(const Graph& graph, Precision precision, int images) {
-  const Prologues prologues = precision == Precision::int8 ? Prologues::none : Prologues::up_to_3x3;
+void check_graph(const Graph& graph, Precision precision, int images) {
+  for (const Task& task : fused_tasks(graph, precision, images)) check_task(task, images);
+}
+
+int check_groups(const Graph& graph, Precision precision, int images) {
   std::vector<Member> layers;
-  for (const Task& task : tasks_of(fuse(graph, prologues).graph, test_context().capabilities(),
-                                   precision, images + 2)) {
-    check_task(task, images);
+  for (const Task& task : fused_tasks(graph, precision, images))
     layers.push_back({task, rule_of_thumb(task)});
-  }
   int groups = 0;
   for (const Algorithm* algorithm : all_algorithms()) {
     for (std::span<const Member> rest = layers; !rest.empty();) {

@@ -67,7 +67,7 @@ TEST_CASE("a chain matches the reference across branches, and with lists") {
   sketch.combine(Arithmetic::Kind::add, stem, sketch.convolve({.outputs = 40, .window = same_3x3}),
                  relu);
   sketch.combine(Arithmetic::Kind::add, 0, sketch.convolve({.outputs = 20}));
-  for (const Precision precision : {fp16, int8}) CHECK(check_graph(sketch.graph, precision) >= 1);
+  for (const Precision precision : {fp16, int8}) CHECK(check_groups(sketch.graph, precision) >= 1);
 }
 
 }  // namespace

@@ -4,6 +4,7 @@
 // Neighbouring work-items take neighbouring vectors, so that together they move whole lines.
 //
 // PATCH_WIDTH  the input pixels under one row of a tile
+// RAW          an integer type as long as a vector of the input
 #include "conv/convolution.h"
 
 #define PATCH_HEIGHT \
@@ -11,13 +12,28 @@
 #define FOR_CELLS(y, x) \
   UNROLL for (int y = 0; y < ROWS; ++y) UNROLL for (int x = 0; x < COLUMNS; ++x)
 
+INLINE Sums sums_of(const RAW* raw) {
+#if INTEGER
+  return WIDE(convert_int)(*(const WIDE(uchar)*)raw);
+#else
+  return element_size(LAYER.input.element) == 2
+             ? from_halves(LAYER.input.element, *(const WIDE(ushort)*)raw)
+             : *(const Floats*)raw;
+#endif
+}
+
 // `origin` is the address of the patch's corner, which may lie outside the tensor.
 INLINE Sums patch_at(Buffers buffers, global const uchar* origin, Cell corner, int y, int x,
                      int channel) {
   const Cell cell = {corner.image, corner.y + y, corner.x + x};
-  if (!contains(LAYER.input, cell.y, cell.x)) return (Sum)LAYER.input.zero_point;
-  Sums values = load_input(LAYER.input, origin, offset_of(LAYER.input, (Cell){0, y, x}, 0));
-  PROLOGUE(values, buffers, cell, channel)
+  const bool inside = contains(LAYER.input, cell.y, cell.x);
+  // Only the load depends on the place. With more in a branch, loads would wait for one another.
+  RAW raw = (RAW)((uint)LAYER.input.zero_point * 0x01010101);
+  if (inside)
+    raw = *(global const RAW*)(origin + offset_of(LAYER.input, (Cell){0, y, x}, 0) *
+                                            element_size(LAYER.input.element));
+  Sums values = sums_of(&raw);
+  if (HAS_PROLOGUE && inside) PROLOGUE(values, buffers, cell, channel)
   return values;
 }
 

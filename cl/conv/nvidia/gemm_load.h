@@ -17,18 +17,18 @@ typedef struct {
   global uint* arrivals;      // For each warp of each tile, the splits that are done.
   global Sums* partial_sums;
   int images;
-} Work;
+} GemmWork;
 
-#define WORK_PARAMETERS                                                          \
+#define GEMM_PARAMETERS                                                          \
   global const uchar *weights, global const uint *source, global uint *arrivals, \
       global Sums *partial_sums
-#define WORK \
-  { BUFFERS, weights, source, arrivals, partial_sums, images }
+#define GEMM_WORK(buffers) \
+  { buffers, weights, source, arrivals, partial_sums, images }
 #define PRODUCER_WARPS (GATHERED ? 4 : 1)
 #define PRODUCER_ARRIVALS (GATHERED ? WARPGROUP + 1 : 1)
 
 // Announces these bytes and `more`.
-INLINE void copy_weights(local Stages* stages, uint stage, Work work, Tile tile, uint matrix,
+INLINE void copy_weights(local Stages* stages, uint stage, GemmWork work, Tile tile, uint matrix,
                          uint more, local Barrier* filled) {
   const uint bytes = sizeof stages->weights[0];
   const uint matrices = GATHERED ? CHUNKS : ALL_TAPS * CHUNKS;
@@ -44,10 +44,10 @@ INLINE void copy_weights(local Stages* stages, uint stage, Work work, Tile tile,
 #define UNIT_BYTES SMALLER(16, PIXEL_BYTES)
 #define OWN_ROWS (ROWS / WARPGROUP)
 
-INLINE void prepare_stages(local Stages* stages, Work work) {}
+INLINE void prepare_source(GemmWork work) {}
 
-INLINE void gather_chunk(uint target, uint row, Work work, Cell corner, global const uchar* origin,
-                         uint chunk) {
+INLINE void gather_chunk(uint target, uint row, GemmWork work, Cell corner,
+                         global const uchar* origin, uint chunk) {
   UNROLL for (uint byte = 0; byte < CHUNK_BYTES; byte += UNIT_BYTES) {
     if (chunk == CHUNKS - 1 && byte >= LAST_CHUNK_BYTES) break;
     const uint tap = (chunk * CHUNK_BYTES + byte) / PIXEL_BYTES;
@@ -63,8 +63,7 @@ INLINE void gather_chunk(uint target, uint row, Work work, Cell corner, global c
 }
 
 // Each work-item copies whole rows.
-INLINE void load_tile(local Stages* stages, Cursor* cursor, Work work, uint index) {
-  const Tile tile = tile_at(index);
+INLINE void load_operands(local Stages* stages, Cursor* cursor, GemmWork work, Tile tile) {
   const uint item = get_local_id(0) % WARPGROUP;
   Cell corners[OWN_ROWS];
   global const uchar* origins[OWN_ROWS];
@@ -108,13 +107,12 @@ kernel WORK_GROUP(1) void describe_input(global const void* input, global uint* 
   write_tensor_map(map, input, axes);
 }
 
-INLINE void prepare_stages(local Stages* stages, Work work) {
+INLINE void prepare_source(GemmWork work) {
   if (get_local_id(0) == 2 * WARPGROUP) acquire_tensor_map(work.source);
 }
 
-INLINE void load_tile(local Stages* stages, Cursor* cursor, Work work, uint index) {
+INLINE void load_operands(local Stages* stages, Cursor* cursor, GemmWork work, Tile tile) {
   if (lane_id() != 0) return;
-  const Tile tile = tile_at(index);
   const int first_word = FIRST_INPUT(tile.column_tile * COLUMNS) * INPUT_BYTES / 4;
   const uint first_tap = tile.first_step / CHUNKS;
   int chunk = tile.first_step % CHUNKS;

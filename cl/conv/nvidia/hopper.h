@@ -97,9 +97,10 @@ INLINE void take_registers(bool leave_some) {
   }
 }
 
-// A matrix in local memory, made of blocks of 8 rows by one piece. Those of a row are adjacent.
-INLINE ulong matrix_descriptor(uint address, uint bytes_between_row_groups) {
-  return upsample(bytes_between_row_groups / 16, (128 / 16) << 16 | address / 16);
+// A matrix in local memory, made of blocks of 8 rows by one piece.
+INLINE ulong matrix_descriptor(uint address, uint bytes_between_pieces,
+                               uint bytes_between_row_groups) {
+  return upsample(bytes_between_row_groups / 16, bytes_between_pieces / 16 << 16 | address / 16);
 }
 
 // A matrix whose rows of 32, 64 or 128 bytes lie one after another, swizzled.

@@ -147,14 +147,14 @@ INLINE uint count_arrival(global uint* counter, uint count) {
 INLINE void fence_device(void) { __asm__ volatile("fence.acq_rel.gpu;" ::: "memory"); }
 
 #ifdef SHAPE_AND_TYPES
-// A warp adds 16 channels of weights times 8 cells of values, over 32 bytes of the channel sum.
-INLINE Sums multiply_fragments(uint4 weights, uint2 values, Sums sums) {
+// A warp adds a matrix of 16 rows times one of 8 columns, over 32 bytes of the channel sum.
+INLINE Sums multiply_fragments(uint4 left, uint2 right, Sums sums) {
   Sum a = sums.x, b = sums.y, c = sums.z, d = sums.w;
   __asm__ volatile("mma.sync.aligned." SHAPE_AND_TYPES
                    " {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"
                    : SUM(a), SUM(b), SUM(c), SUM(d)
-                   : "r"(weights.x), "r"(weights.y), "r"(weights.z), "r"(weights.w), "r"(values.x),
-                     "r"(values.y));
+                   : "r"(left.x), "r"(left.y), "r"(left.z), "r"(left.w), "r"(right.x),
+                     "r"(right.y));
   return (Sums)(a, b, c, d);
 }
 #endif

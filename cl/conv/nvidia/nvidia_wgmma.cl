@@ -45,7 +45,7 @@ typedef struct {
   int images;
 } Work;
 
-#define WORK_PARAMETERS global const uchar* weights
+#define KERNEL_PARAMETERS CONVOLUTION_PARAMETERS, global const uchar* weights
 #define WORK \
   { BUFFERS, weights, images }
 #define PRODUCER_WARPS 1
@@ -124,11 +124,11 @@ INLINE void multiply_stage(Sum sums[4 * FRAGMENTS], local Stages* stages, uint s
                            int warpgroup) {
   const uint image_group_bytes = 8 * CHUNK_BYTES;
   const ulong weights = matrix_descriptor(
-      shared_address(stages->weights[stage]) + (SHARE_WEIGHTS ? 0 : warpgroup * TAP_BYTES / 2),
+      shared_address(stages->weights[stage]) + (SHARE_WEIGHTS ? 0 : warpgroup * TAP_BYTES / 2), 128,
       image_group_bytes);
   const ulong row = matrix_descriptor(shared_address(pixel_in(stages, stage, 0)) +
                                           (SHARE_WEIGHTS ? warpgroup * image_group_bytes : 0),
-                                      SHARE_WEIGHTS ? PIXEL_BYTES : image_group_bytes);
+                                      128, SHARE_WEIGHTS ? PIXEL_BYTES : image_group_bytes);
 
   // Descriptions count in pieces, and one product takes half a chunk.
   const int tap = TAP_BYTES / 16, pixel = PIXEL_BYTES / 16;

@@ -9,6 +9,10 @@ namespace cnn {
 
 std::span<const Algorithm* const> all_algorithms() {
   static const std::array list{
+      &nvidia_stem_pair(),       //
+      &nvidia_bottleneck(),      //
+      &gpu_inverted_residual(),  //
+      &gpu_squeeze_excite(),     //
       &nvidia_chain(),           //
       &nvidia_wgmma(),           //
       &gpu_depthwise(),          //
@@ -16,6 +20,7 @@ std::span<const Algorithm* const> all_algorithms() {
       &nvidia_mma(),             //
       &cpu_winograd(),           //
       &cpu_direct(),             //
+      &gpu_fused_winograd(),     //
       &gpu_winograd(),           //
       &gpu_direct(),             //
       &general_convolution(),    //

@@ -6,6 +6,10 @@
 // scales and activations share `elementwise`.
 namespace cnn {
 
+const Algorithm& nvidia_stem_pair();
+const Algorithm& nvidia_bottleneck();
+const Algorithm& gpu_inverted_residual();
+const Algorithm& gpu_squeeze_excite();
 const Algorithm& nvidia_chain();
 const Algorithm& nvidia_wgmma();
 const Algorithm& gpu_depthwise();
@@ -13,6 +17,7 @@ const Algorithm& nvidia_gemm();
 const Algorithm& nvidia_mma();
 const Algorithm& cpu_winograd();
 const Algorithm& cpu_direct();
+const Algorithm& gpu_fused_winograd();
 const Algorithm& gpu_winograd();
 const Algorithm& gpu_direct();
 const Algorithm& general_convolution();

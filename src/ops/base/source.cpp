@@ -83,20 +83,20 @@ Source& Source::define_code(const std::string& name, std::string code) {
   return *this;
 }
 
-std::string Source::text_of(std::string_view file) const { return joined({this, 1}, {}, file); }
+std::string Source::text_of(std::string_view file) const {
+  return joined(std::vector<Part>{{*this, file}});
+}
 
-std::string Source::joined(std::span<const Source> parts, std::string_view repeated,
-                           std::string_view file) {
+std::string Source::joined(std::span<const Part> parts) {
   std::string text;
   std::set<std::string_view> included;
-  for (const Source& part : parts) {
-    for (const auto& [name, code] : part.macros_) {
-      if (&part != &parts.front())
-        text += fmt::format("#undef {}\n", name.substr(0, name.find('(')));
+  for (const auto& [source, file] : parts) {
+    for (const auto& [name, code] : source.macros_) {
+      if (!included.empty()) text += fmt::format("#undef {}\n", name.substr(0, name.find('(')));
       text += fmt::format("#define {} {}\n", name, code);
     }
-    included.erase(repeated);
-    append_once(&part == &parts.back() ? file : repeated, included, text);
+    included.erase(file);
+    append_once(file, included, text);
   }
   return text;
 }

@@ -32,10 +32,10 @@ class Source {
 
   /// The macros, then the file with its includes in place.
   [[nodiscard]] std::string text_of(std::string_view file) const;
-  /// The kernel of a group: `repeated` under the macros of each part but the last, then `file`
-  /// under those of the last. A macro holds until a later part defines it anew.
-  static std::string joined(std::span<const Source> parts, std::string_view repeated,
-                            std::string_view file);
+  /// The kernel of a group: each part's file under its own macros, even if an earlier part had the
+  /// same file. A macro holds until a later part defines it anew.
+  using Part = std::pair<Source, std::string_view>;
+  static std::string joined(std::span<const Part> parts);
 
  private:
   std::map<std::string, std::string> macros_;

@@ -1,9 +1,6 @@
-#include <bit>
-#include <cstring>
-
 #include "core/arithmetic.hpp"
 #include "ops/base/algorithms.hpp"
-#include "ops/conv/convolution.hpp"
+#include "ops/conv/gpu/depthwise.hpp"
 
 namespace cnn {
 namespace {
@@ -16,11 +13,7 @@ class GpuDepthwise final : public Algorithm {
 
   std::string objection(const Task& task) const override {
     const Convolution* convolution = task.convolution();
-    const int channels = task.input().shape.channels;
-    if (convolution == nullptr || convolution->groups != channels ||
-        convolution->outputs != channels) {
-      return "it runs only depthwise convolutions";
-    }
+    if (!is_depthwise(task)) return "it runs only depthwise convolutions";
     const Extent span = convolution->window.span();
     const Extent stride = convolution->window.stride;
     if (std::max({span.height, span.width, 4 * stride.height, 4 * stride.width}) > longest_span)
@@ -38,7 +31,8 @@ class GpuDepthwise final : public Algorithm {
   }
 
   SearchSpace search_space(const Task& /*task*/) const override {
-    return {{"vector_width", {2, 4, 8}}, {"rows", {1, 2, 4, 7, 8}}, {"columns", {1, 2, 4, 7, 8}}};
+    return {
+        {"vector_width", {1, 2, 4, 8}}, {"rows", {1, 2, 4, 7, 8}}, {"columns", {1, 2, 4, 7, 8}}};
   }
 
   bool allows(const Task& /*task*/, const Settings& settings) const override {
@@ -56,10 +50,9 @@ class GpuDepthwise final : public Algorithm {
   Settings guess(const Task& task) const override {
     constexpr std::size_t items_per_unit = 512;
     const bool strided = task.convolution()->window.stride != Extent{};
-    Settings settings{{"vector_width", 4}, {"rows", strided ? 2 : 4}, {"columns", strided ? 2 : 4}};
+    Settings settings{{"vector_width", 4}, {"rows", 2}, {"columns", strided ? 2 : 4}};
     if (!strided && task.output.shape.width % 4 != 0 && task.output.shape.width % 7 == 0) {
       settings["columns"] = 7;
-      settings["rows"] = 2;
     }
     const auto too_few = [&] {
       return task.batch() * tiles_per_image(task, settings) <
@@ -71,22 +64,9 @@ class GpuDepthwise final : public Algorithm {
     return settings;
   }
 
-  /// As wide as the sums, so that a tile need not convert them.
-  static Constant weights_by_tap(const Task& task) {
-    const std::size_t stored = task.output.stored_channels();
-    const std::size_t taps = tap_count(task);
-    return {sizeof(float) * taps * stored, [=](std::span<std::byte> packed) {
-              std::ranges::fill(packed, std::byte{});
-              const Parameters weights =
-                  task.is_integer() ? integer_weights(task) : task.convolution()->weights;
-              for (std::size_t index = 0; index < weights->size(); ++index) {
-                const float weight = (*weights)[index];
-                const std::int32_t word = task.is_integer() ? static_cast<std::int32_t>(weight)
-                                                            : std::bit_cast<std::int32_t>(weight);
-                std::memcpy(&packed[sizeof word * (index % taps * stored + index / taps)], &word,
-                            sizeof word);
-              }
-            }};
+  static std::string raw_type(int bytes) {
+    if (bytes < 4) return bytes == 1 ? "uchar" : "ushort";
+    return bytes == 4 ? "uint" : "uint" + std::to_string(bytes / 4);
   }
 
   Recipe prepare(const Task& task, const Settings& settings) const override {
@@ -94,6 +74,8 @@ class GpuDepthwise final : public Algorithm {
     Recipe recipe{convolution_source(task, settings)
                       .define("PATCH_WIDTH", (settings.at("columns") - 1) * window.stride.width +
                                                  window.span().width)
+                      .define_code("RAW", raw_type(settings.at("vector_width") *
+                                                   size_of(task.input().element)))
                       .text_of("conv/gpu/gpu_depthwise.cl")};
     const auto parameters = recipe.add(channel_parameters(task));
     recipe.launches = {launch_over(

@@ -44,6 +44,40 @@ Box best_box(const Task& task, Extent positions, int rows) {
   return best;
 }
 
+Constant swizzled_weights(const Task& task, const GemmTiling& tiling) {
+  const int bytes = size_of(task.input().element);
+  const int matrices = tiling.column_tiles * tiling.segments * tiling.chunks;
+  const int past_last_tap = tap_count(task);
+  return packed_weights(
+      task, 1UL * matrices * tiling.columns * tiling.row_bytes / bytes, [=](WeightWriter& writer) {
+        for (int matrix = 0; matrix < matrices; ++matrix) {
+          const int segment = matrix / tiling.chunks % tiling.segments;
+          const int first_output = matrix / (tiling.segments * tiling.chunks) * tiling.columns;
+          for_swizzled_pieces(tiling.columns, tiling.row_bytes, [&](int column, int piece) {
+            const int output = first_output + channel_in_column(column, tiling.run);
+            const int byte = matrix % tiling.chunks * tiling.row_bytes + piece * piece_bytes;
+            for (int term = byte / bytes; term < (byte + piece_bytes) / bytes; ++term) {
+              writer.put(tiling.bundle, output, term % tiling.bundle.inputs,
+                         term * bytes < tiling.segment_bytes ? segment + term / tiling.bundle.inputs
+                                                             : past_last_tap);
+            }
+          });
+        }
+      });
+}
+
+/// The first input that the epilogue reads just as the output is written; or 0.
+int residual_of(const Task& task) {
+  for (const Elementwise& step : task.convolution()->epilogue) {
+    for (const auto [is_tensor, index] : step.operands) {
+      if (is_tensor && task.inputs[index].shape == task.output.shape &&
+          task.inputs[index].element == task.output.element)
+        return index;
+    }
+  }
+  return 0;
+}
+
 }  // namespace
 
 bool GemmTiling::is_gathered(const Task& task) {
@@ -83,7 +117,7 @@ std::size_t GemmTiling::tiles(std::size_t images) const {
 }
 
 double GemmTiling::cycles(const Task& task) const {
-  constexpr double l2_bytes_per_cycle = 45;
+  constexpr double l2_bytes_per_cycle = 56;
   constexpr double local_bytes_per_cycle = 128;
   constexpr double cycles_per_stage =
       180;  // From a barrier through the products' latency to the next.
@@ -96,12 +130,60 @@ double GemmTiling::cycles(const Task& task) const {
   const double products = instruction * rows / 64 * row_bytes / 32;
   const double sums = 1.0 * rows * columns;
   const double exchange =
-      splits > 1 ? 2 * cycles_per_tile + 4 * sums * (1 + splits) / l2_bytes_per_cycle : 0;
+      splits > 1 ? 4 * cycles_per_tile + 4 * sums * (1 + splits) / l2_bytes_per_cycle : 0;
   const double computing =
       stages * std::max(products, products / 2 + cycles_per_stage) + sums / outputs_per_cycle;
   const double loading = stages * stage_bytes() / l2_bytes_per_cycle;
   const std::size_t waves = divide_up(tiles(task.batch()) * splits, task.device.info.compute_units);
   return static_cast<double>(waves) * (std::max(computing, loading) + cycles_per_tile + exchange);
+}
+
+void GemmTiling::define_products(Source& source, const Task& task) const {
+  bundle.define_in(source)
+      .define("BOX_WIDTH", box.width)
+      .define("BOX_HEIGHT", box.height)
+      .define("BOX_IMAGES", box.images)
+      .define("IMAGE_GROUP", image_group)
+      .define("CHUNK_BYTES", row_bytes)
+      .define("GATHERED", gathered)
+      .define("FEW_STEPS", splits == 1 && chunks <= 8)
+      .define_code("MULTIPLY(sums, left, right)",
+                   wgmma_code(task.input().element, columns, Left::cells));
+}
+
+std::vector<Launch> GemmTiling::launches(Recipe& recipe, const Task& task,
+                                         std::vector<Argument> arguments) const {
+  using namespace argument;
+  constexpr std::size_t map_bytes = 128;
+  constexpr std::size_t consumer_warps = 8;
+  const auto source = recipe.add(filled_with(map_bytes, task.input().quantisation.zero_point));
+  Argument arrivals = source;  // Neither is used without splits.
+  Argument partial_sums = source;
+  if (splits > 1) {
+    arrivals = recipe.add(filled_with(sizeof(int) * consumer_warps * tiles(task.batch()), 0));
+    partial_sums =
+        recipe.add_scratch(sizeof(float) * tiles(task.batch()) * splits * rows * columns);
+  }
+  arguments.insert(arguments.end(),
+                   {recipe.add(swizzled_weights(task, *this)), source, arrivals, partial_sums});
+  const Launch products = persistent_launch(
+      task.device, [*this](std::size_t images) { return tiles(images) * splits; },
+      std::move(arguments));
+  if (gathered) return {products};
+  return {{"describe_input",
+           1,
+           [](std::size_t) { return 1; },
+           {Input{}, source, Number{task.batch()}},
+           true},
+          products};
+}
+
+void define_gemm_finish(Source& source, const Task& task, int sums, int run) {
+  const bool fits_registers = sums * size_of(task.output.element) <= 2 * GemmTiling::largest_tile;
+  const int residual = fits_registers ? residual_of(task) : 0;
+  source.define("RUN", run)
+      .define("RESIDUAL", residual)
+      .define("RESIDUAL_TENSOR", task.inputs[residual]);
 }
 
 }  // namespace cnn

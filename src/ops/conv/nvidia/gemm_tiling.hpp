@@ -15,6 +15,9 @@ struct Box {
 
 /// The sizes of cl/conv/nvidia/gemm_tile.h that follow from a task and the size of a tile.
 struct GemmTiling {
+  /// 128 sums for each consumer's work-item, of the 232 registers that it has.
+  static constexpr int largest_tile = 256 * 128;
+
   GemmTiling(const Task& task, int tile_rows, int tile_columns, int tile_splits);
 
   /// Whether work-items must copy the input, since a tensor map cannot.
@@ -25,6 +28,12 @@ struct GemmTiling {
   [[nodiscard]] int stage_bytes() const { return (rows + columns) * row_bytes; }
   /// Of the whole layer, by a model of one multiprocessor's tensor cores and its path to L2.
   [[nodiscard]] double cycles(const Task& task) const;
+
+  /// The macros of gemm_tile.h and gemm_multiply.h, less the settings.
+  void define_products(Source& source, const Task& task) const;
+  /// Adds the constants and the scratch to `recipe`, and GEMM_PARAMETERS to `arguments`.
+  std::vector<Launch> launches(Recipe& recipe, const Task& task,
+                               std::vector<Argument> arguments) const;
 
   int rows;
   int columns;
@@ -41,5 +50,8 @@ struct GemmTiling {
   Extent positions;  ///< Those that are used.
   Box box;
 };
+
+/// The macros of gemm_finish.h, for a tile of so many sums.
+void define_gemm_finish(Source& source, const Task& task, int sums, int run);
 
 }  // namespace cnn

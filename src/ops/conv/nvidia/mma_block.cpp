@@ -1,7 +1,5 @@
 #include "ops/conv/nvidia/mma_block.hpp"
 
-#include <fmt/core.h>
-
 namespace cnn {
 namespace {
 
@@ -27,11 +25,6 @@ Constant weights_by_lane(const Task& task, Bundle bundle, int channel_tiles, int
       });
 }
 
-std::string shape_and_types(const Task& task) {
-  const auto [depth, sums, types] = ProductTypes::of(task.input().element);
-  return fmt::format(R"("m16n8k{0}.row.col.{1}.{2}.{1}")", depth, sums, types);
-}
-
 }  // namespace
 
 int MmaBlocks::steps(const Task& task, int channel_tiles) {
@@ -52,7 +45,7 @@ MmaBlocks::MmaBlocks(const Task& task, const Settings& settings)
       .define("CORNERS", corner_count(task))
       .define("CHANNEL_BLOCKS", channel_blocks)
       .define("IMAGE_GROUP", image_group)
-      .define_code("SHAPE_AND_TYPES", shape_and_types(task));
+      .define_code("SHAPE_AND_TYPES", mma_shape_and_types(task.input().element));
   weights = weights_by_lane(task, bundle, channel_blocks * tiling.block_channels() / 16, all_steps);
   count = [=, each = position_count(task)](std::size_t images) {
     return tiling.blocks(round_up(images, image_group) * each, channels);

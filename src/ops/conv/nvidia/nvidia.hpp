@@ -1,5 +1,7 @@
 #pragma once
 
+#include <fmt/core.h>
+
 #include <string>
 
 #include "ops/base/algorithm.hpp"
@@ -30,5 +32,11 @@ struct ProductTypes {
     return {16, "f32", element == Element::f16 ? "f16.f16" : "bf16.bf16"};
   }
 };
+
+/// SHAPE_AND_TYPES, for multiply_fragments().
+inline std::string mma_shape_and_types(Element element) {
+  const auto [depth, sums, types] = ProductTypes::of(element);
+  return fmt::format(R"("m16n8k{0}.row.col.{1}.{2}.{1}")", depth, sums, types);
+}
 
 }  // namespace cnn

@@ -4,6 +4,7 @@
 #include "graph/fuse.hpp"
 #include "ops/base/algorithms.hpp"
 #include "ops/base/elementwise.hpp"
+#include "ops/conv/block.hpp"
 #include "ops/conv/nvidia/mma_block.hpp"
 
 namespace cnn {
@@ -94,13 +95,13 @@ class NvidiaChain final : public GroupAlgorithm {
     for (const Task& layer : layers)
       slot_bytes = std::max(slot_bytes, round_up(layer.output.bytes(), 256));
     const std::vector<int> slots = slots_of(task);
-    std::vector<std::string> tensors{"input"};
+    std::vector<std::string> tensors;
     while (tensors.size() < task.inputs.size())
-      tensors.push_back(fmt::format("operand_{}", tensors.size()));
+      tensors.push_back(kernel_input_name(tensors.size()));
     for (const int slot : slots) tensors.push_back(fmt::format("between + {}", slot * slot_bytes));
     tensors.back() = "OUTPUT_DATA";
 
-    std::vector<Source> parts;
+    std::vector<Source::Part> parts;
     ConstantPool pool;
     std::string each_link;
     for (std::size_t link = 0; link < layers.size(); ++link) {
@@ -112,13 +113,13 @@ class NvidiaChain final : public GroupAlgorithm {
       each_link +=
           fmt::format("apply({}, {}, {}, {}, {}) ", link, fmt::join(inputs, ", "),
                       tensors[task.inputs.size() + link], parameters, pool.add(blocks.weights));
-      parts.push_back(blocks.source.define("LINK", link));
+      parts.emplace_back(blocks.source.define("LINK", link), "conv/nvidia/mma_block.h");
     }
     Source whole(task.device);
-    parts.push_back(define_operands(whole, task).define_code("FOR_LINKS(apply)", each_link));
+    parts.emplace_back(define_operands(whole, task).define_code("FOR_LINKS(apply)", each_link),
+                       "conv/nvidia/nvidia_chain.cl");
 
-    Recipe recipe{Source::joined(parts, "conv/nvidia/mma_block.h", "conv/nvidia/nvidia_chain.cl"),
-                  Instructions::mma_sync};
+    Recipe recipe{Source::joined(parts), Instructions::mma_sync};
     std::vector<Argument> arguments = layer_arguments(task);
     arguments.insert(arguments.end(),
                      {recipe.add(pool.joined()), recipe.add(filled_with(256, 0)),

@@ -7,13 +7,38 @@
 namespace cnn {
 namespace {
 
-/// Four channels to a pixel, which is all that a picture needs.
-constexpr Layout picture_layout{Layout::Order::channels_last, 4};
+/// The same layer with two neighbouring pixels of a picture as one, if its stride allows. A gather
+/// then copies half as many units, of twice the size.
+std::optional<Task> with_paired_pixels(const Task& task) {
+  const Convolution& convolution = *task.convolution();
+  const Window& window = convolution.window;
+  const Shape& shape = task.input().shape;
+  if (task.input().layout != picture_layout || shape.width % 2 != 0 ||
+      window.stride.width % 2 != 0 || window.dilation.width > 1 || convolution.groups > 1 ||
+      size_of(task.input().element) > 2) {
+    return {};
+  }
+  const int shift = window.padding.left % 2;
+  const int width = divide_up(shift + window.size.width, 2);
+  std::vector<float> weights(8UL * convolution.outputs * window.size.height * width);
+  for (int index = 0; index < std::ssize(*convolution.weights); ++index) {
+    const int x = shift + index % window.size.width;
+    const int y = index / window.size.width % window.size.height;
+    const int filter = index / window.size.area();
+    const int channel = filter / shape.channels * 8 + x % 2 * 4 + filter % shape.channels;
+    weights[(channel * window.size.height + y) * width + x / 2] = (*convolution.weights)[index];
+  }
+  Task paired = task;
+  paired.inputs.front().shape = {8, shape.height, shape.width / 2};
+  auto& changed = std::get<Convolution>(paired.layer.operation);
+  changed.weights = share(std::move(weights));
+  changed.window.size.width = width;
+  changed.window.stride.width /= 2;
+  changed.window.padding.left = divide_up(window.padding.left, 2);
+  return paired;
+}
 
 class NvidiaGemm final : public Algorithm {
-  /// A work-item's sums, of the 232 registers that it has.
-  static constexpr int most_sums = 128;
-
   std::string_view name() const override { return "nvidia_gemm"; }
 
   std::string objection(const Task& task) const override {
@@ -83,7 +108,7 @@ class NvidiaGemm final : public Algorithm {
 
   static bool is_sound(const Task& task, const GemmTiling& tiling) {
     constexpr std::size_t most_split_tiles = 1024;  // Bounds the partial sums.
-    return tiling.rows * tiling.columns <= 256 * most_sums &&
+    return tiling.rows * tiling.columns <= GemmTiling::largest_tile &&
            tiling.splits <= tiling.segments * tiling.chunks &&
            (tiling.splits == 1 || tiling.tiles(task.batch()) * tiling.splits <= most_split_tiles);
   }
@@ -122,97 +147,15 @@ class NvidiaGemm final : public Algorithm {
     return best;
   }
 
-  static int channel_in_column(int column, int run) {
-    const int within = column % (4 * run);
-    return column - within + within % 8 / 2 * run + within / 8 * 2 + within % 2;
-  }
-
-  static Constant swizzled_weights(const Task& task, const GemmTiling& tiling) {
-    const int bytes = size_of(task.input().element);
-    const int row_pieces = tiling.row_bytes / piece_bytes;
-    const int matrices = tiling.column_tiles * tiling.segments * tiling.chunks;
-    const int segment_terms = tiling.segment_bytes / bytes;
-    const int past_last_tap = tap_count(task);
-    return packed_weights(
-        task, 1UL * matrices * tiling.columns * tiling.row_bytes / bytes,
-        [=](WeightWriter& writer) {
-          for (int matrix = 0; matrix < matrices; ++matrix) {
-            const int segment = matrix / tiling.chunks % tiling.segments;
-            const int first_output = matrix / (tiling.segments * tiling.chunks) * tiling.columns;
-            for (int index = 0; index < tiling.columns * row_pieces; ++index) {
-              const int output = first_output + channel_in_column(index / row_pieces, tiling.run);
-              const int piece = matrix % tiling.chunks * row_pieces +
-                                (index % row_pieces ^ index / 8 % row_pieces);
-              for (int term = piece * piece_bytes / bytes; term < (piece + 1) * piece_bytes / bytes;
-                   ++term) {
-                writer.put(
-                    tiling.bundle, output, term % tiling.bundle.inputs,
-                    term < segment_terms ? segment + term / tiling.bundle.inputs : past_last_tap);
-              }
-            }
-          }
-        });
-  }
-
-  /// The input that the epilogue reads like the output, if its words fit beside the sums.
-  static int residual_of(const Task& task, const GemmTiling& tiling) {
-    if (tiling.rows * tiling.columns * size_of(task.output.element) > 2 * 256 * most_sums) return 0;
-    for (const Elementwise& step : task.convolution()->epilogue) {
-      for (const auto [is_tensor, index] : step.operands) {
-        if (is_tensor && task.inputs[index].shape == task.output.shape &&
-            task.inputs[index].element == task.output.element)
-          return index;
-      }
-    }
-    return 0;
-  }
-
-  static Source source_of(const Task& task, const Settings& settings, const GemmTiling& tiling) {
-    Source source = convolution_source(task, settings);
-    const int residual = residual_of(task, tiling);
-    return tiling.bundle.define_in(source)
-        .define("BOX_WIDTH", tiling.box.width)
-        .define("BOX_HEIGHT", tiling.box.height)
-        .define("BOX_IMAGES", tiling.box.images)
-        .define("IMAGE_GROUP", tiling.image_group)
-        .define("CHUNK_BYTES", tiling.row_bytes)
-        .define("GATHERED", tiling.gathered)
-        .define("FEW_STEPS", tiling.splits == 1 && tiling.chunks <= 8)
-        .define("RUN", tiling.run)
-        .define("RESIDUAL", residual)
-        .define("RESIDUAL_TENSOR", task.inputs[residual])
-        .define_code("MULTIPLY(sums, left, right)",
-                     wgmma_code(task.input().element, tiling.columns, false));
-  }
-
-  Recipe prepare(const Task& task, const Settings& settings) const override {
-    using namespace argument;
-    constexpr std::size_t map_bytes = 128;
-    constexpr std::size_t consumer_warps = 8;
+  Recipe prepare(const Task& given, const Settings& settings) const override {
+    const Task task = with_paired_pixels(given).value_or(given);
     const GemmTiling tiling = tiling_of(task, settings);
-    Recipe recipe{source_of(task, settings, tiling).text_of("conv/nvidia/nvidia_gemm.cl"),
-                  Instructions::tensor_maps};
-    const auto parameters = recipe.add(channel_parameters(task));
-    const auto weights = recipe.add(swizzled_weights(task, tiling));
-    const auto source = recipe.add(filled_with(map_bytes, task.input().quantisation.zero_point));
-    Argument arrivals = source;  // Neither is used without splits.
-    Argument partial_sums = source;
-    if (tiling.splits > 1) {
-      const std::size_t tiles = tiling.tiles(task.batch());
-      arrivals = recipe.add(filled_with(sizeof(int) * consumer_warps * tiles, 0));
-      partial_sums =
-          recipe.add_scratch(sizeof(float) * tiles * tiling.splits * tiling.rows * tiling.columns);
-    }
-    recipe.launches = {ring_launch(
-        task.device, [=](std::size_t images) { return tiling.tiles(images) * tiling.splits; },
-        convolution_arguments(task, parameters, {weights, source, arrivals, partial_sums}))};
-    if (!tiling.gathered) {
-      recipe.launches.insert(recipe.launches.begin(), {"describe_input",
-                                                       1,
-                                                       [](std::size_t) { return 1; },
-                                                       {Input{}, source, Number{task.batch()}},
-                                                       true});
-    }
+    Source source = convolution_source(task, settings);
+    tiling.define_products(source, task);
+    define_gemm_finish(source, task, tiling.rows * tiling.columns, tiling.run);
+    Recipe recipe{source.text_of("conv/nvidia/nvidia_gemm.cl"), Instructions::tensor_maps};
+    recipe.launches = tiling.launches(
+        recipe, task, convolution_arguments(task, recipe.add(channel_parameters(task)), {}));
     return recipe;
   }
 };

@@ -152,7 +152,9 @@ class NvidiaWgmma final : public Algorithm {
     const int images = settings.at("images");
     const RowTiling tiling(task, images);
     const int columns = tiling.width * images;
-    const auto product = [&](int count) { return wgmma_code(task.input().element, count, true); };
+    const auto product = [&](int count) {
+      return wgmma_code(task.input().element, count, Left::weights);
+    };
     Recipe recipe{
         convolution_source(task, settings)
             .define("WIDTH", tiling.width)
@@ -165,7 +167,7 @@ class NvidiaWgmma final : public Algorithm {
         Instructions::wgmma};
     const auto parameters = recipe.add(channel_parameters(task));
     const auto weights = recipe.add(tiled_weights(task, tiling));
-    recipe.launches = {ring_launch(
+    recipe.launches = {persistent_launch(
         task.device, [=](std::size_t count) { return tiling.tiles(count); },
         convolution_arguments(task, parameters, {weights}))};
     return recipe;

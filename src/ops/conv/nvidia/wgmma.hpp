@@ -10,11 +10,34 @@ namespace cnn {
 /// What a static array may take on Hopper, less the barriers and the alignment.
 inline constexpr int ring_bytes = 226 * 1024;
 
+/// What a product's rows are, and where. Those in registers are a uint4, and the others a
+/// descriptor.
+enum class Left { weights, cells, cells_in_registers };
+
 /// The body of a macro of (sums, left, right) that adds a product of 64 rows by `columns`. The host
 /// writes it, because asm must list every sum by name.
-std::string wgmma_code(Element element, int columns, bool weights_left);
+std::string wgmma_code(Element element, int columns, Left left);
+
+/// The channel whose weights are this column of a matrix, so that a work-item's sums are runs of
+/// `run` adjacent channels.
+constexpr int channel_in_column(int column, int run) {
+  const int within = column % (4 * run);
+  return column - within + within % 8 / 2 * run + within / 8 * 2 + within % 2;
+}
+
+/// Calls `visit(row, piece)` for each piece of a swizzled matrix, in the order in which they lie.
+void for_swizzled_pieces(int rows, int row_bytes, const auto& visit) {
+  const int row_pieces = row_bytes / piece_bytes;
+  for (int index = 0; index < rows * row_pieces; ++index) {
+    visit(index / row_pieces, index % row_pieces ^ index / 8 % row_pieces);
+  }
+}
+
+/// Four channels to a pixel, which is all that a picture needs.
+inline constexpr Layout picture_layout{Layout::Order::channels_last, 4};
 
 /// One work-group for each multiprocessor, or for each tile if those are fewer.
-Launch ring_launch(const Capabilities& device, PerBatch tiles, std::vector<Argument> arguments);
+Launch persistent_launch(const Capabilities& device, PerBatch tiles,
+                         std::vector<Argument> arguments);
 
 }  // namespace cnn

@@ -1,0 +1,99 @@
+// The products of nvidia_gemm.cl's consumers.
+//
+// MULTIPLY  one instruction: a block of 64 rows by all columns, over 32 bytes
+#include "conv/nvidia/gemm_load.h"
+
+#define BLOCKS (ROWS / 128)
+#define FOR_SUMS(block, index)                        \
+  UNROLL for (int block = 0; block < BLOCKS; ++block) \
+      UNROLL for (int index = 0; index < COLUMNS / 2; ++index)
+
+typedef Sum TileSums[BLOCKS][COLUMNS / 2];
+
+// A consumer changes its own rows where they lie. The layer is pointwise.
+INLINE void apply_prologue(local uchar* rows, GemmWork work, Tile tile, uint chunk, int consumer) {
+  const uint row_pieces = CHUNK_BYTES / 16;
+  const uint item = get_local_id(0) % WARPGROUP;
+  const uint first_row = consumer * ROWS / 2 + item / row_pieces;
+  const uint piece_number =
+      chunk * row_pieces + (item % row_pieces ^ swizzle_of(first_row, CHUNK_BYTES));
+  const int channel = FIRST_INPUT(tile.column_tile * COLUMNS) + piece_number * (16 / INPUT_BYTES);
+  local uint4* own = (local uint4*)rows + first_row * row_pieces + item % row_pieces;
+  if (channel < LAYER.input.stored_channels) {
+    UNROLL for (uint row = 0; row < ROWS / 2; row += WARPGROUP / row_pieces) {
+      // Rows that are not stored take some cell that exists.
+      Cell cell = under_tap(LAYER.window, position_of(tile, first_row + row), 0, 0);
+      cell = (Cell){min(cell.image, work.images - 1), min(cell.y, LAYER.input.height - 1),
+                    min(cell.x, LAYER.input.width - 1)};
+      uint4 piece = own[row * row_pieces];
+      PROLOGUE_ON_PIECE(piece, work.buffers, cell, channel)
+      own[row * row_pieces] = piece;
+    }
+  }
+  publish_to_async_units();
+  sync_some(1 + consumer, WARPGROUP);
+}
+
+INLINE void multiply_stage(TileSums sums, local Stages* stages, uint stage, int consumer,
+                           int bytes) {
+  const ulong rows = swizzled_descriptor(
+      shared_address(stages->rows[stage]) + consumer * ROWS / 2 * CHUNK_BYTES, CHUNK_BYTES);
+  const ulong weights = swizzled_descriptor(shared_address(stages->weights[stage]), CHUNK_BYTES);
+  begin_products();
+  // Descriptors count in pieces.
+  UNROLL for (int byte = 0; byte < bytes; byte += 32) {
+    UNROLL for (int block = 0; block < BLOCKS; ++block) {
+      MULTIPLY(sums[block], rows + (64 * block * CHUNK_BYTES + byte) / 16, weights + byte / 16);
+    }
+  }
+  await_products();
+}
+
+INLINE void multiply_tile(TileSums sums, local Stages* stages, Cursor* cursor, GemmWork work,
+                          Tile tile, int consumer) {
+  FOR_SUMS(block, index) {
+    sums[block][index] = 0;
+    PIN(sums[block][index]);
+  }
+#pragma unroll 1
+  for (uint step = tile.first_step; step < tile.end_step; ++step) {
+    await_stage(cursor);
+    if (HAS_PROLOGUE) {
+      apply_prologue(stages->rows[cursor->stage], work, tile, step % CHUNKS, consumer);
+    } else if (GATHERED) {
+      publish_to_async_units();
+    }
+    if (LAST_CHUNK_BYTES < CHUNK_BYTES && step % CHUNKS == CHUNKS - 1) {
+      multiply_stage(sums, stages, cursor->stage, consumer, LAST_CHUNK_BYTES);
+    } else {
+      multiply_stage(sums, stages, cursor->stage, consumer, CHUNK_BYTES);
+    }
+    release_stage(cursor);
+  }
+  FOR_SUMS(block, index) PIN(sums[block][index]);
+}
+
+// Every split stores its sums. The warp that does so last adds them up, always in the same order,
+// and returns true.
+INLINE bool add_up_splits(TileSums sums, GemmWork work, Tile tile, int warp) {
+  const uint own = tile.number * CONSUMER_WARPS + warp;
+  const uint quads = BLOCKS * COLUMNS / 8;
+  global Sums* partial = work.partial_sums + own * SPLITS * quads * WARP + lane_id();
+  Sum* flat = (Sum*)sums;
+  UNROLL for (int quad = 0; quad < quads; ++quad) {
+    partial[(tile.split * quads + quad) * WARP] =
+        (Sums)(flat[4 * quad], flat[4 * quad + 1], flat[4 * quad + 2], flat[4 * quad + 3]);
+  }
+  sync_warp();
+  if (from_first_lane(lane_id() == 0 ? count_arrival(&work.arrivals[own], SPLITS) : 0) < SPLITS - 1)
+    return false;
+  sync_warp();
+  UNROLL for (int quad = 0; quad < quads; ++quad) {
+    Sums total = 0;
+    UNROLL for (int split = 0; split < SPLITS; ++split) total +=
+        partial[(split * quads + quad) * WARP];
+    flat[4 * quad] = total.x, flat[4 * quad + 1] = total.y, flat[4 * quad + 2] = total.z,
+             flat[4 * quad + 3] = total.w;
+  }
+  return true;
+}
