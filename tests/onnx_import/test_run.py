@@ -102,6 +102,36 @@ def test_images_that_affect_one_another_are_refused(
         run(engines, net.model(), {"x": noise(2, 4)})
 
 
+@pytest.mark.parametrize("stride", [4, 2])
+def test_indices_that_count_the_images_must_keep_each_to_itself(
+    engines: Engines, stride: int
+) -> None:
+    net = Net("n", 4)
+    net.then("Shape")
+    net.node("Range", 0, net.then("Gather", 0), 1)
+    net.then("Mul", stride)
+    net.then("Unsqueeze", [1])
+    indices = net.then("Add", [3, 0, 1])
+    net.node("Gather", net.node("Reshape", "x", [-1]), indices)
+    if stride == 4:
+        check(engines, net.model(), x=noise(3, 4))
+    else:
+        with pytest.raises(RefusalError, match="Gather7"):
+            run(engines, net.model(), {"x": noise(3, 4)})
+
+
+def test_classes_are_whole_numbers_and_make_a_mask(engines: Engines) -> None:
+    net = Net("n", 2, 3, 4)
+    net.then("ArgMax", axis=1, keepdims=0)
+    model = net.model()
+    model.graph.output[0].type.tensor_type.elem_type = TensorProto.INT64
+    images = noise(2, 2, 3, 4)
+    check(engines, model, x=images)
+    run(engines, model, {"x": images}, "--batch", "2", "--png")
+    red = np.asarray(Image.open(engines.folder / "out/ArgMax0-1.png"))[..., 0]
+    np.testing.assert_array_equal(red, 128 * images[1].argmax(axis=0))
+
+
 def test_a_value_that_depends_on_the_batchs_size_runs_for_one_image(engines: Engines) -> None:
     net = Net("n", 4)
     net.then("Size")

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <sstream>
 
+#include "core/fail.hpp"
+
 namespace cnn::importer {
 namespace {
 
@@ -73,7 +75,7 @@ Found through_operands(const BatchStep& step, const std::vector<int>& operands) 
   Found common;
   for (const int index : operands) {
     const auto& [place, constant] = step.inputs[index];
-    if (constant) return {};
+    if (constant && !place) return {};
     if (!place) continue;
     const Dims& dims = dims_of(step, index);
     const BatchPlace own{place->axis + rank_of(step.output) - rank_of(dims), place->run};
@@ -164,6 +166,7 @@ Found through_slice(const BatchStep& step) {
     const std::vector<int> ends = node.required_list("ends", 2);
     const Axes axes = node.list("axes", 3).value_or(all_axes(rank_of(starts)));
     const std::vector<int> steps = node.list("steps", 4).value_or(std::vector(starts.size(), 1));
+    if (std::min({starts.size(), ends.size(), steps.size()}) < axes.size()) fail(across_images);
     std::map<int, std::array<int, 3>> cuts;
     for (std::size_t at = 0; at < axes.size(); ++at) {
       const int axis = node.axis(axes[at], rank_of(step.output));
@@ -202,7 +205,24 @@ Found through_resize(const BatchStep& step) {
                                                                                      : Found();
 }
 
+/// Along the batch's own axis, each image must pick from itself what it would pick alone. PyTorch
+/// spells as_strided() so.
+Found through_own_indices(const BatchStep& step, BatchPlace place) {
+  const Value& single = step.single.constant(1);
+  const Value& trial = step.trial.constant(1);
+  if (single.rank() == 0 || trial.dims != in_trial_batch(single.dims, {})) return {};
+  const int length = dims_of(step, 0)[place.axis];
+  for (int at = 0, count = single.size(); at < trial_batch * count; ++at) {
+    const int own = checked_index(single.at(at % count), length);
+    const int wanted = (own / place.run * trial_batch + at / count) * place.run + own % place.run;
+    if (checked_index(trial.at(at), trial_batch * length) != wanted) return {};
+  }
+  return BatchPlace{place.axis, single.dims.front()};
+}
+
 Found through_gather(const BatchStep& step) {
+  if (const Found own = first_beside_sizes(step); own && own->axis == named_axis(step, 0))
+    return through_own_indices(step, *own);
   Found place = beside_axis<0>(step);
   if (place && place->axis > named_axis(step, 0)) place->axis += rank_of(dims_of(step, 1)) - 1;
   return place;
@@ -218,12 +238,11 @@ Found through_gather_nd(const BatchStep& step) {
 std::map<std::string, BatchRule> all_batch_rules() {
   const std::vector<std::pair<BatchRule, const char*>> kinds{
       {through_broadcast,
-       "Abs Add And Cast Ceil Celu Clip Cos Div Dropout Elu Equal Erf Exp Floor Gelu Greater "
-       "GreaterOrEqual HardSigmoid HardSwish Identity IsNaN LeakyRelu Less LessOrEqual Log "
-       "Max Mean Min "
-       "Mish Mod Mul Neg Not Or Pow PRelu Reciprocal Relu Round Selu Shrink Sigmoid Sign Sin "
-       "Softplus Softsign Sqrt Sub Sum Swish Tanh ThresholdedRelu Where Xor FastGelu QuickGelu "
-       "BiasGelu QLinearAdd QLinearLeakyRelu QLinearMul QLinearSigmoid"},
+       "Abs Add And BiasGelu Cast Ceil Celu Clip Cos Div Dropout Elu Equal Erf Exp FastGelu Floor "
+       "Gelu Greater GreaterOrEqual HardSigmoid HardSwish Identity IsNaN LeakyRelu Less "
+       "LessOrEqual Log Max Mean Min Mish Mod Mul Neg Not Or Pow PRelu QLinearAdd "
+       "QLinearLeakyRelu QLinearMul QLinearSigmoid QuickGelu Reciprocal Relu Round Selu Shrink "
+       "Sigmoid Sign Sin Softplus Softsign Sqrt Sub Sum Swish Tanh ThresholdedRelu Where Xor"},
       {first_alone, "DequantizeLinear QuantizeLinear"},
       {on_first_axis,
        "AveragePool BatchNormalization Conv ConvInteger ConvTranspose DepthToSpace "

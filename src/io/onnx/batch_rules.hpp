@@ -23,7 +23,7 @@ struct BatchPlace {
 /// What is known of a tensor in a trial batch. With neither member, it is as for one image.
 struct BatchTrace {
   std::optional<BatchPlace> place;  ///< It holds what each image would give alone.
-  std::optional<Value> constant;    ///< It has these values instead, such as a list of sizes.
+  std::optional<Value> constant;    ///< Its values, if they follow from the batch's size alone.
 };
 
 struct BatchStep {

@@ -16,7 +16,7 @@ bool repeats(const Value& trial, const Value& single, int run, int copies) {
 }
 
 /// For a constant that was worked out from the batch's size, such as a token for each image.
-std::optional<BatchTrace> compare_constants(const Value& trial, const Value& single) {
+BatchTrace compare_constants(const Value& trial, const Value& single) {
   if (trial.dims == single.dims) {
     return repeats(trial, single, 1, 1) ? BatchTrace{} : BatchTrace{.constant = trial};
   }
@@ -24,15 +24,15 @@ std::optional<BatchTrace> compare_constants(const Value& trial, const Value& sin
     const BatchPlace place{axis, single.dims[axis]};
     if (trial.dims == in_trial_batch(single.dims, place) &&
         repeats(trial, single, count_between(single.dims, axis, single.rank()), trial_batch)) {
-      return BatchTrace{place};
+      return {place, trial};
     }
   }
-  return std::nullopt;
+  return {.constant = trial};
 }
 
 /// Only the dims are right for a tensor that holds images.
 Value in_trial(Value value, const BatchTrace& trace) {
-  if (!trace.place) return trace.constant.value_or(value);
+  if (trace.constant || !trace.place) return trace.constant.value_or(value);
   value.dims = in_trial_batch(value.dims, *trace.place);
   return value;
 }
@@ -95,7 +95,7 @@ std::vector<BatchTrace> BatchTracker::traces_after(const NodeRecord& record) {
     single.inputs.push_back(value != nullptr ? std::optional(*value) : std::nullopt);
     trial.inputs.push_back(value != nullptr ? std::optional(in_trial(*value, trace))
                                             : std::nullopt);
-    all_constant &= !trace.place && (value == nullptr || value->constant);
+    all_constant &= value == nullptr || trace.constant || (value->constant && !trace.place);
   }
 
   const Operator& evaluate = operators_->at(record.type);
@@ -109,9 +109,7 @@ std::vector<BatchTrace> BatchTracker::traces_after(const NodeRecord& record) {
   for (std::size_t index = 0; index < traces.size(); ++index) {
     if (!is_known(record.outputs[index])) continue;
     if (!results.at(index).constant) return {};
-    const auto trace = compare_constants(results[index], values_->at(record.outputs[index]));
-    if (!trace) return {};
-    traces[index] = *trace;
+    traces[index] = compare_constants(results[index], values_->at(record.outputs[index]));
   }
   return traces;
 }
