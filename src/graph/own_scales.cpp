@@ -76,9 +76,26 @@ void adopt_own_scales(Graph& graph) {
         graph.calibrated(input) = layer.calibrated;
     }
   }
-  for (Layer& layer : graph.layers) {
-    if (!layer.calibrated) layer.calibrated = bounds_of(graph, layer);
+  for (ValueId value = graph.first_layer(); value <= graph.last(); ++value) {
+    Layer& layer = graph.layer_of(value);
+    if (!layer.calibrated && !is_past_quantisation(graph, value))
+      layer.calibrated = bounds_of(graph, layer);
   }
+}
+
+bool is_past_quantisation(const Graph& graph, ValueId value) {
+  if (graph.is_input(value)) return false;
+  std::vector<bool> depends(graph.last() + 1);
+  depends[value] = true;
+  bool any_range = false;
+  for (ValueId other = graph.first_layer(); other <= graph.last(); ++other) {
+    const Layer& layer = graph.layer_of(other);
+    if (std::ranges::any_of(layer.inputs, [&](ValueId input) { return depends[input]; }))
+      depends[other] = true;
+    if (layer.calibrated && depends[other]) return false;
+    any_range |= layer.calibrated.has_value();
+  }
+  return any_range;
 }
 
 }  // namespace cnn

@@ -80,7 +80,8 @@ double reduce_row(Reduction::Kind kind, const Row& row) {
     case first_max:
       return static_cast<double>(std::ranges::max_element(row) - row.begin());
     case last_max:
-      return static_cast<double>(row.rend() - std::max_element(row.rbegin(), row.rend()) - 1);
+      return static_cast<double>(row.rend() - std::ranges::max_element(row.rbegin(), row.rend()) -
+                                 1);
   }
   return std::reduce(row.begin(), row.end());
 }

@@ -1,6 +1,7 @@
 #include "engine/plan/plan.hpp"
 
 #include "core/fail.hpp"
+#include "graph/own_scales.hpp"
 #include "ops/layout/reorder.hpp"
 
 namespace cnn {
@@ -34,6 +35,7 @@ Tensor tensor_of(const Graph& graph, ValueId value, Precision precision, int bat
   Tensor tensor{graph.shape_of(value), batch, element_of(precision)};
   if (tensor.element != Element::u8) return tensor;
   const std::optional<Range>& range = graph.calibrated(value);
+  if (!range && is_past_quantisation(graph, value)) return {tensor.shape, batch};
   if (!range) fail(Missing::calibration, "int8 needs activation ranges from a calibration");
   tensor.quantisation = Quantisation::covering(*range);
   return tensor;
