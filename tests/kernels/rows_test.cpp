@@ -16,8 +16,11 @@ void check_both_forms(const Case& tried, Precision precision = Precision::fp32) 
   check_choice(task, rule_of_thumb(task), tried.images);
 }
 
-TEST_CASE("layer norm and softmax match the reference, in registers and past them") {
+TEST_CASE("layer norm matches the reference") {
   check_both_forms(normalising({91, 2, 3}), Precision::fp16);
+}
+
+TEST_CASE("softmax matches the reference on an awkward row, too long for registers") {
   check_both_forms({{4200, 1, 1}, {.operation = Softmax{}}, 1});
 }
 

@@ -249,6 +249,17 @@ def test_a_quantised_model_runs_with_its_own_scales(engines: Engines, form: str)
         assert abs(result - expected).mean() < step / 4
 
 
+def test_what_follows_the_last_quantisation_stays_in_fp32(engines: Engines) -> None:
+    net = Net("n", 3, 4, 4)
+    for step in (0.03, 0.02):
+        net.then("QuantizeLinear", step, np.int8(5))
+        net.then("DequantizeLinear", step, np.int8(5))
+        net.then("GlobalAveragePool" if step == 0.02 else "Tanh")
+    net.convolve(4, 3, 1)
+    path, images = engines.save(net.model()), noise(2, 3, 4, 4)
+    assert_close(engines.device(path, images, "--precision", "int8"), onnx_runtime(path, images))
+
+
 @pytest.mark.parametrize("mode", ["nearest", "linear", "cubic"])
 @pytest.mark.parametrize(
     "rule", ["half_pixel", "asymmetric", "align_corners", "pytorch_half_pixel"]

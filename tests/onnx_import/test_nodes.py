@@ -49,7 +49,7 @@ LEFT_OUT = {
     r"(de)?quantizelinear_blocked.*": "in blocks|data type",
     r"constant_pad_negative_pads": "crops all of axis",
 }
-# ONNX spaces the pixels by a fractional output size here. PyTorch and ONNX Runtime use the real one.
+# ONNX spaces the pixels by a fractional output size here. PyTorch and ONNX Runtime do not.
 AS_ONNX_RUNTIME = r"resize_downsample_scales_(linear|cubic)_align_corners"
 
 

@@ -106,11 +106,11 @@ def test_a_truncated_model_is_refused(engines: Engines, length: int) -> None:
 
 def test_every_unsupported_node_is_listed(engines: Engines) -> None:
     net = small_net()
-    net.then("Elu")
+    net.then("Det")
     net.then("Relu")
     net.then("Relu", domain="com.example")
     net.node("Pad", "x", [0, 0, 1, 1, 0, 0, 1, 1], mode="mirror")
-    listed = ["3 of its nodes", "Elu1 (Elu)", "Relu3 (com.example.Relu)", "Pad4 (Pad): the mode"]
+    listed = ["3 of its nodes", "Det1 (Det)", "Relu3 (com.example.Relu)", "Pad4 (Pad): the mode"]
     assert "Relu2" not in assert_refused(engines, net, *listed)
 
 
