@@ -6,9 +6,10 @@
 #include "base/tensor.h"
 
 // What every layer's kernel takes first. Its output starts `output_offset` bytes into a buffer.
-#define LAYER_PARAMETERS                                                                           \
-  global const void *input AND_OPERAND_PARAMETERS, global uchar *output_buffer, int output_offset, \
-      global int *first_overflow, int layer_number, int images
+// With `restrict`, an epilogue's loads need not wait for the stores before them.
+#define LAYER_PARAMETERS                                                                          \
+  global const void *restrict input AND_OPERAND_PARAMETERS, global uchar *restrict output_buffer, \
+      int output_offset, global int *first_overflow, int layer_number, int images
 
 #define OUTPUT_DATA (output_buffer + output_offset)
 

@@ -74,7 +74,7 @@ INLINE ChannelParameters load_parameters(Convolution layer, global const float* 
 }
 
 // Every kernel that finishes a convolution takes these first.
-#define CONVOLUTION_PARAMETERS LAYER_PARAMETERS, global const float* parameters
+#define CONVOLUTION_PARAMETERS LAYER_PARAMETERS, global const float* restrict parameters
 
 // For integers this also scales the sums, as far as the epilogue wants them.
 INLINE Floats add_bias(ChannelParameters parameters, Sums sums) {

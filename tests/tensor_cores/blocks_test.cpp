@@ -16,11 +16,11 @@ TEST_CASE("blocks: a network's first two layers, pooled or not") {
   CHECK(check_groups(pooled.graph, Precision::fp16) >= 1);
 
   // More strips than warpgroups, so that a patch is used again.
-  Sketch narrow({1, 9, 9});
+  Sketch narrow({1, 3, 9});
   narrow.convolve({.outputs = 20, .window = same_3x3});
   narrow.silu();
   narrow.convolve({.outputs = 35, .window = same_3x3});
-  CHECK(check_groups(narrow.graph, Precision::bf16, 301) >= 1);
+  CHECK(check_groups(narrow.graph, Precision::bf16, 203) >= 1);
 }
 
 TEST_CASE("blocks: the tail of a bottleneck") {
@@ -35,7 +35,13 @@ TEST_CASE("blocks: the tail of a bottleneck") {
   strided.convolve({.outputs = 128, .window = {.stride = {2, 2}}});
   strided.silu();
   strided.convolve({.outputs = 390});
-  CHECK(check_groups(strided.graph, Precision::bf16, 101) >= 1);
+  CHECK(check_groups(strided.graph, Precision::bf16) >= 1);
+
+  // More tiles than multiprocessors, so that the ring runs on from one tile to the next.
+  Sketch large({40, 45, 45});
+  large.convolve({.outputs = 8}, relu);
+  large.convolve({.outputs = 16});
+  CHECK(check_groups(large.graph, Precision::fp16, 9) >= 1);
 }
 
 }  // namespace

@@ -47,17 +47,22 @@ TEST_CASE("gemm: strides, dilations and a pool") {
   check_algorithms(
       unclamped(convolving({16, 11, 37}, {.outputs = 70, .window = same_3x3, .pooled = true})),
       Precision::fp16);
+  for (const int side : {2, 4}) {
+    check_algorithms(
+        convolving({40, side, side}, {.outputs = 20, .window = same_3x3, .pooled = true}, 37),
+        Precision::fp16);
+  }
 }
 
 TEST_CASE("gemm: groups, dense layers and more tiles than multiprocessors") {
   if (!has_tensor_maps()) return;
   check_algorithms(convolving({128, 7, 7}, {.outputs = 128, .window = same_3x3, .groups = 32}, 5),
                    Precision::fp16);
-  check_algorithms(convolving({96, 3, 3}, {.outputs = 192, .window = same_3x3, .groups = 3}),
+  check_algorithms(convolving({168, 3, 3}, {.outputs = 140, .window = same_3x3, .groups = 7}),
                    Precision::int8);
   check_algorithms(convolving({100, 7, 7}, {.outputs = 300, .window = {.size = {7, 7}}}, 33),
                    Precision::fp16);
-  check_algorithms(with_residual(convolving({24, 56, 57}, {.outputs = 24}, 23)), Precision::fp16);
+  check_algorithms(with_residual(convolving({14, 56, 57}, {.outputs = 14}, 11)), Precision::fp16);
 }
 
 TEST_CASE("gemm: a norm and a gate ahead of pointwise layers") {

@@ -104,11 +104,12 @@ INLINE void multiply(TileSums* sums, local float* shared, Buffers buffers,
   load_patch(patch, buffers, origin, corner, 0);
   Weights ring[AHEAD];
   UNROLL for (int slot = 0; slot < AHEAD; ++slot) ring[slot] = weights_of(weights, slot);
+  // Without it, compilers merge these loads with those of the loop and move both to their use.
+  barrier(CLK_LOCAL_MEM_FENCE);
 #pragma unroll 1
   for (int round = 0; round < ROUNDS; ++round, weights += DEPTH * PLANES * SIDE / 4) {
     float half_done[POINTS][PATCH];
     UNROLL for (int x = 0; x < PATCH; ++x) transform_column(half_done, patch[x], x);
-    barrier(CLK_LOCAL_MEM_FENCE);
     transform_rows(half_done,
                    shared + get_local_id(0) % DEPTH * INPUT_PITCH + get_local_id(0) / DEPTH,
                    PLANE_PITCH);
@@ -118,6 +119,7 @@ INLINE void multiply(TileSums* sums, local float* shared, Buffers buffers,
       add_input(sums, (local const float4*)(shared + input * INPUT_PITCH), ring[input % AHEAD]);
       ring[input % AHEAD] = weights_of(weights, input + AHEAD);
     }
+    barrier(CLK_LOCAL_MEM_FENCE);
   }
 }
 
@@ -151,7 +153,7 @@ kernel WORK_GROUP(256) void convolve(CONVOLUTION_PARAMETERS, global const float4
            cell_at(tile_map(), min(first_tile + (uint)get_local_id(0) / DEPTH, tiles - 1), 1));
 
   FOR_FOUR(round) {
-    barrier(CLK_LOCAL_MEM_FENCE);
+    if (round > 0) barrier(CLK_LOCAL_MEM_FENCE);
     share_products(shared, &sums, round);
     barrier(CLK_LOCAL_MEM_FENCE);
     const uint tile = first_tile + 8 * round + get_local_id(0) / SIDE;

@@ -10,7 +10,7 @@
 
 #define VECTORS(tensor) ((tensor).stored_channels / VECTOR_WIDTH)
 
-INLINE int parts_for(int vectors) { return LARGER(SMALLER(ITEMS / vectors, 32), 1); }
+INLINE int parts_for(int vectors) { return LARGER(ITEMS / vectors, 1); }
 
 // Unless it is `weighted`, every row counts once.
 INLINE void add_rows(local Floats* parts, int element, global const void* matrix, uint first,

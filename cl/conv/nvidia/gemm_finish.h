@@ -7,21 +7,26 @@
 
 #define SPANS (COLUMNS / (4 * RUN))
 #define OUTPUT_BYTES element_size(LAYER.output.element)
-#define HALVES (LAYER.pooled ? 1 : 2)
+#define SIDES (LAYER.pooled && BOX_WIDTH == 8 ? 1 : 2)
 
 #define FOR_OWN_ROWS(block, side)                     \
   UNROLL for (int block = 0; block < BLOCKS; ++block) \
-      UNROLL for (int side = 0; side < HALVES; ++side)
+      UNROLL for (int side = 0; side < SIDES; ++side)
+
+INLINE Sums swap_quad(Sums quad, int mask) {
+  return (Sums)(swap_across_lanes(quad.x, mask), swap_across_lanes(quad.y, mask),
+                swap_across_lanes(quad.z, mask), swap_across_lanes(quad.w, mask));
+}
 
 // Four adjacent channels of one of the work-item's rows or, if pooled, of its cell.
 INLINE Sums quad_at(const Sum* sums, int side, int quad) {
   const Sum* own = sums + 8 * quad + 2 * side;
   const Sums values = (Sums)(own[0], own[1], own[4], own[5]);
   if (!LAYER.pooled) return values;
-  const Sums column = larger_sums(values, (Sums)(own[2], own[3], own[6], own[7]));
-  return larger_sums(column,
-                     (Sums)(swap_across_lanes(column.x, 4), swap_across_lanes(column.y, 4),
-                            swap_across_lanes(column.z, 4), swap_across_lanes(column.w, 4)));
+  const Sums below =
+      SIDES == 1 ? (Sums)(own[2], own[3], own[6], own[7]) : swap_quad(values, 4 * BOX_WIDTH);
+  const Sums column = larger_sums(values, below);
+  return larger_sums(column, swap_quad(column, 4));
 }
 
 // The output cells of a work-item's rows.
@@ -35,7 +40,7 @@ INLINE void find_targets(Targets* targets, Tile tile, int images, int warp) {
   FOR_OWN_ROWS(block, side) {
     Cell cell = position_of(
         tile, (warp / 4 * BLOCKS + block) * 64 + warp % 4 * 16 + 8 * side + lane_id() / 4);
-    const bool leads = !LAYER.pooled || cell.x % 2 == 0;
+    const bool leads = !LAYER.pooled || (cell.x % 2 == 0 && cell.y % 2 == 0);
     if (LAYER.pooled) cell.y /= 2, cell.x /= 2;
     targets->cells[block][side] = cell;
     targets->stored[block][side] =

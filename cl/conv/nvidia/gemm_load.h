@@ -5,7 +5,8 @@
 #include "conv/nvidia/ring.h"
 #include "conv/nvidia/tensor_map.h"
 
-typedef struct {
+// A swizzle repeats every 1,024 bytes.
+typedef struct __attribute__((aligned(1024))) {
   uchar rows[STAGES][ROWS * CHUNK_BYTES];
   uchar weights[STAGES][COLUMNS * CHUNK_BYTES];
 } Stages;

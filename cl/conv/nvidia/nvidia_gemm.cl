@@ -10,7 +10,7 @@
 //   work-items
 //               +-------------------------+   make a span of 4 x RUN.
 //
-// A pooled layer's box is 8 wide, so a work-item's two rows and its neighbour's make one cell.
+// A pooled layer's box is 2, 4 or 8 wide, so that the four rows of a cell lie within one warp.
 #include "conv/nvidia/gemm_finish.h"
 
 #define KERNEL_PARAMETERS CONVOLUTION_PARAMETERS, GEMM_PARAMETERS

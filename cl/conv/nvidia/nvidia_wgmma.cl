@@ -33,7 +33,7 @@
 #define FRAGMENTS (WIDTH * IMAGE_GROUPS)
 #define PASSES (LAYER.pooled ? 2 : 1)
 
-typedef struct {
+typedef struct __attribute__((aligned(128))) {
   // The border after one stage's row is the border before the next one's.
   uchar pixels[STAGES * (WIDTH + BORDER) + BORDER][PIXEL_BYTES];
   uchar weights[STAGES][TAP_COLUMNS * TAP_BYTES];

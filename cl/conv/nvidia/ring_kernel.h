@@ -14,35 +14,32 @@
        index = IN_CACHE_ORDER(turn, count), turn < count; turn += get_num_groups(0))
 
 kernel WORK_GROUP(3 * WARPGROUP) void convolve(KERNEL_PARAMETERS) {
-  // One object, since a second would be padded to the alignment of the first.
-  local struct {
-    Stages stages;
-    Ring ring;
-  } shared __attribute__((aligned(1024)));
+  local Stages stages;
+  local Ring ring;
   if (get_local_id(0) < STAGES) {
-    init_barrier(&shared.ring.filled[get_local_id(0)], PRODUCER_ARRIVALS);
-    init_barrier(&shared.ring.emptied[get_local_id(0)], CONSUMER_WARPS);
+    init_barrier(&ring.filled[get_local_id(0)], PRODUCER_ARRIVALS);
+    init_barrier(&ring.emptied[get_local_id(0)], CONSUMER_WARPS);
   }
-  if (get_local_id(0) == 0) init_barrier(&shared.ring.head_start, 1);
+  if (get_local_id(0) == 0) init_barrier(&ring.head_start, 1);
   const Work work = WORK;
-  prepare_stages(&shared.stages, work);
+  prepare_stages(&stages, work);
   publish_to_async_units();
   barrier(CLK_LOCAL_MEM_FENCE);
 
   const int warp = warp_id();
-  Cursor cursor = {&shared.ring, 0, 0, 0};
+  Cursor cursor = {&ring, 0, 0, 0};
   if (warp >= CONSUMER_WARPS) {
     give_up_registers(PRODUCER_WARPS > 1);
     if (warp >= CONSUMER_WARPS + PRODUCER_WARPS) return;
-    FOR_OWN_TILES(index, images) load_tile(&shared.stages, &cursor, work, index);
+    FOR_OWN_TILES(index, images) load_tile(&stages, &cursor, work, index);
     await_own_copies();
   } else {
     take_registers(PRODUCER_WARPS > 1);
-    if (HEAD_START && warp >= 4) await(&shared.ring.head_start, 0);
+    if (HEAD_START && warp >= 4) await(&ring.head_start, 0);
     Peak peak = 0;
-    FOR_OWN_TILES(index, images) compute_tile(&shared.stages, &cursor, work, index, warp, &peak);
+    FOR_OWN_TILES(index, images) compute_tile(&stages, &cursor, work, index, warp, &peak);
     // Tiles that lie wholly in the padding take no stage.
-    if (HEAD_START && get_local_id(0) == 0 && !cursor.started) arrive(&shared.ring.head_start);
+    if (HEAD_START && get_local_id(0) == 0 && !cursor.started) arrive(&ring.head_start);
     report_peak(work.buffers.overflow, peak);
   }
 }

@@ -32,7 +32,7 @@ Source& define_operands(Source& source, const Task& task) {
   std::string parameters;
   std::string names;
   for (std::size_t index = 1; index < task.inputs.size(); ++index) {
-    parameters += fmt::format(", global const void* operand_{}", index);
+    parameters += fmt::format(", global const void* restrict operand_{}", index);
     names += fmt::format(", operand_{}", index);
   }
   const bool narrow = task.output.element != Element::f32;

@@ -66,7 +66,7 @@ Recipe BlockRecipe::finish(Source source, std::string_view file, std::vector<Lau
       const bool inner = tensor >= std::ssize(group_->inputs);
       tensors.push_back(inner ? "0" : kernel_input_name(tensor));
     }
-    parameters.push_back(fmt::format("global const float* parameters_{}", member));
+    parameters.push_back(fmt::format("global const float* restrict parameters_{}", member));
     source.define_code(fmt::format("BUFFERS_{}", member),
                        fmt::format("((Buffers){{{{{0}}}, OUTPUT_DATA, parameters_{1}, "
                                    "{{first_overflow, layer_number + {1}}}}})",

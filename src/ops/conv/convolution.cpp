@@ -162,31 +162,11 @@ std::vector<Argument> convolution_arguments(const Task& task, argument::Constant
   return arguments;
 }
 
-Bundle Bundle::of(const Task& task, int output_multiple, int input_multiple) {
-  const int groups = task.convolution()->groups;
-  const int inputs = task.input().shape.channels / groups;
-  const int outputs = task.output.shape.channels / groups;
-  const int taken = std::lcm(output_multiple / std::gcd(outputs, output_multiple),
-                             input_multiple / std::gcd(inputs, input_multiple));
-  if (taken < groups && groups % taken == 0)
-    return {taken * inputs, taken * outputs, groups / taken};
-  return {task.input().stored_channels(), task.output.shape.channels, 1};
-}
-
-Source& Bundle::define_in(Source& source) const {
-  return source.define("BUNDLE_INPUTS", inputs)
-      .define_code("FIRST_INPUT(output)", count == 1
-                                              ? "0"
-                                              : fmt::format("(min((uint)(output) / {}, {}u) * {})",
-                                                            outputs, count - 1, inputs));
-}
-
 WeightWriter::WeightWriter(const Task& task, std::span<std::byte> packed)
     : element_(task.input().element),
       packed_(packed),
       weights_(weights_to_store(task)),
       outputs_(task.convolution()->outputs),
-      group_outputs_(outputs_ / task.convolution()->groups),
       inputs_(task.input().shape.channels / task.convolution()->groups),
       taps_(tap_count(task)) {}
 

@@ -36,19 +36,6 @@ Constant channel_parameters(const Task& task);
 std::vector<Argument> convolution_arguments(const Task& task, argument::Constant parameters,
                                             std::initializer_list<Argument> more);
 
-/// Neighbouring groups of a convolution, taken as one dense product whose other weights are zero.
-struct Bundle {
-  int inputs;
-  int outputs;
-  int count;  ///< In the layer.
-
-  /// The fewest groups whose channels are multiples of these; failing that, the whole layer.
-  static Bundle of(const Task& task, int output_multiple, int input_multiple);
-
-  /// Defines BUNDLE_INPUTS, and FIRST_INPUT(output): where an output's bundle starts to read.
-  Source& define_in(Source& source) const;
-};
-
 /// Writes a convolution's weights one after another, as the type of its input.
 class WeightWriter {
  public:
@@ -61,19 +48,12 @@ class WeightWriter {
     write_element(element_, packed_, written_++, inside ? (*weights_)[index] : 0);
   }
 
-  /// `input` counts within the output's bundle.
-  void put(const Bundle& bundle, int output, int input, int tap) {
-    const int own = input - output % bundle.outputs / group_outputs_ * inputs_;
-    put(output, own < 0 ? inputs_ : own, tap);
-  }
-
  private:
   Element element_;
   std::span<std::byte> packed_;
   std::size_t written_ = 0;
   Parameters weights_;
   int outputs_;
-  int group_outputs_;
   int inputs_;
   int taps_;
 };

@@ -50,8 +50,13 @@ class GpuDepthwise final : public Algorithm {
   Settings guess(const Task& task) const override {
     constexpr std::size_t items_per_unit = 512;
     const bool strided = task.convolution()->window.stride != Extent{};
-    Settings settings{{"vector_width", 4}, {"rows", 2}, {"columns", strided ? 2 : 4}};
-    if (!strided && task.output.shape.width % 4 != 0 && task.output.shape.width % 7 == 0) {
+    // A large window's weights take many registers for each lane.
+    const bool large = tap_count(task) > 9;
+    Settings settings{{"vector_width", large ? 2 : 4},
+                      {"rows", large ? 4 : 2},
+                      {"columns", strided && !large ? 2 : 4}};
+    if ((!strided || large) && task.output.shape.width % 4 != 0 &&
+        task.output.shape.width % 7 == 0) {
       settings["columns"] = 7;
     }
     const auto too_few = [&] {

@@ -38,7 +38,7 @@ class GpuFusedWinograd final : public Winograd {
   }
 
   SearchSpace search_space(const Task& /*task*/) const override { return {{"ahead", {1, 2, 4}}}; }
-  Settings guess(const Task& /*task*/) const override { return {{"ahead", 2}}; }
+  Settings guess(const Task& /*task*/) const override { return {{"ahead", 1}}; }
 
   /// With a round of zeros at the end, since the kernel reads ahead.
   static Constant weights_by_input(const Task& task) {

@@ -91,8 +91,12 @@ class GpuInvertedResidual final : public GroupAlgorithm {
   }
 
   /// It saves the traffic of the expanded maps, but multiplies more slowly than the layers alone.
+  /// So it pays for few inputs, and without tensor cores only where a stride drops most of a large
+  /// map.
   bool suits(const Task& task) const override {
-    const int most_inputs = on_tensor_cores(task) ? 96 : 32;
+    const bool strided = task.members[1].task.convolution()->window.stride != Extent{};
+    const int most_portable_inputs = strided ? 24 : 0;
+    const int most_inputs = on_tensor_cores(task) ? 48 : most_portable_inputs;
     return !task.device.is_cpu() && task.input().element != Element::tf32 &&
            task.input().shape.channels <= most_inputs &&
            task.batch() * BlockTile(task, guess(task)).per_image >=
@@ -118,14 +122,15 @@ class GpuInvertedResidual final : public GroupAlgorithm {
     constexpr int per_chunk = 60;
     const int per_block = 60 + (on_tensor_cores(task) ? 1 : 19) * task.input().shape.channels;
     const int per_cell = 15 + 7 * tap_count(task.members[1].task);
+    const int most_resident = task.members.size() == 3 ? 2 : 3;  // Projections take registers.
+    const int resident = on_tensor_cores(task) ? most_resident : 1;
     const SearchSpace space = search_space(task);
     Settings best;
     std::size_t least = std::numeric_limits<std::size_t>::max();
     for (const int height : space.at("tile_height")) {
       for (const int width : space.at("tile_width")) {
-        const Settings settings{{"tile_height", height},
-                                {"tile_width", width},
-                                {"resident", on_tensor_cores(task) ? 2 : 1}};
+        const Settings settings{
+            {"tile_height", height}, {"tile_width", width}, {"resident", resident}};
         const BlockTile sizes(task, settings);
         const std::size_t cost =
             sizes.per_image *

@@ -30,11 +30,11 @@ Box best_box(const Task& task, Extent positions, int rows) {
     return std::tuple(boxes(box, positions, task.batch()), prefers_images ? pixels : -pixels,
                       -box.width);
   };
-  Box best = pooled ? Box{8, 2, 1} : Box{1, 1, 1};
+  Box best = pooled ? Box{2, 2, 1} : Box{1, 1, 1};
   const Box least = best;
   const int widest = pooled ? 8 : std::min(positions.width, longest_box_side / stride.width);
   const int highest = std::min(positions.height, longest_box_side / stride.height);
-  for (int width = least.width; width <= widest; ++width) {
+  for (int width = least.width; width <= widest; width += pooled ? width : 1) {
     for (int height = least.height; height <= highest && width * height <= rows;
          height += least.height) {
       const Box box{width, height, std::min(rows / (width * height), task.batch())};
@@ -57,9 +57,10 @@ Constant swizzled_weights(const Task& task, const GemmTiling& tiling) {
             const int output = first_output + channel_in_column(column, tiling.run);
             const int byte = matrix % tiling.chunks * tiling.row_bytes + piece * piece_bytes;
             for (int term = byte / bytes; term < (byte + piece_bytes) / bytes; ++term) {
-              writer.put(tiling.bundle, output, term % tiling.bundle.inputs,
-                         term * bytes < tiling.segment_bytes ? segment + term / tiling.bundle.inputs
-                                                             : past_last_tap);
+              tiling.bundle.put(writer, output, term % tiling.bundle.inputs(),
+                                term * bytes < tiling.segment_bytes
+                                    ? segment + term / tiling.bundle.inputs()
+                                    : past_last_tap);
             }
           });
         }
@@ -94,9 +95,9 @@ GemmTiling::GemmTiling(const Task& task, int tile_rows, int tile_columns, int ti
       columns(tile_columns),
       splits(tile_splits),
       gathered(is_gathered(task)),
-      bundle(Bundle::of(task, columns, chunk_bytes / size_of(task.input().element))),
+      bundle(task, columns),
       segments(gathered ? 1 : tap_count(task)),
-      segment_bytes(tap_count(task) / segments * bundle.inputs * size_of(task.input().element)),
+      segment_bytes(tap_count(task) / segments * bundle.inputs() * size_of(task.input().element)),
       row_bytes(std::clamp(static_cast<int>(std::bit_ceil(1U * segment_bytes)), 32, 128)),
       chunks(divide_up(segment_bytes, row_bytes)),
       run(std::gcd(piece_bytes / size_of(task.output.element), columns / 4)),

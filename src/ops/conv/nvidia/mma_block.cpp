@@ -1,11 +1,9 @@
 #include "ops/conv/nvidia/mma_block.hpp"
 
+#include "ops/conv/nvidia/bundle.hpp"
+
 namespace cnn {
 namespace {
-
-Bundle bundle_of_warp(const Task& task, int channel_tiles) {
-  return Bundle::of(task, 16 * channel_tiles, piece_bytes / size_of(task.input().element));
-}
 
 Constant weights_by_lane(const Task& task, Bundle bundle, int channel_tiles, int steps) {
   const int word = 4 / size_of(task.input().element);
@@ -19,7 +17,7 @@ Constant weights_by_lane(const Task& task, Bundle bundle, int channel_tiles, int
             const int word_in_step = lane % 4 * 4 + index / 128 * 2 + index / 2 % 2;
             const int term = (slab % steps * 16 + word_in_step) * word;
             for (int part = 0; part < word; ++part)
-              writer.put(bundle, output, term % bundle.inputs + part, term / bundle.inputs);
+              bundle.put(writer, output, term % bundle.inputs() + part, term / bundle.inputs());
           }
         }
       });
@@ -28,14 +26,14 @@ Constant weights_by_lane(const Task& task, Bundle bundle, int channel_tiles, int
 }  // namespace
 
 int MmaBlocks::steps(const Task& task, int channel_tiles) {
-  const int inputs = bundle_of_warp(task, channel_tiles).inputs;
+  const int inputs = Bundle(task, 16 * channel_tiles).inputs();
   return divide_up(tap_count(task) * inputs * size_of(task.input().element), chunk_bytes);
 }
 
 MmaBlocks::MmaBlocks(const Task& task, const Settings& settings)
     : source(convolution_source(task, settings)) {
   const WarpTiling tiling = WarpTiling::from(settings);
-  const Bundle bundle = bundle_of_warp(task, tiling.channel_tiles);
+  const Bundle bundle(task, 16 * tiling.channel_tiles);
   const int channels = task.output.stored_channels();
   const int channel_blocks = divide_up(channels, tiling.block_channels());
   const int all_steps = round_up(steps(task, tiling.channel_tiles), tiling.sum_warps);

@@ -66,7 +66,7 @@ class NvidiaGemm final : public Algorithm {
     const double products =
         1.0 * task.batch() *
         static_cast<double>(position_count(task) * task.output.stored_channels()) *
-        tap_count(task) * Bundle::of(seen, 16, 8).inputs * size_of(task.input().element) / 2;
+        tap_count(task) * Bundle(seen, 16).inputs() * size_of(task.input().element) / 2;
     const auto bytes = static_cast<double>(seen.input().bytes() + task.output.bytes());
     const double mma_cycles = (products / mma_products_per_cycle + bytes / mma_bytes_per_cycle) /
                               task.device.info.compute_units;
@@ -115,11 +115,12 @@ class NvidiaGemm final : public Algorithm {
 
   /// Holds for every layout that it reads.
   bool allows(const Task& task, const Settings& settings) const override {
+    constexpr int alignment = 1024;
     const int stages = settings.at("stages");
     return is_sound(task, tiling_of(as_read(task), settings)) &&
            settings.at("head_start") < stages &&
            stages * tiling_of(task.with_input_layout(channels_last), settings).stage_bytes() <=
-               ring_bytes;
+               ring_bytes - alignment;
   }
 
   /// The tile that the model finds fastest, with as many stages as fit.

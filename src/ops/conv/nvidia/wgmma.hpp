@@ -7,7 +7,7 @@
 // What Hopper's algorithms share. Mirrors cl/conv/nvidia/ring_kernel.h.
 namespace cnn {
 
-/// What a static array may take on Hopper, less the barriers and the alignment.
+/// What a static array may take on Hopper, less the barriers.
 inline constexpr int ring_bytes = 226 * 1024;
 
 /// What a product's rows are, and where. Those in registers are a uint4, and the others a
