@@ -58,6 +58,15 @@ def test_a_sigmoid_gives_its_own_probabilities(engines: Engines, classes: int) -
     assert_close(probabilities(classify(engines, net.model(), *in_int8)), expected, 0.01)
 
 
+def test_a_softmax_is_found_behind_its_quantisation(engines: Engines) -> None:
+    net = scores_net(3)
+    net.then("Softmax")
+    net.then("QuantizeLinear", 1 / 256, np.uint8(0))
+    net.then("DequantizeLinear", 1 / 256, np.uint8(0))
+    expected = np.exp(SCALED) / np.exp(SCALED).sum()
+    assert_close(probabilities(classify(engines, net.model())), expected)
+
+
 def test_the_scores_are_found_or_asked_for(engines: Engines) -> None:
     net = scores_net(3)
     logits = net.last

@@ -45,7 +45,7 @@ Model load_open_model(const Options& options) {
 }
 
 Model load_model(const Options& options, const std::filesystem::path& usual) {
-  const Model model = load_open_model(options);
+  Model model = load_open_model(options);
   DatasetOptions images = options.dataset;
   if (images.images.empty() && !usual.empty()) images.images = {usual};
   if (images.images.empty()) images.images = options.calibration;

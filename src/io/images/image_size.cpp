@@ -15,6 +15,7 @@ namespace {
 Shape shape_of_array(const InputFile& file, int channels) {
   const NpyHeader header = read_npy_header(file);
   std::vector<int> dims;
+  dims.reserve(header.dimensions.size());
   for (const std::size_t size : header.dimensions)
     dims.push_back(static_cast<int>(std::min<std::size_t>(size, std::numeric_limits<int>::max())));
   const auto are_channels = [&](int size) {

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "core/fail.hpp"
+#include "graph/elementwise.hpp"
 #include "io/file/limits.hpp"
 #include "io/file/text.hpp"
 #include "io/labels/class_names.hpp"
@@ -22,11 +23,19 @@ struct Scores {
   bool plausible = false;
 };
 
+/// A quantised file rounds its probabilities too.
+const Layer& before_rounding(const Graph& graph, ValueId value) {
+  const Layer& layer = graph.layer_of(value);
+  const bool rounds = as_activation(layer, Activation::Kind::quantise) != nullptr;
+  const ValueId input = layer.inputs.front();
+  return rounds && !graph.is_input(input) ? before_rounding(graph, input) : layer;
+}
+
 Scores scores_in(const ModelData& model, const GraphOutput& output) {
   const Graph& graph = model.graph;
   Scores scores{&output, output.value};
   if (graph.is_input(output.value)) return scores;
-  const Layer& last = graph.layer_of(output.value);
+  const Layer& last = before_rounding(graph, output.value);
   const bool is_row = std::ranges::count(output.dims, 1) + 1 >= std::ssize(output.dims);
   const auto* activation = std::get_if<Activation>(&last.operation);
   // A description's last layer gives its logits, whatever it is.
