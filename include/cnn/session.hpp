@@ -34,6 +34,7 @@ struct SessionOptions {
   std::filesystem::path tuning_file;  ///< Empty for the one in the user's cache folder.
   Progress progress;                  ///< Follows set-up and classify().
   Purpose purpose = Purpose::classify;
+  int kept_sizes = 4;  ///< For a model with open sizes: the plans kept, of the latest sizes.
 };
 
 /// One step of a session's plan: a layer, several fused ones, a group of those, or a change of
@@ -44,12 +45,14 @@ struct StepInfo {
   std::string settings;
   Shape output;
   double flops_per_image = 0;  ///< Counted as direct convolution, padding included.
-  double seconds = 0;          ///< Device time in the last classify(), if profiling.
+  double seconds = 0;          ///< Device time in the last classify() or run(), if profiling.
 };
 
 struct PlanInfo;
 
 /// A model made ready on one device: kernels built, weights uploaded, buffers placed.
+/// A model with open sizes is planned at each size that it meets, and batch(), path() and steps()
+/// describe the latest.
 /// One thread at a time may use a session; separate sessions are independent.
 class Session {
  public:
@@ -59,7 +62,8 @@ class Session {
   ~Session();
 
   /// Takes each of Model::inputs(), for any number of images, and gives each of Model::outputs().
-  /// Nothing is normalised, and no softmax is added or left out.
+  /// Nothing is normalised, and no softmax is added or left out. Several images are refused if
+  /// the model lets them affect one another.
   NamedTensors run(const NamedTensors& inputs);
 
   /// Reading, upload and compute of successive batches overlap.
@@ -72,7 +76,11 @@ class Session {
   /// Uploads the first batch of `images`, then runs it `batches` times back to back for each of
   /// `samples` samples. Returns each sample's wall time per batch, in seconds, without transfers.
   std::vector<double> time_resident(const ImageSource& images, int batches, int samples);
+  /// The same for the steps of run().
+  std::vector<double> time_resident(const NamedTensors& inputs, int batches, int samples);
 
+  /// The model, with any open sizes fixed as in the latest call.
+  [[nodiscard]] Model sized_model() const;
   [[nodiscard]] const DeviceInfo& device() const;
   [[nodiscard]] Precision precision() const;
   [[nodiscard]] int batch() const;
