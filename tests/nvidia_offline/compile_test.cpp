@@ -51,7 +51,7 @@ std::string compile(const Recipe& recipe) {
     // Unlike the driver, clang leaves the work-group size out.
     ptx.insert(ptx.find("\n{", ptx.find(".entry")),
                fmt::format("\n.reqntid {}", recipe.launches[0].group_size));
-    scratch.write("kernel.ptx", hopper_only ? enable_hopper_instructions(ptx) : ptx);
+    scratch.write("kernel.ptx", follow_ptx_marks(ptx));
     run(fmt::format("ptxas -v -arch={} kernel.ptx", hopper_only ? "sm_90a" : "sm_80"));
   }
   return read_file(scratch / "log");
