@@ -32,11 +32,11 @@ enum {
 #endif
 
 // The statements see `channel`, and the input there as `x`.
-#define FOR_OWN_VECTORS(...)                                                         \
+#define FOR_OWN_VECTORS(statements)                                                  \
   FOR_TURNS(int turn = 0; turn < TURNS; ++turn) {                                    \
     const int channel = (turn * TEAM + MEMBER) * VECTOR_WIDTH;                       \
     const Floats x = HELD ? held[HELD ? turn : 0] : vector_at(input, cell, channel); \
-    __VA_ARGS__                                                                      \
+    statements                                                                       \
   }
 
 // Declares `result`: `term`, an expression of `x`, reduced over the cell's real channels.

@@ -36,10 +36,12 @@ inline std::string compile_for_nvidia(const Recipe& recipe) {
   };
   scratch.write("kernel.cl", recipe.source);
   // libclc has no native_exp for NVIDIA, so another function of one instruction stands in.
-  if (run(fmt::format("clang-15 -O3 -w -cl-std=CL1.2 -target nvptx64-nvidia-nvcl -march=sm_86 -S "
-                      "-Dnative_exp=native_sqrt -Xclang -mlink-builtin-bitcode -Xclang {} "
-                      "kernel.cl -o kernel.ptx",
-                      builtins))) {
+  // NVIDIA's compiler takes none of clang's extensions, such as variadic macros.
+  if (run(fmt::format(
+          "clang-15 -O3 -pedantic-errors -cl-std=CL1.2 -target nvptx64-nvidia-nvcl -march=sm_86 -S "
+          "-Dnative_exp=native_sqrt -Xclang -mlink-builtin-bitcode -Xclang {} "
+          "kernel.cl -o kernel.ptx",
+          builtins))) {
     const bool hopper_only = recipe.instructions > Instructions::mma_sync;
     std::string ptx = read_file(scratch / "kernel.ptx");
     ptx = std::regex_replace(

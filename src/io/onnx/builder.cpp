@@ -111,6 +111,18 @@ Value Builder::walked(const Value& value, int axis, int start,
                       const std::vector<View::Axis>& loops) {
   Value result = value;
   if (const auto parts = value.view.split(value.dims); !parts || (*parts)[axis].size() > 1) {
+    // Whole turns of an axis's outer loop are still a view, as the halves of shuffled channels are.
+    const int turn = parts ? value.dims[axis] / (*parts)[axis].front().size : 1;
+    if (turn > 1 && loops.size() == 1 && loops[0].stride == 1 && loops[0].size > 0 &&
+        start % turn == 0 && loops[0].size % turn == 0) {
+      Dims dims = value.dims;
+      dims[axis] /= turn;
+      dims.insert(dims.begin() + axis + 1, turn);
+      Dims sliced = value.dims;
+      sliced[axis] = loops[0].size;
+      return walked(value.reshaped(dims), axis, start / turn, {{loops[0].size / turn, 1}})
+          .reshaped(sliced);
+    }
     result = compacted(value);
   }
   Parts parts = parts_of(result);

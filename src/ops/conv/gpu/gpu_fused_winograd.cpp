@@ -30,15 +30,16 @@ class GpuFusedWinograd final : public Winograd {
            divide_up(task.output.stored_channels(), side);
   }
 
-  /// It transforms each patch again for every 32 outputs, and a compute unit holds one work-group.
+  /// It transforms each patch again for every 32 outputs. From 256 inputs on, that costs more than
+  /// the traffic of gpu_winograd's three passes.
   bool suits(const Task& task) const override {
     return !task.device.is_cpu() && cheapest_points(task) == points &&
-           task.input().shape.channels >= 16 &&
+           task.input().shape.channels >= 16 && task.input().shape.channels <= 128 &&
            groups(task, task.batch()) >= 2UL * task.device.info.compute_units;
   }
 
   SearchSpace search_space(const Task& /*task*/) const override { return {{"ahead", {1, 2, 4}}}; }
-  Settings guess(const Task& /*task*/) const override { return {{"ahead", 1}}; }
+  Settings guess(const Task& /*task*/) const override { return {{"ahead", 2}}; }
 
   /// With a round of zeros at the end, since the kernel reads ahead.
   static Constant weights_by_input(const Task& task) {
