@@ -40,7 +40,7 @@ class OutputFile {
 void remove_unfinished_output() noexcept;
 
 /// For use before the work starts. Throws an InputError if an output cannot be written, or names
-/// an input or another output. Empty paths are passed over.
+/// an input, a picture in an input folder, or another output. Empty paths are passed over.
 void check_outputs(std::span<const std::filesystem::path> outputs,
                    std::span<const std::filesystem::path> inputs);
 

@@ -19,18 +19,56 @@ namespace {
 
 using Clock = std::chrono::steady_clock;
 
-/// Prints the first few mismatches, and returns how many there are.
-std::size_t compare_with(std::span<const Prediction> answers, const Summary& summary) {
-  constexpr std::size_t shown = 10;
-  const auto& predictions = summary.results.predictions;
-  const std::vector<std::size_t> mismatches = find_mismatches(predictions, answers);
-  for (const std::size_t image : std::span(mismatches).first(std::min(shown, mismatches.size()))) {
-    fmt::print(stderr, "image {}: expected {} {:f}, found {} {:f}\n", image,
-               summary.name_of(answers[image].label), answers[image].confidence,
-               summary.name_of(predictions[image].label), predictions[image].confidence);
+/// What --expect names: an answer file, or logits.
+class Expectation {
+ public:
+  Expectation(const std::filesystem::path& path, const Summary& summary) {
+    const auto& names = summary.model.class_names();
+    const std::size_t count = summary.dataset.images->size();
+    if (holds_logits(path)) {
+      logits_ = read_logits(path, names.size(), count);
+    } else {
+      answers_ = read_answers(path, names, count);
+    }
   }
-  return mismatches.size();
-}
+
+  /// Prints the first few mismatches, and returns how many there are.
+  std::size_t compare(const Summary& summary) const {
+    return logits_.empty() ? compare_answers(summary) : compare_logits(summary);
+  }
+
+ private:
+  template <class Mismatch>
+  static std::span<const Mismatch> first_few(const std::vector<Mismatch>& mismatches) {
+    return std::span(mismatches).first(std::min<std::size_t>(10, mismatches.size()));
+  }
+
+  std::size_t compare_answers(const Summary& summary) const {
+    const auto& predictions = summary.results.predictions;
+    const std::vector<std::size_t> mismatches = find_mismatches(predictions, answers_);
+    for (const std::size_t image : first_few(mismatches)) {
+      fmt::print(stderr, "image {}: expected {} {:f}, found {} {:f}\n", image,
+                 summary.name_of(answers_[image].label), answers_[image].confidence,
+                 summary.name_of(predictions[image].label), predictions[image].confidence);
+    }
+    return mismatches.size();
+  }
+
+  std::size_t compare_logits(const Summary& summary) const {
+    const Results& results = summary.results;
+    const std::vector<LogitMismatch> mismatches = find_logit_mismatches(results, logits_);
+    for (const auto& [image, label] : first_few(mismatches)) {
+      fmt::print(stderr, "image {}, taken for {}: expected the logit {:f} for {}, found {:f}\n",
+                 image, summary.name_of(results.predictions[image].label),
+                 logits_[image * results.classes + label], summary.name_of(label),
+                 results.logits_of(image)[label]);
+    }
+    return mismatches.size();
+  }
+
+  std::vector<Prediction> answers_;
+  std::vector<float> logits_;
+};
 
 void run_on_devices(const Options& options, Clock::time_point start, Summary& summary) {
   SessionOptions settings = options.session;
@@ -64,15 +102,16 @@ void save_outputs(const Options& options, const Summary& summary) {
 ExitStatus run_classify(const Options& options) {
   const auto start = Clock::now();
   const Model model = load_model(options, bundled::sample());
-  Summary summary{model, load_dataset(options, model)};
+  Summary summary{model};
+  Options noting = options;
+  noting.dataset.on_labels_matched = [&](const std::string& how) { summary.labels_matched = how; };
+  summary.dataset = load_dataset(noting, model);
   const Dataset& dataset = summary.dataset;
   if (options.per_class && dataset.labels.empty()) {
-    throw InputError("--per-class needs CIFAR-10 batches, class folders or --labels");
+    throw InputError("--per-class needs CIFAR batches, class folders or --labels");
   }
-  std::vector<Prediction> answers;
-  if (!options.expect.empty()) {
-    answers = read_answers(options.expect, model.class_names(), dataset.images->size());
-  }
+  std::optional<Expectation> expectation;
+  if (!options.expect.empty()) expectation.emplace(options.expect, summary);
   check_outputs(options, dataset);
 
   run_on_devices(options, start, summary);
@@ -80,7 +119,7 @@ ExitStatus run_classify(const Options& options) {
   if (!dataset.labels.empty()) {
     summary.metrics = evaluate(summary.results, dataset.labels, options.top.value_or(5));
   }
-  if (!options.expect.empty()) summary.mismatches = compare_with(answers, summary);
+  if (expectation) summary.mismatches = expectation->compare(summary);
   save_outputs(options, summary);
   if (options.json) {
     print_summary_as_json(summary, options);

@@ -80,6 +80,7 @@ Table Summary::facts() const {
   rows.push_back({"Precision:", fmt::format("{} ({})", to_string(precision), busiest().path)});
   rows.push_back({"Images:", fmt::format("{}, in batches of {}", images, busiest().batch)});
   if (metrics) {
+    rows.push_back({"Labels:", labels_matched});
     rows.push_back({"Accuracy:", fmt::format("{:.4f} ({} of {})", metrics->accuracy(),
                                              metrics->correct, images)});
     if (metrics->k > 1 && metrics->k < results.classes) {
@@ -125,6 +126,7 @@ void print_summary_as_json(const Summary& summary, const Options& options) {
   const DeviceShare& busiest = summary.busiest();
   Json object{{"images", results.predictions.size()},
               {"accuracy", summary.metrics ? Json(summary.metrics->accuracy()) : Json()},
+              {"labels_matched", summary.metrics ? Json(summary.labels_matched) : Json()},
               {"device", busiest.device.name},
               {"precision", to_string(summary.precision)},
               {"path", busiest.path},

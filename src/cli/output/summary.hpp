@@ -28,6 +28,7 @@ struct DeviceShare {
 struct Summary {
   Model model;
   Dataset dataset;
+  std::string labels_matched;  ///< How each image got its label, if there are labels.
   Precision precision = Precision::fp32;
   double setup_seconds = 0;
   Results results;

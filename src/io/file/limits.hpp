@@ -11,6 +11,7 @@ inline constexpr std::size_t json_depth = 16;
 inline constexpr std::size_t text_bytes = 128 << 20;  ///< A file of labels, names or answers.
 inline constexpr std::size_t text_lines = 1 << 22;
 inline constexpr std::size_t line_bytes = 1 << 16;
+inline constexpr std::size_t table_cells = 1 << 24;  ///< Rows times columns of a table of labels.
 inline constexpr std::size_t picture_bytes = 512 << 20;
 inline constexpr std::size_t picture_pixels = 1 << 27;
 inline constexpr int picture_kernel_side = 255;

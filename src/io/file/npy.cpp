@@ -2,10 +2,13 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
+#include <cstring>
 
 #include "core/arithmetic.hpp"
+#include "core/narrow_float.hpp"
 #include "io/file/file_error.hpp"
 #include "io/file/text.hpp"
 
@@ -27,12 +30,18 @@ std::string_view value_of(std::string_view dictionary, std::string_view key, cha
 }
 
 NpyHeader parse_dictionary(std::string_view dictionary) {
-  const std::string_view type = value_of(dictionary, "descr", '\'', "'");
-  constexpr std::string_view known = " |u1 |i1 <u2 <i2 <u4 <i4 <u8 <i8 <f2 <f4 <f8 ";
-  if (type.size() != 3 || known.find(fmt::format(" {} ", type)) == std::string_view::npos) {
-    fail("expected little-endian integers or floats, found the type {}", excerpt(type));
+  const std::string_view spelt = value_of(dictionary, "descr", '\'', "'");
+  const std::string_view type = spelt.substr(spelt.find_first_of("<>|=") == 0 ? 1 : 0);
+  constexpr std::string_view known = " b1 u1 i1 u2 i2 u4 i4 u8 i8 f2 f4 f8 ";
+  if (type.size() != 2 || known.find(fmt::format(" {} ", type)) == std::string_view::npos) {
+    fail("expected integers or floats of up to 64 bits, found the type {}", excerpt(spelt));
   }
-  NpyHeader header{.kind = type[1], .value_bytes = static_cast<std::size_t>(type[2] - '0')};
+  const std::string_view order = value_of(dictionary, "fortran_order", ':', ",}");
+  if (order != "True" && order != "False") fail("its fortran_order is {}", excerpt(order));
+  NpyHeader header{.kind = type[0],
+                   .value_bytes = static_cast<std::size_t>(type[1] - '0'),
+                   .big_endian = spelt.starts_with('>'),
+                   .fortran_order = order == "True"};
 
   for (const std::string& cell : split_cells(value_of(dictionary, "shape", '(', ")"), ',')) {
     if (cell.empty()) continue;
@@ -40,15 +49,77 @@ NpyHeader parse_dictionary(std::string_view dictionary) {
     if (!size) fail("its shape holds {}", excerpt(cell));
     header.dimensions.push_back(*size);
   }
-  if (value_of(dictionary, "fortran_order", ':', ",}") != "False") {
-    fail("it is in Fortran order; save numpy.ascontiguousarray() of it");
-  }
   return header;
+}
+
+/// Where the value that Fortran order puts at `position` in a row lies in C order.
+std::size_t c_position(std::span<const std::size_t> axes, std::size_t position) {
+  std::size_t result = 0;
+  for (const std::size_t size : axes) {
+    result = result * size + position % size;
+    position /= size;
+  }
+  return result;
+}
+
+/// In Fortran order the file has a run for each position in a row, with that value of every row.
+void gather_rows(const InputFile& file, const NpyHeader& array, std::size_t first,
+                 std::span<std::byte> bytes) {
+  constexpr std::size_t short_run = 2048;  // Cheaper to read whole than with a call of its own.
+  constexpr std::size_t block_bytes = 1 << 18;
+  const std::size_t width = array.value_bytes;
+  const std::size_t positions = array.values_per_row();
+  const std::size_t count = bytes.size() / (positions * width);
+  const std::size_t run_bytes = array.rows() * width;
+  const std::size_t runs_at_once = run_bytes <= short_run ? block_bytes / run_bytes : 1;
+  std::vector<std::size_t> axes(array.dimensions.begin() + 1, array.dimensions.end());
+  std::erase(axes, 1);
+  std::vector<std::byte> block;
+  for (std::size_t start = 0; start < positions; start += runs_at_once) {
+    const std::size_t runs = std::min(runs_at_once, positions - start);
+    block.resize((runs - 1) * run_bytes + count * width);
+    file.read(array.data_offset + start * run_bytes + first * width, block);
+    for (std::size_t run = 0; run < runs; ++run) {
+      const std::size_t position = c_position(axes, start + run);
+      for (std::size_t row = 0; row < count; ++row) {
+        std::memcpy(&bytes[(row * positions + position) * width],
+                    &block[run * run_bytes + row * width], width);
+      }
+    }
+  }
+}
+
+template <class Value>
+Value value_at(const std::byte* stored) {
+  Value value{};
+  std::memcpy(&value, stored, sizeof value);
+  return value;
+}
+
+double number_at(const NpyHeader& array, const std::byte* stored) {
+  const std::size_t width = array.value_bytes;
+  if (array.kind == 'f') {
+    if (width == sizeof(double)) return value_at<double>(stored);
+    return width == sizeof(float) ? value_at<float>(stored)
+                                  : from_fp16(value_at<std::uint16_t>(stored));
+  }
+  const bool negative = array.kind == 'i' && value_at<std::int8_t>(stored + width - 1) < 0;
+  std::uint64_t bits = negative ? ~std::uint64_t{0} : 0;
+  std::memcpy(&bits, stored, width);
+  return negative ? static_cast<double>(static_cast<std::int64_t>(bits))
+                  : static_cast<double>(bits);
 }
 
 }  // namespace
 
+std::size_t NpyHeader::values_per_row() const {
+  std::size_t values = 1;
+  for (std::size_t axis = 1; axis < dimensions.size(); ++axis) values *= dimensions[axis];
+  return values;
+}
+
 std::string NpyHeader::describe() const {
+  if (kind == 'b') return fmt::format("bool [{}]", fmt::join(dimensions, ", "));
   const char* integer = kind == 'u' ? "uint" : "int";
   return fmt::format("{}{} [{}]", kind == 'f' ? "float" : integer, 8 * value_bytes,
                      fmt::join(dimensions, ", "));
@@ -76,6 +147,38 @@ NpyHeader read_npy_header(const InputFile& file) {
   }
   return header;
 }
+
+void read_npy_rows(const InputFile& file, const NpyHeader& array, std::size_t first,
+                   std::span<std::byte> bytes) {
+  if (bytes.empty()) return;
+  const std::size_t width = array.value_bytes;
+  if (array.fortran_order && array.dimensions.size() > 1) {
+    gather_rows(file, array, first, bytes);
+  } else {
+    file.read(array.data_offset + first * array.values_per_row() * width, bytes);
+  }
+  if (!array.big_endian) return;
+  for (std::size_t at = 0; at < bytes.size(); at += width)
+    std::ranges::reverse(bytes.subspan(at, width));
+}
+
+template <class Number>
+std::vector<Number> read_npy_numbers(const InputFile& file, const NpyHeader& array,
+                                     std::size_t rows) {
+  std::vector<Number> numbers(rows * array.values_per_row());
+  if (array.kind == 'f' && array.value_bytes == sizeof(Number)) {
+    read_npy_rows(file, array, 0, std::as_writable_bytes(std::span(numbers)));
+    return numbers;
+  }
+  std::vector<std::byte> stored(numbers.size() * array.value_bytes);
+  read_npy_rows(file, array, 0, stored);
+  for (std::size_t at = 0; at < numbers.size(); ++at)
+    numbers[at] = static_cast<Number>(number_at(array, &stored[at * array.value_bytes]));
+  return numbers;
+}
+
+template std::vector<float> read_npy_numbers(const InputFile&, const NpyHeader&, std::size_t);
+template std::vector<double> read_npy_numbers(const InputFile&, const NpyHeader&, std::size_t);
 
 void write_npy_header(OutputFile& file, std::string_view type,
                       const std::vector<std::size_t>& dimensions) {

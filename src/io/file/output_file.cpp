@@ -9,6 +9,7 @@
 
 #include "core/fail.hpp"
 #include "io/file/file_error.hpp"
+#include "io/images/picture_folder.hpp"
 
 namespace cnn {
 namespace {
@@ -49,6 +50,18 @@ fs::path destination(const fs::path& path) {
 bool same_file(const fs::path& first, const fs::path& second) {
   std::error_code ignored;
   return fs::equivalent(first, second, ignored);
+}
+
+void refuse_replacing(const fs::path& output, std::span<const fs::path> inputs) {
+  std::error_code ignored;
+  if (!fs::is_regular_file(output, ignored)) return;
+  for (const fs::path& input : inputs) {
+    const bool folder = fs::is_directory(input, ignored);
+    for (const fs::path& file : folder ? list_pictures(input).pictures : std::vector{input}) {
+      if (same_file(output, file))
+        fail("{}: writing it would destroy the input {}", output.string(), file.string());
+    }
+  }
 }
 
 }  // namespace
@@ -103,11 +116,7 @@ void check_outputs(std::span<const fs::path> outputs, std::span<const fs::path> 
   for (std::size_t index = 0; index < outputs.size(); ++index) {
     const fs::path& output = outputs[index];
     if (output.empty() || is_device_or_pipe(output)) continue;
-    for (const fs::path& input : inputs) {
-      if (same_file(output, input)) {
-        fail("{}: writing it would destroy the input {}", output.string(), input.string());
-      }
-    }
+    refuse_replacing(output, inputs);
     for (const fs::path& earlier : outputs.first(index)) {
       if (earlier.empty() || is_device_or_pipe(earlier)) continue;
       if (destination(earlier) == destination(output)) {

@@ -1,11 +1,14 @@
 #include "io/file/text.hpp"
 
 #include <fmt/format.h>
+#include <utf8proc.h>
 
 #include <algorithm>
 #include <cctype>
 #include <cmath>
+#include <cstdlib>
 #include <limits>
+#include <memory>
 
 #include "core/fail.hpp"
 #include "io/file/limits.hpp"
@@ -13,58 +16,94 @@
 namespace cnn {
 namespace {
 
-std::size_t count_of(char letter, std::string_view text) {
-  return std::ranges::count(text, letter);
+/// Moves cells from `text` to `cells`, until `end` outside quotes. False if a quote stays open.
+bool take_cells(std::string_view& text, char separator, std::optional<char> end,
+                std::vector<std::string>& cells) {
+  cells.emplace_back();
+  bool quoted = false;
+  for (; !text.empty() && (quoted || text.front() != end); text.remove_prefix(1)) {
+    const char letter = text.front();
+    if (quoted && text.starts_with(R"("")")) {
+      cells.back() += letter;
+      text.remove_prefix(1);
+    } else if (letter == '"' && (quoted || cells.back().empty())) {
+      quoted = !quoted;
+    } else if (letter == separator && !quoted) {
+      cells.emplace_back();
+    } else if (!cells.back().empty() || (letter != ' ' && letter != '\t')) {
+      cells.back() += letter;
+    }
+  }
+  for (std::string& cell : cells) cell = std::string(trim(cell));
+  return !quoted;
+}
+
+std::string_view take_line(std::string_view& text) {
+  const std::string_view line = text.substr(0, text.find('\n'));
+  text.remove_prefix(std::min(line.size() + 1, text.size()));
+  return line;
 }
 
 }  // namespace
 
 std::string Line::place() const { return fmt::format("line {}", number); }
 
-std::vector<Line> read_lines(const InputFile& file) {
+std::string read_text(const InputFile& file) {
   constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
-  const std::string contents = file.contents(limits::text_bytes);
-  std::string_view rest = contents;
-  if (rest.find('\0') != std::string_view::npos)
+  std::string text = file.contents(limits::text_bytes);
+  if (text.find('\0') != std::string::npos)
     fail("{}: it is not UTF-8 text; save it as that", file.name());
-  if (rest.starts_with(byte_order_mark)) rest.remove_prefix(byte_order_mark.size());
 
-  if (std::max(count_of('\n', rest), count_of('\r', rest)) > limits::text_lines) {
-    fail("{}: it has more lines than the limit of {}", file.name(), limits::text_lines);
+  std::size_t kept = 0;
+  for (std::size_t at = text.starts_with(byte_order_mark) ? byte_order_mark.size() : 0;
+       at < text.size(); ++at) {
+    if (text[at] == '\r' && text[at + 1] == '\n') continue;
+    text[kept++] = text[at] == '\r' ? '\n' : text[at];
   }
+  text.resize(kept);
 
-  std::vector<Line> lines;
+  std::string_view rest = text;
   for (std::size_t number = 1; !rest.empty(); ++number) {
-    std::string_view line = rest.substr(0, limits::line_bytes + 1);
-    line = line.substr(0, line.find_first_of("\r\n"));
-    if (line.size() > limits::line_bytes) {
+    if (number > limits::text_lines)
+      fail("{}: it has more lines than the limit of {}", file.name(), limits::text_lines);
+    if (take_line(rest).size() > limits::line_bytes) {
       fail("{}: line {} is longer than the limit of {} bytes", file.name(), number,
            limits::line_bytes);
     }
-    if (!trim(line).empty()) lines.push_back({number, std::string(trim(line))});
-    rest.remove_prefix(line.size());
-    if (rest.starts_with('\r')) rest.remove_prefix(1);
-    if (rest.starts_with('\n')) rest.remove_prefix(1);
+  }
+  return text;
+}
+
+std::vector<Line> read_lines(const InputFile& file) {
+  const std::string text = read_text(file);
+  std::string_view rest = text;
+  std::vector<Line> lines;
+  for (std::size_t number = 1; !rest.empty(); ++number) {
+    const std::string_view line = trim(take_line(rest));
+    if (!line.empty()) lines.push_back({number, std::string(line)});
   }
   return lines;
 }
 
 std::vector<std::string> split_cells(std::string_view row, char separator) {
-  std::vector<std::string> cells(1);
-  bool quoted = false;
-  for (std::size_t at = 0; at < row.size(); ++at) {
-    if (quoted && row.substr(at).starts_with(R"("")")) {
-      cells.back() += row[at++];
-    } else if (row[at] == '"' && (quoted || cells.back().empty())) {
-      quoted = !quoted;
-    } else if (row[at] == separator && !quoted) {
-      cells.emplace_back();
-    } else if (!cells.back().empty() || (row[at] != ' ' && row[at] != '\t')) {
-      cells.back() += row[at];
-    }
-  }
-  for (std::string& cell : cells) cell = std::string(trim(cell));
+  std::vector<std::string> cells;
+  take_cells(row, separator, std::nullopt, cells);
   return cells;
+}
+
+std::vector<std::string> take_row(std::string_view& text, char separator) {
+  std::vector<std::string> cells;
+  if (!take_cells(text, separator, '\n', cells)) return {};
+  take_line(text);
+  return cells;
+}
+
+std::vector<std::string> split_words(std::string_view text) {
+  std::vector<std::string> words;
+  for (text = trim(text); !text.empty(); text = trim(text.substr(words.back().size()))) {
+    words.emplace_back(text.substr(0, text.find_first_of(" \t")));
+  }
+  return words;
 }
 
 std::string_view trim(std::string_view text) {
@@ -79,6 +118,27 @@ std::string lower_case(std::string_view text) {
     letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
   }
   return result;
+}
+
+std::string folded(std::string_view name) {
+  constexpr auto options = static_cast<utf8proc_option_t>(
+      UTF8PROC_STABLE | UTF8PROC_COMPAT | UTF8PROC_COMPOSE | UTF8PROC_CASEFOLD | UTF8PROC_IGNORE);
+  utf8proc_uint8_t* result = nullptr;
+  const utf8proc_ssize_t length = utf8proc_map(
+      reinterpret_cast<const utf8proc_uint8_t*>(name.data()), std::ssize(name), &result, options);
+  const std::unique_ptr<utf8proc_uint8_t, void (*)(void*)> owner(result, std::free);
+  if (length < 0) return lower_case(name);  // A file's name may be any bytes.
+  return std::string(trim({reinterpret_cast<const char*>(result), static_cast<std::size_t>(length)}));
+}
+
+std::string natural_key(std::string_view name) {
+  std::string key;
+  while (!name.empty()) {
+    const std::string_view number = name.substr(0, name.find_first_not_of(decimal_digits));
+    key += number.empty() ? lower_case(name.substr(0, 1)) : fmt::format("{:0>24}", number);
+    name.remove_prefix(std::max<std::size_t>(number.size(), 1));
+  }
+  return key;
 }
 
 std::string excerpt(std::string_view text) {

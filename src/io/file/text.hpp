@@ -11,6 +11,8 @@
 
 namespace cnn {
 
+inline constexpr std::string_view decimal_digits = "0123456789";
+
 struct Line {
   std::size_t number = 0;  ///< From 1, as an editor shows it.
   std::string text;
@@ -19,14 +21,30 @@ struct Line {
   [[nodiscard]] std::string place() const;
 };
 
-/// The lines of a UTF-8 file, trimmed, without the blank ones. LF, CRLF and CR all end a line.
+/// All of a UTF-8 file within the limits for text, without its byte order mark, and with LF for
+/// each LF, CRLF and CR.
+std::string read_text(const InputFile& file);
+
+/// The lines of a UTF-8 file, trimmed, without the blank ones.
 std::vector<Line> read_lines(const InputFile& file);
 
 /// The trimmed cells of a CSV row. A cell in double quotes may hold the separator.
 std::vector<std::string> split_cells(std::string_view row, char separator);
 
+/// Removes a CSV row from `text`, up to a line break outside quotes, and returns its cells. Empty
+/// if a quote is never closed.
+std::vector<std::string> take_row(std::string_view& text, char separator);
+
+std::vector<std::string> split_words(std::string_view text);
+
 std::string_view trim(std::string_view text);
 std::string lower_case(std::string_view text);
+
+/// The same for names that differ only in case, in any script, or in how accents are encoded.
+std::string folded(std::string_view name);
+
+/// Plain comparison of these gives natural order, in which "2.png" is before "10.png".
+std::string natural_key(std::string_view name);
 
 /// The start of `text` in quotes, for a message.
 std::string excerpt(std::string_view text);

@@ -5,7 +5,7 @@
 #include <cstring>
 
 #include "core/fail.hpp"
-#include "io/file/npy.hpp"
+#include "core/narrow_float.hpp"
 
 namespace cnn {
 namespace {
@@ -24,14 +24,19 @@ void unpack_values(const Packing& packing, const std::byte* stored, std::byte* i
       Stored value{};
       const std::size_t index = channel * channel_step + pixel * pixel_step;
       std::memcpy(&value, stored + index * sizeof value, sizeof value);
-      const auto converted = static_cast<Pixel>(value);
+      Pixel converted{};
+      if constexpr (std::is_same_v<Stored, std::uint16_t>) {
+        converted = from_fp16(value);
+      } else {
+        converted = static_cast<Pixel>(value);
+      }
       std::memcpy(image, &converted, sizeof converted);
     }
   }
 }
 
 bool is_unpacked(const Packing& packing) {
-  return !packing.channels_last && packing.value_bytes != sizeof(double);
+  return !packing.channels_last && (packing.value_bytes == 1 || packing.value_bytes == sizeof(float));
 }
 
 }  // namespace
@@ -46,18 +51,22 @@ PixelType PackedImages::pixel_type() const {
 
 void PackedImages::read(std::size_t first, std::span<std::byte> pixels) const {
   const std::size_t record_bytes = packing_.record_bytes();
-  std::size_t offset = packing_.header_bytes + first * record_bytes;
-  if (is_unpacked(packing_) && packing_.label_bytes == 0) {
-    file_.read(offset, pixels);
-    return;
-  }
+  const auto read_records = [&](std::span<std::byte> records) {
+    if (packing_.reordered) return read_npy_rows(file_, *packing_.reordered, first, records);
+    file_.read(packing_.header_bytes + first * record_bytes, records);
+  };
+  if (is_unpacked(packing_) && packing_.label_bytes == 0) return read_records(pixels);
+
   const std::size_t image_bytes = bytes_per_image();
+  // Fortran order spreads each image over the whole file, so there one pass serves them all.
+  const bool spread = packing_.reordered && packing_.reordered->fortran_order;
+  const std::size_t at_once = spread ? size() : chunk_bytes / record_bytes + 1;
   std::vector<std::byte> chunk;
   while (pixels.size() >= image_bytes) {
-    const std::size_t count = std::min(pixels.size() / image_bytes, chunk_bytes / record_bytes + 1);
+    const std::size_t count = std::min(pixels.size() / image_bytes, at_once);
     chunk.resize(count * record_bytes);
-    file_.read(offset, chunk);
-    offset += chunk.size();
+    read_records(chunk);
+    first += count;
     for (std::size_t record = 0; record < count; ++record, pixels = pixels.subspan(image_bytes)) {
       unpack_image(packing_, &chunk[record * record_bytes + packing_.label_bytes], pixels.data());
     }
@@ -71,6 +80,8 @@ void unpack_image(const Packing& packing, const std::byte* stored, std::byte* im
     unpack_values<double, float>(packing, stored, image);
   } else if (packing.value_bytes == sizeof(float)) {
     unpack_values<float, float>(packing, stored, image);
+  } else if (packing.value_bytes == sizeof(std::uint16_t)) {
+    unpack_values<std::uint16_t, float>(packing, stored, image);
   } else {
     unpack_values<std::uint8_t, std::uint8_t>(packing, stored, image);
   }
@@ -79,29 +90,28 @@ void unpack_image(const Packing& packing, const std::byte* stored, std::byte* im
 Packing npy_packing(const InputFile& file, const Shape& shape) {
   const NpyHeader header = read_npy_header(file);
   // Axes of size 1 change nothing in memory, and so grey images may leave theirs out.
+  NpyHeader rows = header;
+  std::erase(rows.dimensions, 1);
+  const auto image_axes = (shape.channels > 1) + (shape.height > 1) + (shape.width > 1);
+  if (std::ssize(rows.dimensions) <= image_axes) rows.dimensions.insert(rows.dimensions.begin(), 1);
   const auto holds = [&](std::vector<std::size_t> image) {
-    std::vector<std::size_t> found = header.dimensions;
     std::erase(image, 1);
-    std::erase(found, 1);
-    if (found.size() == image.size() + 1) found.erase(found.begin());
-    return found == image;
+    return std::ranges::equal(std::span(rows.dimensions).subspan(1), image);
   };
   const auto channels = static_cast<std::size_t>(shape.channels);
   const auto height = static_cast<std::size_t>(shape.height);
   const auto width = static_cast<std::size_t>(shape.width);
   const bool channels_first = holds({channels, height, width});
   const bool bytes = header.kind == 'u' && header.value_bytes == 1;
-  const bool floats = header.kind == 'f' && header.value_bytes >= sizeof(float);
-  if (!(bytes || floats) || !(channels_first || holds({height, width, channels}))) {
-    fail(
-        "{0}: expected uint8, float32 or float64 [n, {1}, {2}, {3}] or [n, {2}, {3}, {1}], found "
-        "{4}",
-        file.name(), channels, height, width, header.describe());
+  if (!(bytes || header.kind == 'f') || !(channels_first || holds({height, width, channels}))) {
+    fail("{0}: expected uint8 or floats [n, {1}, {2}, {3}] or [n, {2}, {3}, {1}], found {4}",
+         file.name(), channels, height, width, header.describe());
   }
   return {.shape = shape,
           .value_bytes = header.value_bytes,
           .header_bytes = header.data_offset,
-          .channels_last = !channels_first};
+          .channels_last = !channels_first,
+          .reordered = header.big_endian || header.fortran_order ? std::optional(rows) : std::nullopt};
 }
 
 }  // namespace cnn

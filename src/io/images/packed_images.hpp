@@ -1,30 +1,34 @@
 #pragma once
 
 #include <cstddef>
+#include <optional>
 
 #include "cnn/images.hpp"
 #include "io/file/input_file.hpp"
+#include "io/file/npy.hpp"
 
 namespace cnn {
 
 /// How equal records, one for each image, lie in a file.
 struct Packing {
   Shape shape;
-  std::size_t value_bytes = 1;   ///< 1 for uint8, 4 for float32 and 8 for float64.
+  std::size_t value_bytes = 1;   ///< 1 for uint8, and 2, 4 or 8 for floats.
   std::size_t header_bytes = 0;  ///< Before the first record.
   std::size_t label_bytes = 0;   ///< Before the pixels of each record.
   bool channels_last = false;
+  /// An array with a row for each image, if it is big-endian or in Fortran order.
+  std::optional<NpyHeader> reordered;
 
   [[nodiscard]] std::size_t record_bytes() const {
     return label_bytes + shape.size() * value_bytes;
   }
 };
 
-/// The images of an images.bin, a CIFAR-10 batch or a .npy array.
+/// The images of an images.bin, a CIFAR batch or a .npy array.
 class PackedImages final : public ImageSource {
  public:
-  PackedImages(InputFile file, const Packing& packing)
-      : file_(std::move(file)), packing_(packing) {}
+  PackedImages(InputFile file, Packing packing)
+      : file_(std::move(file)), packing_(std::move(packing)) {}
 
   [[nodiscard]] std::size_t size() const override;
   [[nodiscard]] Shape shape() const override { return packing_.shape; }

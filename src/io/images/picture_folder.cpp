@@ -13,18 +13,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// Pads each run of digits to one width, after which plain comparison gives natural order.
-std::string natural_key(std::string_view name) {
-  constexpr std::string_view digits = "0123456789";
-  std::string key;
-  while (!name.empty()) {
-    const std::string_view number = name.substr(0, name.find_first_not_of(digits));
-    key += number.empty() ? lower_case(name.substr(0, 1)) : fmt::format("{:0>24}", number);
-    name.remove_prefix(std::max<std::size_t>(number.size(), 1));
-  }
-  return key;
-}
-
 std::vector<std::pair<std::string, fs::path>> visible_entries(const fs::path& folder) {
   std::error_code error;
   const fs::directory_iterator listing(folder, error);

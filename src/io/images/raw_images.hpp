@@ -2,13 +2,14 @@
 
 #include <filesystem>
 #include <optional>
+#include <string_view>
 #include <vector>
 
 #include "cnn/dataset.hpp"
 #include "graph/model_data.hpp"
 #include "io/images/packed_images.hpp"
 
-// The image files that have no header: images.bin and CIFAR-10 batches.
+// The image files that have no header: images.bin and the batches of CIFAR-10 and CIFAR-100.
 
 namespace cnn {
 
@@ -21,7 +22,13 @@ bool looks_like_cifar(const InputFile& file);
 /// do not settle it, or if the file does not hold whole images of `shape`.
 Packing raw_packing(const InputFile& file, const Shape& shape, std::optional<ImageFormat> format);
 
-std::vector<int> read_cifar_labels(const InputFile& file);
+struct RecordLabels {
+  std::vector<int> labels;
+  std::string_view kind;  ///< Such as "the fine labels of CIFAR-100 records".
+};
+
+/// Of CIFAR-100's two labels, a model of 20 `classes` gets the coarse one and any other the fine.
+RecordLabels read_cifar_labels(const InputFile& file, const Packing& packing, std::size_t classes);
 
 void write_float_images(const std::filesystem::path& path, const ImageSource& images,
                         const Normalisation& normalisation);

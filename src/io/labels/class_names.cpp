@@ -1,21 +1,78 @@
 #include "io/labels/class_names.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <utility>
 
 #include "core/fail.hpp"
 #include "io/file/limits.hpp"
 #include "io/file/text.hpp"
+#include "io/model/metadata.hpp"
 
 namespace cnn {
+namespace {
+
+constexpr std::string_view after_prefix = " \t,;:";
+
+/// What starts "3 cat", "3: cat" or "n02123045 cat", and the rest.
+std::pair<std::string_view, std::string_view> split_prefix(std::string_view name) {
+  const std::size_t end = name.find_first_of(after_prefix);
+  const std::size_t rest = name.find_first_not_of(after_prefix, end);
+  if (rest == std::string_view::npos) return {{}, name};
+  return {name.substr(0, end), name.substr(rest)};
+}
+
+void sort_if_numbered(std::vector<std::string>& names) {
+  std::vector<std::string> sorted(names.size());
+  for (const std::string& name : names) {
+    const auto number = parse_number<std::size_t>(split_prefix(name).first);
+    if (!number || *number >= sorted.size() || !sorted[*number].empty()) return;
+    sorted[*number] = name;
+  }
+  names = std::move(sorted);
+}
+
+/// Folders have underscores where lists of names have spaces.
+std::string part_key(std::string_view part) {
+  std::string key = folded(part);
+  std::ranges::replace(key, '_', ' ');
+  return key;
+}
+
+std::vector<std::string> parts_of_name(std::string_view name, int label) {
+  const auto [prefix, rest] = split_prefix(name);
+  const std::optional<int> number = parse_number<int>(prefix);
+  const bool prefixed = is_synset(prefix) || number == label || number == label + 1;
+  std::vector<std::string> parts = split_cells(prefixed ? rest : name, ',');
+  parts.emplace_back(name);
+  if (prefixed) parts.insert(parts.end(), {std::string(prefix), std::string(rest)});
+  // A number in a file of labels is a class's number.
+  std::erase_if(parts, [](const std::string& part) {
+    return part.empty() || parse_number<double>(part).has_value();
+  });
+  return parts;
+}
+
+}  // namespace
 
 std::vector<std::string> read_class_names(const std::filesystem::path& path) {
+  const InputFile file(path);
+  if (const std::string text = read_text(file); trim(text).find_first_of("[{") == 0) {
+    std::vector<std::string> names = names_in({{"names", text}});
+    if (!names.empty()) return names;
+  }
   std::vector<std::string> names;
-  for (const Line& line : read_lines(InputFile(path))) {
+  for (const Line& line : read_lines(file)) {
     // A whole line is one cell: names may hold commas, and spreadsheets quote those.
     names.push_back(split_cells(line.text, '\n').front());
   }
+  sort_if_numbered(names);
   return names;
+}
+
+bool is_synset(std::string_view name) {
+  return name.size() == 9 && name.front() == 'n' &&
+         name.find_first_not_of(decimal_digits, 1) == std::string_view::npos;
 }
 
 std::vector<std::string> numbered_classes(std::size_t count) {
@@ -28,33 +85,62 @@ std::vector<std::string> numbered_classes(std::size_t count) {
 }
 
 ClassIndex::ClassIndex(std::span<const std::string> names) : size_(names.size()) {
-  int label = 0;
-  for (const std::string& name : names) labels_.emplace(lower_case(name), label++);
+  for (int label = 0; label < std::ssize(names); ++label) {
+    const std::string& name = names[label];
+    labels_.emplace(folded(name), label);
+    for (const std::string& part : parts_of_name(name, label)) {
+      std::optional<int>& owner = parts_.emplace(part_key(part), label).first->second;
+      if (owner != label) owner.reset();
+      has_synsets_ |= is_synset(part);
+    }
+    const std::string_view stem = std::string_view(names[0]).substr(0, names[0].size() - 1);
+    has_names_ |= name != fmt::format("{}{}", stem, label);
+    const int number = parse_number<int>(name).value_or(label);
+    numbers_are_names_ |= number != label && number >= 0 && number < std::ssize(names);
+  }
 }
 
 std::optional<int> ClassIndex::find(std::string_view name) const {
-  const auto [first, last] = labels_.equal_range(lower_case(name));
-  if (first == last) return std::nullopt;
+  const auto [first, last] = labels_.equal_range(folded(name));
+  if (first == last) {
+    const auto part = parts_.find(part_key(name));
+    return part == parts_.end() ? std::nullopt : part->second;
+  }
   if (std::next(first) != last) fail("several classes are named {}; use numbers", excerpt(name));
   return first->second;
 }
 
+bool ClassIndex::knows(std::string_view text) const {
+  const std::string key = folded(text);
+  if (const auto number = parse_whole_number(key)) {
+    if (*number >= 0 && std::cmp_less(*number, size_)) return true;
+  }
+  return labels_.contains(key) || parts_.contains(part_key(text));
+}
+
 bool ClassIndex::contradicts(std::string_view name, int label) const {
-  const auto [first, last] = labels_.equal_range(lower_case(name));
+  const auto [first, last] = labels_.equal_range(folded(name));
   return first != last &&
          std::none_of(first, last, [&](const auto& entry) { return entry.second == label; });
 }
 
-int ClassIndex::checked(long long number) const {
-  if (number < 0 || std::cmp_greater_equal(number, size_)) {
-    fail("expected a class from 0 to {}, found {}", size_ - 1, number);
-  }
+int ClassIndex::checked(double number) const {
+  const bool is_class =
+      number >= 0 && number < static_cast<double>(size_) && number == std::floor(number);
+  if (!is_class) fail("expected a class from 0 to {}, found {}", size_ - 1, number);
   return static_cast<int>(number);
 }
 
 int ClassIndex::parse(std::string_view text) const {
   if (const auto label = find(text)) return *label;
-  if (const auto number = parse_whole_number(text)) return checked(*number);
+  if (const auto number = parse_whole_number(folded(text))) {
+    if (const auto label = find(std::to_string(*number))) return *label;
+    if (numbers_are_names_) {
+      fail("the model's classes are named by numbers, and {} is not one of those", *number);
+    }
+    return checked(*number);
+  }
+  if (knows(text)) fail("several classes are named {}; use numbers", excerpt(text));
   fail("{} is neither the name nor the number of one of the model's classes", excerpt(text));
 }
 

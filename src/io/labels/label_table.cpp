@@ -1,181 +1,154 @@
 #include "io/labels/label_table.hpp"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
-#include <array>
 #include <map>
+#include <set>
 
 #include "io/file/file_error.hpp"
+#include "io/file/text.hpp"
 
 namespace cnn {
 namespace {
 
-namespace fs = std::filesystem;
-
-constexpr std::string_view separators = ",;\t|";
-constexpr char no_separator = '\n';
-
-// Column titles, most telling first, without case, spaces or punctuation.
-constexpr std::array label_titles{"label",     "labels", "class",   "classid",
-                                  "classname", "target", "category"};
-constexpr std::array key_titles{"file",      "filename", "filepath", "path", "image",
-                                "imagename", "imageid",  "id",       "index"};
-
-struct Columns {
-  char separator = no_separator;
-  std::size_t label = 0;
-  std::optional<std::size_t> key;  ///< The column that says which image a row is about.
-};
-
-struct Row {
-  std::string key;
-  int label = 0;
-  const Line* line = nullptr;
-};
-
-std::optional<std::size_t> find_column(std::vector<std::string> cells,
-                                       std::span<const char* const> titles) {
-  for (std::string& cell : cells) {
-    cell = lower_case(cell);
-    std::erase_if(cell, [](char letter) { return letter < 'a' || letter > 'z'; });
-  }
-  for (const char* title : titles) {
-    const auto found = std::ranges::find(cells, title);
-    if (found != cells.end()) return found - cells.begin();
-  }
-  return std::nullopt;
+/// Makes a row the header, and drops it with the titles above it.
+void take_header(LabelTable& table, std::size_t row) {
+  table.header = std::move(table.rows[row]);
+  table.rows.erase(table.rows.begin(), table.rows.begin() + static_cast<std::ptrdiff_t>(row) + 1);
 }
 
-char separator_of(const Line& line) {
-  for (const char separator : separators) {
-    if (split_cells(line.text, separator).size() > 1) return separator;
+/// Where no heading means labels, the header is a first row that holds none.
+void take_unknown_header(LabelTable& table, const ClassIndex& classes,
+                         const LabelledImages& images) {
+  std::vector<TableRow>& rows = table.rows;
+  const auto holds_label = [&](const TableRow& row) {
+    return std::ranges::any_of(
+        row.cells, [&](const std::string& cell) { return looks_like_label(cell, classes); });
+  };
+  const auto first = std::ranges::find_if(
+      rows, [&](const TableRow& row) { return row.cells.size() > 1 || holds_label(row); });
+  if (first == rows.end()) return;
+  if (first->cells.size() > 1) {
+    rows.erase(rows.begin(), first);
+    // pandas heads a series without a name ",0".
+    const bool over_index = rows.size() > 1 && rows[0].cell(0).empty() && !rows[1].cell(0).empty();
+    if (over_index || !holds_label(rows.front())) take_header(table, 0);
+    return;
   }
-  return no_separator;
+  // In a list, only the number of lines tells a heading from a misspelt label.
+  if (rows.size() != images.total + 1) return;
+  if (first == rows.begin() + 1) {
+    take_header(table, 0);
+    table.warnings.push_back(fmt::format("line {}: {} is no class, and is taken for a heading",
+                                         table.header.line, excerpt(table.header.cell(0))));
+  } else if (rows.front().cell(0) == "0") {
+    table.warnings.push_back(fmt::format(
+        "if the first of its {} lines is the heading \"0\" that pandas writes, every label is one "
+        "image late; remove that line",
+        rows.size()));
+  }
 }
 
-bool is_label(const std::string& cell, const ClassIndex& classes) {
-  return classes.find(cell) || parse_number<double>(cell);
+/// A column with a few mistakes still counts, so that they are reported and no other is taken.
+bool holds_classes(const LabelTable& table, std::size_t column, const ClassIndex& classes) {
+  std::size_t known = 0;
+  std::set<int> numbers;
+  for (const TableRow& row : table.rows) {
+    if (classes.knows(row.cell(column))) ++known;
+    if (const auto number = parse_whole_number(row.cell(column))) numbers.insert(*number);
+  }
+  const bool counts_past_classes = numbers.size() == table.rows.size() &&
+                                   numbers.size() > classes.size();
+  return 2 * known > table.rows.size() && !counts_past_classes;
 }
 
-/// Drops the header from `lines`, with any title above it. Without a header, a line is a label.
-Columns take_header(std::span<const Line>& lines, const ClassIndex& classes) {
-  for (std::size_t index = 0; index < lines.size(); ++index) {
-    const char separator = separator_of(lines[index]);
-    const auto cells = split_cells(lines[index].text, separator);
-    if (cells.size() == 1 && is_label(cells.front(), classes)) break;
-    if (const auto label = find_column(cells, label_titles)) {
-      lines = lines.subspan(index + 1);
-      return {separator, *label, find_column(cells, key_titles)};
+std::size_t column_of_classes(LabelTable& table, const ClassIndex& classes) {
+  if (table.columns <= 1) return 0;
+  std::vector<std::size_t> found;
+  for (std::size_t column = 0; column < table.columns; ++column) {
+    const bool index = column == 0 && table.header.line != 0 && table.header.cell(0).empty();
+    if (!index && holds_classes(table, column, classes)) found.push_back(column);
+  }
+  if (found.empty()) return table.columns - 1;  // Its first cell that is no class is reported.
+  if (found.size() > 1) {
+    fail("{} and {} could both hold the labels, so the table needs a header such as id,label",
+         table.name_of(found[0]), table.name_of(found[1]));
+  }
+  const std::size_t column = found.front();
+  const std::string_view heading = table.header.cell(column);
+  if (!heading.empty() && !parse_number<int>(heading) &&
+      parse_number<double>(table.rows.front().cell(column))) {
+    table.warnings.push_back(
+        fmt::format("no column is headed \"label\", so the numbers in {} are taken for the labels",
+                    table.name_of(column)));
+  }
+  return column;
+}
+
+int label_of_row(const LabelTable& table, const TableRow& row, const ClassIndex& classes) {
+  const std::string_view cell = row.cell(table.label_column);
+  if (cell.empty()) {
+    fail("its label is missing: {}", excerpt(fmt::to_string(fmt::join(row.cells, ", "))));
+  }
+  // A separator without quotes, or a column without a heading, moves the label to the right.
+  if (table.header.line != 0 && row.cells.size() > table.header.cells.size() &&
+      classes.knows(row.cell(table.label_column + 1))) {
+    fail("it has {} cells under {} headings, so its label could be {} or {}", row.cells.size(),
+         table.header.cells.size(), excerpt(cell), excerpt(row.cell(table.label_column + 1)));
+  }
+  return classes.parse(cell);
+}
+
+/// A table may give each class a number of its own beside its name. That is a renumbering where
+/// names and numbers go together throughout, unlike labels beside predictions.
+void refuse_renumbering(const LabelTable& table, std::size_t column, const ClassIndex& classes) {
+  std::map<int, std::string_view> names;
+  std::map<std::string_view, int> numbers;
+  std::optional<std::size_t> contradiction;
+  for (std::size_t row = 0; row < table.rows.size(); ++row) {
+    const std::string_view name = table.rows[row].cell(column);
+    const int label = table.labels[row];
+    if (parse_number<double>(name) || names.emplace(label, name).first->second != name ||
+        numbers.emplace(name, label).first->second != label) {
+      return;
     }
+    if (!contradiction && classes.contradicts(name, label)) contradiction = row;
   }
-  return {};
-}
-
-std::optional<Row> parse_row(const Line& line, const Columns& columns, const ClassIndex& classes) {
-  auto cells = split_cells(line.text, columns.separator);
-  if (std::ranges::all_of(cells, &std::string::empty)) return std::nullopt;
-  if (columns.separator == no_separator && separator_of(line) != no_separator &&
-      !classes.find(cells.front())) {
-    fail("{} has several columns, so the table needs a header such as file,label or id,label",
-         excerpt(line.text));
-  }
-  cells.resize(std::max(columns.label, columns.key.value_or(0)) + 1);
-  if (cells[columns.label].empty()) fail("its label is missing");
-  return Row{columns.key ? cells[*columns.key] : "", classes.parse(cells[columns.label]), &line};
-}
-
-std::vector<Row> parse_rows(std::span<const Line> lines, const ClassIndex& classes) {
-  const Columns columns = take_header(lines, classes);
-  std::vector<Row> rows;
-  for (const Line& line : lines) {
-    // Without the space it may be a spreadsheet's "#N/A", and skipping that would shift the rest.
-    if (line.text == "#" || line.text.starts_with("# ")) continue;
-    const auto row = within(line.place(), [&] { return parse_row(line, columns, classes); });
-    if (row) rows.push_back(*row);
-  }
-  return rows;
-}
-
-/// "/a/b.png" is also "a/b.png" and "b.png", and each of those without its extension.
-std::vector<std::string> spellings_of(const fs::path& picture) {
-  std::vector<std::string> spellings;
-  if (picture.empty()) return spellings;
-  const std::string full = fs::absolute(picture).lexically_normal().string();
-  const std::size_t extension = picture.extension().string().size();
-  for (std::string_view tail = full;; tail.remove_prefix(tail.find('/') + 1)) {
-    spellings.emplace_back(tail);
-    spellings.emplace_back(tail.substr(0, tail.size() - extension));
-    if (tail.find('/') == std::string_view::npos) return spellings;
-  }
-}
-
-/// Empty if the rows name none of the pictures.
-std::vector<int> match_by_name(std::span<const Row> rows, std::span<const fs::path> pictures) {
-  std::multimap<std::string, const Row*> by_name;
-  for (const Row& row : rows) {
-    std::string name = row.key;
-    std::ranges::replace(name, '\\', '/');
-    by_name.emplace(fs::path(name).lexically_normal().string(), &row);
-  }
-  std::vector<int> labels;
-  std::map<const Row*, fs::path> owners;
-  const fs::path* unnamed = nullptr;
-  for (const fs::path& picture : pictures) {
-    const auto spellings = spellings_of(picture);
-    const auto name = std::ranges::find_if(
-        spellings, [&](const std::string& spelling) { return by_name.contains(spelling); });
-    if (name == spellings.end()) {
-      if (unnamed == nullptr) unnamed = &picture;
-      continue;
-    }
-    const auto [first, last] = by_name.equal_range(*name);
-    const Row& row = *first->second;
-    if (std::any_of(first, last,
-                    [&](const auto& other) { return other.second->label != row.label; })) {
-      fail("{}: a later row gives {} another label", row.line->place(), excerpt(row.key));
-    }
-    if (const fs::path& owner = owners.emplace(&row, picture).first->second; owner != picture) {
-      fail("{}: {} could mean {} or {}", row.line->place(), excerpt(row.key), owner.string(),
-           picture.string());
-    }
-    labels.push_back(row.label);
-  }
-  const bool numbered = parse_whole_number(rows.front().key).has_value();
-  if (unnamed != nullptr && !(labels.empty() && numbered)) {
-    fail("no row names the picture {}", excerpt(unnamed->string()));
-  }
-  return labels;
-}
-
-/// Ids number the images from 0 or from 1, and the rows may come in any order.
-void sort_by_id(std::vector<Row>& rows) {
-  const auto id_of = [](const Row& row) { return parse_whole_number(row.key); };
-  if (std::ranges::none_of(rows, [&](const Row& row) { return id_of(row).has_value(); })) return;
-  std::ranges::stable_sort(rows, {}, id_of);
-  int expected = id_of(rows.front()) == 1 ? 1 : 0;
-  for (const Row& row : rows) {
-    if (id_of(row) != expected) {
-      fail("{}: expected the id {}, found {}; ids count the images from 0 or 1, once each",
-           row.line->place(), expected, excerpt(row.key));
-    }
-    ++expected;
-  }
+  if (!contradiction) return;
+  const TableRow& row = table.rows[*contradiction];
+  fail("line {}: {} is not the model's class {}; keep only one of {} and {}", row.line,
+       excerpt(row.cell(column)), excerpt(row.cell(table.label_column)), table.name_of(column),
+       table.name_of(table.label_column));
 }
 
 }  // namespace
 
-std::vector<int> parse_label_table(std::span<const Line> lines, const ClassIndex& classes,
-                                   std::size_t count, std::span<const fs::path> pictures) {
-  std::vector<Row> rows = parse_rows(lines, classes);
-  if (!pictures.empty() &&
-      std::ranges::any_of(rows, [](const Row& row) { return !row.key.empty(); })) {
-    std::vector<int> labels = match_by_name(rows, pictures);
-    if (!labels.empty()) return labels;
+std::string LabelTable::name_of(std::size_t column) const {
+  const std::string_view heading = header.cell(column);
+  return fmt::format("column {}", heading.empty() ? std::to_string(column + 1) : excerpt(heading));
+}
+
+LabelTable parse_label_table(std::string_view text, const ClassIndex& classes,
+                             const LabelledImages& images) {
+  LabelTable table{.rows = split_table(text, classes)};
+  const std::optional<TableHeader> header = find_label_heading(table.rows, classes);
+  if (header) {
+    take_header(table, header->row);
+  } else {
+    take_unknown_header(table, classes, images);
   }
-  if (rows.size() < count) fail("expected at least {} labels, found {}", count, rows.size());
-  sort_by_id(rows);
-  std::vector<int> labels(count);
-  std::ranges::transform(std::span(rows).first(count), labels.begin(), &Row::label);
-  return labels;
+  for (const TableRow& row : table.rows) table.columns = std::max(table.columns, row.cells.size());
+  table.label_column = header ? header->label_column : column_of_classes(table, classes);
+  for (const TableRow& row : table.rows) {
+    table.labels.push_back(within(fmt::format("line {}", row.line),
+                                  [&] { return label_of_row(table, row, classes); }));
+  }
+  for (std::size_t column = 0; column < table.columns; ++column) {
+    if (column != table.label_column && label_heading_rank(table.header.cell(column)) > 0)
+      refuse_renumbering(table, column, classes);
+  }
+  return table;
 }
 
 }  // namespace cnn

@@ -1,18 +1,16 @@
 #pragma once
 
-#include <cstddef>
 #include <filesystem>
-#include <span>
 #include <vector>
 
 #include "io/labels/class_names.hpp"
+#include "io/labels/matching.hpp"
 
 namespace cnn {
 
-/// The labels of the first `count` images, from labels.bin, .npy, text or CSV. `pictures` is as
-/// Dataset::files, for tables that name them.
-std::vector<int> read_labels(const std::filesystem::path& path, const ClassIndex& classes,
-                             std::size_t count, std::span<const std::filesystem::path> pictures);
+/// Takes labels.bin, .npy, a list or a table.
+MatchedLabels read_labels(const std::filesystem::path& path, const ClassIndex& classes,
+                          const LabelledImages& images);
 
 void write_labels(const std::filesystem::path& path, const std::vector<int>& labels);
 

@@ -2,10 +2,12 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cmath>
 #include <utility>
 
 #include "io/file/file_error.hpp"
+#include "io/file/npy.hpp"
 #include "io/file/text.hpp"
 #include "io/labels/class_names.hpp"
 
@@ -30,7 +32,7 @@ Prediction parse_answer(std::string_view line, std::size_t image, const ClassInd
   const auto number = take_number(rest);
   const std::size_t gap = rest.find_last_of(" \t");
   const auto confidence = parse_number<float>(rest.substr(gap + 1));
-  if (!index || gap == std::string_view::npos || !confidence || !std::isfinite(*confidence)) {
+  if (!index || gap == std::string_view::npos || !confidence) {
     fail(R"(expected an answer like "Image 0007 : 6 : frog 0.86", found {})", excerpt(line));
   }
   if (std::cmp_not_equal(*index, image)) fail("expected image {}, found image {}", image, *index);
@@ -38,6 +40,21 @@ Prediction parse_answer(std::string_view line, std::size_t image, const ClassInd
   if (!number) return {classes.parse(name), *confidence};
   if (classes.contradicts(name, *number)) fail("{} is not class {}", excerpt(name), *number);
   return {classes.checked(*number), *confidence};
+}
+
+std::optional<int> differing_class(std::span<const float> expected, std::span<const float> found) {
+  float scale = 1;
+  for (const float logit : expected) {
+    if (std::isfinite(logit)) scale = std::max(scale, std::abs(logit));
+  }
+  for (int label = 0; label < std::ssize(expected); ++label) {
+    const bool agrees = expected[label] == found[label] ||
+                        std::abs(expected[label] - found[label]) <= logit_tolerance * scale;
+    if (!agrees) return label;
+  }
+  const auto best = std::ranges::max_element(expected) - expected.begin();
+  if (best == std::ranges::max_element(found) - found.begin()) return std::nullopt;
+  return static_cast<int>(best);
 }
 
 }  // namespace
@@ -72,6 +89,36 @@ std::vector<std::size_t> find_mismatches(std::span<const Prediction> predictions
     const bool agrees =
         predictions[image].label == answers[image].label && difference <= confidence_tolerance;
     if (!agrees) mismatches.push_back(image);
+  }
+  return mismatches;
+}
+
+bool holds_logits(const std::filesystem::path& path) { return is_npy(InputFile(path)); }
+
+std::vector<float> read_logits(const std::filesystem::path& path, std::size_t classes,
+                               std::size_t count) {
+  const InputFile file(path);
+  if (!is_npy(file)) fail("{}: it is not a .npy array", file.name());
+  NpyHeader array = read_npy_header(file);
+  const std::string found = array.describe();
+  if (array.dimensions == std::vector{classes}) array.dimensions = {1, classes};
+  if (array.kind != 'f' || array.values_per_row() != classes || array.rows() < count) {
+    fail("{}: expected logits as floats [{} or more, {}], found {}", file.name(), count, classes,
+         found);
+  }
+  return read_npy_numbers<float>(file, array, count);
+}
+
+std::vector<LogitMismatch> find_logit_mismatches(const Results& results,
+                                                 std::span<const float> logits) {
+  if (logits.size() != results.logits.size()) {
+    fail("there are {} expected logits for {}", logits.size(), results.logits.size());
+  }
+  std::vector<LogitMismatch> mismatches;
+  for (std::size_t image = 0; image < results.predictions.size(); ++image) {
+    const auto expected = logits.subspan(image * results.classes, results.classes);
+    if (const auto label = differing_class(expected, results.logits_of(image)))
+      mismatches.push_back({image, *label});
   }
   return mismatches;
 }

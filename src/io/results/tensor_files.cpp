@@ -13,19 +13,11 @@
 namespace cnn {
 namespace {
 
-template <class Stored>
-std::vector<float> read_as_floats(const InputFile& file, const NpyHeader& header) {
-  const std::size_t count = (file.size() - header.data_offset) / sizeof(Stored);
-  std::vector<Stored> stored = file.values<Stored>(header.data_offset, count);
-  if constexpr (std::is_same_v<Stored, float>) {
-    return stored;
-  } else if constexpr (std::is_same_v<Stored, std::uint16_t>) {
-    std::vector<float> values(count);
-    std::ranges::transform(stored, values.begin(), from_fp16);
-    return values;
-  } else {
-    return {stored.begin(), stored.end()};
-  }
+ValueType type_of_array(const NpyHeader& header) {
+  if (header.kind == 'u' && header.value_bytes == 1) return ValueType::uint8;
+  if (header.kind != 'f') fail("expected floats or uint8, found {}", header.describe());
+  if (header.value_bytes == sizeof(float)) return ValueType::float32;
+  return header.value_bytes == sizeof(double) ? ValueType::float64 : ValueType::float16;
 }
 
 template <class Stored>
@@ -78,14 +70,8 @@ HostTensor load_tensor(const std::filesystem::path& path) {
     if (!std::in_range<int>(size)) fail("{}: an axis of {} is too long", file.name(), size);
     shape.push_back(static_cast<int>(size));
   }
-  if (header.kind == 'u' && header.value_bytes == 1)
-    return {shape, read_as_floats<std::uint8_t>(file, header), ValueType::uint8};
-  if (header.kind != 'f')
-    fail("{}: expected floats or uint8, found {}", file.name(), header.describe());
-  if (header.value_bytes == sizeof(float)) return {shape, read_as_floats<float>(file, header)};
-  if (header.value_bytes == sizeof(double))
-    return {shape, read_as_floats<double>(file, header), ValueType::float64};
-  return {shape, read_as_floats<std::uint16_t>(file, header), ValueType::float16};
+  const ValueType type = within(file.name(), [&] { return type_of_array(header); });
+  return {shape, read_npy_numbers<float>(file, header, header.rows()), type};
 }
 
 void save_tensor(const std::filesystem::path& path, const HostTensor& tensor) {
