@@ -19,6 +19,7 @@
 #include "cnn/picture.hpp"
 #include "cnn/plan.hpp"
 #include "cnn/precision.hpp"
+#include "cnn/preparation.hpp"
 #include "cnn/progress.hpp"
 #include "cnn/result_files.hpp"
 #include "cnn/results.hpp"

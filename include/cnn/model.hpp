@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "cnn/head.hpp"
+#include "cnn/preparation.hpp"
 #include "cnn/shape.hpp"
 #include "cnn/tensor.hpp"
 #include "cnn/weight_type.hpp"
@@ -38,6 +39,10 @@ class Model {
   /// none to keep the model's own. A change drops the calibration, which no longer holds.
   [[nodiscard]] Model with_normalisation(std::span<const double> mean,
                                          std::span<const double> deviation) const;
+  [[nodiscard]] Model with_preparation(const Preparation& preparation) const;
+  /// Takes the preparation, the normalisation and any open size from a Hugging Face
+  /// preprocessor_config.json, or from timm's config.json.
+  [[nodiscard]] Model with_preprocessing_from(const std::filesystem::path& path) const;
   /// Takes a text file with one name a line.
   [[nodiscard]] Model with_class_names_from(const std::filesystem::path& path) const;
   [[nodiscard]] Model with_class_names(std::vector<std::string> names) const;
@@ -69,6 +74,8 @@ class Model {
   [[nodiscard]] const std::vector<std::string>& class_names() const;
   /// What an ONNX file notes about itself.
   [[nodiscard]] const std::map<std::string, std::string>& metadata() const;
+  /// How open_dataset() fits pictures to it.
+  [[nodiscard]] const Preparation& preparation() const;
   /// True for an ONNX model that has been given none: its bytes become pixel/255.
   [[nodiscard]] bool normalisation_is_assumed() const;
   /// The ONNX file that it came from, if any, and that file's side files.

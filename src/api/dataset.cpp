@@ -58,7 +58,8 @@ Dataset open_dataset(const DatasetOptions& options, const Model& model) {
   model.data().require_images();
   return read_dataset(options, model.input_shape(),
                       ClassIndex(options.labelled ? std::span(model.class_names())
-                                                  : std::span<const std::string>()));
+                                                  : std::span<const std::string>()),
+                      model.preparation());
 }
 
 std::string encode_png(const ImageSource& images, std::size_t index, const Model& model) {

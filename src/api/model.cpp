@@ -6,8 +6,11 @@
 #include "graph/model_data.hpp"
 #include "graph/own_scales.hpp"
 #include "io/file/file_error.hpp"
+#include "io/file/input_file.hpp"
+#include "io/file/limits.hpp"
 #include "io/labels/class_names.hpp"
 #include "io/model/model_file.hpp"
+#include "io/model/preprocess_config.hpp"
 #include "io/model/scores.hpp"
 
 namespace cnn {
@@ -65,6 +68,22 @@ Model Model::with_normalisation(std::span<const double> mean,
     adopt_own_scales(changed.graph);
   }
   return Model(std::move(changed));
+}
+
+Model Model::with_preparation(const Preparation& preparation) const {
+  if (preparation == data_->preparation) return *this;
+  ModelData changed = *data_;
+  changed.preparation = preparation;
+  return Model(std::move(changed));
+}
+
+Model Model::with_preprocessing_from(const std::filesystem::path& path) const {
+  const std::string text = InputFile(path).contents(limits::json_bytes);
+  return within(path.string(), [&] {
+    const auto [preparation, size, mean, deviation] = parse_preprocess_config(text, input_shape());
+    const Model sized = size ? with_input_size(size->height, size->width) : *this;
+    return sized.with_normalisation(mean, deviation).with_preparation(preparation);
+  });
 }
 
 Model Model::with_class_names_from(const std::filesystem::path& path) const {
@@ -141,6 +160,8 @@ const std::map<std::string, std::string>& Model::metadata() const { return data_
 Shape Model::input_shape() const { return data_->image_shape(); }
 
 const std::vector<std::string>& Model::class_names() const { return data_->class_names; }
+
+const Preparation& Model::preparation() const { return data_->preparation; }
 
 bool Model::normalisation_is_assumed() const { return data_->normalisation.assumed; }
 

@@ -7,6 +7,7 @@
 
 #include "cnn/benchmark.hpp"
 #include "cnn/dataset.hpp"
+#include "cnn/preparation.hpp"
 #include "cnn/session.hpp"
 #include "cnn/tensor_files.hpp"
 #include "cnn/tune.hpp"
@@ -24,6 +25,12 @@ struct Options {
   std::vector<int> input_size;
   std::string scores;
   std::optional<Head> head;
+
+  std::filesystem::path preprocess;
+  std::optional<int> resize;
+  std::optional<std::uint8_t> letterbox;  ///< The grey of its bars.
+  std::optional<Interpolation> interpolation;
+  std::optional<bool> bgr;
 
   DatasetOptions dataset;
   SessionOptions session;

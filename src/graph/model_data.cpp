@@ -4,6 +4,7 @@
 
 #include "core/fail.hpp"
 #include "graph/check.hpp"
+#include "graph/preparation.hpp"
 
 namespace cnn {
 namespace {
@@ -68,6 +69,7 @@ void ModelData::require_logits() const {
 
 void ModelData::check() const {
   if (image_shape().channels > 0) check_normalisation(normalisation, image_shape().channels);
+  check_preparation(preparation, image_shape());
   if (is_open()) return;
   check_complete(graph);
   const std::size_t classes = head != head_of_logits() ? 2 : graph.shape_of(logits).size();

@@ -8,6 +8,7 @@
 
 #include "cnn/error.hpp"
 #include "cnn/head.hpp"
+#include "cnn/preparation.hpp"
 #include "graph/graph.hpp"
 
 namespace cnn {
@@ -35,6 +36,7 @@ struct ModelData {
   std::vector<std::string> onnx_files;  ///< If it was imported: its file and its side files.
   std::map<std::string, std::string> metadata;
 
+  Preparation preparation;
   Head head = Head::softmax;
   ClassifierWishes wishes;
   std::optional<InputError> refusal;  ///< Why it cannot classify.

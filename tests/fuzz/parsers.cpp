@@ -13,6 +13,7 @@
 #include "io/model/description.hpp"
 #include "io/model/safetensors.hpp"
 #include "io/onnx/import.hpp"
+#include "picture_parsers.hpp"
 
 namespace cnn::test {
 namespace {
@@ -76,6 +77,7 @@ const std::map<std::string, Parser>& parsers() {
       {"answers", parse_answers}, {"description", parse_model_json},
       {"labels", parse_labels},   {"npy", parse_images},
       {"onnx", parse_onnx},       {"safetensors", parse_safetensors},
+      {"picture", parse_picture}, {"preprocess", parse_preprocess},
       {"tuning", parse_tuning}};
   return all;
 }

@@ -8,6 +8,7 @@
 #include "cnn/error.hpp"
 #include "cnn/output_file.hpp"
 #include "cnn/team.hpp"
+#include "commands/preparation.hpp"
 #include "output/terminal.hpp"
 
 namespace cnn::cli {
@@ -38,6 +39,7 @@ Model load_open_model(const Options& options) {
   if (options.head) model = model.with_head(*options.head);
   if (const std::vector<int>& size = options.input_size; !size.empty())
     model = model.with_input_size(size.front(), size.back());
+  model = with_picture_options(model, options);
   if (!options.mean.empty() || !options.deviation.empty()) {
     model = model.with_normalisation(options.mean, options.deviation);
   }
@@ -74,6 +76,7 @@ Dataset load_dataset(const Options& options, const Model& model) {
   if (dataset.images->pixel_type() == PixelType::uint8 && model.normalisation_is_assumed()) {
     dataset.warnings.emplace_back(assumed_normalisation);
   }
+  warn_of_idle_picture_options(options, dataset);
   print_warnings(dataset.warnings);
   return dataset;
 }
@@ -90,9 +93,9 @@ Model calibrated(const Model& model, const Options& options) {
 }
 
 std::vector<std::filesystem::path> input_files(const Options& options, const Dataset& dataset) {
-  std::vector inputs{options.weights,        options.model,         options.classes,
-                     options.dataset.labels, options.expect,        options.session.tuning_file,
-                     bundled::weights(),     bundled::description()};
+  std::vector inputs{options.weights,        options.model,          options.classes,
+                     options.dataset.labels, options.expect,         options.session.tuning_file,
+                     bundled::weights(),     bundled::description(), options.preprocess};
   inputs.insert(inputs.end(), options.dataset.images.begin(), options.dataset.images.end());
   inputs.insert(inputs.end(), options.calibration.begin(), options.calibration.end());
   inputs.insert(inputs.end(), dataset.files.begin(), dataset.files.end());

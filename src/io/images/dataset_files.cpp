@@ -7,6 +7,7 @@
 #include "io/file/npy.hpp"
 #include "io/images/joined_images.hpp"
 #include "io/images/picture_folder.hpp"
+#include "io/images/picture_format.hpp"
 #include "io/images/pictures.hpp"
 #include "io/images/raw_images.hpp"
 #include "io/labels/labels.hpp"
@@ -19,8 +20,9 @@ namespace fs = std::filesystem;
 /// Gathers images path by path, with the labels that batches and class folders give them.
 class Collector {
  public:
-  Collector(const DatasetOptions& options, const Shape& shape, const ClassIndex& classes)
-      : options_(&options), shape_(shape), classes_(&classes) {}
+  Collector(const DatasetOptions& options, const Shape& shape, const ClassIndex& classes,
+            const Preparation& preparation)
+      : options_(&options), shape_(shape), classes_(&classes), preparation_(preparation) {}
 
   void add(const fs::path& path) {
     std::error_code ignored;
@@ -51,7 +53,10 @@ class Collector {
  private:
   void add_folder(const fs::path& folder) {
     const auto [pictures, strays] = list_pictures(folder);
-    if (pictures.empty()) fail("{}: it holds no PNG, JPEG, BMP or PPM pictures", folder.string());
+    if (pictures.empty()) {
+      fail("{}: it holds no {} pictures{}", folder.string(), readable_pictures,
+           note_on_unread_pictures(strays));
+    }
     for (const fs::path& picture : pictures) add_picture(picture);
     if (options_->labelled && options_->labels.empty() && !any_labelled_ &&
         pictures.front().parent_path() != pictures.back().parent_path()) {
@@ -61,8 +66,8 @@ class Collector {
     }
     if (!strays.empty()) {
       dataset_.warnings.push_back(
-          fmt::format("passed over {} file(s) that are not PNG, JPEG, BMP or PPM, such as {}",
-                      strays.size(), strays.front().string()));
+          fmt::format("passed over {} file(s) that are not {}, such as {}{}", strays.size(),
+                      readable_pictures, strays.front().string(), note_on_unread_pictures(strays)));
     }
   }
 
@@ -101,7 +106,8 @@ class Collector {
   /// Pictures that follow one another share a source, so that they are decoded side by side.
   void close_run_of_pictures() {
     if (run_of_pictures_.empty()) return;
-    parts_.push_back(std::make_unique<Pictures>(std::exchange(run_of_pictures_, {}), shape_));
+    parts_.push_back(
+        std::make_unique<Pictures>(std::exchange(run_of_pictures_, {}), shape_, preparation_));
   }
 
   void note_type(const fs::path& path, PixelType type) {
@@ -138,6 +144,7 @@ class Collector {
   const DatasetOptions* options_;
   Shape shape_;
   const ClassIndex* classes_;
+  Preparation preparation_;
 
   Dataset dataset_;
   std::vector<std::unique_ptr<ImageSource>> parts_;
@@ -164,9 +171,10 @@ std::optional<double> Dataset::accuracy(const Results& results) const {
   return correct / static_cast<double>(labels.size());
 }
 
-Dataset read_dataset(const DatasetOptions& options, const Shape& shape, const ClassIndex& classes) {
+Dataset read_dataset(const DatasetOptions& options, const Shape& shape, const ClassIndex& classes,
+                     const Preparation& preparation) {
   if (options.images.empty()) fail("no images were named");
-  Collector collector(options, shape, classes);
+  Collector collector(options, shape, classes, preparation);
   for (const fs::path& path : options.images) collector.add(path);
   return std::move(collector).finish();
 }

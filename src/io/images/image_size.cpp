@@ -6,6 +6,7 @@
 #include "io/file/foreign_files.hpp"
 #include "io/file/npy.hpp"
 #include "io/images/picture_folder.hpp"
+#include "io/images/picture_format.hpp"
 #include "io/images/pictures.hpp"
 #include "io/images/raw_images.hpp"
 

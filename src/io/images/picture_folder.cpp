@@ -6,7 +6,7 @@
 
 #include "core/fail.hpp"
 #include "io/file/text.hpp"
-#include "io/images/pictures.hpp"
+#include "io/images/picture_format.hpp"
 
 namespace cnn {
 namespace {
@@ -47,7 +47,7 @@ void walk(const fs::path& folder, std::vector<fs::path> ancestors, FolderListing
     if (fs::is_directory(path, ignored)) {
       walk(path, ancestors, listing);
     } else {
-      (has_picture_extension(path) ? listing.pictures : listing.strays).push_back(path);
+      (is_readable_picture(path) ? listing.pictures : listing.strays).push_back(path);
     }
   }
 }

@@ -139,19 +139,9 @@ void save_picture(const std::filesystem::path& path, const Picture& picture) {
   file.commit();
 }
 
-bool has_picture_extension(const std::filesystem::path& path) {
-  constexpr std::array extensions{".png", ".jpg", ".jpeg", ".bmp", ".ppm", ".pgm", ".pnm"};
-  return std::ranges::count(extensions, extension_of(path)) != 0;
-}
-
-bool is_picture(const InputFile& file) {
-  const std::string head = file.head(4);
-  return has_picture_extension(file.path()) || head == "\x89PNG" ||
-         head.starts_with("\xFF\xD8\xFF");
-}
-
-Pictures::Pictures(std::vector<std::filesystem::path> files, const Shape& shape)
-    : files_(std::move(files)), shape_(shape) {
+Pictures::Pictures(std::vector<std::filesystem::path> files, const Shape& shape,
+                   const Preparation& preparation)
+    : files_(std::move(files)), shape_(shape), preparation_(preparation) {
   if (shape.channels != 1 && shape.channels != 3) {
     fail("{}: pictures have 1 or 3 channels, but the model takes {}", files_.front().string(),
          to_string(shape));

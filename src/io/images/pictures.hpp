@@ -5,19 +5,19 @@
 
 #include "cnn/images.hpp"
 #include "cnn/picture.hpp"
+#include "cnn/preparation.hpp"
 #include "io/file/input_file.hpp"
 
 namespace cnn {
 
-bool has_picture_extension(const std::filesystem::path& path);
-bool is_picture(const InputFile& file);
 Extent size_of_picture(const InputFile& file);
 std::string encode_png(const Picture& picture);
 
 /// Picture files, decoded on all cores as they are read and stretched to one shape.
 class Pictures final : public ImageSource {
  public:
-  Pictures(std::vector<std::filesystem::path> files, const Shape& shape);
+  Pictures(std::vector<std::filesystem::path> files, const Shape& shape,
+           const Preparation& preparation);
 
   [[nodiscard]] std::size_t size() const override { return files_.size(); }
   [[nodiscard]] Shape shape() const override { return shape_; }
@@ -27,6 +27,7 @@ class Pictures final : public ImageSource {
  private:
   std::vector<std::filesystem::path> files_;
   Shape shape_;
+  Preparation preparation_;
 };
 
 }  // namespace cnn
