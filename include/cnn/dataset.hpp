@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <filesystem>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -16,17 +17,19 @@ namespace cnn {
 
 class Model;
 
-/// The two formats without a header: float32 as in images.bin, and CIFAR-10 binary batches.
+/// The two formats without a header: float32 as in images.bin, and CIFAR binary batches.
 enum class ImageFormat { floats, cifar };
 
 struct DatasetOptions {
-  /// images.bin, CIFAR-10 batches, .npy arrays, pictures and folders of pictures, in order.
+  /// images.bin, CIFAR batches, .npy arrays, pictures and folders of pictures, in order.
   std::vector<std::filesystem::path> images;
   /// labels.bin, .npy, text or CSV. It overrides the labels of batches and class folders.
   std::filesystem::path labels;
   std::size_t count = 0;              ///< Takes only so many images; 0 takes all.
   std::optional<ImageFormat> format;  ///< Otherwise a file's size and content decide.
   bool labelled = true;  ///< False looks for no labels, as for a model without classes.
+  /// If the images get labels, it is told how, such as "labels.txt, by position".
+  std::function<void(const std::string&)> on_labels_matched;
 };
 
 /// Images that stream from files, and what those files say about them.

@@ -10,6 +10,10 @@
 #pragma GCC visibility push(default)
 namespace cnn {
 
+/// For use before the work starts. Throws an InputError if the name promises a picture, an array or
+/// another form that save_predictions() does not write.
+void check_predictions_name(const std::filesystem::path& path);
+
 /// Writes CSV or JSON if the name ends so, and otherwise the form of the course's answer.txt.
 void save_predictions(const std::filesystem::path& path, const Results& results,
                       const Dataset& dataset, std::span<const std::string> class_names);

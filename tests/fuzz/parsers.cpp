@@ -1,7 +1,9 @@
 #include "parsers.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <stdexcept>
+#include <utility>
 
 #include "cnn/answers.hpp"
 #include "cnn/error.hpp"
@@ -9,6 +11,7 @@
 #include "graph/fuse.hpp"
 #include "io/file/limits.hpp"
 #include "io/images/dataset_files.hpp"
+#include "io/labels/folder_labels.hpp"
 #include "io/labels/labels.hpp"
 #include "io/model/description.hpp"
 #include "io/model/safetensors.hpp"
@@ -45,24 +48,48 @@ void parse_safetensors(const fs::path& path) {
 void parse_onnx(const fs::path& path) { fuse(read_onnx(path).graph); }
 
 void parse_images(const fs::path& path) {
-  const Dataset dataset = read_dataset({.images = {path}}, {3, 2, 4}, ClassIndex(fuzz_classes));
+  // Whole CIFAR records have their own shape.
+  const std::uintmax_t bytes = fs::file_size(path);
+  const Shape shape = bytes % 3073 == 0 || bytes % 3074 == 0 ? Shape{3, 32, 32} : Shape{3, 2, 4};
+  const Dataset dataset = read_dataset({.images = {path}}, shape, ClassIndex(fuzz_classes));
   std::vector<std::byte> pixels(dataset.images->size() * dataset.images->bytes_per_image());
   dataset.images->read(0, pixels);
 }
 
+void expect_classes(const std::vector<int>& labels, std::size_t count) {
+  expect(labels.size() == count, "not one label for each image");
+  expect(std::ranges::min(labels) >= 0 && std::ranges::max(labels) < 3, "a label is no class");
+}
+
 void parse_labels(const fs::path& path) {
-  const std::vector<fs::path> pictures{"set/a/7.png", "set/a/8.png", "set/b/9.png"};
+  const std::vector<fs::path> numbered{"set/a/7.png", "set/a/8.png", "set/b/9.png"};
   const ClassIndex classes(fuzz_classes);
-  for (const auto& named : {std::vector<fs::path>(), pictures}) {
-    const std::vector<int> labels = read_labels(path, classes, 3, named);
-    expect(labels.size() == 3, "not one label for each image");
-    expect(std::ranges::min(labels) >= 0 && std::ranges::max(labels) < 3, "a label is no class");
+  for (const auto& pictures : {std::vector<fs::path>(), numbered})
+    expect_classes(read_labels(path, classes, {.total = 3, .pictures = pictures}).labels, 3);
+}
+
+/// The names also serve as those of folders, for a model that has them and for one that has none.
+void parse_classes(const fs::path& path) {
+  const std::vector<std::string> names = read_class_names(path);
+  std::vector<fs::path> pictures;
+  pictures.reserve(names.size());
+  for (const std::string& name : names) pictures.emplace_back("set/" + name + "/1.png");
+  for (const auto& known : {numbered_classes(names.size()), names}) {
+    const auto labels = label_by_folder(pictures, ClassIndex(known)).labels;
+    expect(labels.size() == pictures.size(), "not one label for each picture");
+    for (const std::optional<int> label : labels)
+      expect(std::cmp_less(label.value_or(0), names.size()), "a label is no class");
   }
 }
 
 void parse_answers(const fs::path& path) {
+  if (holds_logits(path)) {
+    expect(read_logits(path, 3, 2).size() == 6, "not one logit for each image and class");
+    return;
+  }
   const std::vector<Prediction> answers = read_answers(path, fuzz_classes, 2);
-  expect(find_mismatches(answers, answers).empty(), "answers differ from themselves");
+  for (const std::size_t image : find_mismatches(answers, answers))
+    expect(!std::isfinite(answers[image].confidence), "an answer differs from itself");
 }
 
 void parse_tuning(const fs::path& path) {
@@ -78,7 +105,7 @@ const std::map<std::string, Parser>& parsers() {
       {"labels", parse_labels},   {"npy", parse_images},
       {"onnx", parse_onnx},       {"safetensors", parse_safetensors},
       {"picture", parse_picture}, {"preprocess", parse_preprocess},
-      {"tuning", parse_tuning}};
+      {"tuning", parse_tuning},   {"classes", parse_classes}};
   return all;
 }
 

@@ -153,7 +153,7 @@ TEST_CASE_FIXTURE(ImageFiles,
   CHECK_REFUSED(first_image("a.npy", npy_file("|u1", "(4, 3, 16, 16)", planar)),
                 "found uint8 [4, 3, 16, 16]");
   CHECK_REFUSED(first_image("a.npy", npy_file("|u1", "(0, 3, 32, 32)", "")), "holds no images");
-  CHECK_REFUSED(first_image("a.npy", npy_file(">f4", "(1,)", "1234")), "little-endian");
+  CHECK_REFUSED(first_image("a.npy", npy_file("<c8", "(1,)", "12345678")), "found the type");
 }
 
 }  // namespace

@@ -1,5 +1,7 @@
 #include "io/labels/labels.hpp"
 
+#include <fmt/ranges.h>
+
 #include <cstdint>
 
 #include "support/files.hpp"
@@ -13,8 +15,12 @@ struct LabelFiles : Scratch {
   std::vector<std::filesystem::path> pictures;
   const std::vector<int> expected{2, 0, 1};
 
-  std::vector<int> labels(std::string_view contents) const {
-    return read_labels(write("labels", contents), classes, 3, pictures);
+  MatchedLabels match(std::string_view contents, std::size_t count = 0) const {
+    return read_labels(write("labels", contents), classes, {3, count, pictures});
+  }
+  std::vector<int> labels(std::string_view contents) const { return match(contents).labels; }
+  std::string warnings(std::string_view contents, std::size_t count = 0) const {
+    return fmt::to_string(fmt::join(match(contents, count).warnings, "\n"));
   }
 };
 
@@ -28,6 +34,32 @@ TEST_CASE_FIXTURE(LabelFiles, "binary labels may outnumber the images") {
   CHECK_REFUSED(labels(npy_file("|u1", "(3, 2)", "abcdef")), "one column");
 }
 
+TEST_CASE_FIXTURE(LabelFiles, "more labels than images bring a warning, unless a count is given") {
+  CHECK_SAYS(warnings("2\n0\n1\n1\n1\n1\n"), "6 labels, but there are 3 images");
+  CHECK(warnings("2\n0\n1\n1\n1\n1\n", 3).empty());
+  CHECK(warnings("2\n0\n1\n").empty());
+  CHECK(labels("y\n2\n0\n1\n") == expected);
+  CHECK_SAYS(warnings("y\n2\n0\n1\n"), "taken for a heading");
+  CHECK_SAYS(warnings("0\n2\n0\n1\n"), R"(the heading "0" that pandas writes)");
+}
+
+TEST_CASE_FIXTURE(LabelFiles, "binary labels come in any width and byte order") {
+  CHECK(labels(bytes_of<std::int64_t>({2, 0, 1})) == expected);
+  CHECK_SAYS(warnings(bytes_of<std::int64_t>({2, 0, 1})), "could be int32");
+  const MatchedLabels wide = match(bytes_of<std::int64_t>({2, 0, 1, 1, 2, 2, 1, 1}), 3);
+  CHECK(wide.labels == expected);
+  CHECK(wide.how == "labels, int64 [8], by position");
+  CHECK(wide.warnings.empty());
+  CHECK(read_labels(write("a.bin", bytes_of<std::uint8_t>({2, 0, 1})), classes, {3}).labels ==
+        expected);
+  CHECK(labels(npy_file(">i2", "(1, 3)", bytes_of<std::uint8_t>({0, 2, 0, 0, 0, 1}))) == expected);
+  CHECK(labels(npy_file("<f4", "(3,)", bytes_of<float>({2, 0, 1}))) == expected);
+  CHECK(labels(npy_file("|b1", "(3, 3)", bytes_of<std::uint8_t>({0, 0, 1, 1, 0, 0, 0, 1, 0}))) ==
+        expected);
+  CHECK_REFUSED(labels(npy_file("<f4", "(3,)", bytes_of<float>({2, 0.5, 1}))), "found 0.5");
+  CHECK_REFUSED(labels(npy_file("|u1", "(3, 3)", std::string(9, '\1'))), "one-hot");
+}
+
 TEST_CASE_FIXTURE(LabelFiles, "labels as people and spreadsheets save them") {
   for (const char* text : {
            "2\n0\n1",
@@ -37,6 +69,11 @@ TEST_CASE_FIXTURE(LabelFiles, "labels as people and spreadsheets save them") {
            "id,label\n1,blue\n2,red\n3,sea green\n",
            "My labels;;\n;;\n\"Label\";Note;ID\n1;\"a;b\";2\n;;\n2;;0\n0;;1\n",
            "File name\tClass\nx.png\t2\ny.png\t0\nz.png\t1\n",
+           "note,label\n\"two\r\n1,red\n\"\"lines\"\"\",2\n,0\n,1\n",
+           ",label\n2,1\n0,2\n1,0\n",
+           "\tlabel\tfold\n1\t0\t0\n2\t1\t0\n0\t2\t0\n",
+           ",0\n1,0\n0,2\n2,1\n",
+           "sample,label\n3,1\n1,2\n2,0\n",
        }) {
     CAPTURE(text);
     CHECK(labels(text) == expected);
@@ -44,11 +81,14 @@ TEST_CASE_FIXTURE(LabelFiles, "labels as people and spreadsheets save them") {
 }
 
 TEST_CASE_FIXTURE(LabelFiles, "unclear label text is refused with its line") {
-  CHECK_REFUSED(labels("blu\n0\n1\n2\n"), R"(labels: line 1: "blu" is neither)");
+  CHECK_REFUSED(labels("blu\n0\n1\n"), R"(labels: line 1: "blu" is neither)");
   CHECK_REFUSED(labels("2\n\n0.5\n1\n"), "line 3");
   CHECK_REFUSED(labels("2\n0\n"), "expected at least 3 labels, found 2");
   CHECK_REFUSED(labels("0,2\n1,0\n2,1\n"), "needs a header");
   CHECK_REFUSED(labels("id,label\n0,2\n1,\n2,1\n"), "line 3: its label is missing");
+  CHECK_REFUSED(labels("note,label\n\"a\nb\",2\n,7\n,1\n"), "line 4: expected a class");
+  CHECK_REFUSED(labels("note,label\n,2\n\"open,0\n,1\n"), "line 3: a quote is never closed");
+  CHECK_REFUSED(labels("label,class_name\n0,blue\n1,red\n2,sea green\n"), "keep only one");
   CHECK_REFUSED(labels("2\n#N/A\n0\n1\n"), "line 2");
   CHECK_REFUSED(labels("id,label\n0,2\n2,0\n3,1\n"), "line 3: expected the id 1");
   CHECK_REFUSED(labels(std::string_view("\xFF\xFE"
@@ -67,6 +107,50 @@ TEST_CASE_FIXTURE(LabelFiles, "rows find their pictures by name, in any order") 
   CHECK_REFUSED(labels("file,label\n7.png,2\n7.png,0\n"), "another label");
   pictures.back() = "set/b/7.png";
   CHECK_REFUSED(labels("file,label\n7.png,2\n8.png,0\n"), "could mean set/a/7.png or set/b/7.png");
+}
+
+TEST_CASE_FIXTURE(LabelFiles, "a key column is known by its cells, under any heading or none") {
+  pictures = {"set/my a.png", "set/b.png", "set/c.png"};
+  for (const char* text : {
+           "image_path,label\nc.png,1\nmy a.png,2\nb.png,0\n",
+           "id,Bild,label\n0,c,1\n1,my a,2\n2,b,0\n",
+           "c.png sea green\nmy a.png 2\nb.png 0\n",
+           "1;c.png\n2;my a.png\n0;b.png\n",
+           "url,label\n/old/C.JPG,1\n/old/my a.JPG,2\n/old/b.JPG,0\n",
+       }) {
+    CAPTURE(text);
+    CHECK(labels(text) == expected);
+  }
+  CHECK(match("x,label\nc,1\nmy a,2\nb,0\n").how ==
+        R"(labels, column "label", by the file names in column "x")");
+  CHECK_REFUSED(labels("x,label\nd.png,1\ne.png,2\nf.png,0\n"), "no row names the picture");
+  CHECK_REFUSED(labels("x,y,label\nc,b,1\nmy a,c,2\nb,my a,0\n"), "they disagree");
+  CHECK_SAYS(warnings("who,label\nzed,2\nann,0\nbob,1\n"), "in another order");
+}
+
+TEST_CASE_FIXTURE(LabelFiles, "ids are the numbers in the pictures' names before they count") {
+  pictures = {"set/00003.png", "set/00004.png", "set/00005.png"};
+  CHECK(labels("id,label\n0,0\n1,0\n2,0\n3,2\n4,0\n5,1\n") == expected);
+  pictures = {"set/0.png", "set/1.png", "set/2.png"};
+  CHECK(labels("id,label\n3,1\n1,2\n2,0\n") == expected);
+}
+
+TEST_CASE("a class answers to its name in any case, and to the parts that no other has") {
+  const ClassIndex classes(std::vector<std::string>{"n01440764 tench, Tinca tinca", "\u00C9meu",
+                                                    "n02012849 crane", "n03126707 crane"});
+  CHECK(classes.parse("n01440764") == 0);
+  CHECK(classes.parse("tinca_tinca") == 0);
+  CHECK(classes.parse("\u00E9MEU") == 1);
+  CHECK(classes.parse("n03126707") == 3);
+  CHECK_REFUSED((void)classes.parse("crane"), "several");
+  CHECK_FALSE(classes.find("\xC9meu"));
+}
+
+TEST_CASE_FIXTURE(LabelFiles, "class names may be numbered, or in JSON") {
+  CHECK(read_class_names(write("a", "1 dog\n0 cat\n")) ==
+        std::vector<std::string>{"0 cat", "1 dog"});
+  CHECK(read_class_names(write("a", R"({"1": "dog", "0": "cat"})")) ==
+        std::vector<std::string>{"cat", "dog"});
 }
 
 TEST_CASE_FIXTURE(LabelFiles, "class names come one a line") {

@@ -49,5 +49,11 @@ TEST_CASE_FIXTURE(Scratch, "outputs are checked before the work, leaving nothing
   CHECK_REFUSED(check({folder()}), "it is a folder");
 }
 
+TEST_CASE_FIXTURE(Scratch, "an output may lie in an input folder, but not replace its pictures") {
+  const std::vector inputs{*this / "set"};
+  CHECK_REFUSED(check_outputs(std::vector{write("set/a/1.png", "")}, inputs), "would destroy");
+  CHECK_NOTHROW(check_outputs(std::vector{write("set/answer.txt", "")}, inputs));
+}
+
 }  // namespace
 }  // namespace cnn::test

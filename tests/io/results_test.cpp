@@ -43,6 +43,29 @@ TEST_CASE_FIXTURE(ResultFiles, "logits are written as NumPy writes them") {
   CHECK(read_file(*this / "logits.npy") == npy_file("<f4", "(2, 2)", bytes_of(results.logits)));
 }
 
+TEST_CASE("predictions are not written under the name of a picture or an array") {
+  CHECK_REFUSED(check_predictions_name("out/mask.PNG"), "mask.PNG: predictions are written as");
+  CHECK_REFUSED(check_predictions_name("a.npy"), "not as .npy");
+  CHECK_NOTHROW(check_predictions_name("a.png/answer.out"));
+}
+
+TEST_CASE_FIXTURE(ResultFiles, "expected logits are compared image by image") {
+  const auto differing = [&](const std::vector<double>& logits) {
+    const auto path = write("logits", npy_file("<f8", "(2, 2)", bytes_of(logits)));
+    REQUIRE(holds_logits(path));
+    std::vector<std::size_t> images;
+    for (const LogitMismatch& mismatch : find_logit_mismatches(results, read_logits(path, 2, 2)))
+      images.push_back(mismatch.image);
+    return images;
+  };
+  const std::vector<std::size_t> second{1};
+  CHECK(differing({1.01, 2, 4.03, 4}).empty());
+  CHECK(differing({1, 2, 4.05, 4}) == second);
+  CHECK(differing({1, 2, 4, 4.001}) == second);
+  CHECK(differing({1, 2, std::numeric_limits<double>::quiet_NaN(), 4}) == second);
+  CHECK_REFUSED(read_logits(*this / "logits", 2, 3), "[3 or more, 2], found float64 [2, 2]");
+}
+
 TEST_CASE_FIXTURE(ResultFiles, "both forms of answer file pass") {
   CHECK(mismatches(saved("answer.txt")).empty());
   CHECK(mismatches("\"Image 0 : 1 : =fire truck\"\t\"0.75\"\n\"Image 1: cat\"\t0.5\n").empty());
@@ -56,10 +79,11 @@ TEST_CASE_FIXTURE(ResultFiles, "an answer file never passes falsely") {
   CHECK(mismatches(first + "Image 0001 : 1 : =fire truck\t0.5\n") == second);
   CHECK(mismatches(first + "Image 0001: =fire truck 0.5\n") == second);
   CHECK(mismatches(first + "Image 0001: cat 0.511\n") == second);
+  CHECK(mismatches(first + "Image 0001: cat nan\n") == second);
+  CHECK(mismatches(first + "Image 0001: cat -nan(ind)\n") == second);
   CHECK_REFUSED(mismatches(""), "expected answers for 2 images, found 0");
   CHECK_REFUSED(mismatches(first + "Accuracy: 1.0\n"), "found 1");
   CHECK_REFUSED(mismatches(first + first), "line 2: expected image 1, found image 0");
-  CHECK_REFUSED(mismatches(first + "Image 0001: cat nan\n"), "line 2: expected an answer");
   CHECK_REFUSED(mismatches(first + "Image 0001 : 0 : cat\n"), "line 2: expected an answer");
   CHECK_REFUSED(mismatches(first + "Image 0001: dog 0.5\n"), R"("dog" is neither)");
   CHECK_REFUSED(mismatches(first + "Image 0001 : 0 : =fire truck 0.5\n"), "is not class 0");

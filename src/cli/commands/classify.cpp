@@ -101,6 +101,7 @@ void save_outputs(const Options& options, const Summary& summary) {
 
 ExitStatus run_classify(const Options& options) {
   const auto start = Clock::now();
+  check_predictions_name(options.output);
   const Model model = load_model(options, bundled::sample());
   Summary summary{model};
   Options noting = options;

@@ -1,14 +1,13 @@
 #include "io/file/text.hpp"
 
 #include <fmt/format.h>
-#include <utf8proc.h>
 
 #include <algorithm>
 #include <cctype>
+#include <clocale>
 #include <cmath>
-#include <cstdlib>
+#include <cwctype>
 #include <limits>
-#include <memory>
 
 #include "core/fail.hpp"
 #include "io/file/limits.hpp"
@@ -120,15 +119,17 @@ std::string lower_case(std::string_view text) {
   return result;
 }
 
-std::string folded(std::string_view name) {
-  constexpr auto options = static_cast<utf8proc_option_t>(
-      UTF8PROC_STABLE | UTF8PROC_COMPAT | UTF8PROC_COMPOSE | UTF8PROC_CASEFOLD | UTF8PROC_IGNORE);
-  utf8proc_uint8_t* result = nullptr;
-  const utf8proc_ssize_t length = utf8proc_map(
-      reinterpret_cast<const utf8proc_uint8_t*>(name.data()), std::ssize(name), &result, options);
-  const std::unique_ptr<utf8proc_uint8_t, void (*)(void*)> owner(result, std::free);
-  if (length < 0) return lower_case(name);  // A file's name may be any bytes.
-  return std::string(trim({reinterpret_cast<const char*>(result), static_cast<std::size_t>(length)}));
+std::string folded(std::string_view name) try {
+  static const locale_t unicode = newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr);
+  name = trim(name);
+  const auto is_ascii = [](unsigned char letter) { return letter < 0x80; };
+  if (unicode == nullptr || std::ranges::all_of(name, is_ascii)) return lower_case(name);
+  std::u32string letters = std::filesystem::path(name).u32string();
+  // By way of capitals, since some have two small forms, as the Greek sigma does.
+  for (char32_t& letter : letters) letter = towlower_l(towupper_l(letter, unicode), unicode);
+  return std::filesystem::path(letters).string();
+} catch (const std::filesystem::filesystem_error&) {
+  return lower_case(name);  // A file's name may be any bytes.
 }
 
 std::string natural_key(std::string_view name) {

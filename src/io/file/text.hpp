@@ -40,7 +40,7 @@ std::vector<std::string> split_words(std::string_view text);
 std::string_view trim(std::string_view text);
 std::string lower_case(std::string_view text);
 
-/// The same for names that differ only in case, in any script, or in how accents are encoded.
+/// The same for names that differ only in case, in any script.
 std::string folded(std::string_view name);
 
 /// Plain comparison of these gives natural order, in which "2.png" is before "10.png".

@@ -1,6 +1,7 @@
 #include "io/images/dataset_files.hpp"
 
 #include <algorithm>
+#include <iterator>
 #include <utility>
 
 #include "core/fail.hpp"
@@ -11,6 +12,7 @@
 #include "io/images/pictures.hpp"
 #include "io/images/raw_images.hpp"
 #include "io/labels/labels.hpp"
+#include "io/labels/own_labels.hpp"
 
 namespace cnn {
 namespace {
@@ -22,7 +24,11 @@ class Collector {
  public:
   Collector(const DatasetOptions& options, const Shape& shape, const ClassIndex& classes,
             const Preparation& preparation)
-      : options_(&options), shape_(shape), classes_(&classes), preparation_(preparation) {}
+      : options_(&options),
+        shape_(shape),
+        classes_(&classes),
+        preparation_(preparation),
+        own_labels_(classes) {}
 
   void add(const fs::path& path) {
     std::error_code ignored;
@@ -43,14 +49,24 @@ class Collector {
            options_->images.size() > 1 ? " and the rest" : "", count, size_);
     }
     dataset_.images = std::make_shared<JoinedImages>(std::move(parts_), count);
+    if (!dataset_.files.empty()) dataset_.files.resize(size_);
+    if (options_->labelled || !options_->labels.empty()) find_labels();
     if (!dataset_.files.empty()) dataset_.files.resize(count);
-    dataset_.labels = options_->labels.empty()
-                          ? own_labels(count)
-                          : read_labels(options_->labels, *classes_, count, dataset_.files);
     return std::move(dataset_);
   }
 
  private:
+  void find_labels() {
+    const LabelledImages images{size_, options_->count, dataset_.files};
+    MatchedLabels matched = options_->labels.empty()
+                                ? own_labels_.match(images)
+                                : read_labels(options_->labels, *classes_, images);
+    dataset_.labels = std::move(matched.labels);
+    std::ranges::move(matched.warnings, std::back_inserter(dataset_.warnings));
+    if (options_->on_labels_matched && !dataset_.labels.empty())
+      options_->on_labels_matched(matched.how);
+  }
+
   void add_folder(const fs::path& folder) {
     const auto [pictures, strays] = list_pictures(folder);
     if (pictures.empty()) {
@@ -58,12 +74,8 @@ class Collector {
            note_on_unread_pictures(strays));
     }
     for (const fs::path& picture : pictures) add_picture(picture);
-    if (options_->labelled && options_->labels.empty() && !any_labelled_ &&
-        pictures.front().parent_path() != pictures.back().parent_path()) {
-      dataset_.warnings.push_back(fmt::format(
-          "there is no accuracy, since no sub-folder of {} is named after a class of the model",
-          folder.string()));
-    }
+    if (pictures.front().parent_path() != pictures.back().parent_path())
+      own_labels_.note_sub_folders(folder);
     if (!strays.empty()) {
       dataset_.warnings.push_back(
           fmt::format("passed over {} file(s) that are not {}, such as {}{}", strays.size(),
@@ -76,10 +88,6 @@ class Collector {
     run_of_pictures_.push_back(path);
     dataset_.files.resize(size_);
     dataset_.files.push_back(path);
-    if (options_->labels.empty()) {
-      const fs::path folder = fs::absolute(path).lexically_normal().parent_path();
-      note_label(classes_->find(folder.filename().string()), path);
-    }
     ++size_;
   }
 
@@ -88,14 +96,10 @@ class Collector {
     const fs::path path = file.path();
     const Packing packing =
         is_npy(file) ? npy_packing(file, shape_) : raw_packing(file, shape_, options_->format);
-    if (packing.label_bytes == 0) {
-      note_label(std::nullopt, path);
-    } else {
-      for (const int label : read_cifar_labels(file)) {
-        note_label(std::cmp_less(label, classes_->size()) ? std::optional(label) : std::nullopt,
-                   path);
-      }
-    }
+    own_labels_.add_file(path, size_,
+                         packing.label_bytes == 0
+                             ? RecordLabels()
+                             : read_cifar_labels(file, packing, classes_->size()));
     const auto& part =
         parts_.emplace_back(std::make_unique<PackedImages>(std::move(file), packing));
     if (part->size() == 0) fail("{}: it holds no images", path.string());
@@ -118,29 +122,6 @@ class Collector {
     type_ = type;
   }
 
-  void note_label(std::optional<int> label, const fs::path& path) {
-    any_labelled_ |= label.has_value();
-    if (!first_unlabelled_.empty()) return;
-    if (label) {
-      leading_labels_.push_back(*label);
-    } else {
-      first_unlabelled_ = path;
-    }
-  }
-
-  std::vector<int> own_labels(std::size_t count) {
-    if (leading_labels_.size() >= count) {
-      leading_labels_.resize(count);
-      return std::move(leading_labels_);
-    }
-    if (any_labelled_) {
-      dataset_.warnings.push_back(
-          fmt::format("there is no accuracy, since {} is not labelled with a class of the model",
-                      first_unlabelled_.string()));
-    }
-    return {};
-  }
-
   const DatasetOptions* options_;
   Shape shape_;
   const ClassIndex* classes_;
@@ -151,10 +132,7 @@ class Collector {
   std::vector<fs::path> run_of_pictures_;
   std::size_t size_ = 0;
   PixelType type_ = PixelType::uint8;
-
-  std::vector<int> leading_labels_;  ///< Up to the first image that has none.
-  fs::path first_unlabelled_;
-  bool any_labelled_ = false;
+  OwnLabels own_labels_;
 };
 
 }  // namespace

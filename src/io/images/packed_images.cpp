@@ -36,7 +36,8 @@ void unpack_values(const Packing& packing, const std::byte* stored, std::byte* i
 }
 
 bool is_unpacked(const Packing& packing) {
-  return !packing.channels_last && (packing.value_bytes == 1 || packing.value_bytes == sizeof(float));
+  return !packing.channels_last &&
+         (packing.value_bytes == 1 || packing.value_bytes == sizeof(float));
 }
 
 }  // namespace
@@ -107,11 +108,12 @@ Packing npy_packing(const InputFile& file, const Shape& shape) {
     fail("{0}: expected uint8 or floats [n, {1}, {2}, {3}] or [n, {2}, {3}, {1}], found {4}",
          file.name(), channels, height, width, header.describe());
   }
-  return {.shape = shape,
-          .value_bytes = header.value_bytes,
-          .header_bytes = header.data_offset,
-          .channels_last = !channels_first,
-          .reordered = header.big_endian || header.fortran_order ? std::optional(rows) : std::nullopt};
+  return {
+      .shape = shape,
+      .value_bytes = header.value_bytes,
+      .header_bytes = header.data_offset,
+      .channels_last = !channels_first,
+      .reordered = header.big_endian || header.fortran_order ? std::optional(rows) : std::nullopt};
 }
 
 }  // namespace cnn

@@ -119,7 +119,7 @@ RecordLabels read_cifar_labels(const InputFile& file, const Packing& packing, st
   const bool two_labels = packing.label_bytes == cifar_100.label_bytes;
   const CifarSet& set = two_labels ? cifar_100 : cifar_10;
   const std::size_t byte = two_labels && classes != set.classes[0] ? 1 : 0;
-  RecordLabels found{.kind = "the labels of CIFAR-10 records"};
+  RecordLabels found{.kind = "the labels of CIFAR-10 records", .classes = set.classes.at(byte)};
   if (two_labels) {
     found.kind = byte == 0 ? "the coarse labels of CIFAR-100 records"
                            : "the fine labels of CIFAR-100 records";

@@ -2,12 +2,12 @@
 
 #include <filesystem>
 #include <optional>
-#include <string_view>
 #include <vector>
 
 #include "cnn/dataset.hpp"
 #include "graph/model_data.hpp"
 #include "io/images/packed_images.hpp"
+#include "io/labels/own_labels.hpp"
 
 // The image files that have no header: images.bin and the batches of CIFAR-10 and CIFAR-100.
 
@@ -21,11 +21,6 @@ bool looks_like_cifar(const InputFile& file);
 /// Without a `format`, the file's content decides, and then its size. Throws an InputError if they
 /// do not settle it, or if the file does not hold whole images of `shape`.
 Packing raw_packing(const InputFile& file, const Shape& shape, std::optional<ImageFormat> format);
-
-struct RecordLabels {
-  std::vector<int> labels;
-  std::string_view kind;  ///< Such as "the fine labels of CIFAR-100 records".
-};
 
 /// Of CIFAR-100's two labels, a model of 20 `classes` gets the coarse one and any other the fine.
 RecordLabels read_cifar_labels(const InputFile& file, const Packing& packing, std::size_t classes);

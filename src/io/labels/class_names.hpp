@@ -47,7 +47,8 @@ class ClassIndex {
  private:
   std::size_t size_;
   std::multimap<std::string, int> labels_;
-  std::map<std::string, std::optional<int>> parts_;  ///< Empty for a part of several classes' names.
+  std::map<std::string, std::optional<int>>
+      parts_;  ///< Empty for a part of several classes' names.
   bool has_names_ = false;
   bool has_synsets_ = false;
   bool numbers_are_names_ = false;  ///< One class is named by another's number.

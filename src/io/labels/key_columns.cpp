@@ -6,7 +6,7 @@
 #include <unordered_set>
 
 #include "io/file/text.hpp"
-#include "io/images/pictures.hpp"
+#include "io/images/picture_folder.hpp"
 
 namespace cnn {
 namespace {
@@ -45,7 +45,7 @@ ColumnSurvey survey_column(const LabelTable& table, std::size_t column, const Pi
     survey.ascending &= previous <= key;
     previous = std::move(key);
     if (!cells.insert(cell).second) continue;
-    if (has_picture_extension(cell)) ++survey.file_names;
+    if (is_named_as_picture(cell)) ++survey.file_names;
     if (auto stem = names.stem_in(cell)) stems.insert(std::move(*stem));
   }
   survey.distinct = cells.size();
@@ -66,7 +66,8 @@ std::size_t pictures_numbered(const ColumnSurvey& survey, const KeyColumn& key,
       most - least == std::ssize(numbers) - 1) {
     return 0;
   }
-  const bool by_chance = survey.distinct < survey.rows || (!key.counts && 2 * found < numbers.size());
+  const bool by_chance =
+      survey.distinct < survey.rows || (!key.counts && 2 * found < numbers.size());
   return key.heading_rank == 0 && by_chance ? 0 : found;
 }
 
@@ -99,11 +100,11 @@ KeyColumn judge_column(const LabelTable& table, std::size_t column, const Pictur
   return key;
 }
 
-/// A column in the rows' own order may be no more than their numbers, and so comes last.
+/// A count in the rows' own order may be no more than their numbers, and so comes last.
 auto strength_of(const KeyColumn& key) {
   const bool unexplained_ids = key.kind == KeyKind::broken_count && key.heading_rank > 0;
   return std::tuple(key.pictures_named, unexplained_ids ? KeyKind::count : key.kind,
-                    key.heading_rank, key.shuffled);
+                    key.heading_rank, key.shuffled && key.kind != KeyKind::picture_name);
 }
 
 }  // namespace

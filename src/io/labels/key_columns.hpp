@@ -26,8 +26,8 @@ struct KeyColumn {
   std::size_t pictures_named = 0;
   /// 0 for a heading that does not mean a key. It only settles what the cells leave open.
   int heading_rank = 0;
-  bool counts = false;     ///< Whether it would do as a KeyKind::count.
-  bool shuffled = false;   ///< Whether its cells mostly differ, and are out of natural order.
+  bool counts = false;    ///< Whether it would do as a KeyKind::count.
+  bool shuffled = false;  ///< Whether its cells mostly differ, and are out of natural order.
 };
 
 /// Also takes "3.0", and numbers past 32 bits.

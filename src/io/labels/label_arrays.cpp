@@ -35,8 +35,8 @@ MatchedLabels labels_in_array(const InputFile& file, const NpyHeader& array,
 template <class Integer>
 std::vector<Integer> leading_integers(const InputFile& file, const LabelledImages& images) {
   constexpr std::size_t least = 1 << 16;
-  return file.values<Integer>(0,
-                              std::min(file.size() / sizeof(Integer), std::max(images.total, least)));
+  return file.values<Integer>(
+      0, std::min(file.size() / sizeof(Integer), std::max(images.total, least)));
 }
 
 /// As int32, every second label of an int64 file is 0. Returns how many of the others are not,
@@ -65,7 +65,9 @@ std::size_t raw_width(const InputFile& file, const ClassIndex& classes,
     }
     if (wide) return 8;
   }
-  const auto is_class = [&](int value) { return value >= 0 && std::cmp_less(value, classes.size()); };
+  const auto is_class = [&](int value) {
+    return value >= 0 && std::cmp_less(value, classes.size());
+  };
   if (file.size() % 4 == 0 && std::ranges::all_of(leading_integers<int>(file, images), is_class))
     return 4;
   if (one_each(1)) return 1;

@@ -58,8 +58,8 @@ bool holds_classes(const LabelTable& table, std::size_t column, const ClassIndex
     if (classes.knows(row.cell(column))) ++known;
     if (const auto number = parse_whole_number(row.cell(column))) numbers.insert(*number);
   }
-  const bool counts_past_classes = numbers.size() == table.rows.size() &&
-                                   numbers.size() > classes.size();
+  const bool counts_past_classes =
+      numbers.size() == table.rows.size() && numbers.size() > classes.size();
   return 2 * known > table.rows.size() && !counts_past_classes;
 }
 

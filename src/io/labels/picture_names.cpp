@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "io/file/text.hpp"
-#include "io/images/pictures.hpp"
+#include "io/images/picture_folder.hpp"
 
 namespace cnn {
 
@@ -41,7 +41,7 @@ std::string normal_path(std::string_view cell) {
 }
 
 std::string loose_path(std::string_view path) {
-  return folded(has_picture_extension(path) ? path.substr(0, path.rfind('.')) : path);
+  return folded(is_named_as_picture(path) ? path.substr(0, path.rfind('.')) : path);
 }
 
 std::vector<std::string> spellings_of(const std::filesystem::path& picture) {

@@ -20,7 +20,8 @@ class PictureNames {
   /// The name in `cell` without folder, case or extension, if a picture has it.
   [[nodiscard]] std::optional<std::string> stem_in(std::string_view cell) const;
 
-  /// Each picture's number, if their names differ only in that, as "img_006.png" and "img_7.png" do.
+  /// Each picture's number, if their names differ only in that, as "img_006.png" and "img_7.png"
+  /// do.
   [[nodiscard]] const std::vector<long long>& numbers() const { return numbers_; }
   /// Whether those names are numbers alone.
   [[nodiscard]] bool are_bare_numbers() const { return prefix_.empty(); }

@@ -33,7 +33,8 @@ class RowMatcher {
       fail("{} and {} both tell which image a row is for, and they disagree; remove one",
            table_->name_of(best.index), table_->name_of(keys[1].index));
     }
-    if (best.kind == KeyKind::picture_name || best.shuffled) return matched;
+    if (best.kind == KeyKind::picture_name || (best.kind != KeyKind::none && best.shuffled))
+      return matched;
     for (const KeyColumn& unused : keys) {
       if (!unused.shuffled || (best.kind != KeyKind::none && !unused.counts)) continue;
       matched.warnings.push_back(fmt::format(
@@ -117,12 +118,15 @@ class RowMatcher {
       order.emplace_back(parse_id(row.cell(key.index)), order.size());
     std::ranges::sort(order);
     const int start = order.front().first == 1 ? 1 : 0;
-    MatchedLabels matched{.how = fmt::format("by {}, which counts the images from {}", column, start)};
+    MatchedLabels matched{.how =
+                              fmt::format("by {}, which counts the images from {}", column, start)};
     for (const auto& [id, row] : order) {
       const long long expected = start + std::ssize(matched.labels);
       if (id != expected) {
-        fail("line {}: expected the id {} in {}, found {}; ids count the images from 0 or 1, once each",
-             table_->rows[row].line, expected, column, excerpt(table_->rows[row].cell(key.index)));
+        fail(
+            "line {}: expected the id {} in {}, found {}; ids count the images from 0 or 1, once "
+            "each",
+            table_->rows[row].line, expected, column, excerpt(table_->rows[row].cell(key.index)));
       }
       matched.labels.push_back(table_->labels[row]);
     }

@@ -8,7 +8,7 @@
 #include "core/fail.hpp"
 #include "io/file/limits.hpp"
 #include "io/file/text.hpp"
-#include "io/images/pictures.hpp"
+#include "io/images/picture_folder.hpp"
 
 namespace cnn {
 namespace {
@@ -20,10 +20,10 @@ constexpr std::size_t sampled_rows = 200;
 
 /// Most telling first.
 constexpr std::array label_headings{
-    "label",      "labels",     "truelabel", "trueclass", "groundtruth", "ytrue",
-    "class",      "classid",    "classname", "target",    "category",    "labelname",
-    "labelid",    "classlabel", "classidx",  "classindex", "categoryname", "categoryid",
-    "targets",    "truth",      "synset",    "wnid"};
+    "label",   "labels",     "truelabel", "trueclass",  "groundtruth",  "ytrue",
+    "class",   "classid",    "classname", "target",     "category",     "labelname",
+    "labelid", "classlabel", "classidx",  "classindex", "categoryname", "categoryid",
+    "targets", "truth",      "synset",    "wnid"};
 
 /// As in "my cat.png sea green", where a file's name and a class's may hold spaces themselves.
 std::vector<std::string> cells_between_spaces(std::string_view line, const ClassIndex& classes) {
@@ -33,7 +33,7 @@ std::vector<std::string> cells_between_spaces(std::string_view line, const Class
     return fmt::to_string(fmt::join(first, last, " "));
   };
   auto file = std::ranges::find_if(
-      words, [](const std::string& word) { return has_picture_extension(word); });
+      words, [](const std::string& word) { return is_named_as_picture(word); });
   if (file >= words.end() - 1) file = words.begin();
   std::vector<std::string> cells{joined(words.begin(), file + 1), joined(file + 1, words.end())};
   if (!classes.knows(cells.back())) {

@@ -1,8 +1,13 @@
 #include "cnn/result_files.hpp"
 
+#include <algorithm>
+#include <array>
+
 #include "cnn/output_file.hpp"
+#include "core/fail.hpp"
 #include "io/file/json.hpp"
 #include "io/file/npy.hpp"
+#include "io/images/picture_folder.hpp"
 
 namespace cnn {
 namespace {
@@ -61,6 +66,14 @@ void write_json(OutputFile& file, const Results& results, const Dataset& dataset
 }
 
 }  // namespace
+
+void check_predictions_name(const std::filesystem::path& path) {
+  constexpr std::array binary{".npy", ".npz", ".xls", ".xlsx", ".parquet", ".pdf"};
+  if (is_named_as_picture(path.string()) || std::ranges::count(binary, extension_of(path)) != 0) {
+    fail("{}: predictions are written as text, .csv or .json, and not as {}", path.string(),
+         extension_of(path));
+  }
+}
 
 void save_predictions(const std::filesystem::path& path, const Results& results,
                       const Dataset& dataset, ClassNames class_names) {
