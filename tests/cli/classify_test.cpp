@@ -19,6 +19,7 @@ TEST_CASE_FIXTURE(ColourJob, "every image has one result, and accuracy is over j
                                          count))
                              .json();
     CHECK(summary["images"] == count);
+    CHECK(summary["labels_matched"] == "labels.bin, int32 [40], by position");
     CHECK(summary["accuracy"] == doctest::Approx((count - 1.0) / count));
     const std::vector<float> logits = read_npy_floats(*this / "out.npy");
     REQUIRE(logits.size() == 3 * count);

@@ -101,6 +101,7 @@ TEST_CASE_FIXTURE(DataSets, "ImageNet's folders find their classes") {
   const Names folders{"n01440764/images", "n01443537/images"};
   CHECK(labels_of(folders, {"n01443537 goldfish", "n01440764 tench, Tinca"}) == std::vector{1, 0});
   CHECK(how == "the folders' names");
+  CHECK_SAYS(warnings, "not in the order of their WordNet ids");
   CHECK(labels_of(folders, {"tench", "goldfish"}) == std::vector{0, 1});
   CHECK(how == "the folders, in torchvision's order");
 }

@@ -89,6 +89,10 @@ TEST_CASE_FIXTURE(LabelFiles, "unclear label text is refused with its line") {
   CHECK_REFUSED(labels("note,label\n\"a\nb\",2\n,7\n,1\n"), "line 4: expected a class");
   CHECK_REFUSED(labels("note,label\n,2\n\"open,0\n,1\n"), "line 3: a quote is never closed");
   CHECK_REFUSED(labels("label,class_name\n0,blue\n1,red\n2,sea green\n"), "keep only one");
+  CHECK_REFUSED(labels("id\n2\n0\n1\n"), R"(no labels, only column "id")");
+  CHECK_REFUSED(labels("note,id\na,2\nb,0\nc,1\n"), R"(no column is headed "label")");
+  CHECK_REFUSED(labels("a.png,n/a\nb.png,2\nc.png,0\nd.png,1\n"), R"(line 1: "n/a" is neither)");
+  CHECK_REFUSED(labels("a.png\nb.png,2\nc.png,0\nd.png,1\n"), "line 1: its label is missing");
   CHECK_REFUSED(labels("2\n#N/A\n0\n1\n"), "line 2");
   CHECK_REFUSED(labels("id,label\n0,2\n2,0\n3,1\n"), "line 3: expected the id 1");
   CHECK_REFUSED(labels(std::string_view("\xFF\xFE"
@@ -151,6 +155,12 @@ TEST_CASE_FIXTURE(LabelFiles, "class names may be numbered, or in JSON") {
         std::vector<std::string>{"0 cat", "1 dog"});
   CHECK(read_class_names(write("a", R"({"1": "dog", "0": "cat"})")) ==
         std::vector<std::string>{"cat", "dog"});
+  CHECK(read_class_names(write("a", R"({"depth": 3, "id2label": {"0": "cat", "1": "dog"}})")) ==
+        std::vector<std::string>{"cat", "dog"});
+  CHECK(read_class_names(write("a", R"({"0": ["n01440764", "tench"]})")) ==
+        std::vector<std::string>{"n01440764 tench"});
+  CHECK(read_class_names(write("a", "[unknown]\ncat\n")) ==
+        std::vector<std::string>{"[unknown]", "cat"});
 }
 
 TEST_CASE_FIXTURE(LabelFiles, "class names come one a line") {

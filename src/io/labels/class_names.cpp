@@ -4,7 +4,8 @@
 #include <cmath>
 #include <utility>
 
-#include "core/fail.hpp"
+#include "io/file/file_error.hpp"
+#include "io/file/json.hpp"
 #include "io/file/limits.hpp"
 #include "io/file/text.hpp"
 #include "io/model/metadata.hpp"
@@ -30,6 +31,19 @@ void sort_if_numbered(std::vector<std::string>& names) {
     sorted[*number] = name;
   }
   names = std::move(sorted);
+}
+
+/// Takes the names out of a Transformers config.json, and joins the ["n01440764", "tench"] of
+/// Keras's imagenet_class_index.json. Any other text stays as it is.
+std::string plain_names(const std::string& text) {
+  if (!Json::accept(text)) return text;
+  const Json whole = parse_json(text);
+  Json names = whole.contains("id2label") ? whole["id2label"] : whole;
+  for (Json& name : names) {
+    if (name.is_array() && name.size() == 2 && name[0].is_string() && name[1].is_string())
+      name = fmt::format("{} {}", to_text(name[0]), to_text(name[1]));
+  }
+  return dump_json(names);
 }
 
 /// Folders have underscores where lists of names have spaces.
@@ -58,7 +72,7 @@ std::vector<std::string> parts_of_name(std::string_view name, int label) {
 std::vector<std::string> read_class_names(const std::filesystem::path& path) {
   const InputFile file(path);
   if (const std::string text = read_text(file); trim(text).find_first_of("[{") == 0) {
-    std::vector<std::string> names = names_in({{"names", text}});
+    auto names = within(file.name(), [&] { return names_in({{"names", plain_names(text)}}); });
     if (!names.empty()) return names;
   }
   std::vector<std::string> names;

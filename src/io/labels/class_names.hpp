@@ -11,8 +11,8 @@
 
 namespace cnn {
 
-/// One name a line, or a JSON or Python list or dictionary. Lines that start with the numbers from
-/// 0 up are put in that order.
+/// One name a line, or a JSON or Python list or dictionary, which may be a configuration's
+/// id2label. Lines that start with the numbers from 0 up are put in that order.
 std::vector<std::string> read_class_names(const std::filesystem::path& path);
 
 /// "0", "1" and so on. Throws an InputError past the limit.

@@ -75,6 +75,19 @@ bool is_numeral(const std::string& name) {
   return name.find_first_not_of(decimal_digits) == std::string::npos && parse_number<int>(name);
 }
 
+FolderLabels by_folder_name(const FolderLevel& level) {
+  FolderLabels found{level.labels(), "the folders' names"};
+  const auto label_of = [](const auto& entry) { return entry.second; };
+  // The list in ImageNet's development kit has another order than models do.
+  if (level.is_labelled() && level.all_names(is_synset) &&
+      !std::ranges::is_sorted(level.classes, {}, label_of)) {
+    found.warnings.emplace_back(
+        "the class names are not in the order of their WordNet ids, which is the one that most "
+        "ImageNet models learn; check that the list is the model's own");
+  }
+  return found;
+}
+
 /// Numbered folders give the classes of a model with names only if there is one for each.
 std::optional<FolderLabels> by_folder_number(FolderLevel level, const ClassIndex& classes) {
   const bool are_classes = level.all_names(
@@ -131,12 +144,11 @@ FolderLabels label_by_folder(std::span<const std::filesystem::path> pictures,
                              const ClassIndex& classes) {
   if (pictures.empty()) return {};
   std::vector<FolderLevel> levels = levels_above(pictures);
-  const std::string by_name = "the folders' names";
   for (FolderLevel& level : levels) {
     level.assign([&](const std::string& name) { return classes.find(name); });
-    if (level.is_labelled() && classes.has_names()) return {level.labels(), by_name};
+    if (level.is_labelled() && classes.has_names()) return by_folder_name(level);
     if (auto found = by_folder_number(level, classes)) return std::move(*found);
-    if (level.is_labelled()) return {level.labels(), by_name};
+    if (level.is_labelled()) return by_folder_name(level);
   }
   std::vector<FolderLabels> ordered;
   for (const FolderLevel& level : levels) {
@@ -144,7 +156,7 @@ FolderLabels label_by_folder(std::span<const std::filesystem::path> pictures,
       ordered.push_back(std::move(*found));
   }
   if (!ordered.empty() && ordered.front().labels == ordered.back().labels) return ordered.front();
-  return {levels.front().labels(), by_name};
+  return by_folder_name(levels.front());
 }
 
 }  // namespace cnn

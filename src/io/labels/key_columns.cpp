@@ -1,7 +1,6 @@
 #include "io/labels/key_columns.hpp"
 
 #include <algorithm>
-#include <array>
 #include <tuple>
 #include <unordered_set>
 
@@ -10,10 +9,6 @@
 
 namespace cnn {
 namespace {
-
-/// Most telling first.
-constexpr std::array key_headings{"file",      "filename", "filepath", "path", "image",
-                                  "imagename", "imageid",  "id",       "index"};
 
 /// What the cells of a column are.
 struct ColumnSurvey {
@@ -74,9 +69,8 @@ std::size_t pictures_numbered(const ColumnSurvey& survey, const KeyColumn& key,
 KeyColumn judge_column(const LabelTable& table, std::size_t column, const PictureNames& names,
                        bool has_pictures) {
   const ColumnSurvey survey = survey_column(table, column, names);
-  const auto heading = std::ranges::find(key_headings, plain_heading(table.header.cell(column)));
   KeyColumn key{.index = column,
-                .heading_rank = static_cast<int>(key_headings.end() - heading),
+                .heading_rank = key_heading_rank(table.header.cell(column)),
                 .counts = survey.is_run() && survey.ids.front() <= 1,
                 .shuffled = !survey.ascending && 2 * survey.distinct > survey.rows};
   const bool headed = key.heading_rank > 0 && survey.distinct > 0;

@@ -8,6 +8,7 @@
 
 #include "io/file/file_error.hpp"
 #include "io/file/text.hpp"
+#include "io/images/picture_folder.hpp"
 
 namespace cnn {
 namespace {
@@ -18,28 +19,31 @@ void take_header(LabelTable& table, std::size_t row) {
   table.rows.erase(table.rows.begin(), table.rows.begin() + static_cast<std::ptrdiff_t>(row) + 1);
 }
 
-/// Where no heading means labels, the header is a first row that holds none.
+/// Where no heading means labels, the header is a first row that holds no label or picture.
 void take_unknown_header(LabelTable& table, const ClassIndex& classes,
                          const LabelledImages& images) {
   std::vector<TableRow>& rows = table.rows;
-  const auto holds_label = [&](const TableRow& row) {
-    return std::ranges::any_of(
-        row.cells, [&](const std::string& cell) { return looks_like_label(cell, classes); });
+  const auto holds_data = [&](const TableRow& row) {
+    return std::ranges::any_of(row.cells, [&](const std::string& cell) {
+      return looks_like_label(cell, classes) || is_named_as_picture(cell);
+    });
   };
   const auto first = std::ranges::find_if(
-      rows, [&](const TableRow& row) { return row.cells.size() > 1 || holds_label(row); });
+      rows, [&](const TableRow& row) { return row.cells.size() > 1 || holds_data(row); });
   if (first == rows.end()) return;
   if (first->cells.size() > 1) {
     rows.erase(rows.begin(), first);
     // pandas heads a series without a name ",0".
     const bool over_index = rows.size() > 1 && rows[0].cell(0).empty() && !rows[1].cell(0).empty();
-    if (over_index || !holds_label(rows.front())) take_header(table, 0);
+    if (over_index || !holds_data(rows.front())) take_header(table, 0);
     return;
   }
   // In a list, only the number of lines tells a heading from a misspelt label.
   if (rows.size() != images.total + 1) return;
   if (first == rows.begin() + 1) {
     take_header(table, 0);
+    if (key_heading_rank(table.header.cell(0)) > 0)
+      fail("it has no labels, only {}", table.name_of(0));
     table.warnings.push_back(fmt::format("line {}: {} is no class, and is taken for a heading",
                                          table.header.line, excerpt(table.header.cell(0))));
   } else if (rows.front().cell(0) == "0") {
@@ -68,9 +72,14 @@ std::size_t column_of_classes(LabelTable& table, const ClassIndex& classes) {
   std::vector<std::size_t> found;
   for (std::size_t column = 0; column < table.columns; ++column) {
     const bool index = column == 0 && table.header.line != 0 && table.header.cell(0).empty();
-    if (!index && holds_classes(table, column, classes)) found.push_back(column);
+    const bool key = index || key_heading_rank(table.header.cell(column)) > 0;
+    if (!key && holds_classes(table, column, classes)) found.push_back(column);
   }
-  if (found.empty()) return table.columns - 1;  // Its first cell that is no class is reported.
+  if (found.empty()) {
+    if (table.header.line != 0)
+      fail(R"(no column is headed "label", or holds the model's classes)");
+    return table.columns - 1;  // Its first cell that is no class is reported.
+  }
   if (found.size() > 1) {
     fail("{} and {} could both hold the labels, so the table needs a header such as id,label",
          table.name_of(found[0]), table.name_of(found[1]));

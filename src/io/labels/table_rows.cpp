@@ -17,13 +17,28 @@ constexpr char no_separator = '\0';
 /// In the order that settles a tie: names and decimal numbers may hold commas, and anything spaces.
 constexpr std::array separators{no_separator, '\t', ';', '|', ',', ' '};
 constexpr std::size_t sampled_rows = 200;
+constexpr std::size_t sampled_bytes = 4 * limits::line_bytes;
 
-/// Most telling first.
+// Headings, most telling first.
 constexpr std::array label_headings{
     "label",   "labels",     "truelabel", "trueclass",  "groundtruth",  "ytrue",
     "class",   "classid",    "classname", "target",     "category",     "labelname",
     "labelid", "classlabel", "classidx",  "classindex", "categoryname", "categoryid",
     "targets", "truth",      "synset",    "wnid"};
+
+constexpr std::array key_headings{"file",      "filename", "filepath", "path", "image",
+                                  "imagename", "imageid",  "id",       "index"};
+
+/// Without case, spaces or punctuation.
+std::string plain_heading(std::string_view heading) {
+  std::string plain = lower_case(heading);
+  std::erase_if(plain, [](char letter) { return letter < 'a' || letter > 'z'; });
+  return plain;
+}
+
+int rank_among(std::span<const char* const> headings, std::string_view heading) {
+  return static_cast<int>(headings.end() - std::ranges::find(headings, plain_heading(heading)));
+}
 
 /// As in "my cat.png sea green", where a file's name and a class's may hold spaces themselves.
 std::vector<std::string> cells_between_spaces(std::string_view line, const ClassIndex& classes) {
@@ -41,6 +56,11 @@ std::vector<std::string> cells_between_spaces(std::string_view line, const Class
     cells.insert(cells.end(), file + 1, words.end());
   }
   return cells;
+}
+
+void check_cell_count(std::size_t cells) {
+  if (cells > limits::table_cells)
+    fail("it has more cells than the limit of {}", limits::table_cells);
 }
 
 class RowReader {
@@ -67,8 +87,7 @@ class RowReader {
       row.cells.shrink_to_fit();
       width = std::max(width, row.cells.size());
       rows.push_back(std::move(row));
-      if (rows.size() * width > limits::table_cells)
-        fail("it has more cells than the limit of {}", limits::table_cells);
+      check_cell_count(rows.size() * width);
     }
     return rows;
   }
@@ -106,8 +125,10 @@ std::size_t merit_of(char separator, std::string_view text, const ClassIndex& cl
 }  // namespace
 
 std::vector<TableRow> split_table(std::string_view text, const ClassIndex& classes) {
+  const std::string_view sample = text.substr(0, sampled_bytes);
   const char separator = std::ranges::max(
-      separators, {}, [&](char candidate) { return merit_of(candidate, text, classes); });
+      separators, {}, [&](char candidate) { return merit_of(candidate, sample, classes); });
+  check_cell_count(std::ranges::count(text, separator));  // Before any memory goes to them.
   RowReader reader(text, separator, classes);
   std::vector<TableRow> rows = reader.read(limits::text_lines);
   if (const auto line = reader.open_quote()) fail("line {}: a quote is never closed", *line);
@@ -118,16 +139,9 @@ bool looks_like_label(std::string_view cell, const ClassIndex& classes) {
   return parse_number<double>(cell) || classes.knows(cell);
 }
 
-std::string plain_heading(std::string_view heading) {
-  std::string plain = lower_case(heading);
-  std::erase_if(plain, [](char letter) { return letter < 'a' || letter > 'z'; });
-  return plain;
-}
+int label_heading_rank(std::string_view heading) { return rank_among(label_headings, heading); }
 
-int label_heading_rank(std::string_view heading) {
-  return static_cast<int>(label_headings.end() -
-                          std::ranges::find(label_headings, plain_heading(heading)));
-}
+int key_heading_rank(std::string_view heading) { return rank_among(key_headings, heading); }
 
 std::optional<TableHeader> find_label_heading(std::span<const TableRow> rows,
                                               const ClassIndex& classes) {

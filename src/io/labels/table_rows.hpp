@@ -28,11 +28,10 @@ std::vector<TableRow> split_table(std::string_view text, const ClassIndex& class
 /// Whether a cell is a class's name or any number, right or wrong.
 bool looks_like_label(std::string_view cell, const ClassIndex& classes);
 
-/// A heading without case, spaces or punctuation.
-std::string plain_heading(std::string_view heading);
-
 /// 0 for a heading that does not mean labels, and higher the more surely it does.
 int label_heading_rank(std::string_view heading);
+/// Likewise for a heading that means files or ids.
+int key_heading_rank(std::string_view heading);
 
 struct TableHeader {
   std::size_t row = 0;
