@@ -104,7 +104,7 @@ Packing npy_packing(const InputFile& file, const Shape& shape) {
   const auto width = static_cast<std::size_t>(shape.width);
   const bool channels_first = holds({channels, height, width});
   const bool bytes = header.kind == 'u' && header.value_bytes == 1;
-  if (!(bytes || header.kind == 'f') || !(channels_first || holds({height, width, channels}))) {
+  if ((!bytes && header.kind != 'f') || (!channels_first && !holds({height, width, channels}))) {
     fail("{0}: expected uint8 or floats [n, {1}, {2}, {3}] or [n, {2}, {3}, {1}], found {4}",
          file.name(), channels, height, width, header.describe());
   }

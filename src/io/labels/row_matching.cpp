@@ -114,6 +114,7 @@ class RowMatcher {
     require_enough_rows();
     const std::string column = table_->name_of(key.index);
     std::vector<std::pair<std::optional<long long>, std::size_t>> order;
+    order.reserve(table_->rows.size());
     for (const TableRow& row : table_->rows)
       order.emplace_back(parse_id(row.cell(key.index)), order.size());
     std::ranges::sort(order);
