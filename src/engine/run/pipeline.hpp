@@ -55,7 +55,7 @@ class Pipeline {
   Classifier& classifier_;
   Network& network_;
   cl::CommandQueue upload_queue_;
-  Workers readers_{16};  ///< More would only queue for the memory bus.
+  Workers readers_{16};  ///< More would only queue for the memory bus, unless they decode.
   std::deque<Slot> slots_;
   std::vector<double> stage_seconds_;
 };
