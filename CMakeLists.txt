@@ -31,6 +31,8 @@ find_package(ONNX REQUIRED)
 find_package(OpenCL REQUIRED)
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
+pkg_check_modules(jpeg REQUIRED IMPORTED_TARGET libjpeg>=2.0) # These are libjpeg-turbo's numbers.
+pkg_check_modules(webp REQUIRED IMPORTED_TARGET libwebp)
 pkg_check_modules(stb REQUIRED IMPORTED_TARGET stb)
 
 include(cmake/compile_time.cmake)
@@ -42,7 +44,8 @@ cnn_layer(core USES fmt::fmt Threads::Threads)
 cnn_layer(graph USES cnn_core)
 cnn_layer(reference USES cnn_graph)
 cnn_layer(io USES cnn_graph cnn_reference
-          PRIVATELY nlohmann_json::nlohmann_json onnx_proto PkgConfig::stb)
+          PRIVATELY nlohmann_json::nlohmann_json onnx_proto PkgConfig::jpeg PkgConfig::stb
+                    PkgConfig::webp)
 cnn_layer(device USES cnn_core OpenCL::OpenCL)
 cnn_layer(ops USES cnn_graph cnn_device)
 cnn_layer(engine USES cnn_ops cnn_reference PRIVATELY nlohmann_json::nlohmann_json)

@@ -3,6 +3,7 @@
 #include <nanobind/nanobind.h>
 #include <nanobind/stl/filesystem.h>
 #include <nanobind/stl/map.h>
+#include <nanobind/stl/optional.h>
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
@@ -117,6 +118,19 @@ auto column_of(Results& results, Value Prediction::*member) {
   return nb::ndarray<nb::numpy, Value>(first, {results.predictions.size()}, {}, {stride});
 }
 
+/// What is not given stays as the model has it.
+Model with_picture_options(const Model& model, std::optional<int> resize,
+                           std::optional<std::uint8_t> letterbox,
+                           const std::optional<std::string>& interpolation,
+                           std::optional<bool> bgr) {
+  Preparation preparation = model.preparation();
+  if (resize) preparation.crop_from(*resize);
+  if (letterbox) preparation.letterbox(*letterbox);
+  if (interpolation) preparation.interpolation = parse_interpolation(*interpolation);
+  preparation.bgr = bgr.value_or(preparation.bgr);
+  return model.with_preparation(preparation);
+}
+
 void bind_model(nb::module_& module) {
   nb::class_<TensorInfo>(module, "TensorInfo")
       .def_ro("name", &TensorInfo::name)
@@ -130,6 +144,9 @@ void bind_model(nb::module_& module) {
               const std::vector<double>& deviation) {
              return model.with_normalisation(mean, deviation);
            })
+      .def("with_preprocessing_from", &Model::with_preprocessing_from, WithoutGil())
+      .def("with_picture_options", with_picture_options, nb::arg("resize").none(),
+           nb::arg("letterbox").none(), nb::arg("interpolation").none(), nb::arg("bgr").none())
       .def("with_class_names_from", &Model::with_class_names_from)
       .def("with_class_names", &Model::with_class_names)
       .def("with_scores", &Model::with_scores)
@@ -175,7 +192,7 @@ void bind_images(nb::module_& module) {
         return open_dataset(options, sized_for_images(options, model));
       },
       WithoutGil());
-  module.def("stretch", stretch_array);
+  module.def("prepare", prepare_array);
 }
 
 void bind_devices(nb::module_& module) {

@@ -43,12 +43,16 @@ nanobind::ndarray<nanobind::numpy, float> to_array(HostTensor tensor) {
   return owning_array(std::move(tensor.values), tensor.shape);
 }
 
-nanobind::ndarray<nanobind::numpy, std::uint8_t> stretch_array(
-    const DenseArray<std::uint8_t, nanobind::ndim<3>>& pixels, int height, int width) {
+nanobind::ndarray<nanobind::numpy, std::uint8_t> prepare_array(
+    const Model& model, const DenseArray<std::uint8_t, nanobind::ndim<3>>& pixels) {
   const auto size = [&](std::size_t axis) { return static_cast<int>(pixels.shape(axis)); };
-  const Picture picture{{size(2), size(0), size(1)},
-                        {pixels.data(), pixels.data() + pixels.size()}};
-  return owning_array(stretched(picture, {height, width}).pixels, {height, width, size(2)});
+  Picture picture{{size(2), size(0), size(1)}, {pixels.data(), pixels.data() + pixels.size()}};
+  const Shape input = model.input_shape();
+  const Extent if_open = model.preparation().resize.value_or(Extent{size(0), size(1)});
+  const int height = input.height > 0 ? input.height : if_open.height;
+  const int width = input.width > 0 ? input.width : if_open.width;
+  return owning_array(prepared(std::move(picture), {height, width}, model.preparation()).pixels,
+                      {height, width, size(2)});
 }
 
 }  // namespace cnn::python

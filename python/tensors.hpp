@@ -7,6 +7,7 @@
 #include <string>
 #include <utility>
 
+#include "cnn/model.hpp"
 #include "cnn/tensor.hpp"
 
 // Copies between NumPy's arrays and the library's tensors and pictures.
@@ -24,8 +25,8 @@ NamedTensors to_tensors(const TypedArrays& arrays);
 /// The array takes the values over.
 nanobind::ndarray<nanobind::numpy, float> to_array(HostTensor tensor);
 
-/// Both are [y][x][channel].
-nanobind::ndarray<nanobind::numpy, std::uint8_t> stretch_array(
-    const DenseArray<std::uint8_t, nanobind::ndim<3>>& pixels, int height, int width);
+/// As a picture file is fitted to the model. Both are [y][x][channel].
+nanobind::ndarray<nanobind::numpy, std::uint8_t> prepare_array(
+    const Model& model, const DenseArray<std::uint8_t, nanobind::ndim<3>>& pixels);
 
 }  // namespace cnn::python

@@ -5,8 +5,8 @@ root=$(realpath "$(dirname "${BASH_SOURCE[0]}")/..")
 build_dir=$(realpath -m "${CNN_CIFAR_BUILD_DIR:-$root/build}")
 
 build_packages=(
-  cmake doctest-dev g++ libcli11-dev libfmt-dev libonnx-dev libprotobuf-dev libstb-dev ninja-build
-  nlohmann-json3-dev ocl-icd-opencl-dev opencl-clhpp-headers pkg-config
+  cmake doctest-dev g++ libcli11-dev libfmt-dev libjpeg-dev libonnx-dev libprotobuf-dev libstb-dev
+  libwebp-dev ninja-build nlohmann-json3-dev ocl-icd-opencl-dev opencl-clhpp-headers pkg-config
 )
 # PoCL runs OpenCL on the CPU, for machines that have no driver.
 if [[ -z ${OCL_ICD_VENDORS:-}${OCL_ICD_FILENAMES:-}$(compgen -G '/etc/OpenCL/vendors/*.icd') ]]; then

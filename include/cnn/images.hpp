@@ -8,7 +8,8 @@
 #pragma GCC visibility push(default)
 namespace cnn {
 
-/// Bytes are normalised as the model says. Floats are taken as already normalised.
+/// Bytes are RGB, and are ordered and normalised as the model says. Floats are taken as already
+/// normalised.
 enum class PixelType { uint8, float32 };
 
 constexpr std::size_t size_of(PixelType type) { return type == PixelType::uint8 ? 1 : 4; }

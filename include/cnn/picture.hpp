@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <vector>
 
+#include "cnn/preparation.hpp"
 #include "cnn/shape.hpp"
 #include "cnn/window.hpp"
 
@@ -15,13 +16,15 @@ struct Picture {
   std::vector<std::uint8_t> pixels;  ///< [y][x][channel]
 };
 
-/// Takes PNG, JPEG, BMP and PPM.
+/// Takes PNG, JPEG, WebP, BMP and PPM, and turns it upright as its EXIF data say.
 Picture load_picture(const std::filesystem::path& path);
 /// Writes PNG.
 void save_picture(const std::filesystem::path& path, const Picture& picture);
 
-/// As pictures are fitted to a model.
+/// As pictures are fitted to a model by default.
 Picture stretched(Picture picture, Extent size);
+/// As they are fitted with that preparation. The channels keep their order: a Session sees to that.
+Picture prepared(Picture picture, Extent size, const Preparation& preparation);
 
 struct PictureKernel {
   Extent size;

@@ -26,16 +26,29 @@ enum class Fit {
 /// How a picture becomes a model's input: it is resized, and its centre is laid on the input's.
 struct Preparation {
   Fit fit = Fit::stretch;
-  /// The size that it is fitted to, if not the input's. `{Fit::crop, Extent{256, 256}}` takes the
-  /// shorter side to 256.
+  /// The size that it is fitted to, if not the input's.
   std::optional<Extent> resize;
   /// By default bilinear; but a plain stretch has Mitchell's filter, or Catmull-Rom's to enlarge.
   std::optional<Interpolation> interpolation;
-  bool bgr = false;         ///< The model takes blue first. Its normalisation is in that order too.
+  bool bgr =
+      false;  ///< The model takes blue first, in its normalisation too. All bytes are reordered.
   std::uint8_t fill = 114;  ///< The grey of a letterbox's bars.
   /// A crop that starts at half a pixel rounds to the even one in torchvision, and down in
   /// Transformers.
   bool crop_rounds_down = false;
+
+  /// Resizes the shorter side to `side`, and crops the centre.
+  void crop_from(int side) {
+    fit = Fit::crop;
+    resize = Extent{side, side};
+  }
+
+  /// Shows the whole picture, between bars of that grey.
+  void letterbox(std::uint8_t level) {
+    fit = Fit::letterbox;
+    resize.reset();
+    fill = level;
+  }
 
   bool operator==(const Preparation&) const = default;
 };

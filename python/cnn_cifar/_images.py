@@ -1,5 +1,6 @@
 """Turns all that classify() takes into parts that the native session reads."""
 
+import importlib
 import itertools
 import sys
 import warnings
@@ -73,8 +74,10 @@ def is_picture(item: Any) -> bool:
     return pil is not None and isinstance(item, pil.Image)
 
 
-def pixels_of_picture(picture: Any, shape: ImageShape) -> NDArray[np.uint8]:
-    """[1, channel, y, x], stretched as a picture file is."""
+def pixels_of_picture(picture: Any, model: _core.Model) -> NDArray[np.uint8]:
+    """[1, channel, y, x], turned upright and fitted as a picture file is."""
+    shape = model.input_shape
+    picture = importlib.import_module("PIL.ImageOps").exif_transpose(picture)
     if picture.mode.startswith("I;16"):
         picture = sys.modules["PIL.Image"].fromarray((np.asarray(picture) >> 8).astype(np.uint8))
     if picture.mode in ("I", "F") or shape[0] not in (0, 1, 3) or 0 in picture.size:
@@ -83,8 +86,7 @@ def pixels_of_picture(picture: Any, shape: ImageShape) -> NDArray[np.uint8]:
             f"{shape[0] or 3} channel(s) of bytes"
         )
     pixels = np.atleast_3d(np.asarray(picture.convert("L" if shape[0] == 1 else "RGB")))
-    stretched = _core.stretch(pixels, shape[1] or picture.height, shape[2] or picture.width)
-    return stretched.transpose(2, 0, 1)[np.newaxis]
+    return _core.prepare(model, pixels).transpose(2, 0, 1)[np.newaxis]
 
 
 def is_pair(item: Any) -> bool:
@@ -114,7 +116,7 @@ def is_one_array(images: Any) -> bool:
     return getattr(first, "ndim", 0) < 3
 
 
-def batches_in(item: Any, shape: ImageShape) -> Iterator[Batch]:
+def batches_in(item: Any, model: _core.Model) -> Iterator[Batch]:
     """An item is images, a pair of images and labels, or a dict of those."""
     images, labels = item if is_pair(item) else (item, None)
     if isinstance(item, Mapping):
@@ -123,11 +125,11 @@ def batches_in(item: Any, shape: ImageShape) -> Iterator[Batch]:
         if images is None:
             raise _core.InputError(f"expected one of the keys {IMAGE_KEYS}, found {list(item)}")
     if is_picture(images):
-        arrays: list[NDArray[Any]] = [pixels_of_picture(images, shape)]
+        arrays: list[NDArray[Any]] = [pixels_of_picture(images, model)]
     elif isinstance(images, tuple | list) and not is_one_array(images):
-        arrays = [batch.pixels for each in images for batch in batches_in(each, shape)]
+        arrays = [batch.pixels for each in images for batch in batches_in(each, model)]
     else:
-        arrays = [channels_first(to_array(images), shape)]
+        arrays = [channels_first(to_array(images), model.input_shape)]
     rest = None if labels is None else flat_labels(labels, sum(map(len, arrays)))
     for pixels in arrays:
         # A copy, since a loader may fill the same memory again.
@@ -141,11 +143,11 @@ def joined(batches: list[Batch]) -> Part:
     return Part(_core.ArrayImages(pixels), np.concatenate(labels) if labels else None)
 
 
-def parts_of_items(items: Iterable[Any], shape: ImageShape, part_bytes: float) -> Iterator[Part]:
+def parts_of_items(items: Iterable[Any], model: _core.Model, part_bytes: float) -> Iterator[Part]:
     waiting: list[Batch] = []
     size = 0
     for item in items:
-        for batch in batches_in(item, shape):
+        for batch in batches_in(item, model):
             if waiting and (batch.kind != waiting[0].kind or size >= part_bytes):
                 yield joined(waiting)
                 waiting, size = [], 0
@@ -183,4 +185,4 @@ def open_images(
         images = [images]
     elif is_one_array(images):
         return [Part(_core.ArrayImages(channels_first(to_array(images), model.input_shape)))]
-    return parts_of_items(images, model.input_shape, part_bytes)
+    return parts_of_items(images, model, part_bytes)

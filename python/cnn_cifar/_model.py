@@ -15,6 +15,8 @@ from cnn_cifar._arrays import to_array
 
 FilePath = str | PathLike[str]
 
+LETTERBOX_GREY = 114
+
 
 @dataclass(frozen=True)
 class TensorInfo:
@@ -47,6 +49,21 @@ def names_in(classes: Iterable[object]) -> list[str]:
     return [by_number[str(number)] for number in range(len(classes))]
 
 
+def side_and_grey(resize: Any, letterbox: Any) -> tuple[int | None, int | None]:
+    """The shorter side, and the grey of the bars."""
+    if resize is not None and not (isinstance(resize, Integral) and 0 < int(resize) < 1 << 31):
+        raise _core.InputError(f"expected the shorter side's size as resize, found {resize}")
+    if isinstance(letterbox, bool | np.bool_):
+        level = LETTERBOX_GREY if letterbox else None
+    elif isinstance(letterbox, Integral) and 0 <= int(letterbox) <= 255:
+        level = int(letterbox)
+    else:
+        raise _core.InputError(f"expected True or a grey up to 255 as letterbox, found {letterbox}")
+    if resize is not None and level is not None:
+        raise _core.InputError("a picture is either cropped by resize or shown whole by letterbox")
+    return None if resize is None else int(resize), level
+
+
 class Model:
     """A network with its weights: by default the bundled VGG-16.
 
@@ -55,6 +72,11 @@ class Model:
     torchvision: one number, or one for each channel. `classes` are the names, or a text file with
     one a line. `input_size` fixes an open height and width. `scores` names the output that holds
     the class scores, and `head` says what makes probabilities of them.
+
+    Pictures are stretched to the input. `resize` takes their shorter side to that size and crops
+    the centre instead, and `letterbox` shows them whole, between bars of 114 or of the grey that it
+    gives. `bgr` is for a model that takes blue first, as `mean` and `std` then do. `preprocess` is
+    a Hugging Face preprocessor_config.json or timm's config.json, which the other options override.
 
     A model is pickled as these arguments, so a worker process reads the files again.
     """
@@ -70,11 +92,18 @@ class Model:
         input_size: int | tuple[int, int] | None = None,
         scores: str | None = None,
         head: Literal["softmax", "sigmoid"] | None = None,
+        preprocess: FilePath | None = None,
+        resize: int | None = None,
+        letterbox: bool | int = False,
+        interpolation: Literal["bilinear", "bicubic", "lanczos"] | None = None,
+        bgr: bool | None = None,
     ) -> None:
         means, deviations = numbers_in(mean), numbers_in(std)
-        files = {"path": path, "description": description}
+        files = {"path": path, "description": description, "preprocess": preprocess}
         self._arguments: dict[str, Any] = {"mean": means, "std": deviations}
         self._arguments |= {"input_size": input_size, "scores": scores, "head": head}
+        self._arguments |= {"resize": resize, "letterbox": letterbox}
+        self._arguments |= {"interpolation": interpolation, "bgr": bgr}
         self._arguments |= {name: Path(file).absolute() for name, file in files.items() if file}
 
         native = _core.Model.load(
@@ -89,6 +118,9 @@ class Model:
             if len(sides) not in (1, 2):
                 raise _core.InputError(f"expected a height and a width, found {input_size}")
             native = native.with_input_size(sides[0], sides[-1])
+        if preprocess is not None:
+            native = native.with_preprocessing_from(preprocess)
+        native = native.with_picture_options(*side_and_grey(resize, letterbox), interpolation, bgr)
         if means or deviations:
             native = native.with_normalisation(means, deviations)
         if isinstance(classes, str | PathLike):

@@ -6,6 +6,7 @@
 #include "core/fail.hpp"
 #include "engine/run/classifier.hpp"
 #include "engine/run/input_check.hpp"
+#include "graph/in_model_order.hpp"
 
 namespace cnn {
 namespace {
@@ -48,7 +49,7 @@ Model calibrate(const Model& model, const ImageSource& images, const SessionOpti
       const auto measure = [&](ValueId value, int tensor) {
         ranges[value] = joined(ranges[value], range_of(network, tensor, count));
       };
-      entry.feed(images, first, count);
+      entry.feed(InModelOrder(images, data), first, count);
       measure(0, network.plan().inputs.front());
       network.step_through(
           count, [](const Step&) {}, [&](const Step& step) { measure(step.value, step.output); });

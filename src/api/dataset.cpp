@@ -2,6 +2,7 @@
 
 #include "cnn/model.hpp"
 #include "core/fail.hpp"
+#include "graph/in_model_order.hpp"
 #include "graph/model_data.hpp"
 #include "io/images/dataset_files.hpp"
 #include "io/images/image_size.hpp"
@@ -23,7 +24,7 @@ void require_same_shape(const ImageSource& images, const Model& model) {
 
 Model sized_for_images(const DatasetOptions& options, const Model& model) {
   if (!model.has_open_sizes()) return model;
-  return model.sized_for(shape_of_images(options, model.input_shape()));
+  return model.sized_for(shape_of_images(options, model.input_shape(), model.preparation()));
 }
 
 HostTensor to_tensor(const ImageSource& images, const Model& model) {
@@ -39,7 +40,7 @@ HostTensor to_tensor(const ImageSource& images, const Model& model) {
   std::vector<float> floats(shape.size());
   const auto stored = std::as_writable_bytes(std::span(floats)).first(images.bytes_per_image());
   for (std::size_t image = 0; image < images.size(); ++image) {
-    images.read(image, stored);
+    InModelOrder(images, data).read(image, stored);
     for (std::size_t at = 0; at < shape.size(); ++at) {
       const std::size_t channel = at / shape.pixels();
       const std::size_t place =
@@ -68,7 +69,7 @@ std::string encode_png(const ImageSource& images, std::size_t index, const Model
 
 void save_images(const std::filesystem::path& path, const ImageSource& images, const Model& model) {
   require_same_shape(images, model);
-  write_float_images(path, images, model.data().normalisation);
+  write_float_images(path, InModelOrder(images, model.data()), model.data().normalisation);
 }
 
 void save_labels(const std::filesystem::path& path, const std::vector<int>& labels) {

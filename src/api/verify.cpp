@@ -4,6 +4,7 @@
 #include "core/fail.hpp"
 #include "engine/check/check.hpp"
 #include "engine/check/transfer.hpp"
+#include "graph/in_model_order.hpp"
 
 namespace cnn {
 
@@ -29,7 +30,8 @@ std::vector<StepCheck> verify(const Model& model, const ImageSource& images,
       inputs.clear();
       for (const int tensor : step.inputs) inputs.push_back(read(tensor));
     };
-    Classifier(network, model.data().normalisation).feed(images, 0, count);
+    Classifier(network, model.data().normalisation)
+        .feed(InModelOrder(images, model.data()), 0, count);
     network.step_through(count, keep_inputs, [&](const Step& step) {
       const auto [error, tolerance] = judge(step, inputs, read(step.output));
       checks.push_back({step.name(), step.algorithm_name(), error, tolerance});

@@ -19,6 +19,7 @@ constexpr const char* examples = R"(Examples:
   cnn_cifar --images test_batch.bin --device gpu --output answers.csv
   cnn_cifar --weights network.bin --images images.bin --labels labels.bin --expect answer.txt
   cnn_cifar --images photos/ --per-class --report report.html
+  cnn_cifar --model resnet.onnx --preprocess config.json --images photos/
   cnn_cifar run --model unet.onnx --images street.jpg --output masks/ --png
   cnn_cifar bench --device all --batch 1,30,256
   cnn_cifar tune --precision int8 --seconds 120
@@ -69,6 +70,29 @@ CLI::Option* add_count(CLI::App& app, const char* name, Target& count, const cha
   return app.add_option(name, count, help)->type_name("N")->transform(whole_number_from(1));
 }
 
+void add_picture_options(CLI::App& app, Options& options) {
+  add_file(app, "--preprocess", options.preprocess,
+           "A preprocessor_config.json, or timm's config.json");
+  CLI::Option* resize = add_count(app, "--resize", options.resize,
+                                  "A picture's shorter side to N, then crop the centre [stretch]");
+  const auto store_fill = [&](int level) { options.letterbox = static_cast<std::uint8_t>(level); };
+  app.add_option_function<int>("--letterbox", store_fill, "Fit the whole picture between grey bars")
+      ->type_name("LEVEL")
+      ->expected(0, 1)
+      ->default_str(std::to_string(Preparation().fill))
+      ->check(CLI::Range(0, 255).description(""))
+      ->transform(whole_number_from(0))
+      ->excludes(resize);
+  const auto store_filter = [&](const std::string& name) {
+    options.interpolation = parse_interpolation(name);
+  };
+  app.add_option_function<std::string>("--interpolation", store_filter,
+                                       "bilinear, bicubic or lanczos [bilinear for those two]")
+      ->type_name("NAME");
+  app.add_flag_callback(
+      "--bgr", [&] { options.bgr = true; }, "The model takes blue first, as do --mean and --std");
+}
+
 void add_network_options(CLI::App& app, Options& options) {
   add_file(app, "--weights", options.weights, "Raw float32 or .safetensors [the bundled model]");
   add_file(app, "--model", options.model, "An .onnx model, or the JSON description of --weights");
@@ -84,6 +108,7 @@ void add_network_options(CLI::App& app, Options& options) {
       ->type_name("R,G,B")
       ->delimiter(',')
       ->check(not_empty);
+  add_picture_options(app, options);
 }
 
 void add_model_options(CLI::App& app, Options& options) {
@@ -296,7 +321,7 @@ void define_convert(CLI::App& app, Options& options) {
 }
 
 void define_filter(CLI::App& app, Options& options) {
-  add_file(app, "input", options.picture, "A PNG, JPEG, BMP or PPM picture")->required();
+  add_file(app, "input", options.picture, "A PNG, JPEG, WebP, BMP or PPM picture")->required();
   add_file(app, "output", options.output, "The PNG to write")->required();
   app.add_option("--kernel", options.kernel, "edge, sobel-x, sobel-y or a file of numbers [edge]")
       ->type_name("WHICH");

@@ -30,7 +30,7 @@ struct Options {
   std::optional<int> resize;
   std::optional<std::uint8_t> letterbox;  ///< The grey of its bars.
   std::optional<Interpolation> interpolation;
-  std::optional<bool> bgr;
+  bool bgr = false;
 
   DatasetOptions dataset;
   SessionOptions session;

@@ -13,6 +13,10 @@ void convert_weights(const Options& options, const Model& model) {
   if (!options.calibration.empty() && options.output.extension() != ".safetensors") {
     throw InputError(options.output.string() + ": only .safetensors can store a calibration");
   }
+  if (model.preparation() != Preparation() && options.output.extension() != ".safetensors") {
+    print_warnings(std::vector<std::string>{
+        "raw weights do not say how pictures are prepared; only .safetensors can store that"});
+  }
   if (model.normalisation_is_assumed() && options.output.extension() == ".safetensors") {
     print_warnings(std::vector<std::string>{assumed_normalisation});
   }

@@ -5,17 +5,10 @@ namespace cnn::cli {
 Model with_picture_options(Model model, const Options& options) {
   if (!options.preprocess.empty()) model = model.with_preprocessing_from(options.preprocess);
   Preparation preparation = model.preparation();
-  if (options.resize) {
-    preparation.fit = Fit::crop;
-    preparation.resize = Extent{*options.resize, *options.resize};
-  }
-  if (options.letterbox) {
-    preparation.fit = Fit::letterbox;
-    preparation.resize.reset();
-    preparation.fill = *options.letterbox;
-  }
+  if (options.resize) preparation.crop_from(*options.resize);
+  if (options.letterbox) preparation.letterbox(*options.letterbox);
   if (options.interpolation) preparation.interpolation = options.interpolation;
-  preparation.bgr = options.bgr.value_or(preparation.bgr);
+  preparation.bgr |= options.bgr;
   return model.with_preparation(preparation);
 }
 

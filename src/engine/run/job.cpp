@@ -17,7 +17,7 @@ std::span<const float> as_floats(std::span<const std::byte> bytes) {
 
 Job::Job(const ImageSource& source, const ModelData& model, const Progress& progress, bool traced,
          const std::vector<double>& rates)
-    : source_(source),
+    : source_(source, model),
       model_(model),
       progress_(progress),
       traced_(traced),

@@ -12,6 +12,7 @@
 #include "core/stopwatch.hpp"
 #include "engine/run/dispatcher.hpp"
 #include "engine/run/input_check.hpp"
+#include "graph/in_model_order.hpp"
 #include "ops/layers/softmax.hpp"
 
 namespace cnn {
@@ -41,7 +42,7 @@ class Job {
   Results finish();
 
  private:
-  const ImageSource& source_;
+  InModelOrder source_;
   const ModelData& model_;
   const Progress& progress_;
   bool traced_;

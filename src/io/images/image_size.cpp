@@ -5,9 +5,9 @@
 #include "core/fail.hpp"
 #include "io/file/foreign_files.hpp"
 #include "io/file/npy.hpp"
+#include "io/images/picture_files.hpp"
 #include "io/images/picture_folder.hpp"
 #include "io/images/picture_format.hpp"
-#include "io/images/pictures.hpp"
 #include "io/images/raw_images.hpp"
 
 namespace cnn {
@@ -33,9 +33,10 @@ Shape shape_of_array(const InputFile& file, int channels) {
        channels == 0 ? "1 or 3" : std::to_string(channels), header.describe());
 }
 
-Shape shape_of_file(const InputFile& file, const DatasetOptions& options, int channels) {
+Shape shape_of_file(const InputFile& file, const DatasetOptions& options, int channels,
+                    const Preparation& preparation) {
   if (is_picture(file)) {
-    const Extent size = size_of_picture(file);
+    const Extent size = preparation.resize ? *preparation.resize : size_of_picture(file);
     return {3, size.height, size.width};
   }
   if (is_npy(file)) return shape_of_array(file, channels);
@@ -48,7 +49,8 @@ Shape shape_of_file(const InputFile& file, const DatasetOptions& options, int ch
 
 }  // namespace
 
-Shape shape_of_images(const DatasetOptions& options, const Shape& open) {
+Shape shape_of_images(const DatasetOptions& options, const Shape& open,
+                      const Preparation& preparation) {
   std::vector<std::filesystem::path> files;
   for (const std::filesystem::path& path : options.images) {
     std::error_code ignored;
@@ -61,7 +63,7 @@ Shape shape_of_images(const DatasetOptions& options, const Shape& open) {
   if (options.count > 0 && options.count < files.size()) files.resize(options.count);
 
   const auto filled_from = [&](const std::filesystem::path& path) {
-    const Shape own = shape_of_file(InputFile(path), options, open.channels);
+    const Shape own = shape_of_file(InputFile(path), options, open.channels, preparation);
     if (own.size() == 0) fail("{}: its images are empty", path.string());
     return Shape{open.channels > 0 ? open.channels : own.channels,
                  open.height > 0 ? open.height : own.height,

@@ -5,6 +5,7 @@
 #include <map>
 
 #include "core/fail.hpp"
+#include "io/images/binary_fields.hpp"
 
 namespace cnn {
 namespace {
@@ -62,8 +63,7 @@ std::string_view format_of_stray(const std::filesystem::path& path) try {
 
 std::string_view picture_format(std::string_view head) {
   for (const auto& [format, start, offset, mark] : picture_signatures) {
-    if (head.starts_with(start) && head.substr(std::min(offset, head.size())).starts_with(mark))
-      return format;
+    if (head.starts_with(start) && part_of(head, offset).starts_with(mark)) return format;
   }
   return {};
 }
@@ -84,9 +84,8 @@ std::string note_on_unread_pictures(std::span<const std::filesystem::path> stray
   counts.erase("");
   std::string note;
   for (const auto& [format, count] : counts) {
-    note +=
-        fmt::format("{} {} in {}", note.empty() ? ". Convert the pictures that are not read:" : ",",
-                    count, format);
+    note += fmt::format("{} {} in {}", note.empty() ? ". Convert those that are pictures:" : ",",
+                        count, format);
   }
   return note;
 }

@@ -4,16 +4,11 @@
 #include <vector>
 
 #include "cnn/images.hpp"
-#include "cnn/picture.hpp"
 #include "cnn/preparation.hpp"
-#include "io/file/input_file.hpp"
 
 namespace cnn {
 
-Extent size_of_picture(const InputFile& file);
-std::string encode_png(const Picture& picture);
-
-/// Picture files, decoded on all cores as they are read and stretched to one shape.
+/// Picture files, decoded on all cores as they are read and fitted to one shape.
 class Pictures final : public ImageSource {
  public:
   Pictures(std::vector<std::filesystem::path> files, const Shape& shape,

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "io/images/pictures.hpp"
+#include "io/images/picture_files.hpp"
 
 namespace cnn {
 namespace {

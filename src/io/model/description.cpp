@@ -7,6 +7,7 @@
 #include "io/file/json.hpp"
 #include "io/file/text.hpp"
 #include "io/model/operation_json.hpp"
+#include "io/model/preparation_json.hpp"
 #include "io/model/scores.hpp"
 
 namespace cnn {
@@ -46,6 +47,7 @@ void read_input(const Json& object, ModelData& model) {
   };
   model.normalisation = {input.required("mean", per_channel), input.required("std", per_channel)};
   model.graph = Graph::taking(shape, input.optional("calibrated", to_range));
+  model.preparation = input.optional("pictures", read_preparation).value_or(Preparation());
   input.refuse_others();
 }
 
@@ -123,6 +125,7 @@ std::string describe(const ModelData& model) {
              {"mean", model.normalisation.mean},
              {"std", model.normalisation.deviation}};
   if (const auto& range = graph.calibrated(0)) input["calibrated"] = write_range(*range);
+  if (model.preparation != Preparation()) input["pictures"] = write_preparation(model.preparation);
 
   Json layers = Json::array();
   std::set<std::string> names{input_name};

@@ -5,28 +5,10 @@
 #include <cmath>
 
 #include "graph/limits.hpp"
-#include "io/file/json.hpp"
+#include "io/model/preparation_json.hpp"
 
 namespace cnn {
 namespace {
-
-int to_picture_side(const Json& value) {
-  const int side = to_int(value);
-  if (side < 1 || side > limits::side)
-    fail_expecting(fmt::format("a size from 1 to {}", limits::side), value);
-  return side;
-}
-
-/// One number, [height, width], timm's [channels, height, width], or an object.
-Extent to_picture_extent(const Json& value) {
-  if (value.is_object()) {
-    Fields sides(value);
-    return {sides.required("height", to_picture_side), sides.required("width", to_picture_side)};
-  }
-  if (!value.is_array()) return {to_picture_side(value), to_picture_side(value)};
-  if (value.size() != 2 && value.size() != 3) fail_expecting("[height, width]", value);
-  return {to_picture_side(value[value.size() - 2]), to_picture_side(value.back())};
-}
 
 double to_config_number(const Json& value) {
   to_float(value);
@@ -41,11 +23,6 @@ double to_positive_number(const Json& value) {
 std::vector<double> to_config_numbers(const Json& value) {
   if (value.is_array() && value.empty()) fail_expecting("a number for each channel", value);
   return value.is_array() ? list_of(to_config_number)(value) : std::vector{to_config_number(value)};
-}
-
-bool to_switch(const Json& value) {
-  if (!value.is_boolean()) fail_expecting("true or false", value);
-  return value.get<bool>();
 }
 
 /// Pillow's number for a filter.

@@ -1,0 +1,118 @@
+#include "io/images/picture_files.hpp"
+
+#include <stb_image_resize.h>
+#include <stb_image_write.h>
+
+#include <algorithm>
+
+#include "cnn/output_file.hpp"
+#include "graph/preparation.hpp"
+#include "io/file/file_error.hpp"
+#include "io/file/limits.hpp"
+#include "io/images/picture_fit.hpp"
+
+namespace cnn {
+namespace {
+
+void check_picture(const Picture& picture) {
+  const auto [channels, height, width] = picture.shape;
+  if (channels < 1 || channels > 4 || std::min(height, width) < 1 ||
+      picture.pixels.size() != picture.shape.size()) {
+    fail("{} bytes are not a {} picture", picture.pixels.size(), to_string(picture.shape));
+  }
+}
+
+Picture blank_picture(const Shape& shape) {
+  if (std::min(shape.height, shape.width) < 1 || shape.pixels() > limits::picture_pixels)
+    fail("a picture cannot be {}", to_string(shape));
+  return {shape, std::vector<std::uint8_t>(shape.size())};
+}
+
+}  // namespace
+
+Picture stretched(Picture picture, Extent size) {
+  check_picture(picture);
+  const auto [channels, height, width] = picture.shape;
+  if (size == Extent{height, width}) return picture;
+  Picture result = blank_picture({channels, size.height, size.width});
+  if (stbir_resize_uint8(picture.pixels.data(), width, height, 0, result.pixels.data(), size.width,
+                         size.height, 0, channels) == 0) {
+    fail("there is not enough memory to resize it");
+  }
+  return result;
+}
+
+Picture prepared(Picture picture, Extent size, const Preparation& preparation) {
+  if (is_plain_stretch(preparation)) return stretched(std::move(picture), size);
+  check_picture(picture);
+  const auto [channels, height, width] = picture.shape;
+  Picture result = blank_picture({channels, size.height, size.width});
+  check_preparation(preparation, {0, size.height, size.width});
+  const PictureFit fit({height, width}, {}, result.shape, preparation);
+  std::vector<std::uint8_t> planes(result.shape.size());
+  std::vector<std::uint8_t> room;
+  const ByteRows rows{picture.pixels.data(), width * channels, height, width * channels};
+  fit.apply(region_of(rows, fit.region(), channels), planes, room);
+  transpose({planes.data(), size.area(), channels, size.area()},
+            {result.pixels.data(), channels, size.area(), channels});
+  return result;
+}
+
+Picture decode_upright(PictureDecoder& decoder, Orientation orientation, int channels) {
+  const Extent stored = decoder.size();
+  std::vector<std::uint8_t> room;
+  const ByteRows rows = decoder.decode({0, 0, stored.height, stored.width}, channels, room);
+  const int pixel_bytes = rows.width / stored.width;
+  const auto [height, width] = orientation.turned(stored);
+  Picture picture = blank_picture({pixel_bytes, height, width});
+  std::uint8_t* next = picture.pixels.data();
+  for (int y = 0; y < height; ++y) {
+    const int down = orientation.mirrored_down ? height - 1 - y : y;
+    if (!orientation.transposed && !orientation.mirrored_across) {
+      next = std::copy_n(rows[down], rows.width, next);
+      continue;
+    }
+    for (int x = 0; x < width; ++x) {
+      const int across = orientation.mirrored_across ? width - 1 - x : x;
+      const auto [row, column] = orientation.turned({down, across});
+      next = std::copy_n(rows[row] + column * pixel_bytes, pixel_bytes, next);
+    }
+  }
+  return picture;
+}
+
+Picture load_picture(const std::filesystem::path& path) {
+  std::string encoded = InputFile(path).contents(limits::picture_bytes);
+  return within(path.string(), [&] {
+    const Orientation orientation = orientation_of(encoded);
+    return decode_upright(*open_picture(encoded), orientation, 0);
+  });
+}
+
+Extent size_of_picture(const InputFile& file) {
+  std::string encoded = file.contents(limits::picture_bytes);
+  const Extent stored = within(file.name(), [&] { return open_picture(encoded)->size(); });
+  return orientation_of(encoded).turned(stored);
+}
+
+std::string encode_png(const Picture& picture) {
+  const auto [channels, height, width] = picture.shape;
+  check_picture(picture);
+  std::string png;
+  const auto append = [](void* file, void* bytes, int count) {
+    static_cast<std::string*>(file)->append(static_cast<const char*>(bytes), count);
+  };
+  if (stbi_write_png_to_func(append, &png, width, height, channels, picture.pixels.data(), 0) ==
+      0) {
+    fail("there is not enough memory to encode a {} picture", to_string(picture.shape));
+  }
+  return png;
+}
+
+void save_picture(const std::filesystem::path& path, const Picture& picture) {
+  OutputFile file(path);
+  file.write(encode_png(picture));
+  file.commit();
+}
+
+}  // namespace cnn

@@ -1,0 +1,115 @@
+#include "io/images/picture_fit.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/fail.hpp"
+#include "io/file/limits.hpp"
+#include "io/images/resize_filter.hpp"
+
+namespace cnn {
+namespace {
+
+/// The height and the width of the whole picture, once resized.
+std::pair<std::int64_t, std::int64_t> resized_sides(Extent own, Extent target, Fit fit) {
+  if (fit == Fit::stretch) return {target.height, target.width};
+  // torchvision truncates the longer side. timm, for an oblong, and letterboxes round it.
+  const bool truncates = fit == Fit::crop && target.height == target.width;
+  const auto scaled = [&](int side, int to, int from) {
+    const double exact = 1.0 * side * to / from;
+    return std::max<std::int64_t>(std::llrint(truncates ? std::floor(exact) : exact), 1);
+  };
+  const bool wider = 1.0 * own.width * target.height >= 1.0 * own.height * target.width;
+  if (wider == (fit == Fit::crop))
+    return {target.height, scaled(own.width, target.height, own.height)};
+  return {scaled(own.height, target.width, own.width), target.width};
+}
+
+/// The middle of a resized side, as far as the input has room for it.
+AxisResize centred(AxisResize axis, int input, bool rounds_down) {
+  const double half = static_cast<double>(std::max<std::int64_t>(axis.to - input, 0)) / 2;
+  axis.first = std::llrint(rounds_down ? std::floor(half) : half);
+  axis.count = static_cast<int>(std::min<std::int64_t>(axis.to, input));
+  return axis;
+}
+
+}  // namespace
+
+PictureFit::PictureFit(Extent stored, Orientation orientation, const Shape& input,
+                       const Preparation& preparation)
+    : input_(input),
+      transposed_(orientation.transposed),
+      fill_(preparation.fit == Fit::letterbox ? preparation.fill : 0) {
+  const Extent own = orientation.turned(stored);
+  const Extent target = preparation.resize.value_or(Extent{input.height, input.width});
+  const auto [height, width] = resized_sides(own, target, preparation.fit);
+  const AxisResize down = centred({own.height, height, 0, 0, orientation.mirrored_down},
+                                  input.height, preparation.crop_rounds_down);
+  const AxisResize across = centred({own.width, width, 0, 0, orientation.mirrored_across},
+                                    input.width, preparation.crop_rounds_down);
+  shown_ = {(input.height - down.count) / 2, (input.width - across.count) / 2, down.count,
+            across.count};
+  const double rows_taken = 1.0 * own.height * down.count / static_cast<double>(height);
+  if (rows_taken * across.count > limits::picture_pixels) {
+    fail("widening its {}x{} pixels to {} would pass the limit of {}", own.width, own.height,
+         across.count, limits::picture_pixels);
+  }
+  std::optional<Interpolation> interpolation = preparation.interpolation;
+  if (!interpolation && (!is_plain_stretch(preparation) || own == target))
+    interpolation = Interpolation::bilinear;
+  down_ = sums_for(down, interpolation);
+  across_ = sums_for(across, interpolation);
+}
+
+PictureRegion PictureFit::region() const {
+  const RowSums& rows = transposed_ ? across_ : down_;
+  const RowSums& columns = transposed_ ? down_ : across_;
+  return {rows.start, columns.start, rows.length, columns.length};
+}
+
+void PictureFit::apply(const ByteRows& pixels, std::span<std::uint8_t> planes,
+                       std::vector<std::uint8_t>& room) const {
+  const ByteRows narrow = rows_in(room, down_.length, input_.channels * shown_.width);
+  if (transposed_) {
+    resize_stored_rows(pixels, narrow);
+  } else {
+    resize_stored_columns(pixels, narrow);
+  }
+  if (shown_.height < input_.height || shown_.width < input_.width)
+    std::ranges::fill(planes, fill_);
+  for (int channel = 0; channel < input_.channels; ++channel) {
+    const ByteRows plane{&planes[channel * input_.pixels()], input_.width, input_.height,
+                         input_.width};
+    sum_rows(region_of(narrow, {0, channel * shown_.width, narrow.count, shown_.width}, 1), down_,
+             region_of(plane, shown_, 1));
+  }
+}
+
+void PictureFit::resize_stored_columns(const ByteRows& pixels, const ByteRows& narrow) const {
+  // A strip of rows at a time, which stays in the first cache, as [x][channel][y].
+  const int rows = std::min(vector_bytes, pixels.count);
+  const int column_bytes = input_.channels * rows;
+  std::vector<std::uint8_t> room;
+  const ByteRows strips = rows_in(room, across_.length + shown_.width, column_bytes);
+  const ByteRows wide{strips[0], column_bytes, across_.length, column_bytes};
+  const ByteRows resized{strips[wide.count], column_bytes, shown_.width, column_bytes};
+  for (int next = 0; next < pixels.count; next += rows) {
+    const int top = std::min(next, pixels.count - rows);
+    transpose({pixels[top], pixels.stride, rows, pixels.width},
+              {wide.first, rows, pixels.width, rows});
+    sum_rows(wide, across_, resized);
+    for (int channel = 0; channel < input_.channels; ++channel) {
+      transpose(region_of(resized, {0, channel * rows, resized.count, rows}, 1),
+                region_of(narrow, {top, channel * shown_.width, rows, shown_.width}, 1));
+    }
+  }
+}
+
+void PictureFit::resize_stored_rows(const ByteRows& pixels, const ByteRows& narrow) const {
+  std::vector<std::uint8_t> room;
+  const ByteRows resized = rows_in(room, shown_.width, pixels.width);
+  sum_rows(pixels, across_, resized);
+  transpose(resized, {narrow.first, shown_.width, resized.width, shown_.width});
+}
+
+}  // namespace cnn

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "cnn/preparation.hpp"
+#include "io/images/exif.hpp"
+#include "io/images/picture_decoder.hpp"
+
+namespace cnn {
+
+/// Whether nothing is asked of the size or the filter.
+inline bool is_plain_stretch(const Preparation& preparation) {
+  return preparation.fit == Fit::stretch && !preparation.resize && !preparation.interpolation;
+}
+
+/// Takes a picture of one size to a model's input. As in Pillow, it is resized across, rounded to
+/// bytes and resized down; but only what the input shows is worked out.
+class PictureFit {
+ public:
+  PictureFit(Extent stored, Orientation orientation, const Shape& input,
+             const Preparation& preparation);
+
+  /// The stored pixels that it takes.
+  [[nodiscard]] PictureRegion region() const;
+  /// From that region, with the input's channels, to [channel][y][x]. `room` only ever grows.
+  void apply(const ByteRows& pixels, std::span<std::uint8_t> planes,
+             std::vector<std::uint8_t>& room) const;
+
+ private:
+  // Both fill `narrow` as [y][channel][x].
+  void resize_stored_columns(const ByteRows& pixels, const ByteRows& narrow) const;
+  void resize_stored_rows(const ByteRows& pixels, const ByteRows& narrow) const;
+
+  Shape input_;
+  bool transposed_;
+  std::uint8_t fill_;
+  PictureRegion shown_;  ///< Where the picture lies in the input.
+  RowSums across_;
+  RowSums down_;
+};
+
+}  // namespace cnn

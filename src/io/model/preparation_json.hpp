@@ -1,0 +1,16 @@
+#pragma once
+
+#include "cnn/preparation.hpp"
+#include "io/file/json.hpp"
+
+namespace cnn {
+
+/// The "pictures" of a description's input.
+Preparation read_preparation(const Json& object);
+Json write_preparation(const Preparation& preparation);
+
+/// One number, [height, width], timm's [channels, height, width], or an object.
+Extent to_picture_extent(const Json& value);
+bool to_switch(const Json& value);
+
+}  // namespace cnn
