@@ -30,8 +30,8 @@ struct Preparation {
   std::optional<Extent> resize;
   /// By default bilinear; but a plain stretch has Mitchell's filter, or Catmull-Rom's to enlarge.
   std::optional<Interpolation> interpolation;
-  bool bgr =
-      false;  ///< The model takes blue first, in its normalisation too. All bytes are reordered.
+  /// The model takes blue first, in its normalisation too. All bytes are reordered.
+  bool bgr = false;
   std::uint8_t fill = 114;  ///< The grey of a letterbox's bars.
   /// A crop that starts at half a pixel rounds to the even one in torchvision, and down in
   /// Transformers.

@@ -34,6 +34,8 @@ struct RowSums {
   int length = 0;  ///< The rows from there to the last.
   std::vector<Sum> sums;
   std::vector<std::int16_t> weights;  ///< Each sum's are padded to an even number with a zero.
+
+  [[nodiscard]] int results() const { return static_cast<int>(sums.size()); }
 };
 
 void transpose(const ByteRows& from, const ByteRows& to);

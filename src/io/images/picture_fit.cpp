@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/fail.hpp"
-#include "io/file/limits.hpp"
 #include "io/images/resize_filter.hpp"
 
 namespace cnn {
@@ -37,9 +35,7 @@ AxisResize centred(AxisResize axis, int input, bool rounds_down) {
 
 PictureFit::PictureFit(Extent stored, Orientation orientation, const Shape& input,
                        const Preparation& preparation)
-    : input_(input),
-      transposed_(orientation.transposed),
-      fill_(preparation.fit == Fit::letterbox ? preparation.fill : 0) {
+    : input_(input), fill_(preparation.fit == Fit::letterbox ? preparation.fill : 0) {
   const Extent own = orientation.turned(stored);
   const Extent target = preparation.resize.value_or(Extent{input.height, input.width});
   const auto [height, width] = resized_sides(own, target, preparation.fit);
@@ -49,67 +45,71 @@ PictureFit::PictureFit(Extent stored, Orientation orientation, const Shape& inpu
                                     input.width, preparation.crop_rounds_down);
   shown_ = {(input.height - down.count) / 2, (input.width - across.count) / 2, down.count,
             across.count};
-  const double rows_taken = 1.0 * own.height * down.count / static_cast<double>(height);
-  if (rows_taken * across.count > limits::picture_pixels) {
-    fail("widening its {}x{} pixels to {} would pass the limit of {}", own.width, own.height,
-         across.count, limits::picture_pixels);
-  }
+  // Pillow's rule since its version 13. The order shows where a cubic overshoots and is clamped.
+  down_first_ = own.height - height > std::max<std::int64_t>(2 * (own.width - width), 0);
+  stored_rows_first_ = down_first_ != orientation.transposed;
   std::optional<Interpolation> interpolation = preparation.interpolation;
   if (!interpolation && (!is_plain_stretch(preparation) || own == target))
     interpolation = Interpolation::bilinear;
-  down_ = sums_for(down, interpolation);
-  across_ = sums_for(across, interpolation);
+  first_ = sums_for(down_first_ ? down : across, interpolation);
+  second_ = sums_for(down_first_ ? across : down, interpolation);
 }
 
 PictureRegion PictureFit::region() const {
-  const RowSums& rows = transposed_ ? across_ : down_;
-  const RowSums& columns = transposed_ ? down_ : across_;
+  const RowSums& rows = stored_rows_first_ ? first_ : second_;
+  const RowSums& columns = stored_rows_first_ ? second_ : first_;
   return {rows.start, columns.start, rows.length, columns.length};
 }
 
 void PictureFit::apply(const ByteRows& pixels, std::span<std::uint8_t> planes,
                        std::vector<std::uint8_t>& room) const {
-  const ByteRows narrow = rows_in(room, down_.length, input_.channels * shown_.width);
-  if (transposed_) {
+  const int side = first_.results();
+  const ByteRows narrow = rows_in(room, second_.length, input_.channels * side);
+  if (stored_rows_first_) {
     resize_stored_rows(pixels, narrow);
   } else {
     resize_stored_columns(pixels, narrow);
   }
   if (shown_.height < input_.height || shown_.width < input_.width)
     std::ranges::fill(planes, fill_);
+  std::vector<std::uint8_t> sideways_room;
   for (int channel = 0; channel < input_.channels; ++channel) {
     const ByteRows plane{&planes[channel * input_.pixels()], input_.width, input_.height,
                          input_.width};
-    sum_rows(region_of(narrow, {0, channel * shown_.width, narrow.count, shown_.width}, 1), down_,
-             region_of(plane, shown_, 1));
+    const ByteRows shown = region_of(plane, shown_, 1);
+    const ByteRows resized = down_first_ ? rows_in(sideways_room, shown.width, side) : shown;
+    sum_rows(region_of(narrow, {0, channel * side, narrow.count, side}, 1), second_, resized);
+    if (down_first_) transpose(resized, shown);
   }
 }
 
 void PictureFit::resize_stored_columns(const ByteRows& pixels, const ByteRows& narrow) const {
   // A strip of rows at a time, which stays in the first cache, as [x][channel][y].
+  const int side = first_.results();
   const int rows = std::min(vector_bytes, pixels.count);
   const int column_bytes = input_.channels * rows;
   std::vector<std::uint8_t> room;
-  const ByteRows strips = rows_in(room, across_.length + shown_.width, column_bytes);
-  const ByteRows wide{strips[0], column_bytes, across_.length, column_bytes};
-  const ByteRows resized{strips[wide.count], column_bytes, shown_.width, column_bytes};
+  const ByteRows strips = rows_in(room, first_.length + side, column_bytes);
+  const ByteRows wide{strips[0], column_bytes, first_.length, column_bytes};
+  const ByteRows resized{strips[wide.count], column_bytes, side, column_bytes};
   for (int next = 0; next < pixels.count; next += rows) {
     const int top = std::min(next, pixels.count - rows);
     transpose({pixels[top], pixels.stride, rows, pixels.width},
               {wide.first, rows, pixels.width, rows});
-    sum_rows(wide, across_, resized);
+    sum_rows(wide, first_, resized);
     for (int channel = 0; channel < input_.channels; ++channel) {
-      transpose(region_of(resized, {0, channel * rows, resized.count, rows}, 1),
-                region_of(narrow, {top, channel * shown_.width, rows, shown_.width}, 1));
+      transpose(region_of(resized, {0, channel * rows, side, rows}, 1),
+                region_of(narrow, {top, channel * side, rows, side}, 1));
     }
   }
 }
 
 void PictureFit::resize_stored_rows(const ByteRows& pixels, const ByteRows& narrow) const {
+  const int side = first_.results();
   std::vector<std::uint8_t> room;
-  const ByteRows resized = rows_in(room, shown_.width, pixels.width);
-  sum_rows(pixels, across_, resized);
-  transpose(resized, {narrow.first, shown_.width, resized.width, shown_.width});
+  const ByteRows resized = rows_in(room, side, pixels.width);
+  sum_rows(pixels, first_, resized);
+  transpose(resized, {narrow.first, side, resized.width, side});
 }
 
 }  // namespace cnn

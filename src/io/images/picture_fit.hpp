@@ -15,8 +15,8 @@ inline bool is_plain_stretch(const Preparation& preparation) {
   return preparation.fit == Fit::stretch && !preparation.resize && !preparation.interpolation;
 }
 
-/// Takes a picture of one size to a model's input. As in Pillow, it is resized across, rounded to
-/// bytes and resized down; but only what the input shows is worked out.
+/// Takes a picture of one size to a model's input. As in Pillow, it is resized along one axis,
+/// rounded to bytes and resized along the other; but only what the input shows is worked out.
 class PictureFit {
  public:
   PictureFit(Extent stored, Orientation orientation, const Shape& input,
@@ -29,16 +29,17 @@ class PictureFit {
              std::vector<std::uint8_t>& room) const;
 
  private:
-  // Both fill `narrow` as [y][channel][x].
+  // Both fill `narrow` as [second axis][channel][first axis].
   void resize_stored_columns(const ByteRows& pixels, const ByteRows& narrow) const;
   void resize_stored_rows(const ByteRows& pixels, const ByteRows& narrow) const;
 
   Shape input_;
-  bool transposed_;
   std::uint8_t fill_;
   PictureRegion shown_;  ///< Where the picture lies in the input.
-  RowSums across_;
-  RowSums down_;
+  bool down_first_ = false;
+  bool stored_rows_first_ = false;
+  RowSums first_;
+  RowSums second_;
 };
 
 }  // namespace cnn
