@@ -156,6 +156,7 @@ TEST_CASE_FIXTURE(PictureFiles, "a JPEG is read if its pixels are all there, and
   CHECK(loaded(std::string(jpeg).insert(jpeg.size() - 2, "ab\xFF\0cd"s)).pixels == clean);
   CHECK(loaded(std::string(jpeg).insert(tables, "stray")).pixels == clean);
   CHECK(loaded(std::string(jpeg).erase(tables, scan - tables)).pixels == clean);
+  CHECK(loaded(std::string(jpeg).insert(2, "stray")).pixels == clean);
   CHECK(loaded(jpeg + "a trailer").pixels == clean);
 
   CHECK_REFUSED(loaded(jpeg.substr(0, scan)), "file: the picture is truncated");

@@ -21,7 +21,7 @@ struct PictureSignature {
 
 constexpr std::size_t picture_signature_bytes = 132;
 constexpr std::array picture_signatures{PictureSignature{"PNG", "\x89PNG"},
-                                        PictureSignature{"JPEG", "\xFF\xD8\xFF"},
+                                        PictureSignature{"JPEG", "\xFF\xD8"},
                                         PictureSignature{"WebP", "RIFF", 8, "WEBP"},
                                         PictureSignature{"TIFF", "II*\0"sv},
                                         PictureSignature{"TIFF", "MM\0*"sv},
@@ -49,6 +49,7 @@ std::string_view format_of_file(const InputFile& file) {
   const std::string head = file.head(picture_signature_bytes);
   // Two bytes alone would also start some raw images.
   if (head.starts_with("\xFF\x0A") && extension_of(file.path()) == ".jxl") return "JPEG XL";
+  if (head.starts_with("\xFF\xD8") && !head.starts_with("\xFF\xD8\xFF")) return {};
   return picture_format(head);
 }
 
