@@ -5,6 +5,7 @@
 #include <map>
 
 #include "core/fail.hpp"
+#include "io/images/binary_fields.hpp"
 
 namespace cnn {
 namespace {
@@ -20,7 +21,7 @@ struct PictureSignature {
 
 constexpr std::size_t picture_signature_bytes = 132;
 constexpr std::array picture_signatures{PictureSignature{"PNG", "\x89PNG"},
-                                        PictureSignature{"JPEG", "\xFF\xD8\xFF"},
+                                        PictureSignature{"JPEG", "\xFF\xD8"},
                                         PictureSignature{"WebP", "RIFF", 8, "WEBP"},
                                         PictureSignature{"TIFF", "II*\0"sv},
                                         PictureSignature{"TIFF", "MM\0*"sv},
@@ -48,6 +49,7 @@ std::string_view format_of_file(const InputFile& file) {
   const std::string head = file.head(picture_signature_bytes);
   // Two bytes alone would also start some raw images.
   if (head.starts_with("\xFF\x0A") && extension_of(file.path()) == ".jxl") return "JPEG XL";
+  if (head.starts_with("\xFF\xD8") && !head.starts_with("\xFF\xD8\xFF")) return {};
   return picture_format(head);
 }
 
@@ -62,8 +64,7 @@ std::string_view format_of_stray(const std::filesystem::path& path) try {
 
 std::string_view picture_format(std::string_view head) {
   for (const auto& [format, start, offset, mark] : picture_signatures) {
-    if (head.starts_with(start) && head.substr(std::min(offset, head.size())).starts_with(mark))
-      return format;
+    if (head.starts_with(start) && part_of(head, offset).starts_with(mark)) return format;
   }
   return {};
 }
@@ -84,9 +85,8 @@ std::string note_on_unread_pictures(std::span<const std::filesystem::path> stray
   counts.erase("");
   std::string note;
   for (const auto& [format, count] : counts) {
-    note +=
-        fmt::format("{} {} in {}", note.empty() ? ". Convert the pictures that are not read:" : ",",
-                    count, format);
+    note += fmt::format("{} {} in {}", note.empty() ? ". Convert those that are pictures:" : ",",
+                        count, format);
   }
   return note;
 }
