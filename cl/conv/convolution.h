@@ -104,7 +104,7 @@ INLINE Floats scale_exactly(Convolution layer, Buffers buffers, Cell cell, int c
 }
 
 #if WINDOW_WEIGHT != 0
-#include "conv/window_sums.h"
+#include "conv/window_sums.cl"
 #endif
 #endif
 

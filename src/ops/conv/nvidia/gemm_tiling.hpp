@@ -2,7 +2,7 @@
 
 #include <cstddef>
 
-#include "ops/conv/nvidia/bundle.hpp"
+#include "ops/conv/bundle.hpp"
 #include "ops/conv/nvidia/wgmma.hpp"
 
 namespace cnn {

@@ -1,6 +1,6 @@
 #include "ops/conv/nvidia/mma_block.hpp"
 
-#include "ops/conv/nvidia/bundle.hpp"
+#include "ops/conv/bundle.hpp"
 
 namespace cnn {
 namespace {

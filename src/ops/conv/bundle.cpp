@@ -1,4 +1,4 @@
-#include "ops/conv/nvidia/bundle.hpp"
+#include "ops/conv/bundle.hpp"
 
 #include <fmt/core.h>
 
