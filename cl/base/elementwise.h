@@ -18,6 +18,7 @@ typedef struct {
   global void* output;
   global const float* parameters;
   Overflow overflow;
+  global const int* sizes;  // Of a routine that serves layers of any size.
 } Buffers;
 
 // In a kernel that has LAYER_PARAMETERS and `parameters`.
@@ -37,7 +38,7 @@ INLINE Floats broadcast_at(Tensor tensor, global const void* data, Cell cell, in
 
 // Padding channels become zero: convolutions multiply them, so they must stay finite.
 INLINE Floats without_padding(Tensor tensor, int channel, Floats values) {
-  if (tensor.channels == tensor.stored_channels) return values;
+  if (!ON_CPU && tensor.channels == tensor.stored_channels) return values;
   return channel + lane_numbers() < tensor.channels ? values : (Floats)0;
 }
 
@@ -49,15 +50,27 @@ INLINE Floats scaled(Floats x, Tensor constants, global const float* data, Cell 
 
 INLINE Floats leaky_relu(Floats x, float slope) { return x < 0 ? slope * x : x; }
 
+// A CPU's driver calls a library for exp2(), which costs more than the sum before it. The
+// polynomial is a minimax fit between -1/2 and 1/2, within 1e-7 of the value.
+INLINE Floats power_of_two(Floats x) {
+  if (!ON_CPU) return APPROXIMATE ? native_exp2(x) : exp2(x);
+  x = clamp_to(x, -127, 128);
+  const Floats exponent = x + (ROUNDING_BIAS + 127);
+  const Floats rest = x - (exponent - (ROUNDING_BIAS + 127));
+  Floats sum = fma(rest, (Floats)0.00132647273f, (Floats)0.00967151305f);
+  sum = fma(fma(sum, rest, (Floats)0.0555073375f), rest, (Floats)0.240222421f);
+  sum = fma(fma(sum, rest, (Floats)0.693146978f), rest, (Floats)1);
+  return sum * WIDE(as_float)(WIDE(as_uint)(exponent) << 23);
+}
+
 INLINE Floats sigmoid(Floats x) {
+  if (ON_CPU) return 1 / (1 + power_of_two(x * -M_LOG2E_F));
   return APPROXIMATE ? native_recip(1 + native_exp(-x)) : 1 / (1 + exp(-x));
 }
 
 INLINE Floats hard_swish(Floats x) { return x * clamp_to(x * (1.0f / 6) + 0.5f, 0, 1); }
 
 INLINE Floats reciprocal(Floats x) { return 1 / x; }
-
-INLINE Floats power_of_two(Floats x) { return APPROXIMATE ? native_exp2(x) : exp2(x); }
 
 // x Φ(x) = max(x, 0) - |x| Φ(-|x|). The polynomials are minimax fits to log2 Φ(-|x|), which leave
 // the result within 6e-7 and 5e-8. Past 6, Φ(-|x|) is below 1e-9.

@@ -9,6 +9,7 @@ typedef struct {
   int element, order;
   int channels, stored_channels, pitch, height, width, stored_images;
   float scale, inverse_scale, zero_point;
+  int ring_rows;
 } Tensor;
 
 // One pixel of one image.
@@ -24,12 +25,16 @@ INLINE bool contains(Tensor tensor, int y, int x) {
   return (uint)y < (uint)tensor.height && (uint)x < (uint)tensor.width;
 }
 
-// In elements. It is linear in y and x, so a step to a neighbour is a constant.
+// In elements. Outside a ring it is linear in y and x, so a step to a neighbour is a constant.
 INLINE uint offset_of(Tensor tensor, Cell cell, uint channel) {
   const uint image = cell.image;
   const uint pixel = cell.y * tensor.width + cell.x;
   const uint pixels = tensor.height * tensor.width;
   if (tensor.order == PLANAR) return (image * tensor.channels + channel) * pixels + pixel;
+  if (tensor.order == CHANNELS_LAST && ON_CPU) {
+    const uint row = (image * tensor.height + cell.y) & (tensor.ring_rows - 1);
+    return (row * tensor.width + cell.x) * tensor.pitch + channel;
+  }
   if (tensor.order == CHANNELS_LAST) {
     return (image * pixels + pixel) * tensor.pitch + channel;
   }
@@ -132,8 +137,9 @@ INLINE void store(int element, global void* data, uint offset, Floats values, Ov
   store_unchecked(element, data, offset, values);
 }
 
+// A CPU may learn the bounds only as it runs, and then a test would cost more than it saves.
 INLINE Floats clamp_to(Floats values, float low, float high) {
-  if (low > -INFINITY) values = LARGER(values, (Floats)low);
-  if (high < INFINITY) values = SMALLER(values, (Floats)high);
+  if (ON_CPU || low > -INFINITY) values = LARGER(values, (Floats)low);
+  if (ON_CPU || high < INFINITY) values = SMALLER(values, (Floats)high);
   return values;
 }

@@ -102,10 +102,6 @@ INLINE Floats scale_exactly(Convolution layer, Buffers buffers, Cell cell, int c
   total = (total * MULTIPLIER + (1L << SHIFT) / 2) >> SHIFT;
   return WIDE(convert_float)(total + OUTPUT_ZERO);
 }
-
-#if WINDOW_WEIGHT != 0
-#include "conv/window_sums.cl"
-#endif
 #endif
 
 // The input at a cell that lies inside it, after the prologue.

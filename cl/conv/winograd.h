@@ -106,24 +106,26 @@ INLINE void output_transform(const Products m[POINTS], Products y[TILE]) {
 }
 
 // The tiles of an image, as the pixels of a small map.
-INLINE Tensor tile_map(void) {
-  const int cells_per_side = LAYER.pooled ? TILE / 2 : TILE;
-  Tensor map = LAYER.output;
+INLINE Tensor tile_map(Convolution layer) {
+  const int cells_per_side = layer.pooled ? TILE / 2 : TILE;
+  Tensor map = layer.output;
   map.height = DIVIDE_UP(map.height, cells_per_side);
   map.width = DIVIDE_UP(map.width, cells_per_side);
   return map;
 }
 
-INLINE int tile_count(int images) { return cell_count(tile_map(), images, 1); }
+INLINE int tile_count(Convolution layer, int images) {
+  return cell_count(tile_map(layer), images, 1);
+}
 
-INLINE Cell patch_corner(Cell tile) {
+INLINE Cell patch_corner(Convolution layer, Cell tile) {
   const Cell position = {tile.image, tile.y * TILE, tile.x * TILE};
-  return POINTS == 3 ? position : under_tap(LAYER.window, position, 0, 0);
+  return POINTS == 3 ? position : under_tap(layer.window, position, 0, 0);
 }
 
 // One column of the tile's patch.
 INLINE void load_column(Values column[PATCH], Buffers buffers, Cell tile, int x, int channel) {
-  const Cell corner = patch_corner(tile);
+  const Cell corner = patch_corner(LAYER, tile);
   UNROLL for (int y = 0; y < PATCH; ++y) {
     const Cell cell = {tile.image, corner.y + y, corner.x + x};
     column[y] =

@@ -1,9 +1,18 @@
 #include "device/context.hpp"
 
+#include <algorithm>
+
+#include "cnn/version.hpp"
 #include "core/fail.hpp"
 #include "device/vendors.hpp"
 
 namespace cnn {
+namespace {
+
+// Denormals would make a CPU many times slower on some weights, and change no result.
+constexpr const char* build_options = "-cl-std=CL1.2 -cl-denorms-are-zero -w";
+
+}  // namespace
 
 WorkGroupError::WorkGroupError(const std::string& kernel, int wanted, int most)
     : BuildError(fmt::format("the kernel {} needs work-groups of {}, and the driver allows it {}",
@@ -25,31 +34,59 @@ Context::Context(const cl::CommandQueue& queue)
 cl::Program Context::program(const std::string& source) {
   std::unique_lock lock(programs_mutex_);
   std::shared_future<cl::Program>& known = programs_[source];
-  if (!known.valid()) known = std::async(std::launch::deferred, &Context::compile, this, source);
+  if (!known.valid())
+    known = std::async(std::launch::deferred, &Context::compile_or_load, this, source);
   const std::shared_future<cl::Program> built = known;
   lock.unlock();
   return built.get();
 }
 
-cl::Program Context::compile(const std::string& source) const {
-  cl::Program program(context_, source);
-  build(program);
-  if (!has_ptx_marks(source)) return program;
-
-  const std::vector<unsigned char> binary = program.getInfo<CL_PROGRAM_BINARIES>().at(0);
-  const std::string ptx = follow_ptx_marks({binary.begin(), binary.end()});
-  program =
-      cl::Program(context_, {device_.handle}, cl::Program::Binaries{{ptx.begin(), ptx.end()}});
-  build(program);
+cl::Program Context::compile_or_load(const std::string& source) const {
+  if (!capabilities().binaries_save_time || !binaries_.is_on()) return compile(source);
+  const DeviceInfo& info = capabilities().info;
+  const std::string key = fmt::format("{}\n{}\n{}\n{}\n{}\n{}", version(), info.platform, info.name,
+                                      info.driver, build_options, source);
+  if (const std::optional<std::string> binary = binaries_.find(key)) {
+    try {
+      return from_binary(*binary);
+    } catch (const BuildError&) {  // NOLINT(bugprone-empty-catch): a new one replaces it.
+    }
+  }
+  cl::Program program = compile(source);
+  binaries_.store(key, binary_of(program));
   return program;
 }
 
+cl::Program Context::compile(const std::string& source) const {
+  cl::Program program(context_, source);
+  build(program);
+  return has_ptx_marks(source) ? from_binary(follow_ptx_marks(binary_of(program))) : program;
+}
+
+cl::Program Context::from_binary(std::string_view binary) const {
+  try {
+    cl::Program program(context_, {device_.handle},
+                        cl::Program::Binaries{{binary.begin(), binary.end()}});
+    build(program);
+    return program;
+  } catch (const cl::Error& error) {
+    fail<BuildError>("{} on {}", describe(error), capabilities().info.name);
+  }
+}
+
+/// A caller's context may have other devices too.
+std::string Context::binary_of(const cl::Program& program) const {
+  const std::vector<cl::Device> devices = program.getInfo<CL_PROGRAM_DEVICES>();
+  const std::vector<unsigned char> binary = program.getInfo<CL_PROGRAM_BINARIES>().at(
+      std::ranges::find(devices, device_.handle) - devices.begin());
+  return {binary.begin(), binary.end()};
+}
+
 void Context::build(const cl::Program& program) const {
-  // Denormals would make a CPU many times slower on some weights, and change no result.
-  constexpr const char* options = "-cl-std=CL1.2 -cl-denorms-are-zero -w";
   // Program::build() always asks for the log, and a failure there would hide the first one.
   const cl::Error outcome(
-      clBuildProgram(program(), 1, &device_.handle(), options, nullptr, nullptr), "clBuildProgram");
+      clBuildProgram(program(), 1, &device_.handle(), build_options, nullptr, nullptr),
+      "clBuildProgram");
   if (outcome.err() == CL_SUCCESS) return;
   const bool has_log =
       outcome.err() == CL_BUILD_PROGRAM_FAILURE || outcome.err() == CL_INVALID_BINARY;

@@ -9,6 +9,7 @@
 #include <string>
 
 #include "device/discovery.hpp"
+#include "device/disk_cache.hpp"
 
 namespace cnn {
 
@@ -33,7 +34,8 @@ class Context {
   /// Works on a caller's in-order queue, and in its context.
   explicit Context(const cl::CommandQueue& queue);
 
-  /// Builds `source`, once. Throws a BuildError with the build log. Safe from several threads.
+  /// Builds `source`, once, or loads what an earlier run built. Throws a BuildError with the build
+  /// log. Safe from several threads.
   cl::Program program(const std::string& source);
 
   /// Frees the programs that no kernel holds, once their kernels are gone.
@@ -65,6 +67,9 @@ class Context {
 
  private:
   [[nodiscard]] cl::Program compile(const std::string& source) const;
+  [[nodiscard]] cl::Program compile_or_load(const std::string& source) const;
+  [[nodiscard]] cl::Program from_binary(std::string_view binary) const;
+  [[nodiscard]] std::string binary_of(const cl::Program& program) const;
   void build(const cl::Program& program) const;
 
   Device device_;
@@ -73,6 +78,7 @@ class Context {
   cl::CommandQueue queue_;
   /// PoCL's basic device deadlocks when two threads enqueue at once.
   mutable std::mutex queue_mutex_;
+  DiskCache binaries_ = DiskCache::for_programs();
   std::mutex programs_mutex_;
   std::map<std::string, std::shared_future<cl::Program>> programs_;
 };

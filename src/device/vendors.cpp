@@ -39,9 +39,12 @@ void add_vendor_capabilities(const cl::Device& device, Capabilities& capabilitie
     capabilities.failures_spread = true;
     add_nvidia_instructions(device, capabilities);
   }
+  // PoCL keeps its own machine code on disk, and would make it a second time for a binary.
+  if (platform == "Portable Computing Language") capabilities.binaries_save_time = false;
   // Intel's runtime rejects inline assembly. PoCL takes it, but drops OpenCL's own prefetch().
   if (platform == "Portable Computing Language" && capabilities.is_cpu()) {
     capabilities.builtin_prefetch = true;
+    capabilities.groups_may_wait = true;
     add_x86_instructions(capabilities);
   }
 }

@@ -1,23 +1,53 @@
-// What the CPU kernels share. Their work-groups are single work-items, one to a core.
-#include "base/common.h"
+// What the CPU's routines share. Mirrors ops/conv/cpu/routine.hpp.
+//
+// A routine is a function that does part of a layer on one core. It reads the layer's sizes from a
+// table, so a network needs few of them, and links.cl calls them all from one kernel. The host
+// gives each routine its own copy of every file that this one does not include.
+#include "base/elementwise.h"
+#include "base/window.h"
 
-// Draws the next of `jobs` from a counter that all work-items share, so that a slow core takes
-// fewer. Each stops at its first draw past the end, and the last to do so rewinds the counter.
-INLINE int draw_job(global int* counter, int jobs) {
-  const int job = atomic_inc(counter);
-  if (job == jobs + (int)get_global_size(0) - 1) atomic_xchg(counter, 0);
-  return job;
+typedef global const uchar* Bytes;
+
+// A range of units, which are cells unless the routine says otherwise, by one of output channels.
+typedef struct {
+  Buffers buffers;
+  Bytes weights;
+  Bytes padding;          // A pixel of real zeros.
+  global uchar* scratch;  // This core's own.
+  int images;
+  int first, end;
+  int first_channel, end_channel;
+} Job;
+
+#define ROUTINE static __attribute__((noinline)) void
+#define ROUTINE_PARAMETERS const Job* restrict job, global const int* restrict sizes
+
+// With `restrict` on the table, the compiler need not read it again after every store.
+INLINE Buffers buffers_of(const Job* job, global const int* sizes) {
+  Buffers buffers = job->buffers;
+  buffers.sizes = sizes;
+  return buffers;
 }
 
-#define FOR_DRAWN_JOBS(job, counter, jobs) \
-  for (int job = draw_job(counter, jobs); job < (jobs); job = draw_job(counter, jobs))
+INLINE Bytes pixel_at(Tensor tensor, global const void* data, Cell cell) {
+  return (Bytes)data + (size_t)offset_of(tensor, cell, 0) * element_size(tensor.element);
+}
+
+// Without cell_at()'s divisions.
+INLINE Cell next_cell(Tensor tensor, Cell cell) {
+  if (cell.x + 1 < tensor.width) return (Cell){cell.image, cell.y, cell.x + 1};
+  return cell.y + 1 < tensor.height ? (Cell){cell.image, cell.y + 1, 0} : (Cell){cell.image + 1};
+}
+
+#define NO_UNROLL _Pragma("unroll 1")
+#define CACHE_LINE 64
 
 #if BUILTIN_PREFETCH
 #define FETCH_SOON(address) __builtin_prefetch((const void*)(size_t)(address), 0, 3)
 #define FETCH_LATER(address) __builtin_prefetch((const void*)(size_t)(address), 0, 2)
 #else
-#define FETCH_SOON(address) prefetch((global const uchar*)(address), 1)
-#define FETCH_LATER(address) prefetch((global const uchar*)(address), 1)
+#define FETCH_SOON(address) prefetch((Bytes)(address), 1)
+#define FETCH_LATER(address) prefetch((Bytes)(address), 1)
 #endif
 
 // Runs a statement for each register of a tile of ROWS x VECTORS sums.

@@ -1,184 +1,212 @@
-// Direct convolution on a CPU, as a matrix product whose rows are reached through pointers.
-// Channels-last in and out. Weights are [panel][tap][step][PANEL_WIDTH][STEP_CHANNELS].
-// A job is BLOCK_TILES tiles of ROWS cells, by SLICE_PANELS panels of output channels. One tile by
-// one panel is summed in registers. With a prologue, a job first copies its rows through that.
+// Direct convolution on a CPU, as a matrix product whose rows are reached through pointers (Dukhan,
+// arXiv:1907.02129). Channels-last in and out. Weights are
+// [panel][tap][step][PANEL_WIDTH][channel].
+//
+// A tile of ROWS cells by one panel of output channels is summed in registers. A block of tiles
+// passes over one stage of the weights after another, and meanwhile fetches the next stage. A stage
+// is some whole panels, or some taps of one. With a prologue, the rows are first copied through it.
+//
+// STEP_CHANNELS, STEPS      the input channels that one instruction takes, and such steps in a tap
+// RUN                       steps in one turn of the inner loop
+// BLOCK_TILES               tiles in a block
+// STAGE_PANELS, STAGE_TAPS  a stage's size
+// IMAGE_GROUP               1, or ROWS for tiles that take one pixel of as many images
+// FIRST_INPUT(output)       the channel at which a panel of a grouped layer starts to read
+// RESIDUAL                  if defined, the tensor of input number RESIDUAL_INPUT
 #include "conv/convolution.h"
 #include "conv/cpu/cpu.h"
 #include "conv/cpu/x86.h"
 
-#define STEPS DIVIDE_UP(LAYER.input.channels, STEP_CHANNELS)
-#define STEP_BYTES (PANEL_WIDTH * STEP_CHANNELS * element_size(LAYER.input.element))
-
-#define PIXEL_BYTES (LAYER.input.stored_channels * element_size(LAYER.input.element))
+#define INPUT_BYTES element_size(LAYER.input.element)
+#define STEP_BYTES (PANEL_WIDTH * STEP_CHANNELS * INPUT_BYTES)
 #define TAP_BYTES ((size_t)STEPS * STEP_BYTES)
-
-// A job passes over a panel once for each of its tiles and corners. With few passes, reading the
-// weights takes as long as using them. Then they are STREAMED: all passes use one tap's weights
-// while those are in cache, and each fetches a share of the next tap's.
-#define PASSES (BLOCK_TILES * CORNERS)
-#define FEW_PASSES 8
-#define STREAMED (PASSES > 1 && PASSES <= FEW_PASSES && STEPS >= 16)
-#define STREAMED_TAPS (STREAMED ? TAPS - 1 : 0)
-#define SHARE_BYTES (STEP_BYTES / PASSES)
-
-typedef global const uchar* Bytes;
+#define TAPS (LAYER.window.height * LAYER.window.width)
+#define FETCHES DIVIDE_UP(RUN* STEP_BYTES, 4 * CACHE_LINE)  // Four passes fetch a whole stage.
 
 #if STEP_CHANNELS > 1
 typedef Ints Operand;
 #define DOT dot_words
-INLINE Operand broadcast(Bytes pixel, int step) { return ((global const int*)pixel)[step]; }
-INLINE Operand weights_at(Bytes step, int vector) { return ((global const Ints*)step)[vector]; }
+#define BROADCAST(pixel, step) ((Operand)(((global const int*)(pixel))[step]))
+#define WEIGHTS_AT(weights, vector) ((global const Ints*)(weights))[vector]
 #else
 typedef Sums Operand;
 #define DOT MULTIPLY_ADD
-INLINE Operand broadcast(Bytes pixel, int step) {
-  return INTEGER ? (Sum)pixel[step] : (Sum)load_one(LAYER.input.element, pixel, step);
-}
-INLINE Operand weights_at(Bytes step, int vector) {
-  return load_weights(LAYER.input, step, vector * VECTOR_WIDTH);
-}
+#define BROADCAST(pixel, step) \
+  ((Operand)(INTEGER ? (Sum)(pixel)[step] : (Sum)load_one(LAYER.input.element, pixel, step)))
+#define WEIGHTS_AT(weights, vector) load_weights(LAYER.input, weights, (vector)*VECTOR_WIDTH)
 #endif
 
-// Where each row of a tile finds its channels for each tap, and whether the tap adds anything.
-typedef struct {
-  Bytes pixels[TAPS][ROWS];
-  bool needed[TAPS];
-} Sources;
-
-INLINE Cell cell_under(Cell output, int corner, int tap) {
-  return under_tap(LAYER.window, corner_of(LAYER, output, corner), tap / LAYER.window.width,
-                   tap % LAYER.window.width);
-}
-
-INLINE void find_sources(Sources* sources, Bytes input, Bytes padding, const Cell cells[ROWS],
-                         int corner, int images) {
-  for (int tap = 0; tap < TAPS; ++tap) {
-    bool needed = LAYER.input.zero_point != 0;
-    UNROLL for (int row = 0; row < ROWS; ++row) {
-      const Cell cell = cell_under(cells[row], corner, tap);
-      const bool inside = (cell.image < images) & contains(LAYER.input, cell.y, cell.x);
-      const size_t offset = offset_of(LAYER.input, cell, 0);
-      sources->pixels[tap][row] =
-          inside ? input + offset * element_size(LAYER.input.element) : padding;
-      needed |= inside;
+// A ragged tile repeats its last cell, and so stores it more than once.
+INLINE void find_cells(Cell cells[][ROWS], Buffers buffers, int first, int count, int images) {
+  const bool by_pixel = IMAGE_GROUP > 1;
+  Cell cell = cell_at(LAYER.output, first / IMAGE_GROUP, 1);
+  for (int tile = 0; tile * ROWS < count; ++tile) {
+    NO_UNROLL for (int row = 0; row < ROWS; ++row) {
+      cells[tile][row] = cell;
+      if (by_pixel) cells[tile][row].image = min(cell.image * ROWS + row, images - 1);
+      if (by_pixel ? row == ROWS - 1 : tile * ROWS + row + 1 < count)
+        cell = next_cell(LAYER.output, cell);
     }
-    sources->needed[tap] = needed;
   }
 }
 
-// Points the sources at copies of their pixels that have been through the prologue.
-INLINE void copy_through_prologue(Sources* sources, Buffers buffers, global uchar* copies,
-                                  const Cell cells[ROWS], int corner, int images) {
-  const int element = LAYER.input.element;
-  for (int tap = 0; tap < TAPS; ++tap) {
-    for (int row = 0; row < ROWS; ++row, copies += PIXEL_BYTES) {
-      const Cell cell = cell_under(cells[row], corner, tap);
-      if (cell.image >= images || !contains(LAYER.input, cell.y, cell.x)) continue;
-      for (int channel = 0; channel < LAYER.input.stored_channels; channel += VECTOR_WIDTH) {
-        store(element, copies, channel,
-              WIDE(convert_float)(read_input(LAYER, buffers, cell, channel)), buffers.overflow);
+// If no window of a pass meets an edge, the pixels of its first tap are enough to find the others.
+INLINE bool find_first_tap(Bytes pixels[ROWS], Buffers buffers, const Cell cells[ROWS],
+                           int corner) {
+  const Window window = LAYER.window;
+  bool inside = !HAS_PROLOGUE && (LAYER.input.ring_rows == 0 || window.height == 1);
+  NO_UNROLL for (int row = 0; row < ROWS; ++row) {
+    const Cell position = corner_of(LAYER, cells[row], corner);
+    const Cell first = under_tap(window, position, 0, 0);
+    const Cell last = under_tap(window, position, window.height - 1, window.width - 1);
+    inside &= (first.y | first.x) >= 0 & last.y < LAYER.input.height & last.x < LAYER.input.width;
+    pixels[row] = pixel_at(LAYER.input, buffers.tensors[0], first);
+  }
+  return inside;
+}
+
+// A tap that adds nothing starts with a null pointer.
+INLINE void find_every_tap(Bytes pixels[][ROWS], Buffers buffers, Bytes padding,
+                           global uchar* copies, const Cell cells[ROWS], int corner) {
+  const int stored = LAYER.input.stored_channels;
+  for (int y = 0; y < LAYER.window.height; ++y) {
+    for (int x = 0; x < LAYER.window.width; ++x, ++pixels) {
+      bool needed = LAYER.input.zero_point != 0;
+      NO_UNROLL for (int row = 0; row < ROWS; ++row, copies += stored * INPUT_BYTES) {
+        const Cell cell = under_tap(LAYER.window, corner_of(LAYER, cells[row], corner), y, x);
+        const bool inside = contains(LAYER.input, cell.y, cell.x);
+        Bytes pixel = HAS_PROLOGUE ? copies : pixel_at(LAYER.input, buffers.tensors[0], cell);
+        (*pixels)[row] = inside ? pixel : padding;
+        needed |= inside;
+        for (int channel = 0; HAS_PROLOGUE && inside && channel < stored; channel += VECTOR_WIDTH) {
+          store(LAYER.input.element, copies, channel,
+                WIDE(convert_float)(read_input(LAYER, buffers, cell, channel)), buffers.overflow);
+        }
       }
-      sources->pixels[tap][row] = copies;
+      if (!needed) (*pixels)[0] = 0;
     }
   }
 }
 
-INLINE void fetch_share(Bytes tap_weights, int pass, int step) {
-  Bytes share = tap_weights + TAP_BYTES + (pass * STEPS + step) * SHARE_BYTES;
-  UNROLL for (int line = 0; line < SHARE_BYTES; line += 64) FETCH_LATER(share + line);
-}
-
-INLINE void add_tap(Sums sums[ROWS][VECTORS], const Sources* sources, Bytes panel, int tap,
-                    int pass) {
-  Bytes tap_weights = panel + tap * TAP_BYTES;
-  if (!sources->needed[tap]) {
-    for (int step = 0; STREAMED && step < STEPS; ++step) fetch_share(tap_weights, pass, step);
-    return;
-  }
+// Returns how far the fetching has come.
+INLINE Bytes add_tap(Sums sums[ROWS][VECTORS], Buffers buffers, const Bytes sources[ROWS],
+                     long shift, Bytes weights, Bytes ahead, long stride) {
+  if (sources[0] == 0) return ahead + STEPS / RUN * FETCHES * stride;
   Bytes pixels[ROWS];
-  UNROLL for (int row = 0; row < ROWS; ++row) pixels[row] = sources->pixels[tap][row];
-  Bytes weights = tap_weights;
-
-#pragma unroll 4
-  for (int step = 0; step < STEPS; ++step, weights += STEP_BYTES) {
-    if (STREAMED) {
-      fetch_share(tap_weights, pass, step);
-    } else if (STEPS >= 16) {
-      UNROLL for (int line = 0; line < STEP_BYTES; line += 64) FETCH_SOON(weights + 2048 + line);
+  UNROLL for (int row = 0; row < ROWS; ++row) pixels[row] = sources[row] + shift;
+  NO_UNROLL for (size_t first = 0; first < (uint)STEPS; first += RUN) {
+    UNROLL for (int fetch = 0; fetch < FETCHES; ++fetch, ahead += stride) FETCH_LATER(ahead);
+    UNROLL for (int step = 0; step < RUN; ++step, weights += STEP_BYTES) {
+      FOR_TILE(row, vector) {
+        sums[row][vector] = DOT(BROADCAST(pixels[row] + first * STEP_CHANNELS * INPUT_BYTES, step),
+                                WEIGHTS_AT(weights, vector), sums[row][vector]);
+      }
     }
-    FOR_TILE(row, vector) {
-      sums[row][vector] =
-          DOT(broadcast(pixels[row], step), weights_at(weights, vector), sums[row][vector]);
+  }
+  return ahead;
+}
+
+// A tile's rows are too short for the processor to see what comes next.
+INLINE void fetch_rows(Tensor tensor, global const void* data, const Cell cells[ROWS],
+                       int channel) {
+  const int bytes = element_size(tensor.element);
+  UNROLL for (int row = 0; row < ROWS; ++row) {
+    UNROLL for (int line = 0; line < PANEL_WIDTH * bytes; line += CACHE_LINE) {
+      FETCH_SOON(pixel_at(tensor, data, cells[row]) + channel * bytes + line);
     }
   }
 }
 
-// Sums all taps but the last of a streamed panel, for every pass.
-INLINE void start_sums(Sums started[][ROWS][VECTORS], const Sources* sources, int passes,
-                       Bytes panel) {
-  for (int tap = 0; tap < STREAMED_TAPS; ++tap) {
-#pragma unroll 1
-    for (int pass = 0; pass < passes; ++pass) {
-      Sums sums[ROWS][VECTORS];
-      FOR_TILE(row, vector) sums[row][vector] = tap == 0 ? 0 : started[pass][row][vector];
-      add_tap(sums, &sources[pass], panel, tap, pass);
-      FOR_TILE(row, vector) started[pass][row][vector] = sums[row][vector];
+INLINE void finish_tile(Buffers buffers, const Cell cells[ROWS], int first_channel,
+                        Sums sums[ROWS][VECTORS]) {
+  UNROLL for (int vector = 0; vector < VECTORS; ++vector) {
+    const int channel = first_channel + vector * VECTOR_WIDTH;
+    if (channel >= LAYER.output.stored_channels) break;
+    UNROLL for (int row = 0; row < ROWS; ++row) {
+      finish(LAYER, buffers, cells[row], channel, sums[row][vector]);
     }
   }
 }
 
-kernel WORK_GROUP(1) void convolve(CONVOLUTION_PARAMETERS, Bytes weights, Bytes padding,
-                                   global int* counter, global uchar* copies) {
-  const int panels = DIVIDE_UP(LAYER.output.stored_channels, PANEL_WIDTH);
-  const int slices = DIVIDE_UP(panels, SLICE_PANELS);
-  const int tiles = DIVIDE_UP(cell_count(LAYER.output, images, IMAGE_GROUP), ROWS);
-  const int blocks = DIVIDE_UP(tiles, BLOCK_TILES);
+// Where the passes of a block read. A pass is a tile at one corner of the pool.
+typedef struct {
+  Cell cells[MOST_TILES][ROWS];
+  Bytes pixels[MOST_POINTERS / ROWS][ROWS];  // [pass][tap]
+  bool inside[MOST_TILES * 4];               // Then only the pass's first tap has its pixels.
+  int shifts[MOST_POINTERS / ROWS];          // From the first tap to each, in bytes.
+} Block;
 
-  FOR_DRAWN_JOBS(job, counter, blocks * slices) {
-    const int first_tile = job / slices * BLOCK_TILES;
-    const int block_tiles = min(BLOCK_TILES, tiles - first_tile);
-    Cell cells[BLOCK_TILES][ROWS];
-    Sources sources[PASSES];
-    for (int tile = 0; tile < block_tiles; ++tile) {
-      UNROLL for (int row = 0; row < ROWS; ++row) {
-        cells[tile][row] = cell_at(LAYER.output, (first_tile + tile) * ROWS + row, IMAGE_GROUP);
-      }
-      for (int corner = 0; corner < CORNERS; ++corner) {
-        const int pass = tile * CORNERS + corner;
-        find_sources(&sources[pass], input, padding, cells[tile], corner, images);
-        if (!HAS_PROLOGUE) continue;
-        copy_through_prologue(
-            &sources[pass], BUFFERS,
-            copies + (get_global_id(0) * PASSES + pass) * TAPS * ROWS * PIXEL_BYTES, cells[tile],
-            corner, images);
-      }
-    }
+typedef Sums TileSums[ROWS][VECTORS];
 
-    const int first_panel = job % slices * SLICE_PANELS;
-    for (int panel = first_panel; panel < min(first_panel + SLICE_PANELS, panels); ++panel) {
-      Bytes own = weights + panel * TAPS * TAP_BYTES;
-      Sums started[FEW_PASSES][ROWS][VECTORS];
-      start_sums(started, sources, block_tiles * CORNERS, own);
-      for (int tile = 0; tile < block_tiles; ++tile) {
-        Sums best[ROWS][VECTORS];
-#pragma unroll 1
-        for (int corner = 0; corner < CORNERS; ++corner) {
-          const int pass = tile * CORNERS + corner;
-          Sums sums[ROWS][VECTORS];
-          FOR_TILE(row, vector) sums[row][vector] = STREAMED_TAPS ? started[pass][row][vector] : 0;
-          for (int tap = STREAMED_TAPS; tap < TAPS; ++tap)
-            add_tap(sums, &sources[pass], own, tap, pass);
-          FOR_TILE(row, vector) {
-            best[row][vector] =
-                corner == 0 ? sums[row][vector] : LARGER(best[row][vector], sums[row][vector]);
-          }
-        }
+INLINE void run_stage(const Job* job, Buffers buffers, const Block* block, int passes,
+                      int first_channel, int first_tap) {
+  global TileSums* unfinished = (global TileSums*)job->scratch;
+  const int corners = corner_count(LAYER);
+  const int end_channel = min(first_channel + STAGE_PANELS * PANEL_WIDTH, job->end_channel);
+  const int end_tap = min(first_tap + STAGE_TAPS, TAPS);
+  Bytes stage = job->weights + (first_channel / PANEL_WIDTH * TAPS + first_tap) * TAP_BYTES;
+  Bytes ahead = stage + DIVIDE_UP(end_channel - first_channel, PANEL_WIDTH) *
+                            (end_tap - first_tap) * TAP_BYTES;
+  const int stride = min(RUN * STEP_BYTES / FETCHES / passes, CACHE_LINE);
+
+  for (int pass = 0; pass < passes; ++pass) {
+    const Cell* cells = block->cells[pass / corners];
+    const bool inside = block->inside[pass];
+    Bytes weights = stage;
+    for (int channel = first_channel; channel < end_channel; channel += PANEL_WIDTH) {
+#ifdef RESIDUAL
+      fetch_rows(RESIDUAL, buffers.tensors[RESIDUAL_INPUT], cells, channel);
+#endif
+      TileSums sums;
+      FOR_TILE(row, vector) sums[row][vector] = 0;
+      if (first_tap > 0) FOR_TILE(row, vector) sums[row][vector] = unfinished[pass][row][vector];
+      for (int tap = first_tap; tap < end_tap; ++tap, weights += TAP_BYTES) {
+        ahead = add_tap(sums, buffers, block->pixels[pass * TAPS + (inside ? 0 : tap)],
+                        (inside ? block->shifts[tap] : 0) + FIRST_INPUT(channel) * INPUT_BYTES,
+                        weights, ahead, stride);
+      }
+      if (end_tap == TAPS && pass % corners > 0) {
         FOR_TILE(row, vector) {
-          if (cells[tile][row].image >= images) continue;
-          finish(LAYER, BUFFERS, cells[tile][row], panel * PANEL_WIDTH + vector * VECTOR_WIDTH,
-                 best[row][vector]);
+          sums[row][vector] = LARGER(unfinished[pass - 1][row][vector], sums[row][vector]);
         }
       }
+      if (end_tap == TAPS && pass % corners == corners - 1) {
+        finish_tile(buffers, cells, channel, sums);
+      } else {
+        FOR_TILE(row, vector) unfinished[pass][row][vector] = sums[row][vector];
+      }
+    }
+  }
+}
+
+ROUTINE routine(ROUTINE_PARAMETERS) {
+  const Buffers buffers = buffers_of(job, sizes);
+  const Window window = LAYER.window;
+  const int corners = corner_count(LAYER);
+  const size_t copy_bytes = (size_t)TAPS * ROWS * LAYER.input.stored_channels * INPUT_BYTES;
+  global uchar* copies = job->scratch + BLOCK_TILES * corners * sizeof(TileSums);
+  Block block;
+  NO_UNROLL for (int tap = 0; tap < TAPS; ++tap) {
+    const int pixels = tap / window.width * window.dilation_y * LAYER.input.width +
+                       tap % window.width * window.dilation_x;
+    block.shifts[tap] = (uint)pixels * LAYER.input.pitch * INPUT_BYTES;
+  }
+  for (int first = job->first; first < job->end; first += BLOCK_TILES * ROWS) {
+    const int count = min(BLOCK_TILES * ROWS, job->end - first);
+    const int passes = DIVIDE_UP(count, ROWS) * corners;
+    find_cells(block.cells, buffers, first, count, job->images);
+    for (int pass = 0; pass < passes; ++pass) {
+      const Cell* cells = block.cells[pass / corners];
+      block.inside[pass] =
+          find_first_tap(block.pixels[pass * TAPS], buffers, cells, pass % corners);
+      if (block.inside[pass]) continue;
+      find_every_tap(&block.pixels[pass * TAPS], buffers, job->padding, copies + pass * copy_bytes,
+                     cells, pass % corners);
+    }
+    for (int channel = job->first_channel; channel < job->end_channel;
+         channel += STAGE_PANELS * PANEL_WIDTH) {
+      for (int tap = 0; tap < TAPS; tap += STAGE_TAPS)
+        run_stage(job, buffers, &block, passes, channel, tap);
     }
   }
 }

@@ -96,7 +96,7 @@ INLINE void load_patch(float patch[PATCH][PATCH], Buffers buffers, global const 
 
 INLINE void multiply(TileSums* sums, local float* shared, Buffers buffers,
                      global const float4* weights, Cell tile) {
-  const Cell corner = patch_corner(tile);
+  const Cell corner = patch_corner(LAYER, tile);
   global const uchar* origin = (global const uchar*)buffers.tensors[0] +
                                (long)(int)offset_of(LAYER.input, corner, get_local_id(0) % DEPTH) *
                                    element_size(LAYER.input.element);
@@ -139,7 +139,7 @@ INLINE void share_products(local float4* shared, const TileSums* sums, int round
 
 kernel WORK_GROUP(256) void convolve(CONVOLUTION_PARAMETERS, global const float4* weights) {
   local float4 shared[DEPTH * INPUT_PITCH / 4];
-  const uint tiles = tile_count(images);
+  const uint tiles = tile_count(LAYER, images);
   const uint first_tile = get_group_id(0) / COLUMN_TILES * SIDE;
   const uint column_tile = get_group_id(0) % COLUMN_TILES;
   TileSums sums;
@@ -150,7 +150,7 @@ kernel WORK_GROUP(256) void convolve(CONVOLUTION_PARAMETERS, global const float4
   // Spare work-items repeat the last tile.
   multiply(&sums, (local float*)shared, BUFFERS,
            weights + column_tile * ROUNDS * DEPTH * (PLANES * SIDE / 4),
-           cell_at(tile_map(), min(first_tile + (uint)get_local_id(0) / DEPTH, tiles - 1), 1));
+           cell_at(tile_map(LAYER), min(first_tile + (uint)get_local_id(0) / DEPTH, tiles - 1), 1));
 
   FOR_FOUR(round) {
     if (round > 0) barrier(CLK_LOCAL_MEM_FENCE);
@@ -158,7 +158,7 @@ kernel WORK_GROUP(256) void convolve(CONVOLUTION_PARAMETERS, global const float4
     barrier(CLK_LOCAL_MEM_FENCE);
     const uint tile = first_tile + 8 * round + get_local_id(0) / SIDE;
     if (tile < tiles) {
-      transform_output(BUFFERS, cell_at(tile_map(), tile, 1),
+      transform_output(BUFFERS, cell_at(tile_map(LAYER), tile, 1),
                        column_tile * SIDE + get_local_id(0) % SIDE,
                        (local const float*)shared + get_local_id(0), PRODUCT_PITCH);
     }

@@ -11,10 +11,10 @@
 
 kernel WORK_GROUP(GROUP_SIZE) void transform_patches(CONVOLUTION_PARAMETERS,
                                                      global float* patches) {
-  FOR_OWN_INDICES(index, tile_count(images) * (INPUTS / 4)) {
+  FOR_OWN_INDICES(index, tile_count(LAYER, images) * (INPUTS / 4)) {
     const uint tile = index / (INPUTS / 4);
     const int channel = index % (INPUTS / 4) * 4;
-    transform_input(BUFFERS, cell_at(tile_map(), tile, 1), channel,
+    transform_input(BUFFERS, cell_at(tile_map(LAYER), tile, 1), channel,
                     patches + tile * PLANES * INPUTS + channel, INPUTS);
   }
 }
@@ -34,7 +34,7 @@ kernel WORK_GROUP(TILE_ITEMS) void multiply_planes(global const float* patches,
                                                    global const float* weights,
                                                    global float* products, int images) {
   local Stage stages[2];
-  const int tiles = tile_count(images);
+  const int tiles = tile_count(LAYER, images);
   const uint plane = get_group_id(0) / COLUMN_TILES % PLANES;
   const Product product = {{{patches + plane * INPUTS}},
                            false,
@@ -59,10 +59,10 @@ kernel WORK_GROUP(TILE_ITEMS) void multiply_planes(global const float* patches,
 
 kernel WORK_GROUP(GROUP_SIZE) void transform_products(CONVOLUTION_PARAMETERS,
                                                       global const float* products) {
-  FOR_OWN_INDICES(index, tile_count(images) * (OUTPUTS / 4)) {
+  FOR_OWN_INDICES(index, tile_count(LAYER, images) * (OUTPUTS / 4)) {
     const uint tile = index / (OUTPUTS / 4);
     const int channel = index % (OUTPUTS / 4) * 4;
-    transform_output(BUFFERS, cell_at(tile_map(), tile, 1), channel,
+    transform_output(BUFFERS, cell_at(tile_map(LAYER), tile, 1), channel,
                      products + tile * PLANES * OUTPUTS + channel, OUTPUTS);
   }
 }

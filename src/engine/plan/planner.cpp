@@ -7,6 +7,7 @@
 #include "core/fail.hpp"
 #include "engine/check/trial.hpp"
 #include "graph/limits.hpp"
+#include "ops/conv/cpu/routine.hpp"
 
 namespace cnn {
 namespace {
@@ -252,6 +253,7 @@ Blueprint Planner::settle() const {
     }
   }
   made.failed_trials = failures;
+  share_program(made.plan.device, made.recipes);
   return made;
 }
 

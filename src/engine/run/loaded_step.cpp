@@ -9,9 +9,9 @@ namespace cnn {
 
 LoadedStep::LoadedStep(Context& context, const Recipe& recipe)
     : queue_(context.queue()), launches_(recipe.launches) {
-  const cl::Program program = context.program(recipe.source);
   for (const Launch& launch : launches_) {
-    kernels_.emplace_back(program, launch.kernel.c_str());
+    kernels_.emplace_back(context.program(launch.source.empty() ? recipe.source : launch.source),
+                          launch.kernel.c_str());
     // NVIDIA's driver reports 256 for kernels that take more. A vendor path has its trial instead.
     if (recipe.instructions == Instructions::portable) {
       context.require_work_group(kernels_.back(), launch.group_size);

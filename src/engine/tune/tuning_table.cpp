@@ -2,12 +2,12 @@
 
 #include <array>
 #include <cmath>
-#include <cstdlib>
 #include <fstream>
 #include <limits>
 #include <nlohmann/json.hpp>
 #include <sstream>
 
+#include "core/cache_folder.hpp"
 #include "core/fail.hpp"
 #include "graph/elementwise.hpp"
 
@@ -168,11 +168,8 @@ std::string_view name_of(const Choice& choice) {
 }
 
 std::filesystem::path default_tuning_file() {
-  const std::filesystem::path name = "cnn_cifar/tuning.json";
-  const char* cache = std::getenv("XDG_CACHE_HOME");
-  if (cache != nullptr && *cache != '\0') return cache / name;
-  const char* home = std::getenv("HOME");
-  return home != nullptr ? home / (".cache" / name) : std::filesystem::path{};
+  const std::filesystem::path folder = cache_folder();
+  return folder.empty() ? folder : folder / "tuning.json";
 }
 
 }  // namespace cnn

@@ -14,16 +14,21 @@ std::span<const Algorithm* const> all_algorithms() {
       &gpu_inverted_residual(),  //
       &gpu_squeeze_excite(),     //
       &nvidia_chain(),           //
+      &cpu_block(),              //
+      &cpu_chain(),              //
       &nvidia_wgmma(),           //
       &gpu_depthwise(),          //
       &nvidia_gemm(),            //
       &nvidia_mma(),             //
+      &cpu_depthwise(),          //
       &cpu_winograd(),           //
       &cpu_direct(),             //
       &gpu_fused_winograd(),     //
       &gpu_winograd(),           //
       &gpu_direct(),             //
       &general_convolution(),    //
+      &cpu_pooling(),            //
+      &cpu_elementwise(),        //
       &pooling_layer(),          //
       &arithmetic_layer(),       //
       &scale_layer(),            //

@@ -13,12 +13,6 @@ namespace {
 /// A scale's weights are its first image, and its bias the second.
 Tensor scale_tensor(const Scale& scale) { return {.shape = scale.shape, .images = 2}; }
 
-/// Where `tensor` has more padding channels than `operand`, those read the operand's last ones.
-std::string channel_in(const Tensor& operand, const Tensor& tensor) {
-  if (operand.stored_channels() >= tensor.stored_channels()) return "channel";
-  return fmt::format("min((int)(channel), {} - VECTOR_WIDTH)", operand.stored_channels());
-}
-
 /// In the order of the kinds. {0} is the value, and {1} the parameter or the second value.
 constexpr std::array activation_code{"({0})",
                                      "leaky_relu({0}, {1})",
@@ -88,33 +82,42 @@ std::vector<Argument> layer_arguments(const Task& task) {
   return arguments;
 }
 
+/// Where `tensor` has more padding channels than `operand`, those read the operand's last ones.
+std::string ListWriter::channel_in(const Tensor& operand, const Tensor& tensor) const {
+  if (operand.stored_channels() >= tensor.stored_channels()) return "channel";
+  return fmt::format("min((int)(channel), {} - VECTOR_WIDTH)",
+                     sizes_.of(operand.stored_channels()));
+}
+
 std::string ListWriter::stored_operand(int input, const Tensor& tensor) const {
-  return fmt::format("OPERAND_AT(buffers, {}, {}, cell, {})", input, literal(inputs_[input]),
-                     channel_in(inputs_[input], tensor));
+  return fmt::format("OPERAND_AT(buffers, {}, {}, cell, {})", input,
+                     sizes_.of_operand(inputs_[input]), channel_in(inputs_[input], tensor));
 }
 
 std::string ListWriter::expression(const Elementwise& step, const Tensor& tensor) {
   const auto operand = [&](int side) {
     const auto [is_tensor, index] = step.operands[side];
     if (!is_tensor) return fmt::format("result_{}", index);
-    return fmt::format("DEQUANTISE({}, {})", literal(inputs_[index]),
+    return fmt::format("DEQUANTISE({}, {})", sizes_.of(inputs_[index]),
                        stored_operand(index, tensor));
   };
-  const Overloaded write{
-      [&](const Activation& activation) {
-        return filled_in(activation_code, activation.kind, operand(0),
-                         literal(activation.parameter));
-      },
-      [&](const Arithmetic& arithmetic) {
-        return filled_in(arithmetic_code, arithmetic.kind, operand(0), operand(1));
-      },
-      [&](const Scale& scale) {
-        const Tensor constants = scale_tensor(scale);
-        scales_.emplace_back(size_, scale);
-        size_ += constants.size();
-        return fmt::format("scaled({}, {}, (buffers).parameters + {}, cell, {})", operand(0),
-                           literal(constants), scales_.back().first, channel_in(constants, tensor));
-      }};
+  const Overloaded write{[&](const Activation& activation) {
+                           return filled_in(activation_code, activation.kind, operand(0),
+                                            literal(activation.parameter));
+                         },
+                         [&](const Arithmetic& arithmetic) {
+                           return filled_in(arithmetic_code, arithmetic.kind, operand(0),
+                                            operand(1));
+                         },
+                         [&](const Scale& scale) {
+                           const Tensor constants = scale_tensor(scale);
+                           scales_.emplace_back(size_, scale);
+                           size_ += constants.size();
+                           return fmt::format("scaled({}, {}, (buffers).parameters + {}, cell, {})",
+                                              operand(0), sizes_.of_operand(constants),
+                                              sizes_.of(static_cast<int>(scales_.back().first)),
+                                              channel_in(constants, tensor));
+                         }};
   return std::visit(write, step.operation);
 }
 
@@ -126,8 +129,8 @@ std::string ListWriter::on_real_values(const ElementwiseList& list, const Tensor
     code += fmt::format("const Floats result_{} = clamp_to({}, {}, {}); ", index + 1,
                         expression(list[index], tensor), literal(clamp.low), literal(clamp.high));
   }
-  return code +
-         fmt::format("x = without_padding({}, channel, result_{}); ", literal(tensor), list.size());
+  return code + fmt::format("x = without_padding({}, channel, result_{}); ", sizes_.of(tensor),
+                            list.size());
 }
 
 std::string ListWriter::on_stored_values(const ElementwiseList& list, const Tensor& tensor) const {
@@ -136,9 +139,17 @@ std::string ListWriter::on_stored_values(const ElementwiseList& list, const Tens
     const int input = added_tensor(list, step).value();
     const auto [scale, zero_point] = inputs_[input].quantisation;
     code += fmt::format("x = fma({} - {}, (Floats){}, x); ", stored_operand(input, tensor),
-                        zero_point, literal(scale / tensor.quantisation.scale));
+                        sizes_.of(static_cast<float>(zero_point)),
+                        sizes_.of(scale / tensor.quantisation.scale));
   }
   return code;
+}
+
+Constant ListWriter::constants() const {
+  return {sizeof(float) * size_, [lists = *this](std::span<std::byte> data) {
+            std::ranges::fill(data, std::byte{});
+            lists.write_constants(data);
+          }};
 }
 
 void ListWriter::write_constants(std::span<std::byte> buffer) const {

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "ops/base/sizes.hpp"
 #include "ops/base/source.hpp"
 
 // Element-wise lists as OpenCL C. Mirrors cl/base/elementwise.h.
@@ -19,7 +20,8 @@ std::vector<Argument> layer_arguments(const Task& task);
 class ListWriter {
  public:
   /// The constants start at float number `first`, a multiple of 16.
-  ListWriter(const Task& task, std::size_t first) : inputs_(task.inputs), size_(first) {}
+  ListWriter(const Task& task, std::size_t first, Sizes sizes = {})
+      : inputs_(task.inputs), sizes_(std::move(sizes)), size_(first) {}
 
   /// Statements that replace `x`, a vector of real values at `cell` and `channel` of `tensor`.
   std::string on_real_values(const ElementwiseList& list, const Tensor& tensor);
@@ -31,12 +33,16 @@ class ListWriter {
   [[nodiscard]] std::size_t size() const { return size_; }
   /// Leaves the floats before the constants, and their padding, as they are.
   void write_constants(std::span<std::byte> buffer) const;
+  /// A buffer of them alone, with zeros elsewhere.
+  [[nodiscard]] Constant constants() const;
 
  private:
+  [[nodiscard]] std::string channel_in(const Tensor& operand, const Tensor& tensor) const;
   [[nodiscard]] std::string stored_operand(int input, const Tensor& tensor) const;
   std::string expression(const Elementwise& step, const Tensor& tensor);
 
   std::vector<Tensor> inputs_;
+  Sizes sizes_;
   std::size_t size_;
   std::vector<std::pair<std::size_t, Scale>> scales_;
 };

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <functional>
+#include <set>
 #include <span>
 #include <string>
 #include <variant>
@@ -46,7 +47,8 @@ struct Launch {
   int group_size = 1;
   PerBatch groups;
   std::vector<Argument> arguments;
-  bool once = false;  ///< Runs only when the step has been given other buffers.
+  bool once = false;   ///< Runs only when the step has been given other buffers.
+  std::string source;  ///< If its kernel is not in the recipe's.
 };
 
 /// A buffer that is filled once and belongs to one step, such as packed weights.
@@ -61,6 +63,8 @@ struct Recipe {
   std::vector<Launch> launches;
   std::vector<Constant> constants;
   std::vector<std::size_t> scratch_bytes;  ///< Buffers that keep nothing from step to step.
+  /// If there are any, `source` is put together from them, and may be from other steps' too.
+  std::set<std::string> routines;
 
   argument::Constant add(Constant constant) {
     constants.push_back(std::move(constant));

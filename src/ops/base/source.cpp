@@ -8,6 +8,7 @@
 #include <set>
 
 #include "core/arithmetic.hpp"
+#include "ops/base/sizes.hpp"
 
 namespace cnn {
 namespace {
@@ -43,23 +44,9 @@ std::string literal(float value) {
   return fmt::format("({:a}f)", value);
 }
 
-std::string literal(const Tensor& tensor) {
-  // Other layouts do not depend on the batch, so that one built kernel serves every size.
-  const bool tiled = tensor.layout.order == Layout::Order::image_tiled;
-  return fmt::format("((Tensor){{{}, {}, {}, {}, {}, {}, {}, {}, {}, {}, {}}})",
-                     static_cast<int>(tensor.element), static_cast<int>(tensor.layout.order),
-                     tensor.shape.channels, tensor.stored_channels(), tensor.pitch(),
-                     tensor.shape.height, tensor.shape.width, tiled ? tensor.stored_images() : 0,
-                     literal(tensor.quantisation.scale), literal(1 / tensor.quantisation.scale),
-                     tensor.quantisation.zero_point);
-}
+std::string literal(const Tensor& tensor) { return Sizes().of(tensor); }
 
-std::string literal(const Window& window) {
-  return fmt::format("((Window){{{}, {}, {}, {}, {}, {}, {}, {}}})", window.size.height,
-                     window.size.width, window.stride.height, window.stride.width,
-                     window.dilation.height, window.dilation.width, window.padding.top,
-                     window.padding.left);
-}
+std::string literal(const Window& window) { return Sizes().of(window); }
 
 Source::Source(const Capabilities& device) {
   define("VECTOR_WIDTH", vector_width(device));
@@ -85,6 +72,18 @@ Source& Source::define_code(const std::string& name, std::string code) {
 
 std::string Source::text_of(std::string_view file) const {
   return joined(std::vector<Part>{{*this, file}});
+}
+
+std::string Source::text_after(const Part& common, std::string_view file) const {
+  std::set<std::string_view> included;
+  std::string text;
+  append_once(common.second, included, text);
+  text.clear();
+  for (const auto& [name, code] : macros_) {
+    if (!common.first.macros_.contains(name)) text += fmt::format("#define {} {}\n", name, code);
+  }
+  append_once(file, included, text);
+  return text;
 }
 
 std::string Source::joined(std::span<const Part> parts) {

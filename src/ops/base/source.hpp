@@ -36,6 +36,8 @@ class Source {
   /// same file. A macro holds until a later part defines it anew.
   using Part = std::pair<Source, std::string_view>;
   static std::string joined(std::span<const Part> parts);
+  /// text_of(), without the macros and files of a part that goes before it.
+  [[nodiscard]] std::string text_after(const Part& common, std::string_view file) const;
 
  private:
   std::map<std::string, std::string> macros_;

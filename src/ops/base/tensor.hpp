@@ -56,6 +56,8 @@ struct Tensor {
   /// Kernels read only parts that start at 0, and are told at launch where their output starts.
   int whole_channels = 0;
   int first_channel = 0;
+  /// Unless it is 0, only so many rows exist, and the map's rows take them in turn. A power of two.
+  int ring_rows = 0;
 
   [[nodiscard]] int stored_channels() const;
   /// From one pixel to the next, in elements, if it is channels-last.

@@ -25,12 +25,17 @@ int Bundle::aligned_start(int first_output) const {
   return first_output / group_outputs_ * group_inputs_ / alignment_ * alignment_;
 }
 
+std::string Bundle::first_input(const Sizes& sizes) const {
+  if (inputs_ == stored_inputs_) return "0";
+  const std::string outputs = sizes.of(group_outputs_);
+  const std::string inputs = sizes.of(group_inputs_);
+  return fmt::format("min((uint)(output) / {0} * {1} / {2} * {2}, (uint){3})", outputs, inputs,
+                     alignment_, sizes.of(stored_inputs_ - inputs_));
+}
+
 Source& Bundle::define_in(Source& source) const {
-  const std::string first =
-      fmt::format("min((uint)(output) / {0} * {1} / {2} * {2}, {3}u)", group_outputs_,
-                  group_inputs_, alignment_, stored_inputs_ - inputs_);
   return source.define("BUNDLE_INPUTS", inputs_)
-      .define_code("FIRST_INPUT(output)", inputs_ == stored_inputs_ ? "0" : first);
+      .define_code("FIRST_INPUT(output)", first_input({}));
 }
 
 void Bundle::put(WeightWriter& writer, int output, int input, int tap) const {

@@ -12,7 +12,9 @@ class Bundle {
 
   /// The same for every tile: whole pieces, or a whole pixel.
   [[nodiscard]] int inputs() const { return inputs_; }
-  /// Defines BUNDLE_INPUTS, and FIRST_INPUT(output): where the tile that starts there reads.
+  /// As an expression of `output`: where the tile that starts there reads.
+  [[nodiscard]] std::string first_input(const Sizes& sizes) const;
+  /// Defines BUNDLE_INPUTS, and that expression as FIRST_INPUT(output).
   Source& define_in(Source& source) const;
   /// `input` counts within the bundle of the output's tile.
   void put(WeightWriter& writer, int output, int input, int tap) const;

@@ -1,5 +1,7 @@
 #include "ops/conv/convolution.hpp"
 
+#include <fmt/format.h>
+
 #include <bit>
 #include <cstring>
 #include <numeric>
@@ -34,14 +36,16 @@ std::vector<std::int32_t> sum_offsets(const auto& weights, std::size_t outputs, 
 
 /// Both lists as code. Their constants follow the arrays of ChannelParameters.
 struct Lists {
-  explicit Lists(const Task& task)
-      : writer(task, 3UL * task.output.stored_channels()),
+  explicit Lists(const Task& task, const Sizes& sizes = {})
+      : writer(task, 3UL * task.output.stored_channels(), sizes),
         prologue(writer.on_real_values(task.convolution()->prologue, task.input())) {
     const ElementwiseList& list = task.convolution()->epilogue;
-    epilogue = stays_quantised(task)
-                   ? writer.on_stored_values(list, task.output)
-                   : writer.on_real_values(list, task.output) +
-                         fmt::format("x = QUANTISE({}, x);", literal(task.output));
+    if (stays_quantised(task)) {
+      epilogue = writer.on_stored_values(list, task.output);
+    } else {
+      epilogue = writer.on_real_values(list, task.output);
+      epilogue += fmt::format("x = QUANTISE({}, x);", sizes.of(task.output));
+    }
   }
 
   ListWriter writer;
@@ -49,13 +53,15 @@ struct Lists {
   std::string epilogue;
 };
 
-std::string layer_literal(const Task& task) {
+std::string layer_code(const Task& task, const Sizes& sizes) {
   const Quantisation& quantisation = task.output.quantisation;
-  return fmt::format("((Convolution){{{}, {}, {}, {:d}, {}, {}}})", literal(task.input()),
-                     literal(task.output), literal(task.convolution()->window),
-                     task.convolution()->pooled,
-                     literal(quantisation.quantise(task.layer.clamp.low)),
-                     literal(quantisation.quantise(task.layer.clamp.high)));
+  const std::vector<std::string> members{sizes.of(task.input()),
+                                         sizes.of(task.output),
+                                         sizes.of(task.convolution()->window),
+                                         literal(task.convolution()->pooled),
+                                         sizes.of(quantisation.quantise(task.layer.clamp.low)),
+                                         sizes.of(quantisation.quantise(task.layer.clamp.high))};
+  return fmt::format("((Convolution){{{}}})", fmt::join(members, ", "));
 }
 
 void define_exact_scaling(Source& source, const Task& task) {
@@ -67,8 +73,7 @@ void define_exact_scaling(Source& source, const Task& task) {
       .define_code("EPILOGUE(x, buffers, cell, channel)",
                    "{ x = scale_exactly(LAYER, buffers, cell, channel, x); }");
   if (exact.window_weight == 0) return;
-  source.define("SUMS_GROUP_SIZE", usual_group_size(task.device))
-      .define_code("AND_OPERAND_PARAMETERS", ", global const void* window_sums")
+  source.define_code("AND_OPERAND_PARAMETERS", ", global const void* window_sums")
       .define_code("AND_OPERANDS", ", window_sums");
 }
 
@@ -104,6 +109,13 @@ std::string objection_to_one_product(const Task& task) {
   return task.convolution()->groups > 1 ? "it does not take groups" : "";
 }
 
+bool is_depthwise(const Task& task) {
+  const Convolution* convolution = task.convolution();
+  const int channels = task.input().shape.channels;
+  return convolution != nullptr && convolution->groups == channels &&
+         convolution->outputs == channels;
+}
+
 int corner_count(const Task& task) { return task.convolution()->pooled ? 4 : 1; }
 
 std::size_t position_count(const Task& task) {
@@ -130,14 +142,14 @@ std::vector<Layout> narrow_or_channels_last(const Task& task, int input) {
   return {narrow(task.input().element), channels_last};
 }
 
-Source convolution_source(const Task& task, const Settings& settings) {
-  const Lists lists(task);
+Source convolution_source(const Task& task, const Settings& settings, const Sizes& sizes) {
+  const Lists lists(task, sizes);
   Source source(task.device);
   define_operands(source, task)
       .define(settings)
       .define("EXACT", task.exact != nullptr)
       .define("INTEGER", task.is_integer())
-      .define_code("LAYER", layer_literal(task))
+      .define_code("LAYER", layer_code(task, sizes))
       .define("HAS_PROLOGUE", !lists.prologue.empty())
       .define_code("PROLOGUE(x, buffers, cell, channel)", "{ " + lists.prologue + " }")
       .define_code("EPILOGUE(x, buffers, cell, channel)", "{ " + lists.epilogue + " }");
@@ -209,17 +221,14 @@ Constant packed_weights(const Task& task, std::size_t count,
           }};
 }
 
-Constant weights_in_panels(const Task& task, int panel_width, int inputs, int step_channels) {
+Constant weights_in_panels(const Task& task, int panel_width, int inputs) {
   const int outputs = round_up(task.output.stored_channels(), panel_width);
   const int taps = tap_count(task);
-  const std::size_t count = 1UL * outputs * taps * round_up(inputs, step_channels);
-  return packed_weights(task, count, [=](WeightWriter& writer) {
+  return packed_weights(task, 1UL * outputs * taps * inputs, [=](WeightWriter& writer) {
     for (int panel = 0; panel < outputs; panel += panel_width) {
       for (int tap = 0; tap < taps; ++tap) {
-        for (int step = 0; step < inputs; step += step_channels) {
-          for (int lane = 0; lane < panel_width * step_channels; ++lane) {
-            writer.put(panel + lane / step_channels, step + lane % step_channels, tap);
-          }
+        for (int input = 0; input < inputs; ++input) {
+          for (int lane = 0; lane < panel_width; ++lane) writer.put(panel + lane, input, tap);
         }
       }
     }

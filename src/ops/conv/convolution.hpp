@@ -7,6 +7,7 @@
 #include <span>
 
 #include "ops/base/algorithm.hpp"
+#include "ops/base/sizes.hpp"
 #include "ops/base/source.hpp"
 
 // What all convolution algorithms share. Mirrors cl/conv/convolution.h.
@@ -27,6 +28,8 @@ struct ExactScaling {
 /// Why an algorithm that treats a convolution as one matrix product cannot; empty if it can.
 std::string objection_to_one_product(const Task& task);
 
+bool is_depthwise(const Task& task);
+
 /// Window positions for each output cell: 4 if the layer is pooled, else 1.
 int corner_count(const Task& task);
 /// Window positions for each image.
@@ -39,7 +42,7 @@ double padding_share(const Task& task);
 std::vector<Layout> narrow_or_channels_last(const Task& task, int input);
 
 /// Defines the settings, and the macros that cl/conv/convolution.h lists.
-Source convolution_source(const Task& task, const Settings& settings);
+Source convolution_source(const Task& task, const Settings& settings, const Sizes& sizes = {});
 
 /// The weights, quantised to int8.
 Parameters integer_weights(const Task& task);
@@ -75,7 +78,7 @@ class WeightWriter {
 Constant packed_weights(const Task& task, std::size_t count,
                         std::function<void(WeightWriter&)> write);
 
-/// Weights as [panel][tap][step][output in its panel][input in its step], over `inputs` inputs.
-Constant weights_in_panels(const Task& task, int panel_width, int inputs, int step_channels = 1);
+/// Weights as [panel][tap][input][output in its panel], over `inputs` inputs.
+Constant weights_in_panels(const Task& task, int panel_width, int inputs);
 
 }  // namespace cnn

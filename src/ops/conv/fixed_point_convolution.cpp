@@ -46,14 +46,21 @@ void add_window_sums(const Task& task, Recipe& recipe) {
       if (input != nullptr && input->index == 1) given = window_sums;
     }
   }
-  const auto times = [](std::size_t each) {
-    return [each](std::size_t images) { return images * each; };
+  const auto launch = [&](std::string kernel, std::size_t each, std::vector<Argument> arguments) {
+    Launch made = launch_over(
+        task.device, std::move(kernel), [each](std::size_t images) { return images * each; },
+        std::move(arguments));
+    made.source = Source(task.device)
+                      .define("INPUT", task.input())
+                      .define("OUTPUT", task.output)
+                      .define("WINDOW", task.convolution()->window)
+                      .text_of("conv/window_sums.cl");
+    return made;
   };
   recipe.launches.insert(
       recipe.launches.begin(),
-      {launch_over(task.device, "sum_pixels", times(pixels), {Input{}, pixel_sums, ImageCount{}}),
-       launch_over(task.device, "sum_windows", times(positions),
-                   {pixel_sums, window_sums, ImageCount{}})});
+      {launch("sum_pixels", pixels, {Input{}, pixel_sums, ImageCount{}}),
+       launch("sum_windows", positions, {pixel_sums, window_sums, ImageCount{}})});
 }
 
 }  // namespace

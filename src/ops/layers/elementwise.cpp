@@ -16,11 +16,7 @@ Recipe prepare_elementwise(const Task& task, const auto& /*operation*/) {
       simple_recipe(task, "elementwise",
                     simple_source(task).define_code("APPLY_LIST(x, buffers, cell, channel)",
                                                     lists.on_real_values({step}, task.output)));
-  const auto fill = [lists](std::span<std::byte> data) {
-    std::ranges::fill(data, std::byte{});
-    lists.write_constants(data);
-  };
-  recipe.launches.front().arguments.emplace_back(recipe.add({sizeof(float) * lists.size(), fill}));
+  recipe.launches.front().arguments.emplace_back(recipe.add(lists.constants()));
   return recipe;
 }
 

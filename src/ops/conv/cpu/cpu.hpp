@@ -3,10 +3,21 @@
 #include <algorithm>
 #include <string>
 
+#include "core/arithmetic.hpp"
 #include "ops/conv/convolution.hpp"
+#include "ops/conv/cpu/links.hpp"
 
-// What the CPU algorithms share. Mirrors cl/conv/cpu/cpu.h.
+// What the CPU algorithms share.
 namespace cnn {
+
+/// An algorithm that runs a layer as one routine.
+template <class Base = Algorithm>
+class CpuAlgorithm : public Base, public RoutineWriter {
+ public:
+  [[nodiscard]] Recipe prepare(const Task& task, const Settings& settings) const final {
+    return recipe_of_layer(task, routine(task, settings));
+  }
+};
 
 inline std::string objection_to_cpu_form(const Task& task) {
   return task.device.is_cpu() ? "" : "it is written for CPUs";
@@ -21,8 +32,9 @@ inline Instructions integer_instructions(const Capabilities& device) {
 }
 
 /// convolution_source(), and the switches of cl/conv/cpu/x86.h.
-inline Source cpu_source(const Task& task, const Settings& settings, Instructions instructions) {
-  return convolution_source(task, settings)
+inline Source cpu_source(const Task& task, const Settings& constants, const Routine& routine) {
+  const Instructions instructions = routine.instructions;
+  return convolution_source(task, constants, routine.sizes)
       .define("AVX2", instructions == Instructions::avx2)
       .define("AVX512_BW", instructions == Instructions::avx512_bw)
       .define("AVX512_VNNI", instructions == Instructions::avx512_vnni)
@@ -50,16 +62,37 @@ struct RegisterTile {
 inline RegisterTile largest_tile(const Task& task) {
   const int registers = vector_registers(task.device);
   int vectors = registers / 8;
-  while (task.output.stored_channels() % (vectors * task.device.vector_width) != 0) --vectors;
+  // The channels of a tile share their inputs, so it should not span more groups than it must.
+  const int groups = task.convolution()->groups;
+  const int channels =
+      groups > 1 ? task.convolution()->outputs / groups : task.output.stored_channels();
+  while (vectors > 1 && channels % (vectors * task.device.vector_width) != 0) --vectors;
   return {std::min(3 * registers / 4 / vectors, 12), vectors};
 }
 
-/// One work-item for each core. They draw their jobs from a counter.
-inline Launch launch_on_every_core(const Capabilities& device, std::vector<Argument> arguments) {
-  return {"convolve", 1, [cores = device.info.compute_units](std::size_t) { return cores; },
-          std::move(arguments)};
+/// A core's own cache, which PoCL and others report as local memory.
+inline std::size_t core_cache_bytes(const Capabilities& device) {
+  return std::clamp<std::size_t>(device.local_bytes, 256 << 10, 2 << 20);
 }
 
-inline Constant job_counter() { return filled_with(sizeof(int), 0); }
+/// For a layer that only streams through memory: a few jobs for each core, each of whole `runs` of
+/// cells. With too few of those, a job takes some of the channels if `may_slice`.
+inline Jobs streaming_jobs(const Task& task, std::size_t run, bool may_slice) {
+  const std::size_t wanted = 4UL * task.device.info.compute_units;
+  const std::size_t pixels = task.output.shape.pixels();
+  const std::size_t runs = task.batch() * pixels / run;
+  const std::size_t slices =
+      may_slice ? divide_up<std::size_t>(task.device.info.compute_units, runs) : 1;
+  const auto channels =
+      static_cast<int>(divide_up<std::size_t>(task.output.stored_channels(), slices));
+  return {1, pixels, divide_up(runs, wanted) * run, round_up(channels, 16)};
+}
+
+/// A pixel of a task's input whose real values are zero.
+inline Constant zero_pixel(const Task& task) {
+  const Tensor& input = task.input();
+  return filled_with(1UL * input.stored_channels() * size_of(input.element),
+                     input.quantisation.zero_point);
+}
 
 }  // namespace cnn

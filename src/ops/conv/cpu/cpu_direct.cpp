@@ -1,31 +1,36 @@
 #include "core/arithmetic.hpp"
+#include "graph/elementwise.hpp"
 #include "ops/base/algorithms.hpp"
-#include "ops/conv/convolution.hpp"
+#include "ops/conv/bundle.hpp"
 #include "ops/conv/cpu/cpu.hpp"
 
 namespace cnn {
 namespace {
 
-class CpuDirect final : public Algorithm {
+class CpuDirect final : public CpuAlgorithm<> {
   /// A job keeps a pointer for each of its rows and taps on the stack.
   static constexpr int most_pointers = 1 << 14;
+  static constexpr int most_tiles = 32;
 
   std::string_view name() const override { return "cpu_direct"; }
 
   std::string objection(const Task& task) const override {
-    if (std::string reason = objection_to_one_product(task); !reason.empty()) return reason;
+    if (task.convolution() == nullptr) return "it runs only convolutions";
+    if (task.convolution()->groups > 1 && is_depthwise(task))
+      return "it leaves depthwise layers to others";
     if (tap_count(task) * corner_count(task) > most_pointers / 12) return "the window is too large";
     return objection_to_cpu_form(task);
   }
 
   std::vector<Layout> reads(const Task& task, int input) const override {
+    if (task.convolution()->groups > 1) return {channels_last};
     return narrow_or_channels_last(task, input);
   }
 
   SearchSpace search_space(const Task& /*task*/) const override {
     return {{"rows", {1, 2, 3, 4, 6, 8, 12}},
             {"vectors", {1, 2, 3, 4, 6, 8}},
-            {"block_tiles", {1, 2, 4, 8, 16, 32}},
+            {"block_tiles", {1, 2, 4, 8, 16, most_tiles}},
             {"slices", {1, 2, 4, 8, 16}},
             {"skip_padding", {0, 1}}};
   }
@@ -49,8 +54,15 @@ class CpuDirect final : public Algorithm {
                       {"slices", 1},
                       {"skip_padding", task.batch() >= 4 * rows && padding_share(task) > 0.1}};
 
-    const auto half_is_idle = [&] { return settings["block_tiles"] / 2UL * rows >= cells; };
-    while (half_is_idle()) settings["block_tiles"] /= 2;
+    // A block's pixels stay in the core's cache, unless that leaves too few to pay for the weights.
+    const auto too_large = [&] {
+      const std::size_t block = 1UL * settings["block_tiles"] * rows;
+      const std::size_t bytes =
+          block * task.input().stored_channels() * size_of(task.input().element);
+      return block / 2 >= cells ||
+             (block >= 96 && cells > block && bytes > core_cache_bytes(task.device) / 2);
+    };
+    while (settings["block_tiles"] > 1 && too_large()) settings["block_tiles"] /= 2;
 
     // Enough jobs to keep the cores level: first split the weights, then shrink the blocks.
     const int panels = task.output.stored_channels() / (vectors * task.device.vector_width);
@@ -73,38 +85,87 @@ class CpuDirect final : public Algorithm {
     return bf16 ? Instructions::avx512_bf16 : Instructions::portable;
   }
 
-  Recipe prepare(const Task& task, const Settings& settings) const override {
+  bool takes_rows(const Settings& settings) const override {
+    return settings.at("skip_padding") == 0;
+  }
+
+  static Constant bundled_weights(const Task& task, const Bundle& bundle, int panel_width,
+                                  int inputs, int step_channels) {
+    const int outputs = round_up(task.output.stored_channels(), panel_width);
+    const int taps = tap_count(task);
+    return packed_weights(task, 1UL * outputs * taps * inputs, [=](WeightWriter& writer) {
+      for (int panel = 0; panel < outputs; panel += panel_width) {
+        for (int tap = 0; tap < taps; ++tap) {
+          for (int step = 0; step < inputs; step += step_channels) {
+            for (int output = panel; output < panel + panel_width; ++output) {
+              for (int input = step; input < step + step_channels; ++input)
+                bundle.put(writer, output, input, tap);
+            }
+          }
+        }
+      }
+    });
+  }
+
+  Routine routine(const Task& task, const Settings& settings) const override {
     const Tensor& input = task.input();
-    const Instructions instructions = instructions_for(task);
-    const int step_channels =
-        instructions == Instructions::portable ? 1 : 4 / size_of(input.element);
+    const int bytes = size_of(input.element);
+    const int rows = settings.at("rows");
+    const int block_tiles = settings.at("block_tiles");
     const int panel_width = settings.at("vectors") * task.device.vector_width;
     const int panels = divide_up(task.output.stored_channels(), panel_width);
+    const int taps = tap_count(task);
+    const Instructions instructions = instructions_for(task);
+    const int step_channels = instructions == Instructions::portable ? 1 : 4 / bytes;
+    const Bundle bundle(task, panel_width);
 
-    Recipe recipe{cpu_source(task, settings, instructions)
-                      .define("STEP_CHANNELS", step_channels)
-                      .define("TAPS", tap_count(task))
-                      .define("CORNERS", corner_count(task))
-                      .define("SLICE_PANELS", divide_up(panels, settings.at("slices")))
-                      .define("IMAGE_GROUP", settings.at("skip_padding") ? settings.at("rows") : 1)
-                      .text_of("conv/cpu/cpu_direct.cl"),
-                  instructions};
-    const auto parameters = recipe.add(channel_parameters(task));
-    const auto weights =
-        recipe.add(weights_in_panels(task, panel_width, input.shape.channels, step_channels));
-    const auto padding = recipe.add(filled_with(
-        1UL * input.stored_channels() * size_of(input.element), input.quantisation.zero_point));
-    const auto counter = recipe.add(job_counter());
-    const std::size_t job_pixels = 1UL * settings.at("rows") * settings.at("block_tiles") *
-                                   tap_count(task) * corner_count(task);
-    Argument copies = counter;  // Unused without a prologue.
-    if (!task.convolution()->prologue.empty()) {
-      copies = recipe.add_scratch(task.device.info.compute_units * job_pixels *
-                                  input.stored_channels() * size_of(input.element));
+    // A picture's few channels make one run. Any others are padded to whole runs.
+    const int inputs = task.convolution()->groups > 1 ? bundle.inputs() : input.shape.channels;
+    const bool is_narrow = input.layout != channels_last;
+    const int run = is_narrow ? divide_up(inputs, step_channels) : 4;
+    const int steps = round_up(divide_up(inputs, step_channels), run);
+
+    // Two stages take a quarter of the core's cache.
+    const std::size_t tap_bytes = 1UL * steps * step_channels * panel_width * bytes;
+    const auto stage_taps =
+        static_cast<int>(std::max<std::size_t>(core_cache_bytes(task.device) / 8 / tap_bytes, 1));
+    const int stage_panels = task.convolution()->pooled ? 1 : std::max(stage_taps / taps, 1);
+
+    const int image_group = settings.at("skip_padding") != 0 ? rows : 1;
+    const std::size_t block_rows = 1UL * block_tiles * rows * corner_count(task);
+    const std::size_t copy_bytes =
+        task.convolution()->prologue.empty() ? 0 : 1UL * taps * input.stored_channels() * bytes;
+    Routine made{
+        .sizes = Sizes::from_table(),
+        .jobs = {image_group, task.output.shape.pixels(), 1UL * block_tiles * rows,
+                 divide_up(panels, settings.at("slices")) * panel_width},
+        .parameters = channel_parameters(task),
+        .weights = bundled_weights(task, bundle, panel_width, steps * step_channels, step_channels),
+        .padding = zero_pixel(task),
+        .scratch_bytes = block_rows * (sizeof(float) * panel_width + copy_bytes),
+        .instructions = instructions};
+    const Sizes& sizes = made.sizes;
+    Source source = cpu_source(task,
+                               {{"rows", rows},
+                                {"vectors", settings.at("vectors")},
+                                {"step_channels", step_channels},
+                                {"run", run},
+                                {"most_tiles", most_tiles},
+                                {"most_pointers", most_pointers}},
+                               made);
+    source.define_code("STEPS", is_narrow ? "RUN" : sizes.of(steps))
+        .define_code("BLOCK_TILES", sizes.of(block_tiles))
+        .define_code("STAGE_PANELS", sizes.of(stage_panels))
+        .define_code("STAGE_TAPS", sizes.of(std::min(stage_taps, taps)))
+        .define_code("IMAGE_GROUP", sizes.of(image_group))
+        .define_code("FIRST_INPUT(output)", bundle.first_input(sizes));
+    if (const auto residual = added_tensor(task.convolution()->epilogue, 0);
+        residual && task.inputs[*residual].shape == task.output.shape) {
+      source.define("RESIDUAL_INPUT", *residual)
+          .define_code("RESIDUAL", sizes.of(task.inputs[*residual]));
     }
-    recipe.launches = {launch_on_every_core(
-        task.device, convolution_arguments(task, parameters, {weights, padding, counter, copies}))};
-    return recipe;
+    made.text = routine_text(task.device, source, "conv/cpu/cpu_direct.cl");
+    return made;
   }
 };
 

@@ -8,7 +8,7 @@
 namespace cnn {
 namespace {
 
-class CpuWinograd final : public Winograd {
+class CpuWinograd final : public CpuAlgorithm<Winograd> {
   std::string_view name() const override { return "cpu_winograd"; }
 
   std::string objection(const Task& task) const override {
@@ -74,7 +74,9 @@ class CpuWinograd final : public Winograd {
     return settings;
   }
 
-  Recipe prepare(const Task& task, const Settings& settings) const override {
+  bool takes_rows(const Settings& /*settings*/) const override { return false; }
+
+  Routine routine(const Task& task, const Settings& settings) const override {
     const int points = settings.at("points");
     const int panel_width = settings.at("vectors") * task.device.vector_width;
     const int chunk_width = settings.at("chunk_panels") * panel_width;
@@ -87,24 +89,25 @@ class CpuWinograd final : public Winograd {
     const std::size_t patch_plane = (block_tiles * patch_stride) | line;
     const std::size_t product_plane = round_up(block_tiles * chunk_width, line) | line;
 
-    const Instructions instructions =
-        task.is_integer() ? integer_instructions(task.device) : Instructions::portable;
-    Recipe recipe{cpu_source(task, settings, instructions)
-                      .define("PATCH_STRIDE", patch_stride)
-                      .define("PATCH_PLANE", patch_plane)
-                      .define("PRODUCT_PLANE", product_plane)
-                      .define("SLICE_CHUNKS", divide_up(chunks, settings.at("slices")))
-                      .text_of("conv/cpu/cpu_winograd.cl"),
-                  instructions};
-    const auto parameters = recipe.add(channel_parameters(task));
-    const auto weights =
-        recipe.add(transformed_weights(task, points, panel_width, settings.at("chunk_panels")));
-    const auto scratch = recipe.add_scratch(sizeof(float) * task.device.info.compute_units *
-                                            points * points * (patch_plane + product_plane));
-    const auto counter = recipe.add(job_counter());
-    recipe.launches = {launch_on_every_core(
-        task.device, convolution_arguments(task, parameters, {weights, scratch, counter}))};
-    return recipe;
+    Routine made{
+        .sizes = Sizes::from_table(),
+        .jobs = {1, tiles_per_image(task, points), block_tiles,
+                 divide_up(chunks, settings.at("slices")) * chunk_width},
+        .parameters = channel_parameters(task),
+        .weights = transformed_weights(task, points, panel_width, settings.at("chunk_panels")),
+        .scratch_bytes = sizeof(float) * points * points * (patch_plane + product_plane),
+        .instructions =
+            task.is_integer() ? integer_instructions(task.device) : Instructions::portable};
+    Source source = cpu_source(
+        task,
+        {{"points", points}, {"rows", settings.at("rows")}, {"vectors", settings.at("vectors")}},
+        made);
+    source.define_code("CHUNK_WIDTH", made.sizes.of(chunk_width))
+        .define_code("PATCH_STRIDE", made.sizes.of(patch_stride))
+        .define_code("PATCH_PLANE", made.sizes.of(static_cast<int>(patch_plane)))
+        .define_code("PRODUCT_PLANE", made.sizes.of(static_cast<int>(product_plane)));
+    made.text = routine_text(task.device, source, "conv/cpu/cpu_winograd.cl");
+    return made;
   }
 };
 

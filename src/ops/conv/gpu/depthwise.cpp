@@ -5,13 +5,6 @@
 
 namespace cnn {
 
-bool is_depthwise(const Task& task) {
-  const Convolution* convolution = task.convolution();
-  const int channels = task.input().shape.channels;
-  return convolution != nullptr && convolution->groups == channels &&
-         convolution->outputs == channels;
-}
-
 Constant weights_by_tap(const Task& task) {
   const std::size_t stored = task.output.stored_channels();
   const std::size_t taps = tap_count(task);

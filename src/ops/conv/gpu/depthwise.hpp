@@ -5,8 +5,6 @@
 // What the kernels with a depthwise layer share.
 namespace cnn {
 
-bool is_depthwise(const Task& task);
-
 /// As [tap][stored channel], and as wide as the sums, so that a kernel need not convert them.
 Constant weights_by_tap(const Task& task);
 

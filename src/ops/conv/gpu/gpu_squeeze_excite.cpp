@@ -18,7 +18,7 @@ class GpuSqueezeExcite final : public GroupAlgorithm {
 
   std::size_t claim(std::span<const Member> layers) const override {
     const auto averages = [](const Task& task) {
-      const Pooling* pooling = task.operation<Pooling>();
+      const auto* pooling = task.operation<Pooling>();
       const Shape& map = task.input().shape;
       return pooling != nullptr && pooling->kind == Pooling::Kind::average &&
              task.layer.clamp == Range{} && pooling->window.size == Extent{map.height, map.width} &&

@@ -1,0 +1,71 @@
+// Depthwise convolution on a CPU. Channels-last in and out. Weights are floats, as
+// [vector of channels][tap][lane]; they hold sums of bytes exactly too. Jobs are whole rows.
+// A tile is COLUMNS cells side by side. For one vector of channels after another it is summed in
+// registers, and each pixel under it is loaded once for all the windows that cover it:
+//
+//   pixels   0 1 2 3 4 5 6 7 8      SPAN of them, in each row of the window
+//   sums     [ 0 ]
+//              [ 1 ]      [ 6 ]
+//
+// WINDOW_WIDTH, STRIDE_X, DILATION_X  as the layer's window has them
+#include "conv/convolution.h"
+#include "conv/cpu/cpu.h"
+
+#define SPAN ((COLUMNS - 1) * STRIDE_X + (WINDOW_WIDTH - 1) * DILATION_X + 1)
+
+INLINE void find_pixels(Bytes pixels[][SPAN], Buffers buffers, Bytes padding, Cell first) {
+  const size_t pixel_bytes = LAYER.input.pitch * element_size(LAYER.input.element);
+  NO_UNROLL for (int y = 0; y < LAYER.window.height; ++y) {
+    const Cell cell = under_tap(LAYER.window, first, y, 0);
+    Bytes pixel = pixel_at(LAYER.input, buffers.tensors[0], (Cell){cell.image, cell.y, 0}) +
+                  cell.x * (long)pixel_bytes;
+    const uint width = contains(LAYER.input, cell.y, 0) ? LAYER.input.width : 0;
+    UNROLL for (int x = 0; x < SPAN; ++x, pixel += pixel_bytes) {
+      pixels[y][x] = (uint)(cell.x + x) < width ? pixel : padding;
+    }
+  }
+}
+
+INLINE void add_row(Floats sums[COLUMNS], int element, const Bytes pixels[SPAN],
+                    global const Floats* weights, int channel) {
+  UNROLL for (int x = 0; x < SPAN; ++x) {
+    const Floats values = load(element, pixels[x], channel);
+    UNROLL for (int tap = 0; tap < WINDOW_WIDTH; ++tap) {
+      const int start = x - tap * DILATION_X;
+      if (start < 0 || start % STRIDE_X != 0 || start / STRIDE_X >= COLUMNS) continue;
+      sums[start / STRIDE_X] = fma(values, weights[tap], sums[start / STRIDE_X]);
+    }
+  }
+}
+
+INLINE void run_tile(const Job* job, Buffers buffers, Cell first) {
+  Bytes pixels[MOST_WINDOW_ROWS][SPAN];
+  find_pixels(pixels, buffers, job->padding, first);
+  global const Floats* weights = (global const Floats*)job->weights;
+  for (int channel = 0; channel < LAYER.output.stored_channels; channel += VECTOR_WIDTH) {
+    Floats sums[COLUMNS];
+    UNROLL for (int x = 0; x < COLUMNS; ++x) sums[x] = 0;
+    NO_UNROLL for (int y = 0; y < LAYER.window.height; ++y, weights += WINDOW_WIDTH) {
+      add_row(sums, LAYER.input.element, pixels[y], weights, channel);
+    }
+    UNROLL for (int x = 0; x < COLUMNS; ++x) {
+      const Cell cell = {first.image, first.y, first.x + x};
+#if INTEGER
+      finish(LAYER, buffers, cell, channel, WIDE(convert_int)(sums[x]));
+#else
+      finish(LAYER, buffers, cell, channel, sums[x]);
+#endif
+    }
+  }
+}
+
+ROUTINE routine(ROUTINE_PARAMETERS) {
+  const Buffers buffers = buffers_of(job, sizes);
+  const int width = LAYER.output.width;
+  for (int first = job->first; first < job->end; first += width) {
+    const Cell line = cell_at(LAYER.output, first, 1);
+    // The last tile overlaps the one before it.
+    for (int x = 0; x < width; x += COLUMNS)
+      run_tile(job, buffers, (Cell){line.image, line.y, min(x, width - COLUMNS)});
+  }
+}

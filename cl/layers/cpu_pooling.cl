@@ -1,0 +1,53 @@
+// Max or average pooling on a CPU. Padding takes no part in either. A window goes in runs of RUN
+// pixels, each along all the job's channels, so that memory is read in order. Between runs the
+// results lie in the scratch buffer, and sums are compensated so that long ones do not drift.
+#include "layers/cpu_layer.h"
+
+typedef struct {
+  Floats pooled, lost;
+} Partial;
+
+// LARGER alone would let the next value replace a NaN.
+INLINE Floats combined(Floats pooled, Floats values) {
+  return AVERAGE ? pooled + values : values != values ? values : LARGER(pooled, values);
+}
+
+INLINE Partial with_run(Partial before, Floats run) {
+  if (!AVERAGE) return (Partial){combined(before.pooled, run), (Floats)0};
+  const Floats added = run - before.lost;
+  const Floats sum = before.pooled + added;
+  return (Partial){sum, fabs(sum) < INFINITY ? sum - before.pooled - added : (Floats)0};
+}
+
+ROUTINE routine(ROUTINE_PARAMETERS) {
+  const Buffers buffers = buffers_of(job, sizes);
+  global Partial* partials = (global Partial*)job->scratch;
+  FOR_OWN_CELLS(job, cell) {
+    const Taps taps = taps_inside(WINDOW, INPUT, cell);
+    const int count = taps.height * taps.width;
+    int y = 0, x = 0;
+    for (int first = 0; first == 0 || first < count; first += RUN) {
+      Bytes pixels[RUN];
+      UNROLL for (int tap = 0; tap < RUN; ++tap) {
+        const Cell source = under_tap(WINDOW, cell, taps.top + y, taps.left + x);
+        pixels[tap] =
+            first + tap < count ? pixel_at(INPUT, buffers.tensors[0], source) : job->padding;
+        y += ++x == taps.width;
+        x = x == taps.width ? 0 : x;
+      }
+      FOR_OWN_CHANNELS(job, channel) {
+        Partial result = {load(INPUT.element, pixels[0], channel), (Floats)0};
+        UNROLL for (int tap = 1; tap < RUN; ++tap) {
+          result.pooled = combined(result.pooled, load(INPUT.element, pixels[tap], channel));
+        }
+        if (first > 0) result = with_run(partials[channel / VECTOR_WIDTH], result.pooled);
+        if (first + RUN < count) {
+          partials[channel / VECTOR_WIDTH] = result;
+          continue;
+        }
+        if (AVERAGE) result.pooled /= (float)count;
+        store_real(buffers, cell, channel, DEQUANTISE(INPUT, result.pooled));
+      }
+    }
+  }
+}

@@ -1,0 +1,92 @@
+#include "device/disk_cache.hpp"
+
+#include <algorithm>
+#include <charconv>
+#include <cstdlib>
+#include <fstream>
+#include <random>
+#include <sstream>
+#include <tuple>
+#include <vector>
+
+#include "core/cache_folder.hpp"
+#include "core/fail.hpp"
+#include "core/hash.hpp"
+
+// An entry is a file of the value's hash, the key and the value. Its name is the key's hash.
+namespace cnn {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::size_t hash_digits = 16;
+
+std::string hash_text(std::string_view bytes) {
+  return fmt::format("{:0{}x}", hash_of(bytes), hash_digits);
+}
+
+}  // namespace
+
+DiskCache::DiskCache(fs::path folder, std::uintmax_t most_bytes)
+    : folder_(std::move(folder)), most_bytes_(most_bytes) {}
+
+DiskCache DiskCache::for_programs() {
+  std::uint32_t mebibytes = 256;
+  if (const char* given = std::getenv("CNN_CIFAR_CACHE_MIB")) {
+    const std::string_view text = given;
+    const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), mebibytes);
+    if (error != std::errc{} || *end != '\0')
+      fail("CNN_CIFAR_CACHE_MIB must be a whole number, not '{}'", text);
+  }
+  const fs::path folder = cache_folder();
+  return {folder.empty() ? folder : folder / "programs", std::uintmax_t{mebibytes} << 20};
+}
+
+fs::path DiskCache::path_of(std::string_view key) const { return folder_ / hash_text(key); }
+
+std::optional<std::string> DiskCache::find(std::string_view key) const {
+  std::error_code error;
+  const fs::path path = path_of(key);
+  if (!is_on() || fs::file_size(path, error) > most_bytes_) return {};
+  const std::string file =
+      (std::ostringstream{} << std::ifstream(path, std::ios::binary).rdbuf()).str();
+  if (file.size() < hash_digits || !std::string_view(file).substr(hash_digits).starts_with(key))
+    return {};
+  std::string value = file.substr(hash_digits + key.size());
+  if (!file.starts_with(hash_text(value))) return {};
+  fs::last_write_time(path, fs::file_time_type::clock::now(), error);
+  return value;
+}
+
+void DiskCache::store(std::string_view key, std::string_view value) const {
+  if (!is_on()) return;
+  std::error_code error;
+  fs::create_directories(folder_, error);
+  // Renamed only when it is whole, so that no other process reads a part.
+  const fs::path draft = path_of(key).concat(fmt::format(".{}", std::random_device{}()));
+  std::ofstream file(draft, std::ios::binary);
+  file << hash_text(value) << key << value;
+  file.close();
+  if (file) fs::rename(draft, path_of(key), error);
+  fs::remove(draft, error);
+  trim();
+}
+
+void DiskCache::trim() const {
+  std::vector<std::tuple<fs::file_time_type, std::uintmax_t, fs::path>> entries;
+  std::error_code unlisted;
+  for (fs::directory_iterator entry(folder_, unlisted), end; entry != end;
+       entry.increment(unlisted)) {
+    std::error_code gone;
+    const std::uintmax_t bytes = entry->file_size(gone);
+    if (!gone) entries.emplace_back(entry->last_write_time(gone), bytes, entry->path());
+  }
+  std::ranges::sort(entries, std::greater{});
+  std::uintmax_t kept = 0;
+  for (const auto& [used, bytes, path] : entries) {
+    kept += bytes;
+    if (kept > most_bytes_) fs::remove(path, unlisted);
+  }
+}
+
+}  // namespace cnn

@@ -1,0 +1,68 @@
+#include "ops/base/algorithms.hpp"
+#include "ops/conv/chain.hpp"
+#include "ops/conv/cpu/cpu.hpp"
+
+namespace cnn {
+namespace {
+
+/// Short layers in one launch. Between launches a driver's threads sleep, and take some 25 µs to
+/// wake.
+class CpuChain final : public Chain {
+  /// About 400 µs of a core's time, with a byte that it reads as long as eight products.
+  static constexpr double short_products = 16e6;
+  static constexpr double products_per_byte = 8;
+  static constexpr std::size_t most_weight_bytes = 64 << 20;
+
+  std::string_view name() const override { return "cpu_chain"; }
+
+  static std::size_t weight_bytes(const Task& task) {
+    const Convolution* convolution = task.convolution();
+    return convolution == nullptr ? 0
+                                  : convolution->weights->size() * size_of(task.input().element);
+  }
+
+  static bool is_short(const Task& task) {
+    double products =
+        products_per_byte * static_cast<double>(task.input().bytes() + task.output.bytes());
+    if (const Convolution* convolution = task.convolution()) {
+      products = std::max(products, static_cast<double>(convolution->weights->size()) *
+                                        task.batch() * static_cast<double>(position_count(task)));
+    }
+    return products <= short_products * task.device.info.compute_units;
+  }
+
+  std::size_t claim(std::span<const Member> layers) const override {
+    if (layers.empty() || !layers.front().task.device.groups_may_wait) return 0;
+    std::size_t length = 0;
+    std::size_t inputs = 0;
+    std::size_t bytes = 0;
+    for (const Member& member : layers.first(std::min(layers.size(), longest_chain))) {
+      inputs += std::ranges::count_if(member.task.layer.inputs, [&](ValueId value) {
+        return value < layers.front().task.value;
+      });
+      bytes += weight_bytes(member.task);
+      if (routine_writer_of(member) == nullptr || !is_short(member.task) ||
+          inputs > most_link_inputs || bytes > most_weight_bytes)
+        break;
+      const std::optional<Task> block = claimed_group(cpu_block(), layers.subspan(length));
+      if (block && cpu_block().suits(*block)) break;
+      ++length;
+    }
+    return length;
+  }
+
+  double error_growth() const override { return cpu_winograd().error_growth(); }
+
+  Recipe prepare(const Task& task, const Settings& /*settings*/) const override {
+    return recipe_of_group(task);
+  }
+};
+
+}  // namespace
+
+const Algorithm& cpu_chain() {
+  static const CpuChain algorithm;
+  return algorithm;
+}
+
+}  // namespace cnn

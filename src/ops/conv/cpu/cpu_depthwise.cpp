@@ -1,0 +1,83 @@
+#include <bit>
+
+#include "ops/base/algorithms.hpp"
+#include "ops/conv/cpu/cpu.hpp"
+
+namespace cnn {
+namespace {
+
+class CpuDepthwise final : public CpuAlgorithm<> {
+  /// A tile keeps a pointer for each pixel under it on the stack. 15 x 15 sums of bytes fit a
+  /// float.
+  static constexpr int largest_side = 15;
+
+  std::string_view name() const override { return "cpu_depthwise"; }
+
+  std::string objection(const Task& task) const override {
+    if (!is_depthwise(task)) return "it runs only depthwise convolutions";
+    const Convolution& convolution = *task.convolution();
+    if (convolution.pooled || !convolution.prologue.empty()) return "it takes no pool or prologue";
+    const auto& [size, stride, dilation, padding] = convolution.window;
+    if (std::max({size.height, stride.width, (size.width - 1) * dilation.width + 1}) > largest_side)
+      return "the window is too large";
+    return objection_to_cpu_form(task);
+  }
+
+  SearchSpace search_space(const Task& /*task*/) const override {
+    return {{"columns", {1, 2, 4, 7, 8, 14}}};
+  }
+
+  bool allows(const Task& task, const Settings& settings) const override {
+    return settings.at("columns") <= task.output.shape.width &&
+           2 * settings.at("columns") <= vector_registers(task.device);
+  }
+
+  /// Seven or eight sums hide the latency of their products; whichever overlap less.
+  Settings guess(const Task& task) const override {
+    const int width = task.output.shape.width;
+    if (width < 7) return {{"columns", static_cast<int>(std::bit_floor<unsigned>(width))}};
+    return {{"columns", round_up(width, 7) <= round_up(width, 8) ? 7 : 8}};
+  }
+
+  static Constant weights_by_vector(const Task& task) {
+    const std::size_t lanes = task.device.vector_width;
+    const std::size_t taps = tap_count(task);
+    return {sizeof(float) * taps * task.output.stored_channels(), [=](std::span<std::byte> packed) {
+              std::ranges::fill(packed, std::byte{});
+              const Parameters weights =
+                  task.is_integer() ? integer_weights(task) : task.convolution()->weights;
+              for (std::size_t index = 0; index < weights->size(); ++index) {
+                const std::size_t channel = index / taps;
+                write_element(Element::f32, packed,
+                              (channel / lanes * taps + index % taps) * lanes + channel % lanes,
+                              (*weights)[index]);
+              }
+            }};
+  }
+
+  Routine routine(const Task& task, const Settings& settings) const override {
+    const Window& window = task.convolution()->window;
+    Routine made{.sizes = Sizes::from_table(),
+                 .jobs = streaming_jobs(task, task.output.shape.width, false),
+                 .parameters = channel_parameters(task),
+                 .weights = weights_by_vector(task),
+                 .padding = zero_pixel(task)};
+    made.text = routine_text(task.device,
+                             convolution_source(task, settings, made.sizes)
+                                 .define("WINDOW_WIDTH", window.size.width)
+                                 .define("STRIDE_X", window.stride.width)
+                                 .define("DILATION_X", window.dilation.width)
+                                 .define("MOST_WINDOW_ROWS", largest_side),
+                             "conv/cpu/cpu_depthwise.cl");
+    return made;
+  }
+};
+
+}  // namespace
+
+const Algorithm& cpu_depthwise() {
+  static const CpuDepthwise algorithm;
+  return algorithm;
+}
+
+}  // namespace cnn

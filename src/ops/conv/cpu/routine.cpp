@@ -1,0 +1,85 @@
+#include "ops/conv/cpu/routine.hpp"
+
+#include <fmt/format.h>
+
+#include <ranges>
+#include <utility>
+
+#include "core/hash.hpp"
+
+namespace cnn {
+namespace {
+
+/// What a program holds once, ahead of its routines.
+Source::Part common_part(const Capabilities& device) {
+  return {Source(device).define("APPROXIMATE", false), "conv/cpu/cpu.h"};
+}
+
+/// The name that ends `text`, or that stands before its array bounds.
+std::string_view last_name(std::string_view text) {
+  text = text.substr(0, text.find('['));
+  return text.substr(text.find_last_of(" *") + 1);
+}
+
+/// OpenCL C has no namespaces. So the functions and types that a routine defines take its number
+/// into their names, and its macros end with it.
+std::string in_own_scope(std::string_view text, int number) {
+  std::set<std::string_view> names;
+  std::set<std::string_view> macros;
+  for (const auto& letters : std::views::split(text, '\n')) {
+    const std::string_view line(letters.begin(), letters.end());
+    if (line.starts_with("#define ")) {
+      macros.insert(last_name(line.substr(0, line.find_first_of(" (", sizeof "#define"))));
+    } else if (line.starts_with("INLINE ") || line.starts_with("ROUTINE ")) {
+      names.insert(last_name(line.substr(0, line.find('('))));
+    } else if ((line.starts_with("typedef ") || line.starts_with("} ")) && !line.ends_with('{')) {
+      names.insert(last_name(line.substr(0, line.find(';'))));
+    }
+  }
+  std::string scoped;
+  for (const std::string_view name : names)
+    scoped += fmt::format("#define {0} {0}_{1}\n", name, number);
+  scoped += text;
+  macros.merge(names);
+  for (const std::string_view macro : macros) scoped += fmt::format("#undef {}\n", macro);
+  return scoped;
+}
+
+}  // namespace
+
+const RoutineWriter* routine_writer_of(const Member& member) {
+  return dynamic_cast<const RoutineWriter*>(member.choice.algorithm);
+}
+
+std::string routine_text(const Capabilities& device, const Source& source, std::string_view file) {
+  return source.text_after(common_part(device), file);
+}
+
+int routine_number(const std::string& text) { return static_cast<int>(hash_of(text) >> 33); }
+
+std::string program_of(const Capabilities& device, const std::set<std::string>& routines) {
+  const Source::Part common = common_part(device);
+  std::string program = common.first.text_of(common.second);
+  std::string each;
+  for (const std::string& text : routines) {
+    const int number = routine_number(text);
+    program += in_own_scope(text, number);
+    each += fmt::format("apply({}) ", number);
+  }
+  return program + Source(device)
+                       .define_code("FOR_ROUTINES(apply)", each)
+                       .text_after(common, "conv/cpu/links.cl");
+}
+
+void share_program(const Capabilities& device, std::span<Recipe> recipes) {
+  std::set<std::string> routines;
+  for (const Recipe& recipe : recipes)
+    routines.insert(recipe.routines.begin(), recipe.routines.end());
+  if (routines.empty()) return;
+  const std::string program = program_of(device, routines);
+  for (Recipe& recipe : recipes) {
+    if (!std::exchange(recipe.routines, {}).empty()) recipe.source = program;
+  }
+}
+
+}  // namespace cnn

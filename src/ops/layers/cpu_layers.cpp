@@ -1,0 +1,94 @@
+#include <limits>
+
+#include "graph/elementwise.hpp"
+#include "ops/base/algorithms.hpp"
+#include "ops/base/elementwise.hpp"
+#include "ops/conv/cpu/cpu.hpp"
+
+// The layers that networks have many of, as routines for a CPU. Mirrors cl/layers/cpu_layer.h.
+namespace cnn {
+namespace {
+
+Source layer_source(const Task& task, const Sizes& sizes) {
+  return Source(task.device)
+      .define_code("INPUT", sizes.of(task.input()))
+      .define_code("OUTPUT", sizes.of(task.output))
+      .define_code("LOW", sizes.of(task.layer.clamp.low))
+      .define_code("HIGH", sizes.of(task.layer.clamp.high));
+}
+
+class CpuPooling final : public CpuAlgorithm<> {
+  std::string_view name() const override { return "cpu_pooling"; }
+
+  std::string objection(const Task& task) const override {
+    if (task.operation<Pooling>() == nullptr) return "it runs only pooling layers";
+    return objection_to_cpu_form(task);
+  }
+
+  /// What fills up a short run, and changes no result.
+  static Constant neutral_pixel(const Tensor& input, bool average) {
+    const float stored =
+        average || input.element == Element::u8 ? 0 : -std::numeric_limits<float>::infinity();
+    const std::size_t channels = input.stored_channels();
+    return {channels * size_of(input.element),
+            [=, element = input.element](std::span<std::byte> pixel) {
+              for (std::size_t channel = 0; channel < channels; ++channel)
+                write_element(element, pixel, channel, stored);
+            }};
+  }
+
+  Routine routine(const Task& task, const Settings& /*settings*/) const override {
+    const Pooling& pooling = *task.operation<Pooling>();
+    const bool average = pooling.kind == Pooling::Kind::average;
+    Routine made{.sizes = Sizes::from_table(),
+                 .jobs = streaming_jobs(task, 1, true),
+                 .padding = neutral_pixel(task.input(), average),
+                 .scratch_bytes = 2 * sizeof(float) * task.output.stored_channels()};
+    Source source = layer_source(task, made.sizes);
+    source.define_code("WINDOW", made.sizes.of(pooling.window))
+        .define("AVERAGE", average)
+        .define("RUN", pooling.window.size.area() <= 4 ? 4 : 9);
+    made.text = routine_text(task.device, source, "layers/cpu_pooling.cl");
+    return made;
+  }
+};
+
+class CpuElementwise final : public CpuAlgorithm<> {
+  std::string_view name() const override { return "cpu_elementwise"; }
+
+  std::string objection(const Task& task) const override {
+    if (!task.members.empty() || !as_elementwise(task.layer))
+      return "it runs only element-wise layers";
+    return objection_to_cpu_form(task);
+  }
+
+  Routine routine(const Task& task, const Settings& /*settings*/) const override {
+    Elementwise step = as_elementwise(task.layer).value();
+    step.clamp = {};  // The routine applies the layer's.
+    Routine made{.sizes = Sizes::from_table(), .jobs = streaming_jobs(task, 1, false)};
+    ListWriter lists(task, 0, made.sizes);
+    Source source = layer_source(task, made.sizes);
+    source.define_code("APPLY_LIST(x, buffers, cell, channel)",
+                       lists.on_real_values({step}, task.output));
+    made.parameters = lists.constants();
+    made.text = routine_text(task.device, source, "layers/cpu_elementwise.cl");
+    return made;
+  }
+
+  /// An input that is repeated along its rows has none to match the output's.
+  bool takes_rows(const Settings& /*settings*/) const override { return false; }
+};
+
+}  // namespace
+
+const Algorithm& cpu_pooling() {
+  static const CpuPooling algorithm;
+  return algorithm;
+}
+
+const Algorithm& cpu_elementwise() {
+  static const CpuElementwise algorithm;
+  return algorithm;
+}
+
+}  // namespace cnn
