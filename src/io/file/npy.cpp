@@ -96,7 +96,7 @@ Value value_at(const std::byte* stored) {
   return value;
 }
 
-double number_at(const NpyHeader& array, const std::byte* stored) {
+double npy_number_at(const NpyHeader& array, const std::byte* stored) {
   const std::size_t width = array.value_bytes;
   if (array.kind == 'f') {
     if (width == sizeof(double)) return value_at<double>(stored);
@@ -173,7 +173,7 @@ std::vector<Number> read_npy_numbers(const InputFile& file, const NpyHeader& arr
   std::vector<std::byte> stored(numbers.size() * array.value_bytes);
   read_npy_rows(file, array, 0, stored);
   for (std::size_t at = 0; at < numbers.size(); ++at)
-    numbers[at] = static_cast<Number>(number_at(array, &stored[at * array.value_bytes]));
+    numbers[at] = static_cast<Number>(npy_number_at(array, &stored[at * array.value_bytes]));
   return numbers;
 }
 

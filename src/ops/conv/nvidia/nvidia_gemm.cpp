@@ -60,7 +60,8 @@ class NvidiaGemm final : public Algorithm {
   bool suits(const Task& task) const override {
     constexpr double mma_products_per_cycle = 280;
     constexpr double mma_bytes_per_cycle = 12;
-    constexpr double cycles_per_launch = 4000;
+    // A launch of its own also breaks a chain, whose integer layers are the shortest.
+    const double cycles_per_launch = size_of(task.input().element) == 1 ? 16000 : 8000;
     const Task seen = as_read(task);
     const Settings settings = guess(task);
     const double products =
