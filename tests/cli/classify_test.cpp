@@ -75,7 +75,7 @@ TEST_CASE_FIXTURE(ColourJob, "a trace has each batch's kernels, within the run's
   int mixes = 0;
   for (const auto& event : trace.at("traceEvents")) {
     if (event.at("ph") != "X") continue;
-    if (event.at("name").get<std::string>().starts_with("mix")) ++mixes;
+    if (event.at("name").get<std::string>().find("mix") != std::string::npos) ++mixes;
     CHECK(event.at("ts") >= 0);
     CHECK(event.at("ts") < 1e6 * summary.at("elapsed_seconds").get<double>());
   }

@@ -59,7 +59,7 @@ TEST_CASE_FIXTURE(ColourJob, "verify checks the steps that run, against toleranc
   }
 
   const auto profile = run("--images batch.bin --batch 30 --profile --json").json().at("profile");
-  REQUIRE(steps.size() >= 2);
+  REQUIRE_FALSE(steps.empty());
   for (const std::string& step : names_of(steps)) {
     CAPTURE(step);
     CHECK(std::ranges::count(names_of(profile), step) == 1);

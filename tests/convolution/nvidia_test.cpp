@@ -23,10 +23,16 @@ TEST_CASE("the tensor-core kernels compile with the exact scaling of uint8") {
                                       {131, 7, 1 << 30, 40, std::vector<std::int32_t>(128)});
     REQUIRE(exact.objection(task).empty());
     const Plan plan = lay_out_alone(task, {&exact, exact.guess(task)});
-    const std::string log = compile_for_nvidia(plan.recipe_of(plan.steps.back()));
-    INFO(name, ": ", log);
-    CHECK(log.find("Function properties for sum_windows") != std::string::npos);
-    CHECK(log.find("error") == std::string::npos);
+    const Recipe recipe = plan.recipe_of(plan.steps.back());
+    for (const Launch& launch : {recipe.launches.front(), recipe.launches.back()}) {
+      const std::string log =
+          compile_for_nvidia({.source = launch.source.empty() ? recipe.source : launch.source,
+                              .instructions = recipe.instructions,
+                              .launches = {launch}});
+      INFO(name, ": ", log);
+      CHECK(log.find("Function properties for " + launch.kernel) != std::string::npos);
+      CHECK(log.find("error") == std::string::npos);
+    }
   }
 }
 

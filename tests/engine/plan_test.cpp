@@ -82,7 +82,7 @@ TEST_CASE("instructions that the driver cannot build give way to portable ones")
 }
 
 TEST_CASE("the judge fails a value that is slightly off, and NaN") {
-  const Blueprint made = make_blueprint(test_context(), {.batch = 1});
+  const Blueprint made = make_blueprint(test_context(), forcing("gpu_direct", 1));
   const Step& step = made.plan.steps.front();
   const std::vector<float> pixels = noise_images(fused_network().shape_of(0), 1);
   const std::vector<Maps> inputs{{1, fused_network().shape_of(0), {pixels.begin(), pixels.end()}}};
