@@ -32,8 +32,8 @@ struct Capabilities {
   std::size_t largest_buffer = 0;
   bool builtin_prefetch = false;
   bool binaries_save_time = true;  ///< Whether to keep built programs on disk.
-  bool groups_may_wait =
-      false;  ///< A work-group sees what another wrote before an atomic operation.
+  /// A work-group sees what another wrote before an atomic operation.
+  bool groups_may_wait = false;
   bool failures_spread = false;  ///< After an aborted command, every later one fails too.
   std::set<Instructions> instructions{Instructions::portable};
 
