@@ -19,11 +19,12 @@ typedef short Value;
 typedef WIDE(short) Values;
 typedef Uints Products;  // They wrap around, which leaves the results exact modulo 2^32.
 
+INLINE Values values_at(Tensor input, global const uchar* data, uint offset) {
+  return WIDE(convert_short)(*(global const WIDE(uchar)*)(data + offset)) - (Value)input.zero_point;
+}
+
 INLINE Values load_values(Buffers buffers, Cell cell, int channel) {
-  global const uchar* bytes = buffers.tensors[0];
-  return WIDE(convert_short)(
-             *(global const WIDE(uchar)*)(bytes + offset_of(LAYER.input, cell, channel))) -
-         (Value)LAYER.input.zero_point;
+  return values_at(LAYER.input, buffers.tensors[0], offset_of(LAYER.input, cell, channel));
 }
 
 // Weights were scaled to make them whole: by 4 x 225, by 4, or not at all.
@@ -35,6 +36,10 @@ INLINE Sums unscale(Products scaled) {
 typedef float Value;
 typedef Floats Values;
 typedef Floats Products;
+
+INLINE Values values_at(Tensor input, global const uchar* data, uint offset) {
+  return load(input.element, data, offset);
+}
 
 INLINE Values load_values(Buffers buffers, Cell cell, int channel) {
   return read_input(LAYER, buffers, cell, channel);

@@ -2,10 +2,10 @@
 // products in one pass through cache. Channels-last in and out. Weights are
 // [chunk][plane][panel][word][PANEL_WIDTH], where a word is one input channel as a float, or two as
 // shorts. The units are tiles. A job transforms its patches once; for each chunk of output channels
-// it multiplies all planes, then transforms the products back.
+// it multiplies all planes, then transforms the products back. A plane of patches is
+// [group][vector of channels][ROWS][word], which the products read in order.
 //
 // CHUNK_WIDTH                 output channels in a chunk
-// PATCH_STRIDE                words from one patch to the next
 // PATCH_PLANE, PRODUCT_PLANE  words from one plane to the next
 #include "conv/cpu/cpu.h"
 #include "conv/cpu/x86.h"
@@ -21,21 +21,23 @@
 
 #define DEPTH ((uint)LAYER.input.stored_channels / WORD_CHANNELS)
 #define PANEL_SIZE ((size_t)DEPTH * PANEL_WIDTH)
-#define FETCHES DIVIDE_UP(PANEL_WIDTH * 4, CACHE_LINE)  // Four groups fetch a whole panel.
+#define VECTOR_WORDS (VECTOR_WIDTH / WORD_CHANNELS)
+#define FETCHES DIVIDE_UP(PANEL_WIDTH, CACHE_LINE)  // Each step. Four groups fetch a whole panel.
 
 // ROWS patches by one panel. Returns how far the fetching of the next panel has come.
 INLINE Bytes multiply_tile(Buffers buffers, global const Sum* patches, global const Sums* panel,
                            global Sum* products, Bytes ahead, long stride) {
   Sums sums[ROWS][VECTORS];
   FOR_TILE(row, vector) sums[row][vector] = 0;
-  NO_UNROLL for (size_t depth = 0; depth < DEPTH; depth += 4, panel += 4 * VECTORS) {
-    UNROLL for (int fetch = 0; fetch < FETCHES; ++fetch, ahead += stride) FETCH_LATER(ahead);
-    UNROLL for (int step = 0; step < 4; ++step) {
+  NO_UNROLL for (uint depth = 0; depth < DEPTH; depth += VECTOR_WORDS) {
+    UNROLL for (int step = 0; step < VECTOR_WORDS; ++step, panel += VECTORS) {
+      UNROLL for (int fetch = 0; fetch < FETCHES; ++fetch, ahead += stride) FETCH_LATER(ahead);
       FOR_TILE(row, vector) {
-        sums[row][vector] = DOT((Sums)patches[(long)row * PATCH_STRIDE + depth + step],
-                                panel[step * VECTORS + vector], sums[row][vector]);
+        sums[row][vector] =
+            DOT((Sums)patches[row * VECTOR_WORDS + step], panel[vector], sums[row][vector]);
       }
     }
+    patches += ROWS * VECTOR_WORDS;
   }
   FOR_TILE(row, vector) {
     ((global Sums*)(products + (long)row * CHUNK_WIDTH))[vector] = sums[row][vector];
@@ -45,16 +47,47 @@ INLINE Bytes multiply_tile(Buffers buffers, global const Sum* patches, global co
 
 INLINE void multiply_chunk(Buffers buffers, global const Sum* patches, global const Sum* panel,
                            global Sum* products, int groups) {
-  const int stride = min((int)sizeof(Sum) * 4 * PANEL_WIDTH / FETCHES / groups, CACHE_LINE);
+  const int stride = min((int)sizeof(Sum) * PANEL_WIDTH / FETCHES / groups, CACHE_LINE);
   NO_UNROLL for (int plane = 0; plane < PLANES; ++plane) {
     for (int column = 0; column < CHUNK_WIDTH; column += PANEL_WIDTH, panel += PANEL_SIZE) {
       Bytes ahead = (Bytes)(panel + PANEL_SIZE);
       for (int row = 0; row < groups * ROWS; row += ROWS) {
         ahead = multiply_tile(
-            buffers, patches + plane * PATCH_PLANE + row * PATCH_STRIDE, (global const Sums*)panel,
+            buffers, patches + plane * PATCH_PLANE + row * DEPTH, (global const Sums*)panel,
             products + plane * PRODUCT_PLANE + row * CHUNK_WIDTH + column, ahead, stride);
       }
     }
+  }
+}
+
+// Padding reads a pixel of zeros, so that no load needs a test.
+INLINE void find_patch(Bytes pixels[PATCH][PATCH], const Job* job, Buffers buffers, Cell tile) {
+  const Cell corner = patch_corner(LAYER, tile);
+  NO_UNROLL for (int y = 0; y < PATCH; ++y) {
+    NO_UNROLL for (int x = 0; x < PATCH; ++x) {
+      const Cell cell = {tile.image, corner.y + y, corner.x + x};
+      pixels[y][x] = contains(LAYER.input, cell.y, cell.x)
+                         ? pixel_at(LAYER.input, buffers.tensors[0], cell)
+                         : job->padding;
+    }
+  }
+}
+
+// Meanwhile it fetches the columns that the `next` patch of a row adds.
+INLINE void transform_patch(Buffers buffers, Cell tile, Bytes pixels[PATCH][PATCH],
+                            Bytes next[PATCH][PATCH], global Value* planes) {
+  for (int channel = 0; channel < LAYER.input.stored_channels; channel += VECTOR_WIDTH) {
+    Values half_done[POINTS][PATCH];
+    UNROLL for (int x = 0; x < PATCH; ++x) {
+      Values column[PATCH];
+      if (HAS_PROLOGUE) load_column(column, buffers, tile, x, channel);
+      UNROLL for (int y = 0; y < PATCH; ++y) {
+        if (!HAS_PROLOGUE) column[y] = values_at(LAYER.input, pixels[y][x], channel);
+        if (x > 0) FETCH_SOON(next[y][x] + channel * element_size(LAYER.input.element));
+      }
+      transform_column(half_done, column, x);
+    }
+    transform_rows(half_done, planes + channel * ROWS, PATCH_PLANE * WORD_CHANNELS);
   }
 }
 
@@ -67,13 +100,14 @@ ROUTINE routine(ROUTINE_PARAMETERS) {
 
   // Spare rows of the last group repeat the last tile, so that no product reads stale memory.
   Cell tile = first;
+  Bytes pixels[2][PATCH][PATCH];
+  find_patch(pixels[0], job, buffers, tile);
   for (int row = 0; row < ROUND_UP(tiles, ROWS); ++row) {
-    for (int channel = 0; channel < LAYER.input.stored_channels; channel += VECTOR_WIDTH) {
-      transform_input(buffers, tile, channel,
-                      (global Value*)(patches + row * PATCH_STRIDE) + channel,
-                      PATCH_PLANE * WORD_CHANNELS);
-    }
-    if (row + 1 < tiles) tile = next_cell(tile_map(LAYER), tile);
+    const Cell next = row + 1 < tiles ? next_cell(tile_map(LAYER), tile) : tile;
+    find_patch(pixels[~row & 1], job, buffers, next);
+    global Sum* patch = patches + row / ROWS * ROWS * DEPTH + row % ROWS * VECTOR_WORDS;
+    transform_patch(buffers, tile, pixels[row & 1], pixels[~row & 1], (global Value*)patch);
+    tile = next;
   }
 
   for (int channel = job->first_channel; channel < job->end_channel; channel += CHUNK_WIDTH) {

@@ -83,10 +83,9 @@ class CpuWinograd final : public CpuAlgorithm<Winograd> {
     const int chunks = divide_up(task.output.stored_channels(), chunk_width);
     const std::size_t block_tiles = settings.at("block_groups") * settings.at("rows");
 
-    // An extra cache line keeps rows and planes from falling into the same cache sets.
+    // An extra cache line keeps planes from falling into the same cache sets.
     constexpr int line = 16;
-    const int patch_stride = patch_words(task) | line;
-    const std::size_t patch_plane = (block_tiles * patch_stride) | line;
+    const std::size_t patch_plane = round_up(block_tiles * patch_words(task), line) | line;
     const std::size_t product_plane = round_up(block_tiles * chunk_width, line) | line;
 
     Routine made{
@@ -95,6 +94,7 @@ class CpuWinograd final : public CpuAlgorithm<Winograd> {
                  divide_up(chunks, settings.at("slices")) * chunk_width},
         .parameters = channel_parameters(task),
         .weights = transformed_weights(task, points, panel_width, settings.at("chunk_panels")),
+        .padding = zero_pixel(task),
         .scratch_bytes = sizeof(float) * points * points * (patch_plane + product_plane),
         .instructions =
             task.is_integer() ? integer_instructions(task.device) : Instructions::portable};
@@ -103,7 +103,6 @@ class CpuWinograd final : public CpuAlgorithm<Winograd> {
         {{"points", points}, {"rows", settings.at("rows")}, {"vectors", settings.at("vectors")}},
         made);
     source.define_code("CHUNK_WIDTH", made.sizes.of(chunk_width))
-        .define_code("PATCH_STRIDE", made.sizes.of(patch_stride))
         .define_code("PATCH_PLANE", made.sizes.of(static_cast<int>(patch_plane)))
         .define_code("PRODUCT_PLANE", made.sizes.of(static_cast<int>(product_plane)));
     made.text = routine_text(task.device, source, "conv/cpu/cpu_winograd.cl");
