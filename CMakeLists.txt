@@ -28,6 +28,9 @@ find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(Protobuf REQUIRED)
 find_package(ONNX REQUIRED)
+if(NOT TARGET ONNX::onnx_proto) # Older releases have no namespace.
+  add_library(ONNX::onnx_proto ALIAS onnx_proto)
+endif()
 find_package(OpenCL REQUIRED)
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
@@ -44,8 +47,8 @@ cnn_layer(core USES fmt::fmt Threads::Threads)
 cnn_layer(graph USES cnn_core)
 cnn_layer(reference USES cnn_graph)
 cnn_layer(io USES cnn_graph cnn_reference
-          PRIVATELY nlohmann_json::nlohmann_json onnx_proto PkgConfig::jpeg PkgConfig::stb
-                    PkgConfig::webp)
+          PRIVATELY nlohmann_json::nlohmann_json ONNX::onnx_proto PkgConfig::jpeg
+                    PkgConfig::stb PkgConfig::webp)
 cnn_layer(device USES cnn_core OpenCL::OpenCL)
 cnn_layer(ops USES cnn_graph cnn_device)
 cnn_layer(engine USES cnn_ops cnn_reference PRIVATELY nlohmann_json::nlohmann_json)
@@ -58,6 +61,7 @@ target_compile_definitions(cnn_core PRIVATE CNN_VERSION="${PROJECT_VERSION}")
 include(cmake/library.cmake)
 
 add_subdirectory(src/cli)
+add_subdirectory(provider)
 if(SKBUILD)
   add_subdirectory(python)
 endif()

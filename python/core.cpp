@@ -149,6 +149,7 @@ void bind_model(nb::module_& module) {
            nb::arg("letterbox").none(), nb::arg("interpolation").none(), nb::arg("bgr").none())
       .def("with_class_names_from", &Model::with_class_names_from)
       .def("with_class_names", &Model::with_class_names)
+      .def("with_layers", &Model::with_layers, WithoutGil())
       .def("with_scores", &Model::with_scores)
       .def("with_head",
            [](const Model& model, const std::string& name) {

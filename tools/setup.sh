@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# The set-up that tools/run, tools/test and .ci/run share. It writes to standard error alone.
+# The set-up that the scripts of tools/ and .ci/run share. It writes to standard error alone.
 
 root=$(realpath "$(dirname "${BASH_SOURCE[0]}")/..")
 build_dir=$(realpath -m "${CNN_CIFAR_BUILD_DIR:-$root/build}")
@@ -8,10 +8,20 @@ build_packages=(
   cmake doctest-dev g++ libcli11-dev libfmt-dev libjpeg-dev libonnx-dev libprotobuf-dev libstb-dev
   libwebp-dev ninja-build nlohmann-json3-dev ocl-icd-opencl-dev opencl-clhpp-headers pkg-config
 )
+
+# An .icd file may outlive the library that it names.
+has_driver() {
+  local file library
+  [[ -z ${OCL_ICD_FILENAMES:-} && ! -f ${OCL_ICD_VENDORS:-} ]] || return 0
+  for file in "${OCL_ICD_VENDORS:-/etc/OpenCL/vendors}"/*.icd; do
+    [[ -f $file ]] || continue
+    library=$(tr -d '[:space:]' <"$file")
+    [[ -e $library || $(/sbin/ldconfig --print-cache) == *$'\t'"$library ("* ]] && return
+  done
+  return 1
+}
 # PoCL runs OpenCL on the CPU, for machines that have no driver.
-if [[ -z ${OCL_ICD_VENDORS:-}${OCL_ICD_FILENAMES:-}$(compgen -G '/etc/OpenCL/vendors/*.icd') ]]; then
-  build_packages+=(pocl-opencl-icd)
-fi
+has_driver || build_packages+=(pocl-opencl-icd)
 
 # install_missing PACKAGE...
 install_missing() {
@@ -27,6 +37,19 @@ install_missing() {
   "${as_root[@]}" apt-get update -qq
   "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
     apt-get install -qq --no-install-recommends "${missing[@]}"
+} >&2 </dev/null
+
+# The provider needs them. They are of the oldest release that it then loads into.
+fetch_onnxruntime_headers() {
+  local prefix=$root/.cache/onnxruntime conda
+  [[ ! -d $prefix/include ]] || return 0
+  conda=$(type -P micromamba mamba conda | head -n 1) || true
+  if [[ -z $conda ]]; then
+    echo "There is no micromamba, mamba or conda to fetch ONNX Runtime's headers with."
+    return
+  fi
+  "$conda" create --quiet --yes --no-deps --prefix "$prefix" --override-channels \
+    --channel conda-forge 'onnxruntime-cpp=1.24.*=*cpu*'
 } >&2 </dev/null
 
 # build TARGET [CMAKE-OPTION...]

@@ -31,6 +31,13 @@ INLINE Ints lane_numbers(void) {
   return WIDE(vload)(0, numbers);
 }
 
+// Where the last bit does not matter. Without the instruction, a driver emulates fma() very slowly.
+#if HAS_FMA || defined(FP_FAST_FMAF)
+#define fast_fma fma
+#else
+#define fast_fma(a, b, c) ((a) * (b) + (c))
+#endif
+
 // On vectors too. A NaN in `a` is kept, so that it reaches the check of the logits.
 #define LARGER(a, b) ((a) < (b) ? (b) : (a))
 #define SMALLER(a, b) ((a) > (b) ? (b) : (a))

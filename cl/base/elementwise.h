@@ -44,8 +44,8 @@ INLINE Floats without_padding(Tensor tensor, int channel, Floats values) {
 
 // `constants` holds the weights as its first image and the bias as its second.
 INLINE Floats scaled(Floats x, Tensor constants, global const float* data, Cell cell, int channel) {
-  return fma(x, broadcast_at(constants, data, (Cell){0, cell.y, cell.x}, channel),
-             broadcast_at(constants, data, (Cell){1, cell.y, cell.x}, channel));
+  return fast_fma(x, broadcast_at(constants, data, (Cell){0, cell.y, cell.x}, channel),
+                  broadcast_at(constants, data, (Cell){1, cell.y, cell.x}, channel));
 }
 
 INLINE Floats leaky_relu(Floats x, float slope) { return x < 0 ? slope * x : x; }
@@ -57,9 +57,9 @@ INLINE Floats power_of_two(Floats x) {
   x = clamp_to(x, -127, 128);
   const Floats exponent = x + (ROUNDING_BIAS + 127);
   const Floats rest = x - (exponent - (ROUNDING_BIAS + 127));
-  Floats sum = fma(rest, (Floats)0.00132647273f, (Floats)0.00967151305f);
-  sum = fma(fma(sum, rest, (Floats)0.0555073375f), rest, (Floats)0.240222421f);
-  sum = fma(fma(sum, rest, (Floats)0.693146978f), rest, (Floats)1);
+  Floats sum = fast_fma(rest, (Floats)0.00132647273f, (Floats)0.00967151305f);
+  sum = fast_fma(fast_fma(sum, rest, (Floats)0.0555073375f), rest, (Floats)0.240222421f);
+  sum = fast_fma(fast_fma(sum, rest, (Floats)0.693146978f), rest, (Floats)1);
   return sum * WIDE(as_float)(WIDE(as_uint)(exponent) << 23);
 }
 

@@ -8,7 +8,7 @@ kernel WORK_GROUP(GROUP_SIZE) void multiply_add(global Floats* totals, float fac
 #pragma unroll 8
   for (int round = 0; round < rounds; ++round) {
     UNROLL for (int chain = 0; chain < CHAINS; ++chain) {
-      sums[chain] = fma(sums[chain], (Floats)factor, (Floats)factor);
+      sums[chain] = fast_fma(sums[chain], (Floats)factor, (Floats)factor);
     }
   }
   UNROLL for (int chain = 1; chain < CHAINS; ++chain) sums[0] += sums[chain];

@@ -24,7 +24,7 @@ typedef Ints Sums;
 #else
 typedef float Sum;
 typedef Floats Sums;
-#define MULTIPLY_ADD(a, b, sum) fma(a, b, sum)
+#define MULTIPLY_ADD(a, b, sum) fast_fma(a, b, sum)
 #endif
 
 INLINE Sums load_input(Tensor input, global const void* data, uint offset) {

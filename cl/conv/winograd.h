@@ -62,16 +62,16 @@ INLINE void input_transform(const Values d[PATCH], Values v[POINTS]) {
   v[4] = step_2 - two * step_1;
   v[5] = two * (d[5] - d[3] - step_1) - three * step_2;
 #elif POINTS == 6
-  const Floats even_1 = fma((Values)-4, d[2], d[4]);
-  const Floats odd_1 = fma((Values)-4, d[1], d[3]);
+  const Floats even_1 = fast_fma((Values)-4, d[2], d[4]);
+  const Floats odd_1 = fast_fma((Values)-4, d[1], d[3]);
   const Floats even_2 = d[4] - d[2];
   const Floats odd_2 = d[3] - d[1];
-  v[0] = fma((Values)4, d[0] - d[2], even_2);
+  v[0] = fast_fma((Values)4, d[0] - d[2], even_2);
   v[1] = even_1 + odd_1;
   v[2] = even_1 - odd_1;
-  v[3] = fma((Values)2, odd_2, even_2);
-  v[4] = fma((Values)-2, odd_2, even_2);
-  v[5] = fma((Values)-4, odd_2, d[5] - d[3]);
+  v[3] = fast_fma((Values)2, odd_2, even_2);
+  v[4] = fast_fma((Values)-2, odd_2, even_2);
+  v[5] = fast_fma((Values)-4, odd_2, d[5] - d[3]);
 #elif POINTS == 4
   v[0] = d[0] - d[2];
   v[1] = d[1] + d[2];
@@ -98,9 +98,9 @@ INLINE void output_transform(const Products m[POINTS], Products y[TILE]) {
   const Floats sum_2 = m[3] + m[4];
   const Floats difference_2 = m[3] - m[4];
   y[0] = m[0] + sum_1 + sum_2;
-  y[1] = fma((Values)2, difference_2, difference_1);
-  y[2] = fma((Values)4, sum_2, sum_1);
-  y[3] = fma((Values)8, difference_2, difference_1) + m[5];
+  y[1] = fast_fma((Values)2, difference_2, difference_1);
+  y[2] = fast_fma((Values)4, sum_2, sum_1);
+  y[3] = fast_fma((Values)8, difference_2, difference_1) + m[5];
 #elif POINTS == 4
   y[0] = m[0] + m[1] + m[2];
   y[1] = m[1] - m[2] + m[3];

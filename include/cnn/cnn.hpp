@@ -14,6 +14,7 @@
 #include "cnn/images.hpp"
 #include "cnn/metrics.hpp"
 #include "cnn/model.hpp"
+#include "cnn/onnx.hpp"
 #include "cnn/output_file.hpp"
 #include "cnn/peak.hpp"
 #include "cnn/picture.hpp"
@@ -33,3 +34,4 @@
 #include "cnn/version.hpp"
 #include "cnn/weight_type.hpp"
 #include "cnn/window.hpp"
+#include "cnn/workbench.hpp"

@@ -30,6 +30,9 @@ struct DeviceInfo {
 /// The devices of every platform that answers; empty where no driver is installed.
 std::vector<DeviceInfo> list_devices();
 
+/// Why one of list_devices() is passed over, and has no precisions; empty if it can be used.
+std::string why_unusable(const DeviceInfo& device);
+
 /// Takes an index, "cpu", "gpu" or part of a name; an empty selector means the most capable device.
 /// Throws an InputError that lists the devices if none matches, and a DeviceError that says what to
 /// install if there are none.

@@ -29,6 +29,8 @@ class Model {
   /// safetensors file describes itself and raw weights are those of VGG-16.
   static Model load(const std::filesystem::path& weights,
                     const std::filesystem::path& description = {});
+  /// Takes the bytes of an .onnx file that has no side files.
+  static Model from_onnx(std::string bytes);
   /// The VGG-16 that comes with the library.
   static Model bundled();
 
@@ -50,6 +52,11 @@ class Model {
   [[nodiscard]] Model with_scores(std::string output) const;
   /// For logits that the model does not end with a softmax or a sigmoid of its own.
   [[nodiscard]] Model with_head(Head head) const;
+
+  /// Puts inner tensors ahead of the outputs, in the order in which they are made, and so keeps
+  /// them from being fused away. A name is a description's layer, an ONNX tensor or node, or "all".
+  /// An ONNX model is imported anew, so calibrate it afterwards.
+  [[nodiscard]] Model with_layers(const std::vector<std::string>& names) const;
 
   /// Whether the file leaves a size open, other than the batch. A Session then takes any.
   [[nodiscard]] bool has_open_sizes() const;

@@ -9,5 +9,8 @@ namespace cnn {
 /// counted as two. Winograd and tensor cores can take a network past it.
 double measure_peak(const DeviceInfo& device);
 
+/// The bytes a second that it reads and writes, together, in a copy too large for its caches.
+double measure_bandwidth(const DeviceInfo& device);
+
 }  // namespace cnn
 #pragma GCC visibility pop

@@ -16,7 +16,8 @@ struct PlannedStep {
   std::string tensor;               ///< Its output, such as "fp16 64x56x56, channels-last".
   int buffer = -1;  ///< The one that holds it; -1 for the results that the host reads.
   int launches = 0;
-  std::string source;  ///< Its OpenCL C, as the driver is given it.
+  std::string source;     ///< Its OpenCL C, as the driver is given it.
+  std::size_t bytes = 0;  ///< As Session::step_bytes().
 };
 
 /// What a session does with a batch.

@@ -35,6 +35,9 @@ struct SessionOptions {
   Progress progress;                  ///< Follows set-up and classify().
   Purpose purpose = Purpose::classify;
   int kept_sizes = 4;  ///< For a model with open sizes: the plans kept, of the latest sizes.
+  /// The user's own 3x3 convolution, as docs/workbench.md describes. It runs every layer that it
+  /// can.
+  std::filesystem::path kernel_file;
 };
 
 /// One step of a session's plan: a layer, several fused ones, a group of those, or a change of
@@ -88,11 +91,14 @@ class Session {
   [[nodiscard]] std::string path() const;
   [[nodiscard]] std::size_t device_bytes() const;
   [[nodiscard]] std::vector<StepInfo> steps() const;
+  /// For each of steps(), the bytes of its inputs, output and weights in a whole batch: the least
+  /// that it can move.
+  [[nodiscard]] std::vector<std::size_t> step_bytes() const;
 
  private:
   friend class Team;
   friend PlanInfo describe_plan(const Model& model, const SessionOptions& options);
-  struct State;
+  struct __attribute__((visibility("hidden"))) State;
   std::unique_ptr<State> state_;
 };
 

@@ -6,7 +6,7 @@
 
 from cnn_cifar._core import DeviceError, Error, InputError, bundled_sample
 from cnn_cifar._device import Device, devices
-from cnn_cifar._model import Model, TensorInfo
+from cnn_cifar._model import Model, TensorInfo, list_pictures
 from cnn_cifar._results import Results
 from cnn_cifar._session import Session
 
@@ -24,4 +24,5 @@ __all__ = [
     "Session",
     "TensorInfo",
     "devices",
+    "list_pictures",
 ]

@@ -1,5 +1,6 @@
 import operator
 import tempfile
+import warnings
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from numbers import Integral
@@ -71,7 +72,8 @@ class Model:
     unless a JSON `description` says otherwise. `mean` and `std` are on the 0..1 scale, as in
     torchvision: one number, or one for each channel. `classes` are the names, or a text file with
     one a line. `input_size` fixes an open height and width. `scores` names the output that holds
-    the class scores, and `head` says what makes probabilities of them.
+    the class scores, and `head` says what makes probabilities of them. `layers` names inner tensors,
+    or "all", that Session.run() is to return too.
 
     Pictures are stretched to the input. `resize` takes their shorter side to that size and crops
     the centre instead, and `letterbox` shows them whole, between bars of 114 or of the grey that it
@@ -97,6 +99,7 @@ class Model:
         letterbox: bool | int = False,
         interpolation: Literal["bilinear", "bicubic", "lanczos"] | None = None,
         bgr: bool | None = None,
+        layers: str | Iterable[str] = (),
     ) -> None:
         means, deviations = numbers_in(mean), numbers_in(std)
         files = {"path": path, "description": description, "preprocess": preprocess}
@@ -129,7 +132,8 @@ class Model:
         elif classes is not None:
             self._arguments["classes"] = names_in(classes)
             native = native.with_class_names(self._arguments["classes"])
-        self._native = native
+        self._arguments["layers"] = [layers] if isinstance(layers, str) else list(layers)
+        self._native = native.with_layers(self._arguments["layers"]) if layers else native
 
     @classmethod
     def from_torch(
@@ -181,3 +185,16 @@ class Model:
     def metadata(self) -> dict[str, str]:
         """What an ONNX file notes about itself."""
         return self._native.metadata
+
+
+def list_pictures(
+    folder: FilePath, model: Model, labels: FilePath = ""
+) -> tuple[list[Path], list[int]]:
+    """The files that classify() would read, and their classes, if they have any. Decodes nothing.
+
+    Parts of these lists can be given to sessions on other machines.
+    """
+    dataset = _core.open_dataset(model._native, [folder], labels, True)
+    for warning in dataset.warnings:
+        warnings.warn(warning, stacklevel=2)
+    return dataset.files, dataset.labels

@@ -1,6 +1,6 @@
 #include "api/convolution_planning.hpp"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cmath>
@@ -123,11 +123,11 @@ PlanOptions Planning::product_options_for(const Method& method) const {
 PlanOptions Planning::options_for(const Method& method) const {
   PlanOptions chosen = product_options_for(method);
   if (fixed_point_.empty()) return chosen;
-  // Settling first withdraws the instructions that fail their trial.
+  // Settling first withdraws what fails its trial.
   const Planner planner(*context_, graph_, chosen);
   const auto [task, choice, sources] = planner.layers(planner.settle().plan.batch()).front();
   chosen.forced = {fixed_point_named(choice.algorithm->name()), choice.settings};
-  if (chosen.forced.algorithm == nullptr || !chosen.forced.algorithm->objection(task).empty())
+  if (chosen.forced.algorithm == nullptr || !chosen.forced.algorithm->takes(task))
     chosen.forced = {fixed_point_named(FixedPointConvolution::wide_products().name())};
   return chosen;
 }

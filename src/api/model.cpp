@@ -9,9 +9,11 @@
 #include "io/file/input_file.hpp"
 #include "io/file/limits.hpp"
 #include "io/labels/class_names.hpp"
+#include "io/model/inner_outputs.hpp"
 #include "io/model/model_file.hpp"
 #include "io/model/preprocess_config.hpp"
 #include "io/model/scores.hpp"
+#include "io/onnx/import.hpp"
 
 namespace cnn {
 namespace {
@@ -42,6 +44,8 @@ Model::Model(ModelData data) : data_(std::make_shared<const ModelData>(std::move
 Model Model::load(const std::filesystem::path& weights, const std::filesystem::path& description) {
   return Model(read_model(weights, description, bundled::description()));
 }
+
+Model Model::from_onnx(std::string bytes) { return Model(parse_onnx(std::move(bytes))); }
 
 Model Model::bundled() { return load(bundled::weights()); }
 
@@ -102,6 +106,10 @@ Model Model::with_scores(std::string output) const {
 
 Model Model::with_head(Head head) const {
   return granting(*data_, {data_->wishes.output, head, data_->wishes.class_names});
+}
+
+Model Model::with_layers(const std::vector<std::string>& names) const {
+  return Model(with_inner_outputs(*data_, names));
 }
 
 bool Model::has_open_sizes() const { return data_->is_open(); }

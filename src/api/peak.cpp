@@ -4,6 +4,7 @@
 
 #include "core/stopwatch.hpp"
 #include "device/context.hpp"
+#include "engine/tune/timer.hpp"
 #include "ops/base/source.hpp"
 
 namespace cnn {
@@ -44,6 +45,29 @@ double measure_peak(const DeviceInfo& device) {
       }
     }
     return peak;
+  });
+}
+
+double measure_bandwidth(const DeviceInfo& device) {
+  return with_device_errors([&] {
+    Context context(select_device(std::to_string(device.index)));
+    const Capabilities& capabilities = context.capabilities();
+    const std::size_t bytes =
+        std::min({std::size_t{128} << 20, capabilities.largest_buffer, device.memory_bytes / 4});
+    const std::size_t vectors = bytes / sizeof(float) / vector_width(capabilities);
+    const Bindings buffers{{context.allocate(bytes)}, context.allocate(bytes)};
+    context.queue().enqueueFillBuffer(buffers.inputs.front(), 1.F, 0, bytes);
+    double seconds = 0;
+    context.fit_work_groups([&] {
+      Recipe recipe{Source(capabilities).text_of("base/copy.cl")};
+      recipe.launches = {launch_over(
+          capabilities, "copy", [vectors](std::size_t) { return vectors; },
+          {argument::Input{}, argument::Output{}, argument::Number{static_cast<int>(vectors)}})};
+      LoadedStep copy(context, recipe);
+      copy.bind(buffers);
+      seconds = StepTimer(context).time(copy, 1, 1);
+    });
+    return 2 * static_cast<double>(bytes) / seconds;
   });
 }
 

@@ -86,6 +86,12 @@ std::vector<StepInfo> Session::steps() const {
   return steps;
 }
 
+std::vector<std::size_t> Session::step_bytes() const {
+  std::vector<std::size_t> bytes;
+  for (const PlannedStep& step : state_->latest().steps()) bytes.push_back(step.bytes);
+  return bytes;
+}
+
 PlanInfo describe_plan(const Model& model, const SessionOptions& options) {
   const Session session(model, options);
   SizedSession& sized = session.state_->latest();

@@ -5,7 +5,10 @@
 #include "api/image_dims.hpp"
 #include "core/fail.hpp"
 #include "engine/run/tensor_runner.hpp"
+#include "io/file/limits.hpp"
+#include "io/file/text.hpp"
 #include "io/model/scores.hpp"
+#include "ops/conv/user/user_kernel.hpp"
 
 namespace cnn {
 namespace {
@@ -18,17 +21,43 @@ PlannedStep describe_stage(StepInfo info, const Blueprint& blueprint, int output
           to_string(blueprint.plan.tensors[output]),
           blueprint.memory.buffer_of_tensor[output],
           static_cast<int>(std::ranges::count(recipe.launches, false, &Launch::once)),
-          recipe.source};
+          recipe.source,
+          blueprint.plan.tensors[output].bytes()};
+}
+
+std::size_t bytes_moved(const Plan& plan, const Step& step, const Recipe& recipe) {
+  // Of a concatenation in place, only the step's own part.
+  const auto bytes_of = [&](int tensor) { return plan.tensors[tensor].laid_out(planar).bytes(); };
+  std::size_t bytes = bytes_of(step.output);
+  for (const int input : step.inputs) bytes += bytes_of(input);
+  for (const Constant& constant : recipe.constants) bytes += constant.bytes;
+  return bytes;
+}
+
+std::shared_ptr<const Algorithm> read_kernel(const std::filesystem::path& path) {
+  const InputFile file(path);
+  if (file.size() > limits::kernel_bytes)
+    fail("{}: a kernel file may have {} bytes, and it has {}", file.name(), limits::kernel_bytes,
+         file.size());
+  return user_kernel({file.name(), read_text(file)});
 }
 
 }  // namespace
 
 PlanOptions plan_options(const SessionOptions& options) {
-  return {.precision = options.precision,
-          .batch = options.batch,
-          .expected_images = options.expected_images,
-          .forced = {named_algorithm(options.algorithm)},
-          .tuning_file = options.tuning_file};
+  PlanOptions made{.precision = options.precision,
+                   .batch = options.batch,
+                   .expected_images = options.expected_images,
+                   .forced = {named_algorithm(options.algorithm)},
+                   .tuning_file = options.tuning_file};
+  if (options.kernel_file.empty()) return made;
+  if (!options.algorithm.empty())
+    fail("a kernel file takes the place of an algorithm, so give only one");
+  if (options.precision != Precision::fp32)
+    fail("{}: a kernel file runs only in fp32", options.kernel_file.string());
+  made.users_kernel = read_kernel(options.kernel_file);
+  made.forced = {made.users_kernel.get()};
+  return made;
 }
 
 Graph graph_to_plan(const ModelData& model, const SessionOptions& options) {
@@ -111,8 +140,9 @@ std::vector<PlannedStep> SizedSession::steps() {
                         to_string(step.choice.settings),
                         {},
                         step.flops_per_image()};
-    described.push_back(
-        describe_stage(info, blueprint, step.output, blueprint.recipes[described.size()]));
+    const Recipe& recipe = blueprint.recipes[described.size()];
+    described.push_back(describe_stage(info, blueprint, step.output, recipe));
+    described.back().bytes = bytes_moved(plan, step, recipe);
     if (!step.task) continue;
     for (const Task& layer : step.task->layers())
       described.back().layers.push_back(layer.layer.name);

@@ -48,8 +48,7 @@ struct SizedSession {
   std::vector<double> run_seconds;  ///< Of each step, in the last run().
 };
 
-/// A nested class would be exported as the public one is.
-struct __attribute__((visibility("hidden"))) Session::State {
+struct Session::State {
   State(Model loaded, SessionOptions chosen);
 
   /// For inputs of these dims, and a job of so many images. It becomes the latest.

@@ -20,7 +20,8 @@ double measure_rate(Session& session, std::size_t batch, const Shape& shape) {
 
 std::vector<DeviceInfo> find_devices(std::string_view selectors) {
   if (selectors == "all") {
-    const std::vector<DeviceInfo> all = list_devices();
+    std::vector<DeviceInfo> all = list_devices();
+    std::erase_if(all, [](const DeviceInfo& device) { return device.precisions.empty(); });
     return all.empty() ? std::vector{find_device()} : all;
   }
   std::vector<DeviceInfo> found;

@@ -2,7 +2,7 @@
 
 #include "arguments.hpp"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <CLI/CLI.hpp>
 #include <charconv>
@@ -21,6 +21,8 @@ constexpr const char* examples = R"(Examples:
   cnn_cifar --images photos/ --per-class --report report.html
   cnn_cifar --model resnet.onnx --preprocess config.json --images photos/
   cnn_cifar run --model unet.onnx --images street.jpg --output masks/ --png
+  cnn_cifar run --weights network.bin --images images.bin --count 1 --expect my_dumps/
+  cnn_cifar bench --kernel my_convolution.cl
   cnn_cifar bench --device all --batch 1,30,256
   cnn_cifar tune --precision int8 --seconds 120
   cnn_cifar convert --images test_batch.bin --output images.bin --labels-output labels.bin
@@ -179,6 +181,11 @@ void add_session_options(CLI::App& app, Options& options) {
   add_count(app, "--batch", options.session.batch, "Images in a batch [chosen for the device]");
 }
 
+void add_kernel_option(CLI::App& app, Options& options) {
+  add_file(app, "--kernel", options.session.kernel_file, "Your own 3x3 convolution, in OpenCL C")
+      ->excludes("--algorithm");
+}
+
 void add_tuning_option(CLI::App& app, Options& options) {
   add_file(app, "--tuning", options.session.tuning_file, "A file from `tune --output`")
       ->check(CLI::Validator(CLI::ExistingFile).description(""));
@@ -201,6 +208,7 @@ void define_classify(CLI::App& app, Options& options) {
   add_labelled_image_options(app, options.dataset);
   add_session_options(app, options);
   add_tuning_option(app, options);
+  add_kernel_option(app, options);
   add_file(app, "--output", options.output, "Write predictions: .csv, .json or as answer.txt");
   add_file(app, "--logits", options.logits, "Write the values that enter softmax, as .npy");
   add_file(app, "--expect", options.expect, "Compare with an answer file");
@@ -222,8 +230,15 @@ void define_run(CLI::App& app, Options& options) {
       ->check(not_empty)
       ->excludes("--images", "--count", "--image-format");
   add_file(app, "--output", options.output_folder, "Write a .npy file for each output into it")
-      ->type_name("DIR")
-      ->required();
+      ->type_name("DIR");
+  app.add_option("--layer", options.layers, "Inner tensors too, by name, or all")
+      ->type_name("NAME")
+      ->delimiter(',')
+      ->check(not_empty);
+  app.add_flag("--raw", options.raw, "Write .bin files of bare float32 instead")->needs("--output");
+  add_file(app, "--expect", options.dumps_folder,
+           "Find the first layer that differs from your dumps")
+      ->type_name("DIR");
   const auto store = [&](const std::string& name) {
     options.drawing = name == "mask" ? Drawing::mask : Drawing::automatic;
     if (name == "picture") options.drawing = Drawing::picture;
@@ -232,9 +247,11 @@ void define_run(CLI::App& app, Options& options) {
       ->type_name("")
       ->expected(0, 1)
       ->default_str("auto")
+      ->needs("--output")
       ->check(CLI::IsMember({"auto", "picture", "mask"}));
   add_session_options(app, options);
   add_tuning_option(app, options);
+  add_kernel_option(app, options);
   add_profile_flag(app, options);
   add_json_flag(app, options);
 }
@@ -245,6 +262,7 @@ void define_bench(CLI::App& app, Options& options) {
   add_labels_option(app, options.dataset);
   add_plan_options(app, options);
   add_tuning_option(app, options);
+  add_kernel_option(app, options);
   const auto store = [&](const std::vector<std::string>& names) {
     options.precisions.clear();
     for (const std::string& name : names) options.precisions.push_back(parse_precision(name));
@@ -271,6 +289,7 @@ void define_plan(CLI::App& app, Options& options) {
   add_model_options(app, options);
   add_session_options(app, options);
   add_tuning_option(app, options);
+  add_kernel_option(app, options);
   add_file(app, "--source", options.source_folder, "Write each step's kernel into this folder")
       ->type_name("DIR");
   add_json_flag(app, options);
@@ -297,6 +316,7 @@ void define_verify(CLI::App& app, Options& options) {
   add_image_options(app, options.dataset, "Images to check, at most a batch [2]");
   add_session_options(app, options);
   add_tuning_option(app, options);
+  add_kernel_option(app, options);
   add_json_flag(app, options);
 }
 

@@ -1,6 +1,8 @@
+#include <atomic>
 #include <cerrno>
 #include <csignal>
 #include <cstdio>
+#include <cstdlib>
 #include <system_error>
 
 #include "advice.hpp"
@@ -25,8 +27,19 @@ void handle_signals() {
   std::signal(SIGXFSZ, SIG_IGN);  // A file size limit is then a failed write, like a full disk.
 }
 
+std::atomic<bool> running = false;
+
+/// LLVM, inside a driver, meets a fatal error with exit(1), which would read as a failed check.
+void blame_driver_for_exit() {
+  if (!running) return;
+  remove_unfinished_output();
+  std::fputs("cnn_cifar: the OpenCL driver ended the program\n", stderr);
+  std::_Exit(static_cast<int>(ExitStatus::device_failure));
+}
+
 ExitStatus run(int argc, char** argv) {
   handle_signals();
+  std::atexit(blame_driver_for_exit);
   try {
     Options options;
     const Command command = parse_arguments(argc, argv, options);
@@ -53,4 +66,9 @@ ExitStatus status_of(const std::exception& error) {
 
 }  // namespace cnn::cli
 
-int main(int argc, char** argv) { return static_cast<int>(cnn::cli::run(argc, argv)); }
+int main(int argc, char** argv) {
+  cnn::cli::running = true;
+  const cnn::cli::ExitStatus status = cnn::cli::run(argc, argv);
+  cnn::cli::running = false;
+  return static_cast<int>(status);
+}

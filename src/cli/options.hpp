@@ -50,6 +50,9 @@ struct Options {
   std::vector<std::string> arrays;
   std::filesystem::path output_folder;
   std::optional<Drawing> drawing;
+  std::vector<std::string> layers;
+  bool raw = false;
+  std::filesystem::path dumps_folder;
 
   // For bench.
   std::vector<int> batches{0};

@@ -1,6 +1,6 @@
 #include "cnn/precision.hpp"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "core/fail.hpp"
 

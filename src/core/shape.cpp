@@ -1,6 +1,6 @@
 #include "cnn/shape.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace cnn {
 

@@ -17,6 +17,7 @@ std::string_view to_string(Instructions instructions) {
 }
 
 std::string Capabilities::objection(Precision precision) const {
+  if (!flaw.empty()) return flaw;
   if (precision == Precision::tf32 && !has(Instructions::mma_sync)) {
     return "it needs the tensor cores of an NVIDIA GPU from Ampere on";
   }

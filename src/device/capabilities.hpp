@@ -26,18 +26,27 @@ std::string_view to_string(Instructions instructions);
 /// All that the algorithms know of a device.
 struct Capabilities {
   DeviceInfo info;
-  int vector_width = 4;  ///< Floats in one of a CPU's registers.
+  std::string flaw;       ///< Why it cannot be used at all; empty if it can.
+  bool discrete = false;  ///< Its memory is its own.
+  int vector_width = 4;   ///< Floats in one of a CPU's registers.
   int largest_work_group = 1;
   std::size_t local_bytes = 0;
   std::size_t largest_buffer = 0;
+  /// The floats that a GPU's work-item can hold, in a kernel that asks for all that it may have.
+  int item_registers = 255;
+  int sub_group_size = 32;  ///< The most work-items that run in step.
+  bool has_fma = false;     ///< Known to, whether or not its compiler defines FP_FAST_FMAF.
+  bool runs_long_loops = true;
   bool builtin_prefetch = false;
   bool binaries_save_time = true;  ///< Whether to keep built programs on disk.
   /// A work-group sees what another wrote before an atomic operation.
   bool groups_may_wait = false;
   bool failures_spread = false;  ///< After an aborted command, every later one fails too.
   std::set<Instructions> instructions{Instructions::portable};
+  std::set<std::string, std::less<>> withdrawn;  ///< The algorithms that failed their trial.
 
-  [[nodiscard]] bool is_cpu() const { return info.kind == DeviceKind::cpu; }
+  /// Whether to give each core one long-running work-item. Otherwise it is driven as a GPU is.
+  [[nodiscard]] bool is_cpu() const { return info.kind == DeviceKind::cpu && runs_long_loops; }
   [[nodiscard]] bool has(Instructions wanted) const { return instructions.contains(wanted); }
 
   /// Why the device cannot offer a precision; empty if it can.

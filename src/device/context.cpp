@@ -41,11 +41,15 @@ cl::Program Context::program(const std::string& source) {
   return built.get();
 }
 
+std::string Context::identity() const {
+  const DeviceInfo& info = capabilities().info;
+  return fmt::format("{}\n{}\n{}\n{}\n{}\n", version(), info.platform, info.name, info.driver,
+                     build_options);
+}
+
 cl::Program Context::compile_or_load(const std::string& source) const {
   if (!capabilities().binaries_save_time || !binaries_.is_on()) return compile(source);
-  const DeviceInfo& info = capabilities().info;
-  const std::string key = fmt::format("{}\n{}\n{}\n{}\n{}\n{}", version(), info.platform, info.name,
-                                      info.driver, build_options, source);
+  const std::string key = identity() + source;
   if (const std::optional<std::string> binary = binaries_.find(key)) {
     try {
       return from_binary(*binary);
@@ -58,6 +62,7 @@ cl::Program Context::compile_or_load(const std::string& source) const {
 }
 
 cl::Program Context::compile(const std::string& source) const {
+  require_room_to_build(capabilities().info);
   cl::Program program(context_, source);
   build(program);
   return has_ptx_marks(source) ? from_binary(follow_ptx_marks(binary_of(program))) : program;
@@ -113,6 +118,15 @@ void Context::fit_work_groups(const std::function<void()>& plan_and_load) {
       largest = error.largest;
     }
   }
+}
+
+void Context::withdraw(std::string_view algorithm, Instructions instructions, std::string reason) {
+  if (instructions == Instructions::portable) {
+    device_.capabilities.withdrawn.emplace(algorithm);
+  } else {
+    device_.capabilities.instructions.erase(instructions);
+  }
+  failed_trials_.push_back(std::move(reason));
 }
 
 cl::Buffer Context::allocate(std::size_t bytes) const {

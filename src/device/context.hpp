@@ -60,10 +60,13 @@ class Context {
   [[nodiscard]] const cl::CommandQueue& queue() const { return queue_; }
   [[nodiscard]] bool profiling() const { return profiling_; }
   [[nodiscard]] const Capabilities& capabilities() const { return device_.capabilities; }
-  /// For instructions that the driver turns out not to run correctly.
-  void withdraw(Instructions instructions) {
-    device_.capabilities.instructions.erase(instructions);
-  }
+  /// What a built program, or a verdict on one, holds for: this release, device and driver.
+  [[nodiscard]] std::string identity() const;
+
+  /// For a kernel that the driver does not run correctly. Its vendor's instructions go, if it has
+  /// any, and otherwise its algorithm.
+  void withdraw(std::string_view algorithm, Instructions instructions, std::string reason);
+  [[nodiscard]] const std::vector<std::string>& failed_trials() const { return failed_trials_; }
 
  private:
   [[nodiscard]] cl::Program compile(const std::string& source) const;
@@ -78,7 +81,8 @@ class Context {
   cl::CommandQueue queue_;
   /// PoCL's basic device deadlocks when two threads enqueue at once.
   mutable std::mutex queue_mutex_;
-  DiskCache binaries_ = DiskCache::for_programs();
+  std::vector<std::string> failed_trials_;
+  DiskCache binaries_ = DiskCache::named("programs");
   std::mutex programs_mutex_;
   std::map<std::string, std::shared_future<cl::Program>> programs_;
 };

@@ -13,9 +13,29 @@ namespace {
 /// Kernels index with 32 bits, and some step a little past the end before they stop.
 constexpr cl_ulong largest_indexable_buffer = 2047UL << 20;
 
+constexpr const char* what_to_install =
+    "Install your GPU vendor's OpenCL driver, or PoCL for the CPU (on Debian and Ubuntu: apt "
+    "install pocl-opencl-icd)";
+
 DeviceKind kind_of(cl_device_type type) {
   if ((type & CL_DEVICE_TYPE_CPU) != 0) return DeviceKind::cpu;
   return (type & CL_DEVICE_TYPE_GPU) != 0 ? DeviceKind::gpu : DeviceKind::other;
+}
+
+std::string flaw_of(const cl::Device& device) {
+  if (device.getInfo<CL_DEVICE_AVAILABLE>() == CL_FALSE) return "it is not available";
+  if (device.getInfo<CL_DEVICE_COMPILER_AVAILABLE>() == CL_FALSE) return "it has no compiler";
+  const std::string version = device.getInfo<CL_DEVICE_VERSION>();
+  if (version.starts_with("OpenCL 1.0") || version.starts_with("OpenCL 1.1"))
+    return fmt::format("it offers {:.10}, and 1.2 is needed", version);
+  return {};
+}
+
+/// OpenCL 2.0 deprecated the query, so a driver need not answer.
+bool has_own_memory(const cl::Device& device) {
+  cl_bool unified = CL_FALSE;
+  clGetDeviceInfo(device(), CL_DEVICE_HOST_UNIFIED_MEMORY, sizeof unified, &unified, nullptr);
+  return unified == CL_FALSE;
 }
 
 Device examine(const cl::Platform& platform, const cl::Device& device, int index) {
@@ -31,6 +51,8 @@ Device examine(const cl::Platform& platform, const cl::Device& device, int index
                         .memory_bytes = device.getInfo<CL_DEVICE_GLOBAL_MEM_SIZE>()};
   Capabilities found{
       .info = info,
+      .flaw = flaw_of(device),
+      .discrete = has_own_memory(device),
       .vector_width =
           std::clamp(number(device.getInfo<CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT>()), 4, 16),
       .largest_work_group = number(std::min(device.getInfo<CL_DEVICE_MAX_WORK_GROUP_SIZE>(),
@@ -96,7 +118,9 @@ bool matches(const DeviceInfo& device, const std::string& selector, std::size_t 
 
 auto capability(const Device& device) {
   const DeviceInfo& info = device.capabilities.info;
-  return std::tuple(info.kind == DeviceKind::gpu, device.capabilities.instructions.size(),
+  // Makers count compute units differently, so those decide only between devices of one class.
+  return std::tuple(device.capabilities.flaw.empty(), info.kind == DeviceKind::gpu,
+                    device.capabilities.discrete, device.capabilities.instructions.size(),
                     1L * info.compute_units * info.clock_mhz);
 }
 
@@ -104,12 +128,8 @@ auto capability(const Device& device) {
 
 Device select_device(std::string_view selector) {
   auto [devices, failures] = survey();
-  if (devices.empty()) {
-    fail<DeviceError>(
-        "no OpenCL device was found{}. Install your GPU vendor's OpenCL driver, or PoCL for the "
-        "CPU (on Debian and Ubuntu: apt install pocl-opencl-icd)",
-        failures);
-  }
+  if (devices.empty())
+    fail<DeviceError>("no OpenCL device was found{}. {}", failures, what_to_install);
   const Device* best = nullptr;
   std::string available;
   for (const Device& device : devices) {
@@ -121,6 +141,8 @@ Device select_device(std::string_view selector) {
     }
   }
   if (best == nullptr) fail("no device matches '{}'. Available:{}", selector, available);
+  if (const Capabilities& found = best->capabilities; !found.flaw.empty())
+    fail<DeviceError>("{} cannot be used: {}. {}", found.info.name, found.flaw, what_to_install);
   return *best;
 }
 
@@ -132,6 +154,10 @@ std::vector<DeviceInfo> list_devices() {
   std::vector<DeviceInfo> infos;
   for (const Device& device : survey().devices) infos.push_back(device.capabilities.info);
   return infos;
+}
+
+std::string why_unusable(const DeviceInfo& device) {
+  return survey().devices.at(device.index).capabilities.flaw;
 }
 
 DeviceInfo find_device(std::string_view selector) {

@@ -30,7 +30,7 @@ std::string hash_text(std::string_view bytes) {
 DiskCache::DiskCache(fs::path folder, std::uintmax_t most_bytes)
     : folder_(std::move(folder)), most_bytes_(most_bytes) {}
 
-DiskCache DiskCache::for_programs() {
+DiskCache DiskCache::named(std::string_view name) {
   std::uint32_t mebibytes = 256;
   if (const char* given = std::getenv("CNN_CIFAR_CACHE_MIB")) {
     const std::string_view text = given;
@@ -39,7 +39,7 @@ DiskCache DiskCache::for_programs() {
       fail("CNN_CIFAR_CACHE_MIB must be a whole number, not '{}'", text);
   }
   const fs::path folder = cache_folder();
-  return {folder.empty() ? folder : folder / "programs", std::uintmax_t{mebibytes} << 20};
+  return {folder.empty() ? folder : folder / name, std::uintmax_t{mebibytes} << 20};
 }
 
 fs::path DiskCache::path_of(std::string_view key) const { return folder_ / hash_text(key); }

@@ -15,7 +15,7 @@ class DiskCache {
   /// With an empty path or no bytes it keeps nothing.
   DiskCache(std::filesystem::path folder, std::uintmax_t most_bytes);
   /// In the user's cache folder, of the size that CNN_CIFAR_CACHE_MIB gives.
-  static DiskCache for_programs();
+  static DiskCache named(std::string_view name);
 
   [[nodiscard]] std::optional<std::string> find(std::string_view key) const;
   /// Makes room by removing the entries that were used longest ago.

@@ -1,6 +1,6 @@
 #include "device/opencl.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <map>
 #include <string_view>

@@ -1,7 +1,22 @@
 #include "device/vendors.hpp"
 
+#include <cstdlib>
+
+#include "core/cache_folder.hpp"
+#include "core/fail.hpp"
+
 namespace cnn {
 namespace {
+
+constexpr std::string_view pocl = "Portable Computing Language";
+
+bool host_has_fma() {
+#ifdef __x86_64__
+  return __builtin_cpu_supports("fma");
+#else
+  return true;
+#endif
+}
 
 void add_nvidia_instructions(const cl::Device& device, Capabilities& capabilities) {
   const cl_uint generation = device.getInfo<CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV>();
@@ -33,25 +48,61 @@ std::string replace_all(std::string text, std::string_view from, std::string_vie
 
 }  // namespace
 
+void describe_gpu(Vendor vendor, Capabilities& capabilities) {
+  if (vendor == Vendor::amd) capabilities.sub_group_size = 64;
+  // A thread's 4 KB of registers serve a sub-group of at least 8.
+  if (vendor == Vendor::intel) capabilities.item_registers = 4096 / 8 / sizeof(float);
+  if (vendor == Vendor::nvidia) capabilities.has_fma = true;
+}
+
 void add_vendor_capabilities(const cl::Device& device, Capabilities& capabilities) {
-  const std::string& platform = capabilities.info.platform;
-  if (platform == "NVIDIA CUDA") {
+  const DeviceInfo& info = capabilities.info;
+  // llvmpipe silently ends every loop of a work-item once they have made 65,535 turns between them.
+  if (info.name.starts_with("llvmpipe")) capabilities.runs_long_loops = false;
+  if (capabilities.is_cpu()) capabilities.has_fma = host_has_fma();
+  if (info.kind == DeviceKind::gpu)
+    describe_gpu(Vendor{device.getInfo<CL_DEVICE_VENDOR_ID>()}, capabilities);
+  if (info.platform == "NVIDIA CUDA") {
     capabilities.failures_spread = true;
     add_nvidia_instructions(device, capabilities);
   }
   // PoCL keeps its own machine code on disk, and would make it a second time for a binary.
-  if (platform == "Portable Computing Language") capabilities.binaries_save_time = false;
+  if (info.platform == pocl) capabilities.binaries_save_time = false;
   // Intel's runtime rejects inline assembly. PoCL takes it, but drops OpenCL's own prefetch().
-  if (platform == "Portable Computing Language" && capabilities.is_cpu()) {
+  if (info.platform == pocl && capabilities.is_cpu()) {
     capabilities.builtin_prefetch = true;
     capabilities.groups_may_wait = true;
     add_x86_instructions(capabilities);
   }
 }
 
+void require_room_to_build(const DeviceInfo& device) {
+  constexpr std::uintmax_t least_mebibytes = 8;
+  if (device.platform != pocl) return;
+  const char* chosen = std::getenv("POCL_CACHE_DIR");
+  const std::filesystem::path folder =
+      chosen != nullptr ? chosen : cache_folder().parent_path() / "pocl";
+  std::error_code unknown;
+  if (space(folder, unknown).available >= least_mebibytes << 20) return;
+  fail<DeviceError>(
+      "{}: the disk is full, and PoCL builds kernels there. Free {} MiB, or set POCL_CACHE_DIR",
+      folder.string(), least_mebibytes);
+}
+
+std::string_view driver_needed_for(Instructions instructions) {
+  return instructions > Instructions::mma_sync ? "; it needs PTX 8.4, from NVIDIA's driver 550 on"
+                                               : "";
+}
+
 bool has_ptx_marks(std::string_view source) {
   return source.find(hopper_mark) != std::string::npos ||
          source.find(resident_mark) != std::string::npos;
+}
+
+std::string without_ptx_marks(std::string source) {
+  for (const std::string_view mark : {hopper_mark, resident_mark})
+    source = replace_all(std::move(source), mark, std::string(mark).insert(2, " "));
+  return source;
 }
 
 std::string follow_ptx_marks(std::string ptx) {

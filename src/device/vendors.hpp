@@ -8,8 +8,18 @@
 // Everything that depends on who made the device or its driver.
 namespace cnn {
 
+/// As PCI numbers them.
+enum class Vendor : cl_uint { amd = 0x1002, nvidia = 0x10de, intel = 0x8086 };
+
+/// Adds what holds for all of a maker's GPUs, whatever the driver.
+void describe_gpu(Vendor vendor, Capabilities& capabilities);
 /// Adds what the standard queries do not tell. The engine proves each instruction before use.
 void add_vendor_capabilities(const cl::Device& device, Capabilities& capabilities);
+
+/// Throws a DeviceError if the driver's compiler would end the process for want of disk space.
+void require_room_to_build(const DeviceInfo& device);
+/// What to add to the news that a driver could not build these instructions.
+std::string_view driver_needed_for(Instructions instructions);
 
 /// NVIDIA's compiler cannot be told to target sm_90a, which wgmma needs. Kernels therefore write
 /// such instructions as PTX comments that start with this mark.
@@ -21,6 +31,8 @@ inline constexpr std::string_view resident_mark = "//resident ";
 
 /// Whether a kernel's source holds either mark, and so is built again from edited PTX.
 bool has_ptx_marks(std::string_view source);
+/// For a user's source, in which they are mere comments.
+std::string without_ptx_marks(std::string source);
 /// Turns the first kind of comment into instructions for sm_90a, and the second into a directive.
 std::string follow_ptx_marks(std::string ptx);
 

@@ -260,4 +260,14 @@ FusedGraph fuse(const Graph& source, Prologues prologues, bool in_int8) {
   return fused;
 }
 
+FusedGraph fuse_up_to_relus(Graph source) {
+  const std::size_t outputs = source.outputs.size();
+  for (ValueId value = source.first_layer(); value <= source.last(); ++value) {
+    if (source.layer_of(value).clamp == relu) source.outputs.push_back({value});
+  }
+  FusedGraph fused = fuse(source, Prologues::none);
+  fused.graph.outputs.resize(outputs);
+  return fused;
+}
+
 }  // namespace cnn

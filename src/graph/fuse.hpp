@@ -25,4 +25,7 @@ inline constexpr std::size_t most_fused_inputs = 4;
 FusedGraph fuse(const Graph& source, Prologues prologues = Prologues::up_to_3x3,
                 bool in_int8 = false);
 
+/// With no prologues, and every ReLU's result kept: the layers as a course describes them.
+FusedGraph fuse_up_to_relus(Graph source);
+
 }  // namespace cnn

@@ -235,11 +235,10 @@ ValueId Graph::append(Layer layer) {
   return last();
 }
 
-void Graph::output_last(std::string name) {
-  const Shape shape = shape_of(last());
-  const bool is_row = !layers.empty() && std::holds_alternative<Dense>(layers.back().operation);
-  outputs.push_back(
-      {last(), std::move(name), is_row ? Dims{1, shape.channels} : planar_dims(shape)});
+GraphOutput Graph::as_output(ValueId value, std::string name) const {
+  const Shape shape = shape_of(value);
+  const bool is_row = !is_input(value) && std::holds_alternative<Dense>(layer_of(value).operation);
+  return {value, std::move(name), is_row ? Dims{1, shape.channels} : planar_dims(shape)};
 }
 
 std::vector<int> Graph::count_readers() const {

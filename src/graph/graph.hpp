@@ -297,8 +297,11 @@ struct Graph {
   /// Checks the layer's geometry against its inputs, sets its shape and returns its output.
   /// With no inputs named it reads the value before it. Its parameters may be attached later.
   ValueId append(Layer layer);
-  /// Makes the last value an output. That of a dense layer is a row, and any other a map.
-  void output_last(std::string name = "output");
+  /// That of a dense layer is a row, and any other a map.
+  [[nodiscard]] GraphOutput as_output(ValueId value, std::string name) const;
+  void output_last(std::string name = "output") {
+    outputs.push_back(as_output(last(), std::move(name)));
+  }
 
   [[nodiscard]] ValueId first_layer() const { return static_cast<ValueId>(inputs.size()); }
   [[nodiscard]] ValueId last() const {

@@ -27,6 +27,9 @@ struct ClassifierWishes {
   std::vector<std::string> class_names;
 };
 
+/// Among the names of inner tensors, it stands for every one.
+inline constexpr std::string_view all_layers = "all";
+
 /// What a Model holds: a graph, and what it takes to classify images with it.
 struct ModelData {
   Graph graph;                  ///< Without layers while a size is open.
@@ -42,10 +45,12 @@ struct ModelData {
   std::optional<InputError> refusal;  ///< Why it cannot classify.
   std::string doubt;                  ///< Why it seems to be no classifier.
 
-  /// While a size is open: makes the graph for inputs of these dims.
-  std::function<Graph(const std::vector<Dims>&)> graph_for;
+  /// Null unless it was imported. Makes the graph for inputs of these dims, with the named inner
+  /// tensors as outputs too.
+  std::function<Graph(const std::vector<Dims>&, const std::vector<std::string>&)> graph_for;
+  std::vector<std::string> inner_outputs;  ///< As given to Model::with_layers().
 
-  [[nodiscard]] bool is_open() const { return graph_for != nullptr; }
+  [[nodiscard]] bool is_open() const { return graph_for != nullptr && graph.layers.empty(); }
   [[nodiscard]] Shape image_shape() const { return graph.inputs.front().shape; }
   /// That of logits_graph(), in which a single sigmoid has become a softmax of two classes.
   [[nodiscard]] Head head_of_logits() const;

@@ -4,6 +4,8 @@
 #include <cmath>
 #include <numeric>
 
+#include "core/arithmetic.hpp"
+#include "core/parallel.hpp"
 #include "graph/elementwise.hpp"
 #include "reference/rows.hpp"
 
@@ -25,6 +27,13 @@ void for_each_tap(const Window& window, const Maps& input, int output_y, int out
   }
 }
 
+/// Of `count` positions that read `start`, `start + stride` and so on, the range that reads within
+/// an axis of `size`.
+std::pair<int, int> inside(int start, int stride, int size, int count) {
+  return {divide_up(std::max(-start, 0), stride),
+          std::min(divide_up(std::max(size - start, 0), stride), count)};
+}
+
 /// The sums of products alone.
 template <class Weight>
 Maps correlate(const Convolution& convolution, const std::vector<Weight>& weights,
@@ -34,16 +43,32 @@ Maps correlate(const Convolution& convolution, const std::vector<Weight>& weight
   const int group_inputs = input.shape.channels / convolution.groups;
   const int group_outputs = convolution.outputs / convolution.groups;
   const Shape shape{convolution.outputs, positions.height, positions.width};
-  return generate(input.images, shape, [&](int image, int output, int output_y, int output_x) {
-    double sum = 0;
-    for_each_tap(window, input, output_y, output_x, [&](int tap, int y, int x) {
+  Maps sums{input.images, shape};
+  const auto add_map = [&](std::size_t map) {
+    const int image = static_cast<int>(map) / shape.channels;
+    const int output = static_cast<int>(map) % shape.channels;
+    const int first_input = output / group_outputs * group_inputs;
+    for (int tap = 0; tap < window.size.area(); ++tap) {
+      const int top = tap / window.size.width * window.dilation.height - window.padding.top;
+      const int left = tap % window.size.width * window.dilation.width - window.padding.left;
+      const auto [first_y, end_y] =
+          inside(top, window.stride.height, input.shape.height, shape.height);
+      const auto [first_x, end_x] =
+          inside(left, window.stride.width, input.shape.width, shape.width);
       for (int channel = 0; channel < group_inputs; ++channel) {
-        sum += input.at(image, output / group_outputs * group_inputs + channel, y, x) *
-               weights[(output * group_inputs + channel) * window.size.area() + tap];
+        const double weight = weights[(output * group_inputs + channel) * window.size.area() + tap];
+        for (int y = first_y; y < end_y; ++y) {
+          const double* from = &input.values[input.index(image, first_input + channel,
+                                                         top + y * window.stride.height, 0)];
+          double* to = &sums.values[sums.index(image, output, y, 0)];
+          for (int x = first_x; x < end_x; ++x)
+            to[x] += weight * from[left + x * window.stride.width];
+        }
       }
-    });
-    return sum;
-  });
+    }
+  };
+  parallel_for(1UL * input.images * shape.channels, add_map);
+  return sums;
 }
 
 Maps apply(const Pooling& pooling, Inputs inputs, const Shape& shape) {

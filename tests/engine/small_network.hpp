@@ -4,8 +4,8 @@
 #include <vector>
 
 #include "cnn/model.hpp"
-#include "engine/check/sample_layer.hpp"
 #include "graph/model_data.hpp"
+#include "support/sample_layer.hpp"
 
 namespace cnn::test {
 

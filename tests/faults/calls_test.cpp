@@ -38,6 +38,7 @@ std::vector<Fault> faults_for(const std::string& listing) {
 
 TEST_CASE_FIXTURE(FaultyJob, "whichever call fails, the run says so and leaves no result") {
   if (!loader_takes_layers()) return;
+  run(job);  // Its trials are then behind it, as they are for the runs below.
   const Outcome clean = run(fmt::format("{} --output out.txt", job), with_faults("FAULTY_LIST=1"));
   REQUIRE(clean.status == 0);
   const std::string right_answers = read_file(*this / "out.txt");
@@ -68,6 +69,7 @@ TEST_CASE_FIXTURE(FaultyJob, "whichever call fails, the run says so and leaves n
 TEST_CASE_FIXTURE(FaultyJob, "a kernel that is aborted while the queue goes on is an error") {
   if (!loader_takes_layers()) return;
   constexpr const char* unprofiled = "--images batch.bin --batch 16";
+  run(unprofiled);
   const auto launches = std::ranges::count_if(
       faults_for(run(unprofiled, with_faults("FAULTY_LIST=1")).err),
       [](const Fault& fault) { return fault.function == "clEnqueueNDRangeKernel" && !fault.lost; });

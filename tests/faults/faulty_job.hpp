@@ -1,6 +1,6 @@
 #pragma once
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "support/colour_job.hpp"
 #include "support/skip.hpp"

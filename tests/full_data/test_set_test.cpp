@@ -2,7 +2,7 @@
 // cifar10/{test_batch.bin,labels.bin} and vgg16/{network.bin,logits.npy,answer.txt}.
 
 #include <doctest/doctest.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 #include <cstdlib>

@@ -1,6 +1,6 @@
 #include "io/model/description.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "support/refusal.hpp"
 

@@ -1,7 +1,7 @@
 #include <doctest/doctest.h>
 
-#include "engine/check/sample_layer.hpp"
 #include "kernels/harness.hpp"
+#include "support/sample_layer.hpp"
 
 namespace cnn::test {
 namespace {

@@ -2,7 +2,7 @@
 // files, and prints its fused layers. It lets hundreds of imports be checked without the seconds
 // that building each one's kernels would take.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <span>
 

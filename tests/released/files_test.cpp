@@ -2,7 +2,7 @@
 // what each file must give. Never edit those files to make a test pass.
 
 #include <doctest/doctest.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

@@ -3,8 +3,8 @@
 #include <random>
 #include <string>
 
-#include "engine/check/sample_layer.hpp"
 #include "reference/maps.hpp"
+#include "support/sample_layer.hpp"
 
 namespace cnn::test {
 

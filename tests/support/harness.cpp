@@ -6,9 +6,9 @@
 #include <random>
 
 #include "engine/check/check.hpp"
-#include "engine/check/sample_layer.hpp"
 #include "engine/tune/tuning_table.hpp"
 #include "graph/fuse.hpp"
+#include "support/sample_layer.hpp"
 
 namespace cnn::test {
 namespace {

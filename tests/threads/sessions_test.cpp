@@ -1,7 +1,7 @@
 // Small enough to run under ThreadSanitizer, which .ci/run does.
 
 #include <doctest/doctest.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <future>
 #include <utility>

@@ -33,7 +33,7 @@ INLINE void add_row(Floats sums[COLUMNS], int element, const Bytes pixels[SPAN],
     UNROLL for (int tap = 0; tap < WINDOW_WIDTH; ++tap) {
       const int start = x - tap * DILATION_X;
       if (start < 0 || start % STRIDE_X != 0 || start / STRIDE_X >= COLUMNS) continue;
-      sums[start / STRIDE_X] = fma(values, weights[tap], sums[start / STRIDE_X]);
+      sums[start / STRIDE_X] = fast_fma(values, weights[tap], sums[start / STRIDE_X]);
     }
   }
 }

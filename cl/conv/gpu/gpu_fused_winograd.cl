@@ -66,14 +66,15 @@ INLINE void add_input(TileSums* sums, local const float4* patches, Weights weigh
     const float values[4] = {tiles.x, tiles.y, tiles.z, tiles.w};
     FOR_FOUR(tile) {
       sums->large[group][tile][0] =
-          fma((float4)values[tile], weights.large[0], sums->large[group][tile][0]);
+          fast_fma((float4)values[tile], weights.large[0], sums->large[group][tile][0]);
       sums->large[group][tile][1] =
-          fma((float4)values[tile], weights.large[1], sums->large[group][tile][1]);
+          fast_fma((float4)values[tile], weights.large[1], sums->large[group][tile][1]);
     }
   }
   const float4 tiles = patches[small_share().plane * (PLANE_PITCH / 4) + small_share().tiles];
   const float values[4] = {tiles.x, tiles.y, tiles.z, tiles.w};
-  FOR_FOUR(tile) sums->small[tile] = fma((float4)values[tile], weights.small, sums->small[tile]);
+  FOR_FOUR(tile)
+  sums->small[tile] = fast_fma((float4)values[tile], weights.small, sums->small[tile]);
 }
 
 // `origin` is the address of the patch's corner, which may lie outside the tensor.

@@ -107,10 +107,10 @@ INLINE void add_run(Floats sums[RUN], local const Quad* patch, global const floa
       UNROLL for (int y = 0; y < RUN; ++y) {
         const int tap_y = row - y * window.stride_y;
         if (tap_y < 0 || tap_y >= window.height) continue;
-        sums[y] = fma(values,
-                      *(global const Floats*)(weights + (tap_y * window.width + tap_x) *
-                                                            layer_1().output.stored_channels),
-                      sums[y]);
+        sums[y] = fast_fma(values,
+                           *(global const Floats*)(weights + (tap_y * window.width + tap_x) *
+                                                                 layer_1().output.stored_channels),
+                           sums[y]);
       }
     }
   }

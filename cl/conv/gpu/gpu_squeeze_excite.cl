@@ -25,8 +25,8 @@ INLINE void add_rows(local Floats* parts, int element, global const void* matrix
       UNROLL for (int step = 0; step < 8; ++step) {
         const int row = min(start + step * count, rows - 1);
         const float factor = row != start + step * count ? 0 : weighted ? factors[row] : 1;
-        some = fma(load(element, matrix, first + row * pitch + own % vectors * VECTOR_WIDTH),
-                   (Floats)factor, some);
+        some = fast_fma(load(element, matrix, first + row * pitch + own % vectors * VECTOR_WIDTH),
+                        (Floats)factor, some);
       }
       total += some;
     }

@@ -83,10 +83,10 @@ INLINE void load_step(StepWeights weights, global const uint4* step) {
 INLINE void multiply_step(BlockSums sums, const Quad rows[2], const StepWeights weights) {
   UNROLL for (int index = 0; index < 4; ++index) {
     const Quad row = rows[index / 2];
-    Floats sum = fma((Floats)row.x, weights[0][index % 2], sums[index / 2][index % 2]);
-    sum = fma((Floats)row.y, weights[1][index % 2], sum);
-    sum = fma((Floats)row.z, weights[2][index % 2], sum);
-    sums[index / 2][index % 2] = fma((Floats)row.w, weights[3][index % 2], sum);
+    Floats sum = fast_fma((Floats)row.x, weights[0][index % 2], sums[index / 2][index % 2]);
+    sum = fast_fma((Floats)row.y, weights[1][index % 2], sum);
+    sum = fast_fma((Floats)row.z, weights[2][index % 2], sum);
+    sums[index / 2][index % 2] = fast_fma((Floats)row.w, weights[3][index % 2], sum);
   }
 }
 

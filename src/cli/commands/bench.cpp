@@ -11,7 +11,9 @@
 #include "commands/commands.hpp"
 #include "commands/inputs.hpp"
 #include "output/comparison.hpp"
+#include "output/kernel_table.hpp"
 #include "output/profile.hpp"
+#include "output/provenance.hpp"
 #include "output/terminal.hpp"
 
 namespace cnn::cli {
@@ -20,9 +22,13 @@ namespace {
 /// The same on every device, so that their accuracies compare, and few enough for a slow one.
 constexpr std::size_t usual_accuracy_images = 200;
 
-/// The sample suits the bundled model alone; any other is timed on noise.
+/// The sample suits the bundled model alone.
+bool times_noise(const Options& options) {
+  return options.dataset.images.empty() && !(options.weights.empty() && options.model.empty());
+}
+
 Dataset images_to_time(Options options, const Model& model) {
-  if (options.dataset.images.empty() && !(options.weights.empty() && options.model.empty())) {
+  if (times_noise(options)) {
     return {.images = random_images(model.input_shape(), std::numeric_limits<int>::max())};
   }
   // The count sizes the job, which repeats the images if they are too few.
@@ -87,13 +93,6 @@ class Bench {
 
   ExitStatus finish() const {
     if (comparison_.results.empty()) return std::max(status_, ExitStatus::bad_input);
-    if (!options_->json) {
-      for (const auto& [title, table] : profiles_) {
-        fmt::print("{}\n", title);
-        print_table(table);
-        fmt::print("\n");
-      }
-    }
     comparison_.publish(*options_);
     return status_;
   }
@@ -108,12 +107,18 @@ class Bench {
     if (!dataset_.labels.empty()) settings.session.purpose = Purpose::classify;
     const Benchmark run = run_benchmark(model_, *dataset_.images, settings);
     if (!peaks_.contains(device.index)) peaks_.emplace(device.index, measure_peak(device));
-    comparison_.results.push_back(
-        benchmark_json(run, peaks_.at(device.index), dataset_.labels.size()));
-    if (run.steps.empty()) return;
-    profiles_.emplace_back(fmt::format("{}, {}, {} images in batches of {}:", device.name,
-                                       to_string(precision), run.job_images, run.batch),
-                           profile_table(run.steps, run.job_images));
+    const double peak = peaks_.at(device.index);
+    Json result = benchmark_json(run, peak, dataset_.labels.size());
+    result.update(times_noise(*options_) ? provenance_json(*options_, "noise")
+                                         : provenance_json(*options_));
+    if (!settings.session.kernel_file.empty()) {
+      settings.session.batch = run.batch;
+      const std::vector<KernelComparison> layers = compare_kernel(model_, settings.session);
+      result["kernel"] = kernel_json(layers, peak);
+      if (!std::ranges::all_of(layers, &StepCheck::passed, &KernelComparison::check))
+        status_ = std::max(status_, ExitStatus::check_failed);
+    }
+    comparison_.results.push_back(std::move(result));
   }
 
   void note_failure(const DeviceInfo& device, Precision precision, int batch, const char* error) {
@@ -129,7 +134,6 @@ class Bench {
   Dataset dataset_;
   std::map<int, double> peaks_;
   Comparison comparison_;
-  std::vector<std::pair<std::string, Table>> profiles_;
   ExitStatus status_ = ExitStatus::success;
 };
 

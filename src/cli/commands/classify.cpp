@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <fmt/ranges.h>
 
 #include <chrono>
 
@@ -7,6 +7,7 @@
 #include "cnn/error.hpp"
 #include "cnn/result_files.hpp"
 #include "cnn/team.hpp"
+#include "cnn/workbench.hpp"
 #include "commands/commands.hpp"
 #include "commands/inputs.hpp"
 #include "output/report.hpp"
@@ -84,8 +85,25 @@ void run_on_devices(const Options& options, Clock::time_point start, Summary& su
   for (const Session& session : team.sessions()) {
     summary.shares.push_back(
         {session.device(), session.path(), session.batch(), session.device_bytes(),
-         summary.results.images_by_device.at(summary.shares.size()), session.steps()});
+         summary.results.images_by_device.at(summary.shares.size()), session.steps(),
+         options.report.empty() ? std::vector<std::size_t>() : session.step_bytes()});
   }
+}
+
+/// An accuracy from a wrong kernel must not pass for the model's.
+bool check_users_kernel(const Options& options, Summary& summary) {
+  if (options.session.kernel_file.empty()) return true;
+  SessionOptions settings = options.session;
+  settings.device = std::to_string(summary.busiest().device.index);
+  settings.batch = summary.busiest().batch;
+  std::vector<std::string> wrong;
+  for (const KernelComparison& layer : compare_kernel(summary.model, settings, /*timed=*/false)) {
+    if (!layer.check.passed()) wrong.push_back(layer.layer);
+  }
+  if (wrong.empty()) return true;
+  summary.results.warnings.push_back(
+      fmt::format("{} is wrong for {}", settings.kernel_file.string(), fmt::join(wrong, ", ")));
+  return false;
 }
 
 void save_outputs(const Options& options, const Summary& summary) {
@@ -93,7 +111,7 @@ void save_outputs(const Options& options, const Summary& summary) {
     save_predictions(options.output, summary.results, summary.dataset, summary.model.class_names());
   }
   if (!options.logits.empty()) save_logits(options.logits, summary.results);
-  if (!options.report.empty()) save_report(options.report, summary);
+  if (!options.report.empty()) save_report(options, summary);
   if (!options.trace.empty()) save_trace(options.trace, summary);
 }
 
@@ -116,6 +134,7 @@ ExitStatus run_classify(const Options& options) {
   check_outputs(options, dataset);
 
   run_on_devices(options, start, summary);
+  const bool kernel_is_right = check_users_kernel(options, summary);
   print_warnings(summary.results.warnings);
   if (!dataset.labels.empty()) {
     summary.metrics = evaluate(summary.results, dataset.labels, options.top.value_or(5));
@@ -127,7 +146,8 @@ ExitStatus run_classify(const Options& options) {
   } else {
     print_summary(summary, options);
   }
-  return summary.mismatches.value_or(0) == 0 ? ExitStatus::success : ExitStatus::check_failed;
+  return kernel_is_right && summary.mismatches.value_or(0) == 0 ? ExitStatus::success
+                                                                : ExitStatus::check_failed;
 }
 
 }  // namespace cnn::cli

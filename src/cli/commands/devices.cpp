@@ -1,4 +1,6 @@
-#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
 
 #include "cnn/device.hpp"
 #include "commands/commands.hpp"
@@ -15,16 +17,18 @@ std::vector<std::string_view> precisions_of(const DeviceInfo& device) {
 }
 
 Json device_json(const DeviceInfo& device, bool is_default) {
-  return {{"index", device.index},
-          {"name", device.name},
-          {"kind", to_string(device.kind)},
-          {"platform", device.platform},
-          {"driver", device.driver},
-          {"compute_units", device.compute_units},
-          {"clock_mhz", device.clock_mhz},
-          {"memory_bytes", device.memory_bytes},
-          {"precisions", precisions_of(device)},
-          {"default", is_default}};
+  Json object{{"index", device.index},
+              {"name", device.name},
+              {"kind", to_string(device.kind)},
+              {"platform", device.platform},
+              {"driver", device.driver},
+              {"compute_units", device.compute_units},
+              {"clock_mhz", device.clock_mhz},
+              {"memory_bytes", device.memory_bytes},
+              {"precisions", precisions_of(device)},
+              {"default", is_default}};
+  if (device.precisions.empty()) object["unusable"] = why_unusable(device);
+  return object;
 }
 
 void print_device(const DeviceInfo& device, bool is_default) {
@@ -34,15 +38,24 @@ void print_device(const DeviceInfo& device, bool is_default) {
              device.compute_units, device.clock_mhz,
              static_cast<double>(device.memory_bytes) / gibibyte);
   fmt::print("   {}, driver {}\n", device.platform, device.driver);
-  fmt::print("   precisions: {}\n", fmt::join(precisions_of(device), ", "));
+  if (device.precisions.empty()) {
+    fmt::print("   passed over: {}\n", why_unusable(device));
+  } else {
+    fmt::print("   precisions: {}\n", fmt::join(precisions_of(device), ", "));
+  }
 }
 
 }  // namespace
 
 ExitStatus run_devices(const Options& options) {
-  const int default_index = find_device().index;  // Says what to install if there is none.
+  const std::vector<DeviceInfo> devices = list_devices();
+  const bool all_unusable =
+      !devices.empty() &&
+      std::ranges::all_of(devices, &std::vector<Precision>::empty, &DeviceInfo::precisions);
+  // find_device() says what to install if there is none.
+  const int default_index = all_unusable ? -1 : find_device().index;
   Json list = Json::array();
-  for (const DeviceInfo& device : list_devices()) {
+  for (const DeviceInfo& device : devices) {
     if (options.json) {
       list.push_back(device_json(device, device.index == default_index));
     } else {

@@ -1,6 +1,6 @@
 // Convolves a picture: the smallest use of cnn/convolution.hpp.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

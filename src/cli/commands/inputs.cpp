@@ -93,9 +93,11 @@ Model calibrated(const Model& model, const Options& options) {
 }
 
 std::vector<std::filesystem::path> input_files(const Options& options, const Dataset& dataset) {
-  std::vector inputs{options.weights,        options.model,          options.classes,
-                     options.dataset.labels, options.expect,         options.session.tuning_file,
-                     bundled::weights(),     bundled::description(), options.preprocess};
+  std::vector inputs{options.weights,    options.model,
+                     options.classes,    options.dataset.labels,
+                     options.expect,     options.session.tuning_file,
+                     bundled::weights(), bundled::description(),
+                     options.preprocess, options.session.kernel_file};
   inputs.insert(inputs.end(), options.dataset.images.begin(), options.dataset.images.end());
   inputs.insert(inputs.end(), options.calibration.begin(), options.calibration.end());
   inputs.insert(inputs.end(), dataset.files.begin(), dataset.files.end());

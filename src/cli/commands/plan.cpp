@@ -42,7 +42,7 @@ void print_plan(const PlanInfo& plan) {
 
 Json plan_json(const PlanInfo& plan, std::span<const std::filesystem::path> files) {
   Json steps = Json::array();
-  for (const auto& [info, layers, tensor, buffer, launches, source] : plan.steps) {
+  for (const auto& [info, layers, tensor, buffer, launches, source, bytes] : plan.steps) {
     Json step{{"name", info.name},
               {"layers", layers},
               {"algorithm", info.algorithm},
@@ -51,6 +51,7 @@ Json plan_json(const PlanInfo& plan, std::span<const std::filesystem::path> file
               {"tensor", tensor},
               {"buffer", buffer < 0 ? Json() : Json(buffer)},
               {"launches", launches},
+              {"bytes", bytes},
               {"flops_per_image", info.flops_per_image}};
     if (!files.empty()) step["source"] = files[steps.size()].string();
     steps.push_back(std::move(step));

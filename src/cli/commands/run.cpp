@@ -2,13 +2,12 @@
 
 #include <algorithm>
 #include <chrono>
-#include <set>
 
 #include "cnn/error.hpp"
 #include "cnn/tensor_files.hpp"
 #include "commands/commands.hpp"
+#include "commands/dumps.hpp"
 #include "commands/inputs.hpp"
-#include "output/file_name.hpp"
 #include "output/json.hpp"
 #include "output/profile.hpp"
 #include "output/terminal.hpp"
@@ -73,12 +72,11 @@ Feed read_images(Options options, const Model& model) {
 
 std::vector<Destination> destinations_for(const Model& model, int images, const Options& options) {
   std::vector<Destination> destinations;
-  std::set<std::string> taken;
+  const auto stems = file_stems(model);
   for (const TensorInfo& output : model.outputs()) {
-    std::string stem = file_name_for(output.name);
-    while (!taken.insert(stem).second) stem += '_';
+    const std::string& stem = stems.at(output.name);
     Destination& destination = destinations.emplace_back(
-        Destination{output.name, options.output_folder / (stem + ".npy")});
+        Destination{output.name, options.output_folder / (stem + (options.raw ? ".bin" : ".npy"))});
     if (!options.drawing || output.batch_axis != 0 || output.shape.empty() ||
         output.shape.front() != 1 || !is_drawable(output.shape, *options.drawing)) {
       continue;
@@ -112,10 +110,10 @@ void prepare_folder(const Options& options, const Model& model, const Feed& feed
 }
 
 Json save_output(const Destination& destination, const HostTensor& tensor, const Options& options) {
-  save_tensor(destination.array, tensor);
+  (options.raw ? save_dump : save_tensor)(destination.array, tensor);
   Json entry{{"name", destination.name},
              {"shape", tensor.shape},
-             {"type", to_string(tensor.type)},
+             {"type", to_string(options.raw ? ValueType::float32 : tensor.type)},
              {"file", destination.array.string()}};
   if (destination.pictures.empty()) return entry;
   const std::vector<Picture> pictures = draw(tensor, options.drawing.value_or(Drawing::automatic));
@@ -136,10 +134,25 @@ void print_outputs(const Json& report) {
          output["file"].get<std::string>() +
              (pictures > 0 ? fmt::format(" and {} PNG", pictures) : "")});
   }
-  print_table(table);
-  fmt::print("\n{} image(s) in {:.3f} s, in {} on {}\n", report["images"].get<int>(),
+  print_paragraph(table);
+}
+
+void print_run(const Json& report) {
+  if (!report["outputs"].empty()) print_outputs(report);
+  fmt::print("{} image(s) in {:.3f} s, in {} on {}, with {}\n", report["images"].get<int>(),
              report["elapsed_seconds"].get<double>(), report["precision"].get<std::string>(),
-             report["device"].get<std::string>());
+             report["device"].get<std::string>(), report["path"].get<std::string>());
+  if (report.contains("expect")) Dumps::print(report["expect"]);
+}
+
+void check_run_options(const Options& options) {
+  if (options.output_folder.empty() && options.dumps_folder.empty())
+    throw InputError("--output is required, unless --expect is given");
+  if (options.arrays.empty() && options.dataset.images.empty())
+    throw InputError("run needs --input or --images");
+  const bool normalises = !options.mean.empty() || !options.deviation.empty();
+  if (normalises && options.dataset.images.empty() && options.calibration.empty())
+    throw InputError("--mean and --std are for --images: tensors are not normalised");
 }
 
 }  // namespace
@@ -147,18 +160,27 @@ void print_outputs(const Json& report) {
 ExitStatus run_model(const Options& options) {
   using Seconds = std::chrono::duration<double>;
   const auto start = std::chrono::steady_clock::now();
-  if (options.arrays.empty() && options.dataset.images.empty())
-    throw InputError("run needs --input or --images");
-  const bool normalises = !options.mean.empty() || !options.deviation.empty();
-  if (normalises && options.dataset.images.empty() && options.calibration.empty())
-    throw InputError("--mean and --std are for --images: tensors are not normalised");
+  check_run_options(options);
   Model model = options.arrays.empty() ? load_model(options) : load_open_model(options);
-  const Feed feed = options.arrays.empty() ? read_images(options, model)
-                                           : read_arrays(options.arrays, model.inputs());
+  Feed feed = options.arrays.empty() ? read_images(options, model)
+                                     : read_arrays(options.arrays, model.inputs());
   model = model.sized_for(feed.tensors);
+  std::vector<std::string> layers = options.layers;
+  std::optional<Dumps> dumps;
+  if (!options.dumps_folder.empty()) {
+    dumps.emplace(options.dumps_folder, model);
+    std::ranges::copy(dumps->layers(), std::back_inserter(layers));
+    std::ranges::copy(dumps->files(), std::back_inserter(feed.files));
+    std::ranges::copy(dumps->warnings(), std::back_inserter(feed.warnings));
+    print_warnings(dumps->warnings());
+  }
+  if (!layers.empty()) model = model.with_layers(layers).sized_for(feed.tensors);
   const int images = feed.tensors.at(model.inputs().front().name).shape.front();
-  const std::vector<Destination> destinations = destinations_for(model, images, options);
-  prepare_folder(options, model, feed, destinations);
+  std::vector<Destination> destinations;
+  if (!options.output_folder.empty()) {
+    destinations = destinations_for(model, images, options);
+    prepare_folder(options, model, feed, destinations);
+  }
 
   SessionOptions settings = options.session;
   settings.purpose = Purpose::run;
@@ -175,20 +197,19 @@ ExitStatus run_model(const Options& options) {
               {"batch", session.batch()},
               {"setup_seconds", Seconds(ready - start).count()},
               {"elapsed_seconds", Seconds(std::chrono::steady_clock::now() - ready).count()},
-              {"warnings", feed.warnings}};
+              {"warnings", feed.warnings},
+              {"outputs", Json::array()}};
   for (const Destination& destination : destinations)
     report["outputs"].push_back(save_output(destination, outputs.at(destination.name), options));
+  if (dumps) report["expect"] = dumps->compare(model, feed.tensors, outputs, session.precision());
+  if (settings.profile) report["profile"] = profile_json(session.steps(), images);
   if (options.json) {
-    if (settings.profile) report["profile"] = profile_json(session.steps(), images);
     print_json(report);
-    return ExitStatus::success;
+  } else {
+    if (settings.profile) print_paragraph(profile_table(report["profile"]));
+    print_run(report);
   }
-  if (settings.profile) {
-    print_table(profile_table(session.steps(), images));
-    fmt::print("\n");
-  }
-  print_outputs(report);
-  return ExitStatus::success;
+  return !dumps || report["expect"]["passed"] ? ExitStatus::success : ExitStatus::check_failed;
 }
 
 }  // namespace cnn::cli

@@ -5,7 +5,10 @@
 #include <fstream>
 
 #include "cnn/error.hpp"
+#include "output/kernel_table.hpp"
 #include "output/page.hpp"
+#include "output/profile.hpp"
+#include "output/provenance.hpp"
 #include "output/terminal.hpp"
 
 namespace cnn::cli {
@@ -40,8 +43,10 @@ std::string device_of(const Json& run) {
 
 std::string title_of(const Json& run) {
   const double batch = run.at("batch");
-  return fmt::format("{}, {}{}", device_of(run), run.at("precision").get<std::string>(),
-                     batch == 0 ? "" : fmt::format(", batch {}", batch));
+  const std::string algorithm = run.value("algorithm", "automatic");
+  return fmt::format("{}, {}{}{}", device_of(run), run.at("precision").get<std::string>(),
+                     batch == 0 ? "" : fmt::format(", batch {}", batch),
+                     algorithm == "automatic" ? "" : ", " + algorithm);
 }
 
 std::string failure_text(const Json& failure) {
@@ -54,9 +59,9 @@ double speed_of(const Json& result) { return result.at("images_per_second"); }
 Table results_table(const Json& results) {
   double best = 0;
   for (const Json& result : results) best = std::max(best, speed_of(result));
-  Table table{"<<>>>>>>>>><",
+  Table table{"<<>>>>>>>>><<",
               {{"Device", "Precision", "Batch", "Images/s", "Of best", "Of peak", "Latency ms",
-                "Job images", "Whole job ms", "Set-up s", "Accuracy", "Path"}}};
+                "Job images", "Whole job ms", "Set-up s", "Accuracy", "Algorithm", "Path"}}};
   for (const Json& result : results) {
     const auto accuracy = figure_of(result, "accuracy");
     table.rows.push_back(
@@ -66,14 +71,46 @@ Table results_table(const Json& results) {
          formatted(result, "latency_ms", 3, "latency_spread"), formatted(result, "job_images", 0),
          formatted(result, "job_ms", 2, "job_spread"), formatted(result, "setup_seconds", 2),
          percent(accuracy) + (accuracy ? " of " + formatted(result, "accuracy_images", 0) : ""),
-         result.value("path", "")});
+         result.value("algorithm", "-"), result.value("path", "")});
   }
   return table;
 }
 
+/// Each result's profile and its kernel's table, under their headings.
+std::vector<std::pair<std::string, Table>> details_of(const Json& results) {
+  std::vector<std::pair<std::string, Table>> details;
+  for (const Json& result : results) {
+    if (result.contains("profile")) {
+      details.emplace_back(fmt::format("{}: the steps of {} images", title_of(result),
+                                       formatted(result, "job_images", 0)),
+                           profile_table(result["profile"]));
+    }
+    if (result.contains("kernel"))
+      details.emplace_back(title_of(result) + ": each layer alone", kernel_table(result["kernel"]));
+  }
+  return details;
+}
+
+/// One line for each different thing that was run.
+std::vector<std::string> subjects_of(const Json& results) {
+  std::vector<std::string> subjects;
+  for (Json result : results) {
+    result.erase("algorithm");  // It has a column.
+    std::string subject;
+    for (const Row& row : provenance_rows(result))
+      subject += fmt::format("{} {}. ", row[0], row[1]);
+    if (subject.empty()) continue;
+    subject.pop_back();
+    if (result.contains("source"))
+      subject = fmt::format("In {}: {}", result["source"].get<std::string>(), subject);
+    if (std::ranges::count(subjects, subject) == 0) subjects.push_back(subject);
+  }
+  return subjects;
+}
+
 /// Speeds mean little beside each other unless they are for the same work.
 std::vector<std::string> notes_on(const Comparison& comparison) {
-  std::vector<std::string> notes;
+  std::vector<std::string> notes = subjects_of(comparison.results);
   const auto work = [](const Json& result) { return figure_of(result, "flops_per_image"); };
   if (std::ranges::any_of(comparison.results, [&](const Json& result) {
         return work(result) != work(comparison.results.front());
@@ -108,12 +145,16 @@ void check(const Comparison& comparison) {
     title_of(result);
   }
   results_table(comparison.results);
+  details_of(comparison.results);
   notes_on(comparison);
 }
 
 void print_comparison(const Comparison& comparison) {
-  print_table(results_table(comparison.results));
-  fmt::print("\n");
+  for (const auto& [heading, table] : details_of(comparison.results)) {
+    fmt::print("{}\n", heading);
+    print_paragraph(table);
+  }
+  print_paragraph(results_table(comparison.results));
   for (const std::string& note : notes_on(comparison)) fmt::print("{}\n", note);
 }
 
@@ -133,6 +174,10 @@ void save_page(const std::filesystem::path& path, const Comparison& comparison) 
   page.heading("All figures");
   page.table(results_table(results));
   for (const std::string& note : notes_on(comparison)) page.note(note);
+  for (const auto& [heading, table] : details_of(results)) {
+    page.heading(heading);
+    page.table(table);
+  }
   page.save(path);
 }
 

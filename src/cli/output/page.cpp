@@ -120,6 +120,12 @@ void Page::chart(std::span<const ChartBar> bars) {
   html_ += "</div>\n";
 }
 
+void Page::plot(const Roofline& roofline) {
+  html_ += roofline_svg(roofline) + "<ol class=\"key\">\n";
+  for (const RooflinePoint& point : roofline.points) html_ += element("li", point.name) + '\n';
+  html_ += "</ol>\n";
+}
+
 void Page::gallery(std::span<const Card> cards) {
   html_ += "<div class=\"gallery\">\n";
   for (const Card& card : cards) {

@@ -5,6 +5,7 @@
 #include <string>
 #include <string_view>
 
+#include "output/roofline.hpp"
 #include "output/table.hpp"
 
 namespace cnn::cli {
@@ -35,6 +36,7 @@ class Page {
   /// A square table of counts, each shaded by its share of its row.
   void matrix(const Table& table);
   void chart(std::span<const ChartBar> bars);
+  void plot(const Roofline& roofline);
   void gallery(std::span<const Card> cards);
 
   void save(const std::filesystem::path& path) const;

@@ -1,20 +1,9 @@
 #include "output/profile.hpp"
 
+#include <fmt/ranges.h>
+
 namespace cnn::cli {
 namespace {
-
-StepInfo sum_of(std::span<const StepInfo> steps) {
-  StepInfo total{.name = "total"};
-  for (const StepInfo& step : steps) {
-    total.flops_per_image += step.flops_per_image;
-    total.seconds += step.seconds;
-  }
-  return total;
-}
-
-double share_of(const StepInfo& step, const StepInfo& total) {
-  return total.seconds > 0 ? step.seconds / total.seconds : 0;
-}
 
 double gigaflops_of(const StepInfo& step, std::size_t images) {
   const double flops = step.flops_per_image * static_cast<double>(images);
@@ -23,23 +12,31 @@ double gigaflops_of(const StepInfo& step, std::size_t images) {
 
 }  // namespace
 
-Table profile_table(std::span<const StepInfo> steps, std::size_t images) {
-  const StepInfo total = sum_of(steps);
+Table profile_table(const Json& profile) {
   std::vector<Row> rows{{"Step", "Algorithm", "Output", "ms", "Share", "GFLOP/s", "Settings"}};
-  const auto add = [&](const StepInfo& step, const std::string& output) {
-    rows.push_back(
-        {step.name, step.algorithm, output, fmt::format("{:.3f}", 1e3 * step.seconds),
-         percent(share_of(step, total)),
-         step.flops_per_image > 0 ? fmt::format("{:.1f}", gigaflops_of(step, images)) : "",
-         step.settings});
+  const auto rate = [](double gigaflops) {
+    return gigaflops > 0 ? fmt::format("{:.1f}", gigaflops) : "";
   };
-  for (const StepInfo& step : steps) add(step, to_string(step.output));
-  add(total, "");
+  double total_seconds = 0;
+  double total_work = 0;
+  for (const Json& step : profile) {
+    const double seconds = step.at("seconds");
+    const double gigaflops = step.at("gflops");
+    rows.push_back({step.at("name"), step.at("algorithm"),
+                    fmt::format("{}", fmt::join(step.at("output").get<std::vector<int>>(), "x")),
+                    fmt::format("{:.3f}", 1e3 * seconds), percent(step.at("share").get<double>()),
+                    rate(gigaflops), step.at("settings")});
+    total_seconds += seconds;
+    total_work += gigaflops * seconds;
+  }
+  rows.push_back({"total", "", "", fmt::format("{:.3f}", 1e3 * total_seconds),
+                  percent(total_seconds > 0 ? 1 : 0), rate(total_work / total_seconds), ""});
   return {"<<>>>><", rows};
 }
 
 Json profile_json(std::span<const StepInfo> steps, std::size_t images) {
-  const StepInfo total = sum_of(steps);
+  double total = 0;
+  for (const StepInfo& step : steps) total += step.seconds;
   Json list = Json::array();
   for (const StepInfo& step : steps) {
     list.push_back({{"name", step.name},
@@ -47,7 +44,7 @@ Json profile_json(std::span<const StepInfo> steps, std::size_t images) {
                     {"settings", step.settings},
                     {"output", {step.output.channels, step.output.height, step.output.width}},
                     {"seconds", step.seconds},
-                    {"share", share_of(step, total)},
+                    {"share", total > 0 ? step.seconds / total : 0},
                     {"gflops", gigaflops_of(step, images)}});
   }
   return list;

@@ -10,7 +10,8 @@
 namespace cnn::cli {
 
 /// The time, share and rate of each step, over a job of `images` images.
-Table profile_table(std::span<const StepInfo> steps, std::size_t images);
 Json profile_json(std::span<const StepInfo> steps, std::size_t images);
+/// Of such a profile, perhaps a saved one.
+Table profile_table(const Json& profile);
 
 }  // namespace cnn::cli

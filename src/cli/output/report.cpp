@@ -3,9 +3,11 @@
 #include <algorithm>
 #include <numeric>
 
+#include "cnn/peak.hpp"
 #include "output/accuracy.hpp"
 #include "output/page.hpp"
 #include "output/profile.hpp"
+#include "output/provenance.hpp"
 
 namespace cnn::cli {
 namespace {
@@ -60,13 +62,36 @@ void add_times(Page& page, const DeviceShare& share) {
   page.heading("Time per layer");
   page.note(fmt::format("Device time for {} images on {}.", share.images, share.device.name));
   page.chart(bars);
-  page.table(profile_table(share.steps, share.images));
+  page.table(profile_table(profile_json(share.steps, share.images)));
+}
+
+void add_roofline(Page& page, const DeviceShare& share) {
+  Roofline roofline{measure_peak(share.device), measure_bandwidth(share.device)};
+  for (std::size_t index = 0; index < share.steps.size(); ++index) {
+    const StepInfo& step = share.steps[index];
+    if (step.flops_per_image <= 0 || step.seconds <= 0) continue;
+    roofline.points.push_back(
+        {step.name,
+         step.flops_per_image * share.batch / static_cast<double>(share.step_bytes[index]),
+         step.flops_per_image * static_cast<double>(share.images) / step.seconds});
+  }
+  if (roofline.points.empty()) return;
+  page.heading("Roofline");
+  page.note(
+      fmt::format("The roof is this device's measured {:.0f} GB/s and {:.0f} GFLOP/s in fp32. A "
+                  "step's bytes are those of its "
+                  "inputs, output and weights. Its operations are counted as direct convolution, "
+                  "so Winograd, tensor "
+                  "cores and narrow types can lie above the roof.",
+                  roofline.bandwidth / 1e9, roofline.peak / 1e9));
+  page.plot(roofline);
 }
 
 }  // namespace
 
-void save_report(const std::filesystem::path& path, const Summary& summary) {
+void save_report(const Options& options, const Summary& summary) {
   Page page("Classification report");
+  page.facts({"<<", provenance_rows(provenance_json(options))});
   page.facts(summary.facts());
   for (const std::string& warning : summary.warnings()) page.note("Warning: " + warning);
   if (summary.metrics) {
@@ -75,7 +100,8 @@ void save_report(const std::filesystem::path& path, const Summary& summary) {
     add_first_predictions(page, summary);
   }
   add_times(page, summary.busiest());
-  page.save(path);
+  add_roofline(page, summary.busiest());
+  page.save(options.report);
 }
 
 }  // namespace cnn::cli

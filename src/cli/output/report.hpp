@@ -7,6 +7,6 @@
 namespace cnn::cli {
 
 /// Writes the HTML page for a run of the main job.
-void save_report(const std::filesystem::path& path, const Summary& summary);
+void save_report(const Options& options, const Summary& summary);
 
 }  // namespace cnn::cli

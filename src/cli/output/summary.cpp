@@ -5,6 +5,7 @@
 #include "output/accuracy.hpp"
 #include "output/json.hpp"
 #include "output/profile.hpp"
+#include "output/provenance.hpp"
 #include "output/terminal.hpp"
 
 namespace cnn::cli {
@@ -112,12 +113,10 @@ void print_summary(const Summary& summary, const Options& options) {
                           : commonest_confusions(metrics, names));
   }
   if (options.session.profile) {
-    details.push_back(profile_table(summary.busiest().steps, summary.busiest().images));
+    details.push_back(
+        profile_table(profile_json(summary.busiest().steps, summary.busiest().images)));
   }
-  for (const Table& table : details) {
-    print_table(table);
-    fmt::print("\n");
-  }
+  for (const Table& table : details) print_paragraph(table);
   print_table(summary.facts());
 }
 
@@ -136,6 +135,7 @@ void print_summary_as_json(const Summary& summary, const Options& options) {
               {"elapsed_seconds", results.seconds},
               {"images_per_second", images_per_second(results)},
               {"warnings", summary.warnings()}};
+  object.update(provenance_json(options));
   for (const DeviceShare& share : summary.shares) {
     object["devices"].push_back(
         {{"index", share.device.index}, {"name", share.device.name}, {"images", share.images}});

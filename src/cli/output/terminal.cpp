@@ -1,6 +1,6 @@
 #include "output/terminal.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -62,6 +62,11 @@ void print_table(const Table& table) {
         line, [](unsigned char letter) { return letter < ' '; }, '?');
     fmt::print("{}\n", line.substr(0, line.find_last_not_of(' ') + 1));
   }
+}
+
+void print_paragraph(const Table& table) {
+  print_table(table);
+  fmt::print("\n");
 }
 
 void print_warnings(std::span<const std::string> warnings) {

@@ -9,6 +9,8 @@
 namespace cnn::cli {
 
 void print_table(const Table& table);
+/// With a blank line after it.
+void print_paragraph(const Table& table);
 
 void print_warnings(std::span<const std::string> warnings);
 

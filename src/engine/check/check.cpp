@@ -95,6 +95,15 @@ Expectation expect_of_group(const Task& group, const Algorithm& algorithm,
   return {std::move(values.back()), allowed};
 }
 
+Expectation expect_of(const Step& step, std::span<const Maps> inputs) {
+  if (!step.task) return {inputs[0]};
+  const Algorithm& algorithm = *step.choice.algorithm;
+  if (!step.task->members.empty()) return expect_of_group(*step.task, algorithm, inputs);
+  Maps expected = expected_output(*step.task, inputs);
+  const double allowed = tolerance(*step.task, algorithm, expected);
+  return {std::move(expected), allowed};
+}
+
 Maps noise(const Tensor& tensor, int images, std::mt19937& generator) {
   const bool quantised = tensor.element == Element::u8;
   std::uniform_real_distribution<double> uniform(
@@ -116,14 +125,24 @@ bool padding_is_finite(const Context& context, const cl::Buffer& buffer, Tensor 
 }  // namespace
 
 Verdict judge(const Step& step, std::span<const Maps> inputs, const Maps& output) {
-  if (!step.task) return {relative_error(output, inputs[0]), 0};
-  const Algorithm& algorithm = *step.choice.algorithm;
-  if (!step.task->members.empty()) {
-    const auto [expected, allowed] = expect_of_group(*step.task, algorithm, inputs);
-    return {relative_error(output, expected), allowed};
+  const auto [expected, allowed] = expect_of(step, inputs);
+  return {relative_error(output, expected), allowed};
+}
+
+std::optional<double> wrong_share(const Step& step, const Sample& sample, double leeway) {
+  constexpr double largest_fp16 = 65504;
+  const auto [expected, allowed] = expect_of(step, sample.inputs);
+  double largest = 0;
+  for (const double value : expected.values) {
+    if (std::isnan(value) || std::abs(value) > largest_fp16) return std::nullopt;
+    largest = std::max(largest, std::abs(value));
   }
-  const Maps expected = expected_output(*step.task, inputs);
-  return {relative_error(output, expected), tolerance(*step.task, algorithm, expected)};
+  if (largest == 0) return std::nullopt;
+  const double bound = largest * leeway * std::max(allowed, rounding_error(sample.element));
+  double wrong = 0;
+  for (std::size_t index = 0; index < expected.values.size(); ++index)
+    wrong += std::abs(sample.output.values[index] - expected.values[index]) <= bound ? 0 : 1;
+  return wrong / static_cast<double>(expected.values.size());
 }
 
 Bindings private_bindings(const Context& context, const Plan& plan, const Step& step,
@@ -141,9 +160,9 @@ Bindings private_bindings(const Context& context, const Plan& plan, const Step& 
   return bindings;
 }
 
-Verdict check_alone(Context& context, const Plan& plan, const Step& step, int images, int repeats) {
+Sample run_alone(Context& context, const Plan& plan, const Step& step, const Recipe& recipe,
+                 int images, int repeats) {
   constexpr cl_uchar nan_in_every_float = 0xff;
-  const Recipe recipe = plan.recipe_of(step);
   const Bindings bindings = private_bindings(context, plan, step, recipe, nan_in_every_float);
   // Oclgrind tracks what is initialised in a buffer only once the host has written all of it.
   for (const cl::Buffer& scratch : bindings.scratch) {
@@ -165,12 +184,17 @@ Verdict check_alone(Context& context, const Plan& plan, const Step& step, int im
     loaded.enqueue(images);
     return download(context, bindings.output, tensor, images);
   };
-  const Maps output = run();
-  bool sound = padding_is_finite(context, bindings.output, tensor, images);
-  for (int repeat = 0; repeat < repeats; ++repeat) sound &= run().values == output.values;
+  Sample sample{std::move(inputs), run(), tensor.element};
+  sample.sound = padding_is_finite(context, bindings.output, tensor, images);
+  for (int repeat = 0; repeat < repeats; ++repeat)
+    sample.sound &= run().values == sample.output.values;
+  return sample;
+}
 
-  Verdict check = judge(step, inputs, output);
-  if (!sound) check.error = std::numeric_limits<double>::quiet_NaN();
+Verdict check_alone(Context& context, const Plan& plan, const Step& step, int images, int repeats) {
+  const Sample sample = run_alone(context, plan, step, plan.recipe_of(step), images, repeats);
+  Verdict check = judge(step, sample.inputs, sample.output);
+  if (!sample.sound) check.error = std::numeric_limits<double>::quiet_NaN();
   return check;
 }
 

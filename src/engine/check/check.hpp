@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <span>
 
 #include "device/context.hpp"
@@ -7,7 +8,7 @@
 #include "engine/run/loaded_step.hpp"
 #include "reference/maps.hpp"
 
-// How `verify`, the tuner, the vendor trials and the tests tell that a step is right.
+// How `verify`, the tuner, the trials and the tests tell that a step is right.
 namespace cnn {
 
 struct Verdict {
@@ -24,9 +25,24 @@ Verdict judge(const Step& step, std::span<const Maps> inputs, const Maps& output
 Bindings private_bindings(const Context& context, const Plan& plan, const Step& step,
                           const Recipe& recipe, cl_uchar byte);
 
-/// Runs a step alone on `images` of seeded noise, in buffers that start full of NaN, and judges
-/// it. It fails too if a padding channel is left NaN, or if one of `repeats` more runs differs.
+/// What a step made of seeded noise.
+struct Sample {
+  std::vector<Maps> inputs;
+  Maps output;
+  Element element = Element::f32;  ///< That the output was stored in.
+  bool sound = true;  ///< No padding channel was left NaN, and every repeat gave the same.
+};
+
+/// Runs a step alone on `images` of noise, in buffers that start full of NaN, and `repeats` times
+/// more.
+Sample run_alone(Context& context, const Plan& plan, const Step& step, const Recipe& recipe,
+                 int images, int repeats = 0);
+/// Judges such a run, and fails it unless it is sound.
 Verdict check_alone(Context& context, const Plan& plan, const Step& step, int images,
                     int repeats = 0);
+
+/// The share of a sample's values that are off by more than `leeway` times the tolerance. Nothing
+/// if the reference's own values are all zero, or leave the range that every precision holds.
+std::optional<double> wrong_share(const Step& step, const Sample& sample, double leeway);
 
 }  // namespace cnn

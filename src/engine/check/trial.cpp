@@ -1,33 +1,128 @@
 #include "engine/check/trial.hpp"
 
-#include <fmt/core.h>
+#include <fmt/ranges.h>
 
+#include <bit>
+#include <map>
+#include <optional>
+#include <set>
+
+#include "core/fail.hpp"
+#include "core/parallel.hpp"
+#include "device/vendors.hpp"
 #include "engine/check/check.hpp"
-#include "engine/check/sample_layer.hpp"
-#include "engine/plan/lay_out.hpp"
 
 namespace cnn {
+namespace {
 
-std::string try_instructions(Context& context, Instructions instructions, Precision precision) {
-  constexpr int images = 3;
-  Graph graph = Graph::taking({64, 2, 2}, Range{0, 1});
-  graph.append(sample_layer({.outputs = 128, .window = same_3x3}, graph.shape_of(0)));
-  Task task = tasks_of(graph, context.capabilities(), precision, images).front();
-  task.output = {task.output.shape, images, task.input().element, channels_last,
-                 task.input().quantisation};
+/// Some faults show only in long loops, such as llvmpipe's after 65,535 turns. So a trial takes the
+/// largest step up to this many products, which the reference does in some 20 ms.
+constexpr std::size_t ample_work = 1 << 25;
 
-  for (const Algorithm* algorithm : all_algorithms()) {
-    if (!algorithm->objection(task).empty()) continue;
-    const Plan plan = lay_out_alone(task, {algorithm, algorithm->guess(task)});
-    if (plan.recipe_of(plan.steps.back()).instructions != instructions) continue;
-    try {
-      const Verdict check = check_alone(context, plan, plan.steps.back(), images);
-      return check.passed() ? "" : fmt::format("its result was off by {:.2g}", check.error);
-    } catch (const BuildError&) {
-      return "the driver could not build it";
-    }
+/// A trial is to catch a faulty driver, and must not trip over the rounding of unusual weights.
+constexpr double leeway = 8;
+constexpr double most_wrong_share = 1.0 / 256;
+
+std::size_t work_of(const Plan& plan, const Step& step) {
+  return std::max(static_cast<std::size_t>(step.flops_per_image() / 2),
+                  plan.tensors[step.inputs.front()].shape.size());
+}
+
+std::string kind_of(const Plan& plan, const Step& step, const Recipe& recipe) {
+  std::set<std::string_view> members;
+  for (const Member& member : step.task ? std::span(step.task->members) : std::span<const Member>())
+    members.insert(member.choice.algorithm->name());
+  return fmt::format("{} ({}) on {} with {}", step.algorithm_name(), fmt::join(members, ", "),
+                     to_string(plan.tensors[step.inputs.front()].element),
+                     to_string(recipe.instructions));
+}
+
+struct Trial {
+  const Step* step;
+  const Recipe* recipe;
+  std::size_t work;
+  std::string key;
+  std::optional<std::string> failure;  ///< Once it is known. Empty for a pass.
+};
+
+std::vector<Trial> trials_of(const Plan& plan, std::span<const Recipe> recipes) {
+  std::map<std::string, Trial> by_kind;
+  for (std::size_t index = 0; index < recipes.size(); ++index) {
+    if (!recipes[index].users_file.empty()) continue;  // Its faults are not the driver's.
+    const Step& step = plan.steps[index];
+    const Trial trial{&step, &recipes[index], work_of(plan, step)};
+    Trial& best = by_kind.try_emplace(kind_of(plan, step, recipes[index]), trial).first->second;
+    const bool is_better = best.work > ample_work
+                               ? trial.work < best.work
+                               : trial.work > best.work && trial.work <= ample_work;
+    if (is_better) best = trial;
   }
-  return "no algorithm offers a trial";
+  std::vector<Trial> trials;
+  for (auto& [kind, trial] : by_kind) {
+    // A pass on a small model does not vouch for a large one.
+    trial.key =
+        fmt::format("{}, size {}", kind, std::bit_width(std::min(trial.work, ample_work)) / 4);
+    trials.push_back(std::move(trial));
+  }
+  return trials;
+}
+
+/// Nothing, if noise takes the step's values where they cannot be compared.
+std::optional<std::string> failure_of(Context& context, const Plan& plan, const Trial& trial) {
+  const int images = trial.work > ample_work ? 1 : std::min(plan.batch(), 2);
+  const Sample sample = run_alone(context, plan, *trial.step, *trial.recipe, images);
+  const std::optional<double> wrong = wrong_share(*trial.step, sample, leeway);
+  if (!wrong) return std::nullopt;
+  return *wrong <= most_wrong_share
+             ? ""
+             : fmt::format("{:.1f}% of its results were wrong", 100 * *wrong);
+}
+
+void withdraw(Context& context, const Trial& trial, std::string_view failure) {
+  const std::string algorithm = trial.step->algorithm_name();
+  const Instructions instructions = trial.recipe->instructions;
+  const bool portable = instructions == Instructions::portable;
+  const std::string reason = fmt::format("{} failed its trial: {}",
+                                         portable ? algorithm : to_string(instructions), failure);
+  const bool has_successor = trial.step->task && context.capabilities().has(instructions) &&
+                             !context.capabilities().withdrawn.contains(algorithm);
+  if (!has_successor) fail<DeviceError>("on {}, {}", context.capabilities().info.name, reason);
+  context.withdraw(algorithm, instructions, reason);
+}
+
+}  // namespace
+
+bool pass_trials(Context& context, const Plan& plan, std::span<const Recipe> recipes) {
+  const DiskCache verdicts = DiskCache::named("trials");
+  std::vector<Trial> trials = trials_of(plan, recipes);
+  for (Trial& trial : trials) trial.failure = verdicts.find(context.identity() + trial.key);
+
+  // Vendors do not promise inline assembly, so it is built even where it has passed before.
+  parallel_for(trials.size(), [&](std::size_t index) {
+    Trial& trial = trials[index];
+    const Instructions instructions = trial.recipe->instructions;
+    if (trial.failure && (!trial.failure->empty() || instructions == Instructions::portable))
+      return;
+    try {
+      for (const Launch& launch : trial.recipe->launches)
+        context.program(trial.recipe->source_of(launch));
+    } catch (const BuildError&) {
+      if (instructions == Instructions::portable) throw;
+      trial.failure =
+          fmt::format("the driver could not build it{}", driver_needed_for(instructions));
+    }
+  });
+
+  for (Trial& trial : trials) {
+    if (!trial.failure) {
+      trial.failure = failure_of(context, plan, trial);
+      if (trial.failure) verdicts.store(context.identity() + trial.key, *trial.failure);
+    }
+    if (!trial.failure || trial.failure->empty()) continue;
+    withdraw(context, trial, *trial.failure);
+    return false;
+  }
+  return true;
 }
 
 }  // namespace cnn

@@ -1,13 +1,15 @@
 #pragma once
 
-#include <string>
+#include <span>
 
 #include "device/context.hpp"
+#include "engine/plan/plan.hpp"
 
 namespace cnn {
 
-/// No vendor promises that inline assembly works, so a small convolution proves it first.
-/// Returns why `instructions` failed at this precision; empty if they ran right.
-std::string try_instructions(Context& context, Instructions instructions, Precision precision);
+/// No driver is trusted unseen. Checks one step of each kind in the plan against the reference,
+/// unless an earlier run has left its verdict on disk. The step's own recipe runs, so a trial costs
+/// no build. At the first failure, withdraws its cause from the context and returns false.
+[[nodiscard]] bool pass_trials(Context& context, const Plan& plan, std::span<const Recipe> recipes);
 
 }  // namespace cnn

@@ -1,5 +1,7 @@
 #include "engine/plan/plan.hpp"
 
+#include <fmt/ranges.h>
+
 #include "core/fail.hpp"
 #include "graph/own_scales.hpp"
 #include "ops/layout/reorder.hpp"
@@ -61,10 +63,16 @@ std::vector<Task> tasks_of(const Graph& graph, const Capabilities& device, Preci
 }
 
 Choice rule_of_thumb(const Task& task) {
-  for (const Algorithm* algorithm : all_algorithms()) {
-    if (algorithm->objection(task).empty() && algorithm->suits(task)) {
-      return {algorithm, algorithm->guess(task)};
+  for (const bool must_suit : {true, false}) {
+    for (const Algorithm* algorithm : all_algorithms()) {
+      if (algorithm->takes(task) && (!must_suit || algorithm->suits(task)))
+        return {algorithm, algorithm->guess(task)};
     }
+  }
+  if (!task.device.withdrawn.empty()) {
+    fail<DeviceError>("nothing is left to run layer {}: on {}, {} gave wrong results",
+                      task.layer.name, task.device.info.name,
+                      fmt::join(task.device.withdrawn, ", "));
   }
   fail("no algorithm can run layer {} on {}", task.layer.name, task.device.info.name);
 }

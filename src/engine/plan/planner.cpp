@@ -1,7 +1,6 @@
 #include "engine/plan/planner.hpp"
 
 #include <algorithm>
-#include <set>
 
 #include "core/arithmetic.hpp"
 #include "core/fail.hpp"
@@ -23,6 +22,11 @@ bool uses_tensor_cores(const Capabilities& device, Precision precision) {
 Prologues prologues_for(const Capabilities& device, const PlanOptions& options) {
   if (options.precision == Precision::int8 || options.calibrating) return Prologues::none;
   return uses_tensor_cores(device, options.precision) ? Prologues::pointwise : Prologues::up_to_3x3;
+}
+
+FusedGraph fuse_for(const Capabilities& device, const PlanOptions& options, const Graph& graph) {
+  if (options.users_kernel) return fuse_up_to_relus(graph);
+  return fuse(graph, prologues_for(device, options), options.precision == Precision::int8);
 }
 
 /// Large enough to fill the device, and to make up for reading the weights once a batch.
@@ -97,8 +101,7 @@ std::string Blueprint::path() const {
 Planner::Planner(Context& context, const Graph& graph, PlanOptions options)
     : context_(&context),
       options_(std::move(options)),
-      fused_(fuse(graph, prologues_for(context.capabilities(), options_),
-                  options_.precision == Precision::int8)),
+      fused_(fuse_for(context.capabilities(), options_, graph)),
       tuned_(TuningTable::load(options_.tuning_file.empty() ? default_tuning_file()
                                                             : options_.tuning_file)
                  .value_or(TuningTable{})) {
@@ -107,7 +110,7 @@ Planner::Planner(Context& context, const Graph& graph, PlanOptions options)
 }
 
 bool Planner::is_forced_on(const Task& task) const {
-  return options_.forced.algorithm != nullptr && options_.forced.algorithm->objection(task).empty();
+  return options_.forced.algorithm != nullptr && options_.forced.algorithm->takes(task);
 }
 
 Choice Planner::choose(const Task& task) const {
@@ -201,6 +204,8 @@ Plan Planner::plan(int batch) const {
   if (forced != nullptr && std::ranges::none_of(work, [&](const Member& step) {
         return step.choice.algorithm == forced;
       })) {
+    if (context_->capabilities().withdrawn.contains(forced->name()))
+      fail<DeviceError>("{}", context_->failed_trials().back());
     fail("{} can run no layer of this model. For {}, {}", forced->name(),
          work.front().task.layer.name, forced->objection(work.front().task));
   }
@@ -237,24 +242,13 @@ Blueprint Planner::largest_that_fits() const {
 }
 
 Blueprint Planner::settle() const {
-  Blueprint made = largest_that_fits();
-  std::set<Instructions> proved{Instructions::portable};
-  const auto unproved = [&](const Recipe& recipe) { return !proved.contains(recipe.instructions); };
-  std::vector<std::string> failures;
-  while (std::ranges::any_of(made.recipes, unproved)) {
-    const Instructions next = std::ranges::find_if(made.recipes, unproved)->instructions;
-    const std::string failure = try_instructions(*context_, next, options_.precision);
-    if (failure.empty()) {
-      proved.insert(next);
-    } else {
-      failures.push_back(fmt::format("{} failed its trial: {}", to_string(next), failure));
-      context_->withdraw(next);
-      made = largest_that_fits();
-    }
+  for (;;) {
+    Blueprint made = largest_that_fits();
+    share_program(made.plan.device, made.recipes);
+    if (!pass_trials(*context_, made.plan, made.recipes)) continue;
+    made.failed_trials = context_->failed_trials();
+    return made;
   }
-  made.failed_trials = failures;
-  share_program(made.plan.device, made.recipes);
-  return made;
 }
 
 }  // namespace cnn

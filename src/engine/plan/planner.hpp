@@ -29,6 +29,8 @@ struct PlanOptions {
 
   /// Gives a step and a tensor to every value that an int8 plan would store.
   bool calibrating = false;
+  /// If set, it is the forced algorithm, and nothing is fused past a ReLU.
+  std::shared_ptr<const Algorithm> users_kernel;
 };
 
 /// Throws an InputError that lists the names if there is none of this one. Null if it is empty.
@@ -54,7 +56,7 @@ class Planner {
  public:
   Planner(Context& context, const Graph& graph, PlanOptions options);
 
-  /// Settles the batch. Instructions that fail their trial are withdrawn from the context.
+  /// Settles the batch. What fails its trial is withdrawn from the context.
   [[nodiscard]] Blueprint settle() const;
 
   [[nodiscard]] Plan plan(int batch) const;

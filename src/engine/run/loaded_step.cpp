@@ -2,20 +2,53 @@
 
 #include <optional>
 
+#include "core/fail.hpp"
 #include "core/overloaded.hpp"
 #include "core/parallel.hpp"
 
 namespace cnn {
+namespace {
+
+cl::Kernel own_kernel(Context& context, const Recipe& recipe, const Launch& launch) {
+  cl::Kernel kernel(context.program(recipe.source_of(launch)), launch.kernel.c_str());
+  // NVIDIA's driver reports 256 for kernels that take more. A vendor path has its trial instead.
+  if (recipe.instructions == Instructions::portable)
+    context.require_work_group(kernel, launch.group_size);
+  return kernel;
+}
+
+cl::Kernel users_kernel(Context& context, const Recipe& recipe, const Launch& launch) {
+  try {
+    cl::Kernel kernel(context.program(recipe.source), launch.kernel.c_str());
+    if (const cl_uint found = kernel.getInfo<CL_KERNEL_NUM_ARGS>();
+        found != launch.arguments.size()) {
+      fail("{}: {} takes {} arguments, and must take input, weights, bias, output{} and images",
+           recipe.users_file, launch.kernel, found,
+           recipe.scratch_bytes.empty() ? "" : ", scratch");
+    }
+    return kernel;
+  } catch (const BuildError& error) {
+    fail("{}: {}", recipe.users_file, error.what());
+  } catch (const cl::Error& error) {
+    if (error.err() != CL_INVALID_KERNEL_NAME) throw;
+    fail("{}: it launches {}, and has no kernel of that name", recipe.users_file, launch.kernel);
+  }
+}
+
+std::pair<cl::NDRange, cl::NDRange> ranges_of(const Launch& launch, int images) {
+  if (!launch.sizes) return {launch.groups(images) * launch.group_size, launch.group_size};
+  const auto [global, local] = launch.sizes(images);
+  return {{global[0], global[1], global[2]},
+          local[0] == 0 ? cl::NullRange : cl::NDRange(local[0], local[1], local[2])};
+}
+
+}  // namespace
 
 LoadedStep::LoadedStep(Context& context, const Recipe& recipe)
     : queue_(context.queue()), launches_(recipe.launches) {
   for (const Launch& launch : launches_) {
-    kernels_.emplace_back(context.program(launch.source.empty() ? recipe.source : launch.source),
-                          launch.kernel.c_str());
-    // NVIDIA's driver reports 256 for kernels that take more. A vendor path has its trial instead.
-    if (recipe.instructions == Instructions::portable) {
-      context.require_work_group(kernels_.back(), launch.group_size);
-    }
+    kernels_.push_back(recipe.users_file.empty() ? own_kernel(context, recipe, launch)
+                                                 : users_kernel(context, recipe, launch));
   }
   for (const Constant& constant : recipe.constants) {
     constants_.push_back(context.allocate(constant.bytes));
@@ -56,9 +89,9 @@ void LoadedStep::enqueue(int images, std::vector<cl::Event>* events) {
   for (std::size_t index = 0; index < launches_.size(); ++index) {
     const Launch& launch = launches_[index];
     if (launch.once && !rebound_) continue;
-    queue_.enqueueNDRangeKernel(kernels_[index], cl::NullRange,
-                                launch.groups(images) * launch.group_size, launch.group_size,
-                                nullptr, events != nullptr ? &events->emplace_back() : nullptr);
+    const auto [global, local] = ranges_of(launch, images);
+    queue_.enqueueNDRangeKernel(kernels_[index], cl::NullRange, global, local, nullptr,
+                                events != nullptr ? &events->emplace_back() : nullptr);
   }
   rebound_ = false;
 }

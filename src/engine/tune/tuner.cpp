@@ -109,9 +109,7 @@ class Search {
   }
 
   [[nodiscard]] std::vector<const Algorithm*> contestants() const {
-    const auto can_run = [&](const Algorithm* algorithm) {
-      return algorithm->objection(task()).empty();
-    };
+    const auto can_run = [&](const Algorithm* algorithm) { return algorithm->takes(task()); };
     const Algorithm* forced = planner_.options().forced.algorithm;
     if (forced != nullptr && can_run(forced)) return {forced};
     std::vector<const Algorithm*> able;

@@ -1,6 +1,6 @@
 #include "io/file/json.hpp"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <cmath>
 #include <limits>

@@ -81,7 +81,7 @@ ModelData read_model(const std::filesystem::path& weights, const std::filesystem
 
 void check_readable(const std::filesystem::path& path, const ModelData& model,
                     const std::filesystem::path& usual_description) {
-  if (model.onnx_files.empty() || extension_of(path) == ".safetensors") return;
+  if (model.graph_for == nullptr || extension_of(path) == ".safetensors") return;
   const std::string difference = difference_between(model, read_description(usual_description));
   if (difference.empty()) return;
   fail(

@@ -1,6 +1,6 @@
 #include "io/model/operation_json.hpp"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <array>

@@ -10,6 +10,7 @@
 #include "io/file/limits.hpp"
 #include "io/file/text.hpp"
 #include "io/labels/class_names.hpp"
+#include "io/model/inner_outputs.hpp"
 #include "io/model/metadata.hpp"
 
 namespace cnn {
@@ -39,7 +40,7 @@ Scores scores_in(const ModelData& model, const GraphOutput& output) {
   const bool is_row = std::ranges::count(output.dims, 1) + 1 >= std::ssize(output.dims);
   const auto* activation = std::get_if<Activation>(&last.operation);
   // A description's last layer gives its logits, whatever it is.
-  if (!model.onnx_files.empty() && last.clamp == Range{} && !graph.is_input(last.inputs.front())) {
+  if (model.graph_for != nullptr && last.clamp == Range{} && !graph.is_input(last.inputs.front())) {
     if (std::holds_alternative<Softmax>(last.operation) && last.shape.pixels() == 1)
       scores.head = Head::softmax;
     if (is_row && activation != nullptr && activation->kind == Activation::Kind::sigmoid)
@@ -126,8 +127,8 @@ void choose_scores(ModelData& model) {
 }
 
 ModelData with_dims(ModelData model, const std::vector<Dims>& dims) {
-  model.graph = model.graph_for(dims);
-  if (!model.graph.layers.empty()) model.graph_for = nullptr;
+  model.graph = model.graph_for(dims, model.inner_outputs);
+  require_inner_outputs(model);
   // An open number of channels was taken for three.
   for (std::vector<float>* terms : {&model.normalisation.mean, &model.normalisation.deviation}) {
     const int channels = model.image_shape().channels;

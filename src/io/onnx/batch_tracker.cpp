@@ -1,6 +1,7 @@
 #include "io/onnx/batch_tracker.hpp"
 
 #include <algorithm>
+#include <set>
 
 #include "core/fail.hpp"
 
@@ -112,6 +113,12 @@ std::vector<BatchTrace> BatchTracker::traces_after(const NodeRecord& record) {
     traces[index] = compare_constants(results[index], values_->at(record.outputs[index]));
   }
   return traces;
+}
+
+std::vector<std::string> BatchTracker::mixers() const {
+  std::set<std::string> names;
+  for (const auto& [tensor, culprit] : mixed_by_) names.insert(culprit->name);
+  return {names.begin(), names.end()};
 }
 
 void BatchTracker::describe(GraphOutput& output) const {

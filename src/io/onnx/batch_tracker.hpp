@@ -17,6 +17,8 @@ class BatchTracker {
 
   /// Sets the output's batch axis and run, or else its obstacle.
   void describe(GraphOutput& output) const;
+  /// The names of the first nodes at which images may affect one another.
+  [[nodiscard]] std::vector<std::string> mixers() const;
 
  private:
   void follow(const NodeRecord& record);

@@ -36,8 +36,8 @@ std::vector<float> to_reals(const std::vector<Stored>& stored, Convert convert) 
 class TensorReader {
  public:
   TensorReader(const std::filesystem::path& model, Budget& budget)
-      : folder_(canonical(absolute(model).parent_path())),
-        store_(canonical(model).parent_path()),
+      : folder_(model.empty() ? model : canonical(absolute(model).parent_path())),
+        store_(model.empty() ? model : canonical(model).parent_path()),
         budget_(&budget) {}
 
   Value read(const TensorProto& tensor) {
@@ -119,6 +119,7 @@ class TensorReader {
   }
 
   const InputFile& side_file(const std::string& location) {
+    if (folder_.empty()) fail("a model in memory cannot have the side file {}", excerpt(location));
     if (!side_files_.contains(location)) {
       std::error_code error;
       const auto resolved = std::filesystem::weakly_canonical(folder_ / location, error);

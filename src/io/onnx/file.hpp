@@ -39,7 +39,7 @@ struct OnnxFile {
   std::map<std::string, std::string> metadata;
 };
 
-/// Parses `bytes`, the contents of the file at `path`.
+/// Parses `bytes`, the contents of the file at `path`, or of none if that is empty.
 OnnxFile parse_file(std::string bytes, const std::filesystem::path& path, Budget& budget);
 
 bool is_real_type(int onnx_type);

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <limits>
 
+#include "cnn/onnx.hpp"
 #include "graph/fold.hpp"
 #include "io/file/file_error.hpp"
 #include "io/file/foreign_files.hpp"
@@ -13,87 +14,13 @@
 #include "io/file/text.hpp"
 #include "io/model/metadata.hpp"
 #include "io/model/scores.hpp"
-#include "io/onnx/batch_tracker.hpp"
 #include "io/onnx/inputs.hpp"
-#include "io/onnx/node.hpp"
-#include "io/onnx/obstacles.hpp"
+#include "io/onnx/translation.hpp"
 
 namespace cnn::importer {
 namespace {
 
 constexpr int oldest_opset = 6;
-constexpr std::string_view unknown_operator = "this operator is not supported";
-
-/// Reads the nodes in turn. It goes on past one that it cannot run, so as to list them all.
-class Translation {
- public:
-  Translation(const OnnxFile& file, Builder& builder)
-      : file_(&file),
-        builder_(&builder),
-        batch_(std::max(fixed_batch(file), 1)),
-        values_(file.initialisers) {
-    const Graph& graph = builder.graph();
-    for (ValueId input = 0; graph.is_input(input); ++input)
-      values_[graph.inputs[input].name] = value_of_input(graph, input);
-    for (const NodeRecord& node : file.nodes)
-      wanted_.insert(node.inputs.begin(), node.inputs.end());
-    for (const PortRecord& output : file.outputs) wanted_.insert(output.name);
-    wanted_.erase("");
-  }
-
-  void run() {
-    Obstacles obstacles;
-    for (const NodeRecord& node : file_->nodes) {
-      try {
-        translate(node);
-      } catch (const InputError& error) {
-        obstacles.add(node, error.what());
-        lost_.insert(node.outputs.begin(), node.outputs.end());
-      }
-    }
-    obstacles.require_none();
-  }
-
-  [[nodiscard]] BatchTracker track_batch() const {
-    return {*file_, builder_->graph().inputs, values_, operators_};
-  }
-
-  [[nodiscard]] const Value& value_of(const std::string& name) const {
-    if (!values_.contains(name)) fail("nothing makes {} before it is used", excerpt(name));
-    return values_.at(name);
-  }
-
- private:
-  void translate(const NodeRecord& record) {
-    if (!operators_.contains(record.type)) fail("{}", unknown_operator);
-    Node node{record, {}, *builder_, file_->opset, batch_};
-    for (const std::string& name : record.inputs) {
-      if (name.empty()) {
-        node.inputs.emplace_back();
-      } else if (lost_.contains(name)) {
-        return lost_.insert(record.outputs.begin(), record.outputs.end());
-      } else {
-        node.inputs.emplace_back(value_of(name));
-      }
-    }
-    builder_->begin_node(record.name);
-    const std::vector<Value> outputs = operators_.at(record.type)(node);
-    for (std::size_t index = 0; index < record.outputs.size(); ++index) {
-      if (!wanted_.contains(record.outputs[index])) continue;
-      if (index >= outputs.size()) fail("its output {} is not supported", index + 1);
-      if (outputs[index].size() == 0 && !outputs[index].constant) fail("its output is empty");
-      values_[record.outputs[index]] = outputs[index];
-    }
-  }
-
-  const OnnxFile* file_;
-  Builder* builder_;
-  int batch_;
-  Operators operators_ = all_operators();
-  std::map<std::string, Value> values_;
-  std::set<std::string> wanted_;
-  std::set<std::string> lost_;  ///< Outputs of refused nodes, and what depends on them.
-};
 
 void check_outline(const OnnxFile& file) {
   if (file.opset < oldest_opset) {
@@ -157,28 +84,65 @@ Graph outline_of(const OnnxFile& file, std::vector<GraphInput> inputs) {
   return graph;
 }
 
-Graph import_graph(const OnnxFile& file, const std::vector<Dims>& dims, Budget budget) {
+/// An output, and the name that the caller knows it by.
+struct Wanted {
+  std::string tensor;
+  std::string name;
+  ValueType type = ValueType::float32;
+};
+
+/// The inner tensors that `names` ask for, in the file's order, and then its own outputs. A node's
+/// name stands for its first output.
+std::vector<Wanted> wanted_outputs(const OnnxFile& file, const Translation& translation,
+                                   const std::vector<std::string>& names) {
+  const std::set<std::string, std::less<>> asked(names.begin(), names.end());
+  std::vector<Wanted> wanted;
+  const auto add = [&](const std::string& tensor, const std::string& name) {
+    if (!translation.is_computed(tensor) ||
+        std::ranges::count(file.outputs, name, &PortRecord::name) > 0)
+      return;
+    const bool whole = translation.value_of(tensor).holds_integers;
+    wanted.push_back({tensor, name, whole ? ValueType::int64 : ValueType::float32});
+  };
+  std::set<std::string_view> tensors;
+  for (const NodeRecord& node : file.nodes)
+    tensors.insert(node.outputs.begin(), node.outputs.end());
+  for (const NodeRecord& node : file.nodes) {
+    for (const std::string& tensor : node.outputs) {
+      if (asked.contains(tensor) || asked.contains(all_layers)) add(tensor, tensor);
+    }
+    if (asked.contains(node.name) && !tensors.contains(node.name) && !node.outputs.empty())
+      add(node.outputs.front(), node.name);
+  }
+  for (const PortRecord& port : file.outputs) wanted.push_back({port.name, port.name, port.type});
+  return wanted;
+}
+
+Graph import_graph(const OnnxFile& file, const std::vector<Dims>& dims,
+                   const std::vector<std::string>& inner, Budget budget) {
   Graph graph{describe_inputs(file, dims)};
   const auto is_open = [](const GraphInput& input) { return count_of(input.dims) == 0; };
   if (std::ranges::any_of(graph.inputs, is_open)) return outline_of(file, graph.inputs);
 
   Builder builder(graph, budget);
-  Translation translation(file, builder);
-  translation.run();
+  const Translation translation(file, builder);
+  translation.obstacles().require_none();
   const int batch = fixed_batch(file);
   std::optional<BatchTracker> tracker;
   if (batch == 0) tracker = translation.track_batch();
   builder.begin_node("output");
-  for (const PortRecord& port : file.outputs) {
-    if (std::ranges::count(graph.outputs, port.name, &GraphOutput::name) > 0) continue;
-    const Value& value = translation.value_of(port.name);
-    if (value.constant) fail("its output {} does not depend on its input", excerpt(port.name));
-    GraphOutput output{place_output(builder, value), port.name, value.dims, port.type};
+  std::set<std::string> named;
+  for (const auto& [tensor, name, type] : wanted_outputs(file, translation, inner)) {
+    if (!named.insert(name).second) continue;
+    const Value& value = translation.value_of(tensor);
+    if (value.constant) fail("its output {} does not depend on its input", excerpt(name));
+    GraphOutput output{place_output(builder, value), tensor, value.dims, type};
     if (tracker) {
       tracker->describe(output);
     } else {
       describe_fixed_batch(output, value, batch);
     }
+    output.name = name;
     graph.outputs.push_back(std::move(output));
   }
   return fold(graph);
@@ -196,28 +160,66 @@ ModelData import_model(std::string bytes, const std::filesystem::path& path) {
   Budget budget;
   const auto file = std::make_shared<const OnnxFile>(parse_file(std::move(bytes), path, budget));
   check_outline(*file);
-  ModelData model{.graph = import_graph(*file, {}, budget),
+  ModelData model{.graph = import_graph(*file, {}, {}, budget),
                   .onnx_files = file->side_files,
                   .metadata = file->metadata};
-  model.onnx_files.push_back(path.string());
+  if (!path.empty()) model.onnx_files.push_back(path.string());
   model.normalisation = normalisation_of(*file, model.graph.inputs.front());
-  if (model.graph.layers.empty()) {
-    model.graph_for = [file, budget, path](const std::vector<Dims>& dims) {
-      return within(fmt::format("{}, for an input of {}", path.string(), text_of(dims.front())),
-                    [&] { return import_graph(*file, dims, budget); });
-    };
-  }
+  model.graph_for = [file, budget, name = path.empty() ? "the model" : path.string()](
+                        const std::vector<Dims>& dims, const std::vector<std::string>& inner) {
+    return within(fmt::format("{}, for an input of {}", name, text_of(dims.front())),
+                  [&] { return import_graph(*file, dims, inner, budget); });
+  };
   choose_scores(model);
   model.check();
   return model;
 }
 
+std::vector<std::string> obstacles_at(const OnnxFile& file, int open_size, Budget budget) {
+  std::vector<Dims> dims;
+  for (const PortRecord& input : file.inputs)
+    std::ranges::replace(dims.emplace_back(input.dims), 0, open_size);
+  Graph graph{describe_inputs(file, dims)};
+  Builder builder(graph, budget);
+  const Translation translation(file, builder);
+  const std::vector<std::string>& refused = translation.obstacles().nodes();
+  return refused.empty() && fixed_batch(file) == 0 ? translation.track_batch().mixers() : refused;
+}
+
 }  // namespace
 }  // namespace cnn::importer
 
-cnn::ModelData cnn::read_onnx(const std::filesystem::path& path) {
+namespace cnn {
+
+ModelData read_onnx(const std::filesystem::path& path) {
   const InputFile file(path);
   refuse_foreign_model(file);
   std::string bytes = file.contents(std::numeric_limits<int>::max());
   return within(path.string(), [&] { return importer::import_model(std::move(bytes), path); });
 }
+
+ModelData parse_onnx(std::string bytes) { return importer::import_model(std::move(bytes), {}); }
+
+std::set<std::string> onnx_operators() {
+  std::set<std::string> names;
+  for (const auto& [name, read] : importer::all_operators()) names.insert(name);
+  return names;
+}
+
+std::vector<std::string> onnx_obstacles(std::string bytes) {
+  using namespace importer;
+  Budget budget;
+  const OnnxFile file = parse_file(std::move(bytes), {}, budget);
+  check_outline(file);
+  std::vector<std::string> fewest = obstacles_at(file, 64, budget);
+  const bool is_open = std::ranges::any_of(
+      describe_inputs(file, {}), [](const GraphInput& input) { return count_of(input.dims) == 0; });
+  for (const int size : {224, 48, 3}) {
+    if (fewest.empty() || !is_open) break;
+    std::vector<std::string> found = obstacles_at(file, size, budget);
+    if (found.size() < fewest.size()) fewest = std::move(found);
+  }
+  return fewest;
+}
+
+}  // namespace cnn

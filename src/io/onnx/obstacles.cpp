@@ -7,6 +7,7 @@
 namespace cnn::importer {
 
 void Obstacles::add(const NodeRecord& node, std::string_view cause) {
+  nodes_.push_back(node.name);
   // Causes that differ only in the node's name or in sizes are one kind.
   std::string key(cause);
   if (const std::size_t at = key.find("layer " + node.name); at != std::string::npos)

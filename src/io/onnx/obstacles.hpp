@@ -15,6 +15,7 @@ class Obstacles {
   void add(const NodeRecord& node, std::string_view cause);
   /// Throws an InputError if there are any.
   void require_none() const;
+  [[nodiscard]] const std::vector<std::string>& nodes() const { return nodes_; }
 
  private:
   struct Kind {
@@ -23,6 +24,7 @@ class Obstacles {
     std::size_t count = 0;
   };
 
+  std::vector<std::string> nodes_;
   std::vector<Kind> kinds_;
   std::map<std::string, std::size_t> kind_by_key_;
 };

@@ -5,6 +5,7 @@
 #include <limits>
 #include <utility>
 
+#include "cnn/workbench.hpp"
 #include "core/host_tensor.hpp"
 #include "core/narrow_float.hpp"
 #include "io/file/file_error.hpp"
@@ -72,6 +73,21 @@ HostTensor load_tensor(const std::filesystem::path& path) {
   }
   const ValueType type = within(file.name(), [&] { return type_of_array(header); });
   return {shape, read_npy_numbers<float>(file, header, header.rows()), type};
+}
+
+HostTensor load_dump(const std::filesystem::path& path) {
+  const InputFile file(path);
+  if (is_npy(file)) return load_tensor(path);
+  const std::size_t count = file.size() / sizeof(float);
+  if (file.size() % sizeof(float) != 0 || !std::in_range<int>(count))
+    fail("{}: its {} bytes are neither a .npy array nor float32 values", file.name(), file.size());
+  return {{static_cast<int>(count)}, file.values<float>(0, count)};
+}
+
+void save_dump(const std::filesystem::path& path, const HostTensor& tensor) {
+  OutputFile file(path);
+  file.write_values(tensor.values);
+  file.commit();
 }
 
 void save_tensor(const std::filesystem::path& path, const HostTensor& tensor) {

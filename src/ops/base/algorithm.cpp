@@ -56,8 +56,12 @@ const Algorithm* find_algorithm(std::string_view name) {
   return found == all_algorithms().end() ? nullptr : *found;
 }
 
+bool Algorithm::takes(const Task& task) const {
+  return !task.device.withdrawn.contains(name()) && objection(task).empty();
+}
+
 bool Algorithm::accepts(const Task& task, const Settings& settings) const {
-  if (!objection(task).empty()) return false;
+  if (!takes(task)) return false;
   const SearchSpace space = search_space(task);
   const auto is_listed = [](const auto& setting, const auto& listed) {
     return setting.first == listed.first && std::ranges::count(listed.second, setting.second) > 0;
@@ -69,7 +73,7 @@ std::optional<Task> claimed_group(const Algorithm& algorithm, std::span<const Me
   const std::size_t length = closed_length(layers.first(algorithm.claim(layers)));
   if (length < 2) return {};
   Task group = group_of(layers.first(length));
-  return algorithm.objection(group).empty() ? std::optional(std::move(group)) : std::nullopt;
+  return algorithm.takes(group) ? std::optional(std::move(group)) : std::nullopt;
 }
 
 std::string GroupAlgorithm::objection(const Task& task) const {

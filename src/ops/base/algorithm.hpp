@@ -53,6 +53,8 @@ class Algorithm {
 
   [[nodiscard]] virtual Recipe prepare(const Task& task, const Settings& settings) const = 0;
 
+  /// Whether it has no objection, and has not failed its trial on the task's device.
+  [[nodiscard]] bool takes(const Task& task) const;
   /// Whether settings from anywhere, such as a file, are valid for the task.
   [[nodiscard]] bool accepts(const Task& task, const Settings& settings) const;
 };

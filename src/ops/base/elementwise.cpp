@@ -1,6 +1,6 @@
 #include "ops/base/elementwise.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cstddef>
 #include <functional>
 #include <set>
@@ -42,6 +43,12 @@ using Argument = std::variant<argument::Input, argument::Output, argument::Scrat
 /// A number that depends on how many images a batch holds.
 using PerBatch = std::function<std::size_t(std::size_t images)>;
 
+/// Work-items along three axes. A local size of 0 leaves the work-groups to the driver.
+struct WorkSizes {
+  std::array<std::size_t, 3> global{1, 1, 1};
+  std::array<std::size_t, 3> local{};
+};
+
 struct Launch {
   std::string kernel;
   int group_size = 1;
@@ -49,6 +56,7 @@ struct Launch {
   std::vector<Argument> arguments;
   bool once = false;   ///< Runs only when the step has been given other buffers.
   std::string source;  ///< If its kernel is not in the recipe's.
+  std::function<WorkSizes(std::size_t images)> sizes;  ///< If set, it stands for `groups`.
 };
 
 /// A buffer that is filled once and belongs to one step, such as packed weights.
@@ -65,7 +73,11 @@ struct Recipe {
   std::vector<std::size_t> scratch_bytes;  ///< Buffers that keep nothing from step to step.
   /// If there are any, `source` is put together from them, and may be from other steps' too.
   std::set<std::string> routines;
+  std::string users_file;  ///< If the source is a user's, whose faults are then bad input.
 
+  [[nodiscard]] const std::string& source_of(const Launch& launch) const {
+    return launch.source.empty() ? source : launch.source;
+  }
   argument::Constant add(Constant constant) {
     constants.push_back(std::move(constant));
     return {static_cast<int>(constants.size()) - 1};

@@ -1,6 +1,6 @@
 #include "ops/base/sizes.hpp"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <bit>
 

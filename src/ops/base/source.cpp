@@ -53,6 +53,7 @@ Source::Source(const Capabilities& device) {
   define("GROUP_SIZE", usual_group_size(device));
   define("RUN_LENGTH", run_length(device));
   define("ON_CPU", device.is_cpu());
+  define("HAS_FMA", device.has_fma);
   define("BUILTIN_PREFETCH", device.builtin_prefetch);
 }
 

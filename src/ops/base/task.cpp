@@ -1,6 +1,6 @@
 #include "ops/base/task.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace cnn {
 

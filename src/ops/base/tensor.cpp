@@ -1,6 +1,6 @@
 #include "ops/base/tensor.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 #include <cstring>

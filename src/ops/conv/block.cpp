@@ -1,6 +1,6 @@
 #include "ops/conv/block.hpp"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "ops/base/elementwise.hpp"
 

@@ -1,6 +1,6 @@
 #include "ops/conv/bundle.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "core/arithmetic.hpp"
 

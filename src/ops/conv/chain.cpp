@@ -45,6 +45,7 @@ InnerTensors::InnerTensors(const Task& group) {
     }
   }
   std::vector<std::size_t> starts;
+  starts.reserve(sizes.size());
   for (const std::size_t size : sizes) starts.push_back(std::exchange(bytes, bytes + size));
   for (const std::size_t slot : slots) offsets.push_back(starts[slot]);
 }

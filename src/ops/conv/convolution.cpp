@@ -1,6 +1,6 @@
 #include "ops/conv/convolution.hpp"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <bit>
 #include <cstring>

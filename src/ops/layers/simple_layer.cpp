@@ -1,6 +1,6 @@
 #include "ops/layers/simple_layer.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "core/arithmetic.hpp"
 #include "ops/base/elementwise.hpp"

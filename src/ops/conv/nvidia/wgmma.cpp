@@ -1,6 +1,6 @@
 #include "ops/conv/nvidia/wgmma.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "device/vendors.hpp"
 

@@ -1,4 +1,4 @@
-#include "engine/check/sample_layer.hpp"
+#include "support/sample_layer.hpp"
 
 #include <algorithm>
 #include <cmath>

@@ -1,0 +1,18 @@
+find_path(CNN_ONNXRUNTIME_INCLUDE onnxruntime_ep_c_api.h
+          HINTS ${PROJECT_SOURCE_DIR}/.cache/onnxruntime/include
+          PATH_SUFFIXES onnxruntime onnxruntime/core/session)
+if(NOT CNN_ONNXRUNTIME_INCLUDE)
+  message(NOTICE "The ONNX Runtime provider is left out: its headers, of 1.24 or later, were not "
+                 "found. See docs/onnxruntime.md.")
+  return()
+endif()
+
+# ONNX Runtime hands its functions to the plugin, so nothing of it is linked.
+add_library(cnn_onnxruntime MODULE factory.cpp kernel.cpp partition.cpp provider.cpp serialise.cpp)
+target_include_directories(cnn_onnxruntime SYSTEM PRIVATE ${CNN_ONNXRUNTIME_INCLUDE})
+target_compile_definitions(cnn_onnxruntime PRIVATE ORT_API_MANUAL_INIT)
+target_link_libraries(cnn_onnxruntime PRIVATE cnn ONNX::onnx_proto)
+set_target_properties(cnn_onnxruntime PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib
+                                                 INSTALL_RPATH $ORIGIN)
+cnn_optimise_lightly(cnn_onnxruntime)
+install(TARGETS cnn_onnxruntime DESTINATION lib)

@@ -1,0 +1,79 @@
+// The plugin's entry points, and the factory that they hand to ONNX Runtime.
+
+#include <span>
+
+#include "cnn/version.hpp"
+#include "provider.hpp"
+#include "status.hpp"
+
+namespace cnn::provider {
+namespace {
+
+/// OpenCL's devices are not ONNX Runtime's, and tensors are handed over in host memory. So the
+/// provider offers itself for the CPU, and its `device` option chooses the real one.
+void offer_devices(OrtEpFactory& factory, std::span<const OrtHardwareDevice* const> devices,
+                   std::span<OrtEpDevice*> offers, std::size_t& count) {
+  count = 0;
+  for (const OrtHardwareDevice* handle : devices) {
+    Ort::ConstHardwareDevice device(handle);
+    if (device.Type() == OrtHardwareDeviceType_CPU && count == 0 && !offers.empty())
+      offers[count++] = Ort::EpDevice(factory, device).release();
+  }
+}
+
+OrtEpFactory make_factory() {
+  OrtEpFactory made{.ort_version_supported = ORT_API_VERSION};
+  made.GetName = [](const OrtEpFactory*) noexcept { return provider_name; };
+  made.GetVendor = [](const OrtEpFactory*) noexcept { return "cnn_cifar"; };
+  made.GetVendorId = [](const OrtEpFactory*) noexcept { return std::uint32_t{0}; };
+  made.GetVersion = [](const OrtEpFactory*) noexcept {
+    static const std::string text(version());
+    return text.c_str();
+  };
+  made.GetSupportedDevices = [](OrtEpFactory* factory, const OrtHardwareDevice* const* devices,
+                                std::size_t device_count, OrtEpDevice** offers, std::size_t room,
+                                std::size_t* count) noexcept {
+    return status_of([&] {
+      offer_devices(*factory, {devices, device_count}, {offers, room}, *count);
+    });
+  };
+  made.CreateEp = [](OrtEpFactory*, const OrtHardwareDevice* const*, const OrtKeyValuePairs* const*,
+                     std::size_t, const OrtSessionOptions* options, const OrtLogger* logger,
+                     OrtEp** provider) noexcept {
+    return status_of(
+        [&] { *provider = new Provider(Ort::ConstSessionOptions(options), Ort::Logger(logger)); });
+  };
+  made.ReleaseEp = [](OrtEpFactory*, OrtEp* provider) noexcept {
+    delete static_cast<Provider*>(provider);
+  };
+  made.CreateDataTransfer = [](OrtEpFactory*,
+                               OrtDataTransferImpl** transfer) noexcept -> OrtStatus* {
+    *transfer = nullptr;
+    return nullptr;
+  };
+  made.IsStreamAware = [](const OrtEpFactory*) noexcept { return false; };
+  return made;
+}
+
+}  // namespace
+}  // namespace cnn::provider
+
+// NOLINTBEGIN(readability-identifier-naming): ONNX Runtime looks for these names.
+#pragma GCC visibility push(default)
+extern "C" OrtStatus* CreateEpFactories(const char* /*name*/, const OrtApiBase* base,
+                                        const OrtLogger* /*logger*/, OrtEpFactory** factories,
+                                        std::size_t room, std::size_t* count) {
+  const OrtApi* api = base->GetApi(ORT_API_VERSION);
+  if (api == nullptr) {
+    return base->GetApi(1)->CreateStatus(ORT_FAIL, "this ONNX Runtime is older than the provider");
+  }
+  Ort::InitApi(api);
+  static OrtEpFactory factory = cnn::provider::make_factory();
+  *count = room > 0 ? 1 : 0;
+  if (room > 0) factories[0] = &factory;
+  return nullptr;
+}
+
+extern "C" OrtStatus* ReleaseEpFactory(OrtEpFactory* /*factory*/) { return nullptr; }
+#pragma GCC visibility pop
+// NOLINTEND(readability-identifier-naming)

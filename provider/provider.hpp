@@ -1,0 +1,21 @@
+#pragma once
+
+#include <onnxruntime_cxx_api.h>
+
+#include "cnn/session.hpp"
+
+namespace cnn::provider {
+
+/// One for each of ONNX Runtime's sessions. It claims subgraphs, and makes a Kernel of each.
+class Provider : public OrtEp {
+ public:
+  Provider(Ort::ConstSessionOptions options, Ort::Logger logger);
+
+ private:
+  void claim(Ort::ConstGraph graph, OrtEpGraphSupportInfo* claims) const;
+
+  SessionOptions options_;
+  Ort::Logger logger_;
+};
+
+}  // namespace cnn::provider

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <onnxruntime_cxx_api.h>
+
+#include <string>
+#include <vector>
+
+namespace cnn::provider {
+
+/// Some nodes of a graph, and the tensors by which they meet the rest.
+struct Subgraph {
+  std::vector<Ort::ConstNode> nodes;
+  std::vector<Ort::ConstValueInfo> inputs;  ///< Without the constants.
+  std::vector<Ort::ConstValueInfo> outputs;
+};
+
+/// Undefined for what is no tensor, or has no type.
+ONNXTensorElementDataType element_of(Ort::ConstValueInfo value);
+/// What names a node in a serialised subgraph. Its own name may be empty, or another's too.
+std::string label_of(Ort::ConstNode node);
+
+/// As an ONNX file that stands alone.
+std::string serialise(Ort::ConstGraph graph, const Subgraph& subgraph);
+
+}  // namespace cnn::provider
