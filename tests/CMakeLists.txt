@@ -41,6 +41,7 @@ target_include_directories(faulty_opencl SYSTEM PRIVATE ${OpenCL_INCLUDE_DIRS})
 target_compile_definitions(faults_tests PRIVATE CNN_FAULTY_OPENCL="$<TARGET_FILE:faulty_opencl>")
 add_dependencies(faults_tests faulty_opencl)
 
+target_compile_definitions(cli_tests PRIVATE CNN_EXAMPLES="${PROJECT_SOURCE_DIR}/examples")
 target_compile_definitions(released_tests
                            PRIVATE CNN_RELEASED_FILES="${CMAKE_CURRENT_SOURCE_DIR}/released/files")
 

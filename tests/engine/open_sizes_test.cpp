@@ -10,7 +10,7 @@ namespace {
 TEST_CASE("a session keeps the plans of its latest sizes, and no more") {
   int graphs_made = 0;
   ModelData open{Graph::taking({1, 1, 0}), {{0}, {1}}};
-  open.graph_for = [&](const std::vector<Dims>& dims) {
+  open.graph_for = [&](const std::vector<Dims>& dims, const auto& /*layers*/) {
     ++graphs_made;
     Graph graph = Graph::taking({1, 1, dims.front().back()});
     graph.append({"relu", Activation{}, {}, relu});

@@ -32,6 +32,28 @@ TEST_CASE_FIXTURE(TwoDevices, "a GPU is chosen though a broken platform and a CP
   CHECK(summary.at("accuracy") == 1);
 }
 
+TEST_CASE_FIXTURE(TwoDevices, "a card is chosen before an integrated GPU with more compute units") {
+  if (!available()) return;
+  const auto devices =
+      run_program(*this, "devices --json",
+                  with_two("FAULTY_CARD=basic FAULTY_GPU=pthread POCL_MAX_PTHREAD_COUNT=8"))
+          .json();
+  REQUIRE(devices[0].at("compute_units") < devices[1].at("compute_units"));
+  CHECK(devices[0].at("default") == true);
+}
+
+TEST_CASE_FIXTURE(TwoDevices, "a device that is too old is passed over, with the reason") {
+  if (!available()) return;
+  const std::string faults = with_two("FAULTY_GPU=pthread FAULTY_OLD=pthread");
+  const auto devices = run_program(*this, "devices --json", faults).json();
+  CHECK(devices[0].at("default") == true);
+  CHECK(devices[1].at("unusable") == "it offers OpenCL 1.1, and 1.2 is needed");
+  CHECK(run_program(*this, "devices", faults).printed("passed over: it offers OpenCL 1.1"));
+  CHECK(run("--images batch.bin --device 1", faults).failed(3, "1.2 is needed"));
+  CHECK(run("--images batch.bin --batch 16 --device all --json", faults).json().at("accuracy") ==
+        1);
+}
+
 TEST_CASE_FIXTURE(TwoDevices,
                   "kernels that allow smaller work-groups than their device are replanned") {
   if (!available()) return;

@@ -10,12 +10,14 @@
 #include "engine/tune/tuning_table.hpp"
 #include "graph/fuse.hpp"
 #include "io/file/limits.hpp"
+#include "io/file/text.hpp"
 #include "io/images/dataset_files.hpp"
 #include "io/labels/folder_labels.hpp"
 #include "io/labels/labels.hpp"
 #include "io/model/description.hpp"
 #include "io/model/safetensors.hpp"
 #include "io/onnx/import.hpp"
+#include "ops/conv/user/kernel_file.hpp"
 #include "picture_parsers.hpp"
 
 namespace cnn::test {
@@ -97,6 +99,14 @@ void parse_tuning(const fs::path& path) {
   expect(TuningTable::parse(saved).to_json() == saved, "a tuning table changed on saving");
 }
 
+void parse_kernel(const fs::path& path) {
+  const KernelFile file("mine.cl", read_text(InputFile(path)));
+  const Variables layer{{"INPUTS", 3}, {"OUTPUTS", 64}, {"HEIGHT", 8}, {"WIDTH", 8}, {"IMAGES", 2}};
+  expect(file.scratch(layer) != 0, "an empty scratch buffer");
+  for (const KernelFile::Call& call : file.calls())
+    expect(std::ranges::min(file.sizes(call, layer, 256).global) > 0, "an empty launch");
+}
+
 }  // namespace
 
 const std::map<std::string, Parser>& parsers() {
@@ -105,7 +115,8 @@ const std::map<std::string, Parser>& parsers() {
       {"labels", parse_labels},   {"npy", parse_images},
       {"onnx", parse_onnx},       {"safetensors", parse_safetensors},
       {"picture", parse_picture}, {"preprocess", parse_preprocess},
-      {"tuning", parse_tuning},   {"classes", parse_classes}};
+      {"tuning", parse_tuning},   {"classes", parse_classes},
+      {"kernel", parse_kernel}};
   return all;
 }
 

@@ -58,6 +58,8 @@ def test_a_run_shows_its_mistakes_and_names_stay_text(
     ]
     assert page.evaluate("[...document.images].map(image => image.naturalWidth)") == [32, 32]
     assert page.locator(".chart i").count() >= 2
+    assert page.locator(".roofline circle").count() >= 1
+    assert "colours.bin" in page.inner_text("body")
 
 
 def test_a_comparison_draws_bars_to_scale(page: Any, tmp_path: Path) -> None:

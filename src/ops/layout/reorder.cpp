@@ -24,10 +24,13 @@ Constant normalised_bytes(const Normalisation& normalisation) {
 Recipe reorder(const Capabilities& device, const Tensor& input, const Tensor& output,
                const Normalisation* normalisation) {
   using namespace argument;
-  if (output.layout.channel_multiple == 1) return unpack(device, input, output);
+  const bool is_padded = output.layout.channel_multiple > 1;
+  if (!is_padded && input.element == output.element && normalisation == nullptr)
+    return unpack(device, input, output);
   // Few images at a time, since the other side wants long runs of pixels.
   const int image_group = std::min(output.image_group(), 8);
-  const int lanes = std::min(piece_bytes / size_of(output.element), output.stored_channels());
+  const int lanes =
+      is_padded ? std::min(piece_bytes / size_of(output.element), output.stored_channels()) : 1;
   Recipe recipe{Source(device)
                     .define("VECTOR_WIDTH", lanes)
                     .define("INPUT", input)

@@ -6,8 +6,8 @@
 
 namespace cnn {
 
-/// Copies a tensor into another layout and, if that is padded, another element type. With a
-/// `normalisation`, the input is bytes that it applies to.
+/// Copies a tensor into another layout and element type. With a `normalisation`, the input is bytes
+/// that it applies to.
 Recipe reorder(const Capabilities& device, const Tensor& input, const Tensor& output,
                const Normalisation* normalisation = nullptr);
 

@@ -5,7 +5,7 @@
 
 namespace cnn {
 
-/// What reorder() does for a layout without padding channels, which holds no whole pieces.
+/// What reorder() does for a layout without padding channels, if the values stay as they are.
 Recipe unpack(const Capabilities& device, const Tensor& input, const Tensor& output);
 
 }  // namespace cnn

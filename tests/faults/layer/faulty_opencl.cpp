@@ -5,6 +5,9 @@
 //   FAULTY_LOST=1       and fail every call from then on, as a lost device does
 //   FAULTY_DEVICE=<a>   refuse a context on the devices whose name starts so
 //   FAULTY_GPU=<a>      pass those devices off as GPUs
+//   FAULTY_CARD=<a>     or as GPUs with memory of their own
+//   FAULTY_OLD=<a>      or as devices of OpenCL 1.1
+//   FAULTY_IDLE=<text>  do nothing for a launch of the kernels whose source holds the text
 //   FAULTY_GROUP=<n>    allow each kernel work-groups of so many, whatever the device allows
 //   FAULTY_ABORT=<n>    accept the launch after n others, but abort it
 //   FAULTY_SERIAL=1     take a while over each map, and refuse one that overlaps another
@@ -14,6 +17,7 @@
 #define CL_TARGET_OPENCL_VERSION 300
 #include <CL/cl_layer.h>
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <cstdio>
@@ -88,10 +92,35 @@ void stage_device_faults() {
   staged.clGetDeviceInfo = [](cl_device_id device, cl_device_info what, size_t size, void* value,
                               size_t* written) {
     const cl_int status = driver.clGetDeviceInfo(device, what, size, value, written);
-    if (what == CL_DEVICE_TYPE && value != nullptr && is_named_in("FAULTY_GPU", device)) {
+    if (value == nullptr) return status;
+    const bool is_card = is_named_in("FAULTY_CARD", device);
+    if (what == CL_DEVICE_TYPE && (is_card || is_named_in("FAULTY_GPU", device)))
       *static_cast<cl_device_type*>(value) = CL_DEVICE_TYPE_GPU;
-    }
+    if (what == CL_DEVICE_HOST_UNIFIED_MEMORY && is_card) *static_cast<cl_bool*>(value) = CL_FALSE;
+    if (what == CL_DEVICE_VERSION && is_named_in("FAULTY_OLD", device))
+      std::ranges::copy(std::string_view("OpenCL 1.1"), static_cast<char*>(value));
     return status;
+  };
+}
+
+std::string source_of(cl_kernel kernel) {
+  cl_program program = nullptr;
+  driver.clGetKernelInfo(kernel, CL_KERNEL_PROGRAM, sizeof(cl_program),
+                         static_cast<void*>(&program), nullptr);
+  size_t size = 0;
+  driver.clGetProgramInfo(program, CL_PROGRAM_SOURCE, 0, nullptr, &size);
+  std::string source(size, '\0');
+  driver.clGetProgramInfo(program, CL_PROGRAM_SOURCE, size, source.data(), nullptr);
+  return source;
+}
+
+void stage_idle_kernels() {
+  staged.clEnqueueNDRangeKernel = [](cl_command_queue queue, cl_kernel kernel, cl_uint axes,
+                                     const size_t* offset, const size_t* items, const size_t* group,
+                                     auto... events) {
+    if (source_of(kernel).find(setting("FAULTY_IDLE")) != std::string::npos)
+      return driver.clEnqueueMarkerWithWaitList(queue, events...);
+    return driver.clEnqueueNDRangeKernel(queue, kernel, axes, offset, items, group, events...);
   };
 }
 
@@ -221,6 +250,7 @@ cl_int clInitLayer(cl_uint entries, const cl_icd_dispatch* below, cl_uint* own_e
   stage_device_faults();
   if (is_on("FAULTY_PLATFORM")) stage_broken_platform();
   if (is_on("FAULTY_GROUP")) stage_small_work_groups();
+  if (is_on("FAULTY_IDLE")) stage_idle_kernels();
   if (is_on("FAULTY_ABORT")) stage_aborted_launch();
   if (is_on("FAULTY_SERIAL")) stage_serial_maps();
   if (is_on("FAULTY_SOURCE")) stage_source_error();

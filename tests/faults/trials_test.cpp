@@ -1,0 +1,40 @@
+#include "faulty_job.hpp"
+#include "support/refusal.hpp"
+#include "support/two_layers.hpp"
+
+namespace cnn::test {
+namespace {
+
+/// Verdicts go into the job's folder, so that those of a faulty driver are not kept.
+struct Tried : FaultyJob {
+  Tried() { write_two_layers(*this); }
+
+  Outcome classify(std::string_view faults, std::string_view options = "") const {
+    return run_program(
+        *this, fmt::format("{} --images batch.bin --batch 4 --json {}", two_layers, options),
+        with_faults(
+            fmt::format("FAULTY_GPU=pthread XDG_CACHE_HOME='{}' {}", folder().string(), faults)));
+  }
+};
+
+TEST_CASE_FIXTURE(Tried, "an algorithm that fails its trial gives way, and the verdict is kept") {
+  if (!loader_takes_layers()) return;
+  const std::string path = classify("FAULTY_IDLE=ITEM_ROWS").json().at("path");
+  CHECK_SAYS(path, "gpu_direct failed its trial");
+  CHECK_SAYS(path, "general_convolution");
+
+  const auto again = classify("", "--logits tried.npy").json();
+  CHECK(again.at("path") == path);
+  run_program(*this, fmt::format("{} --images batch.bin --batch 4 --logits sound.npy", two_layers));
+  const std::vector<float> sound = read_npy_floats(*this / "sound.npy");
+  CHECK(std::ranges::equal(read_npy_floats(*this / "tried.npy"), sound,
+                           [](float one, float other) { return std::abs(one - other) < 1e-4; }));
+}
+
+TEST_CASE_FIXTURE(Tried, "a driver that runs nothing right is refused") {
+  if (!loader_takes_layers()) return;
+  CHECK(classify("FAULTY_IDLE=kernel").failed(3, "failed its trial"));
+}
+
+}  // namespace
+}  // namespace cnn::test
