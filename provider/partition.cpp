@@ -5,6 +5,7 @@
 #include <numeric>
 #include <ranges>
 #include <set>
+#include <utility>
 
 #include "cnn/error.hpp"
 #include "cnn/onnx.hpp"
@@ -22,6 +23,7 @@ struct Vertex {
   std::vector<Ort::ConstValueInfo> outputs;
   Origin origin = Origin::constants;
   bool claimed = false;
+  bool starts_anew = false;  ///< It shares no subgraph with the nodes that it reads.
 };
 
 using Group = std::vector<std::size_t>;
@@ -65,7 +67,7 @@ class Partitioner {
 
   std::vector<std::vector<Ort::ConstNode>> settle() {
     // The cheap test comes first, since each node that it gives up moves the borders.
-    while (give_up(&Partitioner::at_bad_borders) || give_up(&Partitioner::refused)) continue;
+    while (give_up_bad_borders() || give_up_refused()) continue;
     std::vector<std::vector<Ort::ConstNode>> parts;
     for (const Group& group : groups()) parts.push_back(subgraph_of(group).nodes);
     return parts;
@@ -106,7 +108,8 @@ class Partitioner {
       for (const Ort::ConstValueInfo& input : vertices_[index].inputs) {
         const std::optional<std::size_t> maker = maker_of(input);
         if (!maker) continue;
-        const bool leaves = vertices_[*maker].claimed && !vertices_[index].claimed;
+        const bool leaves = vertices_[*maker].claimed &&
+                            (!vertices_[index].claimed || vertices_[index].starts_anew);
         stage[index] = std::max(stage[index], stage[*maker] + (leaves ? 1 : 0));
       }
     }
@@ -211,12 +214,25 @@ class Partitioner {
     return bad;
   }
 
-  /// Returns whether `find` found any.
-  bool give_up(Group (Partitioner::*find)(const Group&)) {
+  /// These return whether they changed anything.
+  bool give_up_bad_borders() {
     bool any = false;
     for (const Group& group : groups()) {
-      for (const std::size_t index : (this->*find)(group)) {
+      for (const std::size_t index : at_bad_borders(group)) {
         vertices_[index].claimed = false;
+        any = true;
+      }
+    }
+    return any;
+  }
+
+  /// A node may be refused only for where earlier ones put the images, so it is tried without them.
+  bool give_up_refused() {
+    bool any = false;
+    for (const Group& group : groups()) {
+      for (const std::size_t index : refused(group)) {
+        Vertex& vertex = vertices_[index];
+        vertex.claimed = !std::exchange(vertex.starts_anew, true);
         any = true;
       }
     }

@@ -40,7 +40,7 @@ struct Dumped : Scratch {
 
 TEST_CASE_FIXTURE(Dumped, "a layer is written by name and in shape, though a pool is fused to it") {
   const auto outputs = run("--layer second --layer pool --output out --json").json().at("outputs");
-  REQUIRE(outputs.size() == 2);
+  REQUIRE(outputs.size() == 3);
   CHECK(outputs[0].at("shape") == nlohmann::json{2, 5, 32, 32});
   CHECK(outputs[1].at("shape") == nlohmann::json{2, 5, 2, 2});
   const std::vector<float> map = read_npy_floats(*this / "out/second.npy");

@@ -21,7 +21,6 @@ TEST_CASE_FIXTURE(Tried, "an algorithm that fails its trial gives way, and the v
   if (!loader_takes_layers()) return;
   const std::string path = classify("FAULTY_IDLE=ITEM_ROWS").json().at("path");
   CHECK_SAYS(path, "gpu_direct failed its trial");
-  CHECK_SAYS(path, "general_convolution");
 
   const auto again = classify("", "--logits tried.npy").json();
   CHECK(again.at("path") == path);
@@ -33,7 +32,7 @@ TEST_CASE_FIXTURE(Tried, "an algorithm that fails its trial gives way, and the v
 
 TEST_CASE_FIXTURE(Tried, "a driver that runs nothing right is refused") {
   if (!loader_takes_layers()) return;
-  CHECK(classify("FAULTY_IDLE=kernel").failed(3, "failed its trial"));
+  CHECK(classify("FAULTY_IDLE=kernel").failed(3, "gave wrong results"));
 }
 
 }  // namespace

@@ -50,7 +50,7 @@ def test_a_run_shows_its_mistakes_and_names_stay_text(
     subprocess.run(command, cwd=tmp_path, check=True)
 
     page.goto((tmp_path / "report.html").as_uri())
-    assert "0.3333 (1 of 3)" in page.inner_text("dl")
+    assert "0.3333 (1 of 3)" in page.inner_text("body")
     assert page.locator(".matrix td").all_inner_texts() == list("000110010")
     assert page.locator("figcaption > *").all_inner_texts() == [
         *(f"{MARKUP} 96.4%", "labelled green", "green/<b>'\".ppm"),

@@ -115,7 +115,7 @@ def test_no_node_gives_a_wrong_result(case: Any) -> None:
     except Exception as error:
         pytest.skip(f"ONNX Runtime alone does not run it: {type(error).__name__}")
     for ours, theirs in zip(session(model).run(None, inputs), expected, strict=True):
-        if "RandomUniformLike" in str(case.model) or "bernoulli" in case.name or "training_dropout" in case.name:
+        if "bernoulli" in case.name or "training_dropout" in case.name:  # They draw numbers.
             assert np.shape(ours) == np.shape(theirs)
         elif isinstance(theirs, np.ndarray) and theirs.dtype.kind == "f":
             tolerance = 1e-5 if theirs.itemsize > 2 else 1e-2

@@ -94,6 +94,8 @@ Instructions Blueprint::instructions() const {
 
 std::string Blueprint::path() const {
   std::string text(to_string(instructions()));
+  const auto users = std::ranges::find_if_not(recipes, &std::string::empty, &Recipe::users_file);
+  if (users != recipes.end()) text += " and " + users->users_file;
   for (const std::string& failure : failed_trials) text += " (" + failure + ")";
   return text;
 }
