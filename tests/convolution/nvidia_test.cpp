@@ -1,7 +1,7 @@
 #include <doctest/doctest.h>
 
 #include "api/convolution_planning.hpp"
-#include "nvidia_offline/offline.hpp"
+#include "offline/nvidia.hpp"
 #include "support/skip.hpp"
 
 namespace cnn::test {

@@ -4,7 +4,7 @@
 #include "core/parallel.hpp"
 #include "engine/plan/planner.hpp"
 #include "graph/model_data.hpp"
-#include "nvidia_offline/offline.hpp"
+#include "offline/nvidia.hpp"
 #include "support/graphs.hpp"
 #include "support/skip.hpp"
 #include "support/tokens.hpp"
