@@ -13,6 +13,15 @@
 namespace cnn {
 namespace {
 
+/// The step's programs, one after another.
+std::string sources_of(const Recipe& recipe) {
+  std::string text = recipe.source;
+  for (const Launch& launch : recipe.launches) {
+    if (text.find(launch.source) == std::string::npos) text += launch.source;
+  }
+  return text;
+}
+
 PlannedStep describe_stage(StepInfo info, const Blueprint& blueprint, int output,
                            const Recipe& recipe) {
   info.output = blueprint.plan.tensors[output].shape;
@@ -21,7 +30,7 @@ PlannedStep describe_stage(StepInfo info, const Blueprint& blueprint, int output
           to_string(blueprint.plan.tensors[output]),
           blueprint.memory.buffer_of_tensor[output],
           static_cast<int>(std::ranges::count(recipe.launches, false, &Launch::once)),
-          recipe.source,
+          sources_of(recipe),
           blueprint.plan.tensors[output].bytes()};
 }
 

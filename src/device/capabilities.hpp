@@ -32,10 +32,9 @@ struct Capabilities {
   int largest_work_group = 1;
   std::size_t local_bytes = 0;
   std::size_t largest_buffer = 0;
-  /// The floats that a GPU's work-item can hold, in a kernel that asks for all that it may have.
-  int item_registers = 255;
-  int sub_group_size = 32;  ///< The most work-items that run in step.
-  bool has_fma = false;     ///< Known to, whether or not its compiler defines FP_FAST_FMAF.
+  /// A GPU's work-item can hold 250 floats. Otherwise kernels keep to about half as many.
+  bool has_many_registers = false;
+  bool has_fma = false;  ///< Known to, whether or not its compiler defines FP_FAST_FMAF.
   bool runs_long_loops = true;
   bool builtin_prefetch = false;
   bool binaries_save_time = true;  ///< Whether to keep built programs on disk.

@@ -48,21 +48,14 @@ std::string replace_all(std::string text, std::string_view from, std::string_vie
 
 }  // namespace
 
-void describe_gpu(Vendor vendor, Capabilities& capabilities) {
-  if (vendor == Vendor::amd) capabilities.sub_group_size = 64;
-  // A thread's 4 KB of registers serve a sub-group of at least 8.
-  if (vendor == Vendor::intel) capabilities.item_registers = 4096 / 8 / sizeof(float);
-  if (vendor == Vendor::nvidia) capabilities.has_fma = true;
-}
-
 void add_vendor_capabilities(const cl::Device& device, Capabilities& capabilities) {
   const DeviceInfo& info = capabilities.info;
   // llvmpipe silently ends every loop of a work-item once they have made 65,535 turns between them.
   if (info.name.starts_with("llvmpipe")) capabilities.runs_long_loops = false;
   if (capabilities.is_cpu()) capabilities.has_fma = host_has_fma();
-  if (info.kind == DeviceKind::gpu)
-    describe_gpu(Vendor{device.getInfo<CL_DEVICE_VENDOR_ID>()}, capabilities);
   if (info.platform == "NVIDIA CUDA") {
+    capabilities.has_fma = true;
+    capabilities.has_many_registers = true;
     capabilities.failures_spread = true;
     add_nvidia_instructions(device, capabilities);
   }

@@ -8,11 +8,6 @@
 // Everything that depends on who made the device or its driver.
 namespace cnn {
 
-/// As PCI numbers them.
-enum class Vendor : cl_uint { amd = 0x1002, nvidia = 0x10de, intel = 0x8086 };
-
-/// Adds what holds for all of a maker's GPUs, whatever the driver.
-void describe_gpu(Vendor vendor, Capabilities& capabilities);
 /// Adds what the standard queries do not tell. The engine proves each instruction before use.
 void add_vendor_capabilities(const cl::Device& device, Capabilities& capabilities);
 

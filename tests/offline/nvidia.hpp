@@ -23,6 +23,8 @@ inline Capabilities hopper() {
   return {.info = {.name = "Hopper", .kind = DeviceKind::gpu, .compute_units = 132},
           .largest_work_group = 1024,
           .local_bytes = 48 << 10,
+          .has_many_registers = true,
+          .has_fma = true,
           .instructions = {Instructions::portable, Instructions::mma_sync,
                            Instructions::tensor_maps, Instructions::wgmma}};
 }

@@ -1,23 +1,12 @@
 // Winograd convolution on any GPU: transform the patches, multiply each plane, transform back.
 // Channels-last in and out. Patches and products are [tile][plane][channel] in fp32; weights are
 // [plane], then as tile_product.h has them.
-// In a transform one index is four channels of one tile.
 #include "conv/gpu/tile_product.h"
 #include "conv/winograd.h"
 
 #define INPUTS LAYER.input.stored_channels
 #define OUTPUTS LAYER.output.stored_channels
 #define COLUMN_TILES DIVIDE_UP(OUTPUTS, TILE_COLUMNS)
-
-kernel WORK_GROUP(GROUP_SIZE) void transform_patches(CONVOLUTION_PARAMETERS,
-                                                     global float* patches) {
-  FOR_OWN_INDICES(index, tile_count(LAYER, images) * (INPUTS / 4)) {
-    const uint tile = index / (INPUTS / 4);
-    const int channel = index % (INPUTS / 4) * 4;
-    transform_input(BUFFERS, cell_at(tile_map(LAYER), tile, 1), channel,
-                    patches + tile * PLANES * INPUTS + channel, INPUTS);
-  }
-}
 
 // One plane's product is a 1x1 convolution in which each tile is an image of PLANES pixels, and
 // only the first pixel is used.
@@ -54,15 +43,5 @@ kernel WORK_GROUP(TILE_ITEMS) void multiply_planes(global const float* patches,
       if (tile >= tiles || (OUTPUTS % TILE_COLUMNS != 0 && channel >= OUTPUTS)) continue;
       *(global Floats*)(products + (tile * PLANES + plane) * OUTPUTS + channel) = sums[row][vector];
     }
-  }
-}
-
-kernel WORK_GROUP(GROUP_SIZE) void transform_products(CONVOLUTION_PARAMETERS,
-                                                      global const float* products) {
-  FOR_OWN_INDICES(index, tile_count(LAYER, images) * (OUTPUTS / 4)) {
-    const uint tile = index / (OUTPUTS / 4);
-    const int channel = index % (OUTPUTS / 4) * 4;
-    transform_output(BUFFERS, cell_at(tile_map(LAYER), tile, 1), channel,
-                     products + tile * PLANES * OUTPUTS + channel, OUTPUTS);
   }
 }

@@ -52,7 +52,7 @@ class GpuDepthwise final : public Algorithm {
     const bool strided = task.convolution()->window.stride != Extent{};
     // A large window's weights take many registers for each lane.
     const bool large = tap_count(task) > 9;
-    Settings settings{{"vector_width", large ? 2 : 4},
+    Settings settings{{"vector_width", large || !task.device.has_many_registers ? 2 : 4},
                       {"rows", large ? 4 : 2},
                       {"columns", strided && !large ? 2 : 4}};
     if ((!strided || large) && task.output.shape.width % 4 != 0 &&

@@ -33,7 +33,7 @@ class GpuFusedWinograd final : public Winograd {
   /// It transforms each patch again for every 32 outputs. From 256 inputs on, that costs more than
   /// the traffic of gpu_winograd's three passes.
   bool suits(const Task& task) const override {
-    return !task.device.is_cpu() && cheapest_points(task) == points &&
+    return task.device.has_many_registers && cheapest_points(task) == points &&
            task.input().shape.channels >= 16 && task.input().shape.channels <= 128 &&
            groups(task, task.batch()) >= 2UL * task.device.info.compute_units;
   }

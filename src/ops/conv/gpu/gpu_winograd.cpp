@@ -49,29 +49,38 @@ class GpuWinograd final : public Winograd {
     const int inputs = task.input().stored_channels();
     const int outputs = task.output.stored_channels();
     const std::size_t tiles = tiles_per_image(task, points);
-    const auto quads_of = [tiles](int channels) {
-      return [=](std::size_t images) { return images * tiles * channels / 4; };
+    // A transform holds a whole patch in registers.
+    const int lanes = task.device.has_many_registers ? 4 : 2;
+    const auto source = [&](int vector_width) {
+      return convolution_source(task, settings)
+          .define("VECTOR_WIDTH", vector_width)
+          .define("IMAGE_GROUP", 1);
     };
-
-    Recipe recipe{convolution_source(task, settings)
-                      .define("VECTOR_WIDTH", 4)
-                      .define("IMAGE_GROUP", 1)
-                      .text_of("conv/gpu/gpu_winograd.cl")};
+    const Source::Part products_part{source(4), "conv/gpu/gpu_winograd.cl"};
+    const Source::Part transforms_part{source(lanes), "conv/gpu/gpu_winograd_transforms.cl"};
+    Recipe recipe{lanes == 4 ? Source::joined(std::array{products_part, transforms_part})
+                             : products_part.first.text_of(products_part.second)};
     const auto parameters = recipe.add(channel_parameters(task));
     const auto weights = recipe.add(transformed_weights(task, points, product.tile_columns,
                                                         divide_up(outputs, product.tile_columns)));
     const auto patches = recipe.add_scratch(sizeof(float) * task.batch() * tiles * planes * inputs);
     const auto products =
         recipe.add_scratch(sizeof(float) * task.batch() * tiles * planes * outputs);
+    const auto transform = [&](const char* kernel, int channels, Scratch planes_of_tiles) {
+      Launch launch = launch_over(
+          task.device, kernel,
+          [=](std::size_t images) { return images * tiles * channels / lanes; },
+          convolution_arguments(task, parameters, {planes_of_tiles}));
+      if (lanes != 4) launch.source = transforms_part.first.text_of(transforms_part.second);
+      return launch;
+    };
     recipe.launches = {
-        launch_over(task.device, "transform_patches", quads_of(inputs),
-                    convolution_arguments(task, parameters, {patches})),
+        transform("transform_patches", inputs, patches),
         {"multiply_planes",
          product.items(),
          [=](std::size_t images) { return product.tiles(images * tiles, outputs) * planes; },
          {patches, weights, products, ImageCount{}}},
-        launch_over(task.device, "transform_products", quads_of(outputs),
-                    convolution_arguments(task, parameters, {products}))};
+        transform("transform_products", outputs, products)};
     return recipe;
   }
 };

@@ -28,15 +28,16 @@ SearchSpace TileProduct::search_space() {
 }
 
 TileProduct TileProduct::guess(const Capabilities& device, std::size_t rows, int columns) {
-  constexpr std::array<TileProduct, 6> largest_first{{{128, 128, 8, 8, 8},
+  constexpr std::array<TileProduct, 7> largest_first{{{128, 128, 8, 8, 8},
                                                       {128, 64, 8, 8, 8},
                                                       {64, 64, 4, 4, 16},
                                                       {64, 32, 4, 4, 16},
                                                       {32, 32, 4, 4, 16},
+                                                      {64, 16, 4, 4, 16},
                                                       {16, 16, 4, 4, 16}}};
   for (const TileProduct& product : largest_first) {
     const bool fills_device = product.tiles(rows, columns) >= 1UL * device.info.compute_units;
-    const bool smallest_useful = product.tile_rows <= 32;
+    const bool smallest_useful = product.items() <= 64;  // One of AMD's widest sub-groups.
     if (product.fits(device) && product.tile_columns < 2 * columns &&
         (fills_device || smallest_useful)) {
       return product;

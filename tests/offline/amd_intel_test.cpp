@@ -1,0 +1,127 @@
+// The portable kernels, as they are planned for AMD's and Intel's GPUs, compile without spills.
+// CNN_CIFAR_OFFLINE_MODEL names a model to compile whole, in place of the sample.
+
+#include <doctest/doctest.h>
+#include <fmt/format.h>
+
+#include <regex>
+#include <set>
+
+#include "cnn/model.hpp"
+#include "core/parallel.hpp"
+#include "engine/plan/planner.hpp"
+#include "graph/model_data.hpp"
+#include "offline/modern_network.hpp"
+#include "support/files.hpp"
+#include "support/shell.hpp"
+#include "support/skip.hpp"
+
+namespace cnn::test {
+namespace {
+
+struct Target {
+  std::string name;
+  int compute_units;  ///< As its driver counts them.
+};
+
+constexpr int widest_sub_group = 64;
+constexpr std::string_view amd_builtins = "/usr/lib/clc/amdgcn--amdhsa.bc";
+
+/// What the compiler says of a fault or of spilt registers; empty if there is neither.
+std::string complaints(const Target& target, const std::string& source) {
+  const Scratch scratch;
+  scratch.write("kernel.cl", source);
+  const std::string command =
+      target.name.starts_with("gfx")
+          ? fmt::format(
+                "clang-15 -w -O3 -cl-std=CL1.2 -target amdgcn-amd-amdhsa -mcpu={} -nogpulib -S -o "
+                "- "
+                "-Xclang -mlink-builtin-bitcode -Xclang {} kernel.cl",
+                target.name, amd_builtins)
+          : fmt::format("ocloc compile -file kernel.cl -options -cl-std=CL1.2 -device {}",
+                        target.name);
+  const int status =
+      run_shell(fmt::format("cd '{}' && {} >log 2>&1", scratch.folder().string(), command));
+  std::string log = read_file(scratch / "log");
+  if (status != 0) return "it does not compile: " + log;
+  std::smatch found;
+  std::regex_search(log, found, std::regex(R"(ScratchSize: [1-9]\d*|SIMD\d+ .*spilled.*)"));
+  return found.str();
+}
+
+class Sample {
+ public:
+  explicit Sample(Target target) : target_(std::move(target)) {}
+
+  /// Takes every step, or else the first of each algorithm that has not been seen.
+  void add(const Graph& graph, int batch, bool whole) {
+    Context context({select_device("").handle, capabilities()});
+    const Plan plan = Planner(context, graph, {}).plan(batch);
+    for (const Step& step : plan.steps) {
+      if (!algorithms_.insert(step.algorithm_name()).second && !whole) continue;
+      const Recipe recipe = plan.recipe_of(step);
+      for (const Launch& launch : recipe.launches) {
+        names_.emplace(recipe.source_of(launch),
+                       fmt::format("{} at batch {}: {} {}", step.name(), batch,
+                                   step.algorithm_name(), to_string(step.choice.settings)));
+        CHECK(launch.group_size % widest_sub_group == 0);
+      }
+    }
+  }
+
+  void check() const {
+    const std::vector<std::pair<std::string, std::string>> programs(names_.begin(), names_.end());
+    std::vector<std::string> found(programs.size());
+    parallel_for(found.size(), [&](std::size_t index) {
+      found[index] = complaints(target_, programs[index].first);
+    });
+    REQUIRE(found.size() >= 4);
+    for (std::size_t index = 0; index < found.size(); ++index) {
+      INFO(target_.name, ", ", programs[index].second);
+      CHECK(found[index] == "");
+    }
+    MESSAGE(found.size(), " programs were compiled for ", target_.name);
+  }
+
+ private:
+  [[nodiscard]] Capabilities capabilities() const {
+    return {.info = {.name = target_.name,
+                     .kind = DeviceKind::gpu,
+                     .compute_units = target_.compute_units},
+            .largest_work_group = 256,
+            .local_bytes = 64 << 10};
+  }
+
+  Target target_;
+  std::set<std::string> algorithms_;
+  std::map<std::string, std::string> names_;  ///< By source.
+};
+
+void compile_for(const Target& target) {
+  Sample sample(target);
+  if (const char* name = std::getenv("CNN_CIFAR_OFFLINE_MODEL")) {
+    const Model model = Model::load(name);
+    for (const int batch : {1, 128}) sample.add(model.data().graph, batch, true);
+  } else {
+    sample.add(Model::bundled().data().graph, 1024, false);
+    sample.add(modern_network(), 128, false);
+  }
+  sample.check();
+}
+
+TEST_CASE("the portable kernels compile for AMD without spills") {
+  if (run_shell(fmt::format("(which clang-15 && ls {}) >/dev/null 2>&1", amd_builtins)) != 0)
+    return skip("compiling for AMD needs clang-15 and libclc-15");
+  compile_for({"gfx1030", 36});
+  compile_for({"gfx1100", 48});
+}
+
+TEST_CASE("the portable kernels compile for Intel without spills") {
+  if (run_shell("which ocloc >/dev/null") != 0)
+    return skip("compiling for Intel needs ocloc, from intel-opencl-icd");
+  compile_for({"tgllp", 96});
+  compile_for({"dg2-g10", 512});
+}
+
+}  // namespace
+}  // namespace cnn::test
