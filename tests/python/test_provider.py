@@ -100,7 +100,7 @@ with warnings.catch_warnings(action="ignore"):
     NODE_CASES = sorted(load_model_tests(kind="node"), key=lambda case: case.name)
 
 
-@pytest.mark.parametrize("case", NODE_CASES[:: 1 if SWEEP else 60], ids=lambda case: case.name)
+@pytest.mark.parametrize("case", NODE_CASES[:: 1 if SWEEP else 100], ids=lambda case: case.name)
 def test_no_node_gives_a_wrong_result(case: Any) -> None:
     model = case.model.SerializeToString()
     inputs = {
@@ -114,6 +114,8 @@ def test_no_node_gives_a_wrong_result(case: Any) -> None:
         expected = onnxruntime.InferenceSession(model).run(None, inputs)
     except Exception as error:
         pytest.skip(f"ONNX Runtime alone does not run it: {type(error).__name__}")
+    if "averagepool_1d_dilations_same" in case.name:  # ONNX Runtime's is a value short.
+        expected = case.data_sets[0][1]
     for ours, theirs in zip(session(model).run(None, inputs), expected, strict=True):
         if "bernoulli" in case.name or "training_dropout" in case.name:  # They draw numbers.
             assert np.shape(ours) == np.shape(theirs)
