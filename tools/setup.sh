@@ -16,7 +16,8 @@ has_driver() {
   for file in "${OCL_ICD_VENDORS:-/etc/OpenCL/vendors}"/*.icd; do
     [[ -f $file ]] || continue
     library=$(tr -d '[:space:]' <"$file")
-    [[ -e $library || $(/sbin/ldconfig --print-cache) == *$'\t'"$library ("* ]] && return
+    [[ -e $library || -e /usr/lib/$(uname -m)-linux-gnu/$library ]] && return
+    [[ $(/sbin/ldconfig --print-cache) == *$'\t'"$library ("* ]] && return
   done
   return 1
 }
