@@ -18,7 +18,7 @@ typedef struct {
   global void* output;
   global const float* parameters;
   Overflow overflow;
-  global const int* sizes;  // Of a routine that serves layers of any size.
+  const int* sizes;  // Of a routine that serves layers of any size.
 } Buffers;
 
 // In a kernel that has LAYER_PARAMETERS and `parameters`.

@@ -4,7 +4,7 @@
 #include "layers/cpu_layer.h"
 
 ROUTINE routine(ROUTINE_PARAMETERS) {
-  const Buffers buffers = buffers_of(job, sizes);
+  DECLARE_BUFFERS(buffers);
   FOR_OWN_CELLS(job, cell) {
     FOR_OWN_CHANNELS(job, channel) {
       Floats x = 0;

@@ -20,7 +20,7 @@ INLINE Partial with_run(Partial before, Floats run) {
 }
 
 ROUTINE routine(ROUTINE_PARAMETERS) {
-  const Buffers buffers = buffers_of(job, sizes);
+  DECLARE_BUFFERS(buffers);
   global Partial* partials = (global Partial*)job->scratch;
   FOR_OWN_CELLS(job, cell) {
     const Taps taps = taps_inside(WINDOW, INPUT, cell);

@@ -22,12 +22,15 @@ typedef struct {
 #define ROUTINE static __attribute__((noinline)) void
 #define ROUTINE_PARAMETERS const Job* restrict job, global const int* restrict sizes
 
-// With `restrict` on the table, the compiler need not read it again after every store.
-INLINE Buffers buffers_of(const Job* job, global const int* sizes) {
-  Buffers buffers = job->buffers;
-  buffers.sizes = sizes;
-  return buffers;
-}
+// A routine starts with this. It copies its table of SIZE_COUNT sizes, since the compiler would
+// read a global one again after every store.
+#define DECLARE_BUFFERS(buffers)                   \
+  typedef struct {                                 \
+    int sizes[SIZE_COUNT];                         \
+  } Table;                                         \
+  const Table table = *(global const Table*)sizes; \
+  Buffers buffers = job->buffers;                  \
+  buffers.sizes = table.sizes
 
 INLINE Bytes pixel_at(Tensor tensor, global const void* data, Cell cell) {
   return (Bytes)data + (size_t)offset_of(tensor, cell, 0) * element_size(tensor.element);

@@ -60,7 +60,7 @@ INLINE void run_tile(const Job* job, Buffers buffers, Cell first) {
 }
 
 ROUTINE routine(ROUTINE_PARAMETERS) {
-  const Buffers buffers = buffers_of(job, sizes);
+  DECLARE_BUFFERS(buffers);
   const int width = LAYER.output.width;
   for (int first = job->first; first < job->end; first += width) {
     const Cell line = cell_at(LAYER.output, first, 1);

@@ -180,7 +180,7 @@ INLINE void run_stage(const Job* job, Buffers buffers, const Block* block, int p
 }
 
 ROUTINE routine(ROUTINE_PARAMETERS) {
-  const Buffers buffers = buffers_of(job, sizes);
+  DECLARE_BUFFERS(buffers);
   const Window window = LAYER.window;
   const int corners = corner_count(LAYER);
   const size_t copy_bytes = (size_t)TAPS * ROWS * LAYER.input.stored_channels * INPUT_BYTES;

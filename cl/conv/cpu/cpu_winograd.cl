@@ -92,7 +92,7 @@ INLINE void transform_patch(Buffers buffers, Cell tile, Bytes pixels[PATCH][PATC
 }
 
 ROUTINE routine(ROUTINE_PARAMETERS) {
-  const Buffers buffers = buffers_of(job, sizes);
+  DECLARE_BUFFERS(buffers);
   global Sum* patches = (global Sum*)job->scratch;
   global Sum* products = patches + PLANES * PATCH_PLANE;
   const int tiles = job->end - job->first;

@@ -48,7 +48,7 @@ class CpuPooling final : public CpuAlgorithm<> {
     source.define_code("WINDOW", made.sizes.of(pooling.window))
         .define("AVERAGE", average)
         .define("RUN", pooling.window.size.area() <= 4 ? 4 : 9);
-    made.text = routine_text(task.device, source, "layers/cpu_pooling.cl");
+    made.text = routine_text(task.device, made.sizes, source, "layers/cpu_pooling.cl");
     return made;
   }
 };
@@ -71,7 +71,7 @@ class CpuElementwise final : public CpuAlgorithm<> {
     source.define_code("APPLY_LIST(x, buffers, cell, channel)",
                        lists.on_real_values({step}, task.output));
     made.parameters = lists.constants();
-    made.text = routine_text(task.device, source, "layers/cpu_elementwise.cl");
+    made.text = routine_text(task.device, made.sizes, source, "layers/cpu_elementwise.cl");
     return made;
   }
 

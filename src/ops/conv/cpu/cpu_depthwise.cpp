@@ -62,7 +62,7 @@ class CpuDepthwise final : public CpuAlgorithm<> {
                  .parameters = channel_parameters(task),
                  .weights = weights_by_vector(task),
                  .padding = zero_pixel(task)};
-    made.text = routine_text(task.device,
+    made.text = routine_text(task.device, made.sizes,
                              convolution_source(task, settings, made.sizes)
                                  .define("WINDOW_WIDTH", window.size.width)
                                  .define("STRIDE_X", window.stride.width)

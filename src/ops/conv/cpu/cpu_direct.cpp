@@ -164,7 +164,7 @@ class CpuDirect final : public CpuAlgorithm<> {
       source.define("RESIDUAL_INPUT", *residual)
           .define_code("RESIDUAL", sizes.of(task.inputs[*residual]));
     }
-    made.text = routine_text(task.device, source, "conv/cpu/cpu_direct.cl");
+    made.text = routine_text(task.device, made.sizes, source, "conv/cpu/cpu_direct.cl");
     return made;
   }
 };

@@ -105,7 +105,7 @@ class CpuWinograd final : public CpuAlgorithm<Winograd> {
     source.define_code("CHUNK_WIDTH", made.sizes.of(chunk_width))
         .define_code("PATCH_PLANE", made.sizes.of(static_cast<int>(patch_plane)))
         .define_code("PRODUCT_PLANE", made.sizes.of(static_cast<int>(product_plane)));
-    made.text = routine_text(task.device, source, "conv/cpu/cpu_winograd.cl");
+    made.text = routine_text(task.device, made.sizes, source, "conv/cpu/cpu_winograd.cl");
     return made;
   }
 };

@@ -51,8 +51,10 @@ const RoutineWriter* routine_writer_of(const Member& member) {
   return dynamic_cast<const RoutineWriter*>(member.choice.algorithm);
 }
 
-std::string routine_text(const Capabilities& device, const Source& source, std::string_view file) {
-  return source.text_after(common_part(device), file);
+std::string routine_text(const Capabilities& device, const Sizes& sizes, Source source,
+                         std::string_view file) {
+  return source.define("SIZE_COUNT", static_cast<int>(sizes.table().size()))
+      .text_after(common_part(device), file);
 }
 
 int routine_number(const std::string& text) { return static_cast<int>(hash_of(text) >> 33); }

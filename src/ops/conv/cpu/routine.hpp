@@ -45,7 +45,8 @@ class RoutineWriter {
 const RoutineWriter* routine_writer_of(const Member& member);
 
 /// Routine::text, for a file of cl/ that defines `routine`.
-std::string routine_text(const Capabilities& device, const Source& source, std::string_view file);
+std::string routine_text(const Capabilities& device, const Sizes& sizes, Source source,
+                         std::string_view file);
 /// What names a routine within a program.
 int routine_number(const std::string& text);
 
