@@ -57,9 +57,12 @@ INLINE Floats power_of_two(Floats x) {
   x = clamp_to(x, -127, 128);
   const Floats exponent = x + (ROUNDING_BIAS + 127);
   const Floats rest = x - (exponent - (ROUNDING_BIAS + 127));
-  Floats sum = fast_fma(rest, (Floats)0.00132647273f, (Floats)0.00967151305f);
-  sum = fast_fma(fast_fma(sum, rest, (Floats)0.0555073375f), rest, (Floats)0.240222421f);
-  sum = fast_fma(fast_fma(sum, rest, (Floats)0.693146978f), rest, (Floats)1);
+  // In Estrin's order, since an epilogue waits for its longest chain.
+  const Floats square = rest * rest;
+  const Floats high = fast_fma(rest, (Floats)0.00132647273f, (Floats)0.00967151305f);
+  const Floats middle = fast_fma(rest, (Floats)0.0555073375f, (Floats)0.240222421f);
+  const Floats low = fast_fma(rest, (Floats)0.693146978f, (Floats)1);
+  const Floats sum = fast_fma(fast_fma(high, square, middle), square, low);
   return sum * WIDE(as_float)(WIDE(as_uint)(exponent) << 23);
 }
 
