@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -38,6 +39,8 @@ struct SessionOptions {
   /// The user's own 3x3 convolution, as docs/workbench.md describes. It runs every layer that it
   /// can.
   std::filesystem::path kernel_file;
+  /// If known, the kernel for the other type is not built until it is needed.
+  std::optional<PixelType> expected_pixels;
 };
 
 /// One step of a session's plan: a layer, several fused ones, a group of those, or a change of

@@ -41,7 +41,7 @@ Model calibrate(const Model& model, const ImageSource& images, const SessionOpti
     Context context(select_device(options.device));
     Network network(context, graph, {.expected_images = images.size(), .calibrating = true},
                     options.progress);
-    Classifier entry(network, data.normalisation);
+    Classifier entry(network, data.normalisation, Head::softmax, images.pixel_type());
     std::vector<Range> ranges(network.fused().origins.size(), empty_range);
     for (std::size_t first = 0; first < images.size();) {
       const int count =

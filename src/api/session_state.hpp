@@ -17,7 +17,7 @@ Graph graph_to_plan(const ModelData& model, const SessionOptions& options);
 struct ImageClassifier {
   ImageClassifier(Context& context, const ModelData& model, const SessionOptions& options)
       : network(context, model.logits_graph(), plan_options(options), options.progress),
-        classifier(network, model.normalisation, model.head_of_logits()),
+        classifier(network, model.normalisation, model.head_of_logits(), options.expected_pixels),
         pipeline(classifier) {}
 
   Network network;

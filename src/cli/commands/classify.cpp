@@ -74,6 +74,7 @@ class Expectation {
 void run_on_devices(const Options& options, Clock::time_point start, Summary& summary) {
   SessionOptions settings = options.session;
   settings.expected_images = summary.dataset.images->size();
+  settings.expected_pixels = summary.dataset.images->pixel_type();
   settings.profile |= !options.report.empty();
   settings.trace = !options.trace.empty();
   settings.progress = progress_bar();

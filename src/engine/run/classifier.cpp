@@ -5,25 +5,36 @@
 
 namespace cnn {
 
-Classifier::Classifier(Network& network, const Normalisation& normalisation, Head head)
+namespace {
+
+constexpr std::size_t head_stage = 2;
+
+}  // namespace
+
+Classifier::Classifier(Network& network, const Normalisation& normalisation, Head head,
+                       std::optional<PixelType> expected)
     : network_(&network),
-      results_(network.context().allocate(result_words().bytes_for(network.plan().batch()))) {
+      results_(network.context().allocate(result_words().bytes_for(network.plan().batch()))),
+      normalisation_(normalisation),
+      head_(head) {
   Context& context = network.context();
-  context.fit_work_groups([&] {
-    Plan plan = network.plan();
-    plan.device = context.capabilities();
-    stages_ = load_all(context, recipes_around(plan, normalisation, head));
-  });
-  stages_.back().bind(
-      {{network.buffer_of(network.plan().outputs.front())}, results_, {}, network.overflow_flag()});
+  const auto types =
+      expected ? std::vector{*expected} : std::vector{PixelType::uint8, PixelType::float32};
+  std::vector<std::size_t> wanted{head_stage};
+  for (const PixelType type : types) wanted.push_back(static_cast<std::size_t>(type));
+  load(wanted);
+  stages_.at(head_stage)
+      .bind({{network.buffer_of(network.plan().outputs.front())},
+             results_,
+             {},
+             network.overflow_flag()});
 
   // Some drivers make machine code only at the first launch.
   const std::size_t blank_bytes = sizeof(float) * image_shape().size();
   const cl::Buffer blank_image = context.allocate(blank_bytes);
   context.queue().enqueueFillBuffer(blank_image, 0.F, 0, blank_bytes);
-  stages_.back().enqueue(1);
-  for (const PixelType type : {PixelType::uint8, PixelType::float32})
-    entry_from(blank_image, type).enqueue(1);
+  stages_.at(head_stage).enqueue(1);
+  for (const PixelType type : types) entry_from(blank_image, type).enqueue(1);
   context.queue().finish();
 }
 
@@ -36,8 +47,24 @@ std::vector<Recipe> Classifier::recipes_around(const Plan& plan, const Normalisa
       softmax(plan.device, plan.tensors[plan.outputs.front()], head)};
 }
 
+void Classifier::load(const std::vector<std::size_t>& stages) {
+  Context& context = network_->context();
+  context.fit_work_groups([&] {
+    Plan plan = network_->plan();
+    plan.device = context.capabilities();
+    const std::vector<Recipe> all = recipes_around(plan, normalisation_, head_);
+    std::vector<Recipe> recipes(stages.size());
+    std::ranges::transform(stages, recipes.begin(), [&](std::size_t stage) { return all[stage]; });
+    std::vector<LoadedStep> loaded = load_all(context, recipes);
+    for (std::size_t index = 0; index < stages.size(); ++index)
+      stages_.emplace(stages[index], std::move(loaded[index]));
+  });
+}
+
 LoadedStep& Classifier::entry_from(const cl::Buffer& pixels, PixelType type) {
-  LoadedStep& entry = stages_[static_cast<std::size_t>(type)];
+  const auto stage = static_cast<std::size_t>(type);
+  if (!stages_.contains(stage)) load({stage});
+  LoadedStep& entry = stages_.at(stage);
   entry.bind({{pixels},
               network_->buffer_of(network_->plan().inputs.front()),
               {},
@@ -50,7 +77,7 @@ void Classifier::enqueue(const cl::Buffer& pixels, PixelType type, int images,
   const auto next_stage = [&] { return events != nullptr ? &events->emplace_back() : nullptr; };
   entry_from(pixels, type).enqueue(images, next_stage());
   network_->enqueue(images, events);
-  stages_.back().enqueue(images, next_stage());
+  stages_.at(head_stage).enqueue(images, next_stage());
 }
 
 void Classifier::feed(const ImageSource& source, std::size_t first, int images) {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -14,7 +16,8 @@ namespace cnn {
 /// that normalises pixels, and the head. Both run on the device.
 class Classifier {
  public:
-  Classifier(Network& network, const Normalisation& normalisation, Head head = Head::softmax);
+  Classifier(Network& network, const Normalisation& normalisation, Head head = Head::softmax,
+             std::optional<PixelType> expected = {});
 
   /// The entry for each PixelType, then the head.
   static std::vector<Recipe> recipes_around(const Plan& plan, const Normalisation& normalisation,
@@ -37,11 +40,14 @@ class Classifier {
   void require_shape_of(const ImageSource& source) const;
 
  private:
+  void load(const std::vector<std::size_t>& stages);
   LoadedStep& entry_from(const cl::Buffer& pixels, PixelType type);
 
   Network* network_;
   cl::Buffer results_;
-  std::vector<LoadedStep> stages_;  ///< As recipes_around().
+  Normalisation normalisation_;
+  Head head_;
+  std::map<std::size_t, LoadedStep> stages_;  ///< By their place in recipes_around().
 };
 
 }  // namespace cnn
