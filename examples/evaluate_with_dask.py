@@ -29,7 +29,9 @@ def choose_device(index: int) -> None:
 
 def local_cluster() -> Any:
     usable = [device.index for device in cnn_cifar.devices() if device.precisions]
-    client = Client(LocalCluster(n_workers=len(usable), threads_per_worker=1, dashboard_address=None))
+    client = Client(
+        LocalCluster(n_workers=len(usable), threads_per_worker=1, dashboard_address=None)
+    )
     for worker, index in zip(client.nthreads(), usable, strict=True):
         client.run(choose_device, index, workers=[worker])
     return client
@@ -43,7 +45,9 @@ def count_correct(files: list[Path], labels: list[int], model: cnn_cifar.Model) 
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
+    )
     parser.add_argument("folder", type=Path)
     parser.add_argument("--model", type=Path, help="by default the bundled VGG-16")
     parser.add_argument("--preprocess", type=Path)
@@ -59,7 +63,9 @@ def main() -> None:
     shares = [slice(first, first + options.share) for first in range(0, len(files), options.share)]
     with Client(options.scheduler) if options.scheduler else local_cluster() as client:
         everywhere = client.scatter(model, broadcast=True, hash=False)
-        tasks = [client.submit(count_correct, files[each], labels[each], everywhere) for each in shares]
+        tasks = [
+            client.submit(count_correct, files[each], labels[each], everywhere) for each in shares
+        ]
         correct = sum(client.gather(tasks))
     print(f"Accuracy: {correct / len(files):.4f} ({correct} of {len(files)})")
 

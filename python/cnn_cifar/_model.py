@@ -72,8 +72,8 @@ class Model:
     unless a JSON `description` says otherwise. `mean` and `std` are on the 0..1 scale, as in
     torchvision: one number, or one for each channel. `classes` are the names, or a text file with
     one a line. `input_size` fixes an open height and width. `scores` names the output that holds
-    the class scores, and `head` says what makes probabilities of them. `layers` names inner tensors,
-    or "all", that Session.run() is to return too.
+    the class scores, and `head` says what makes probabilities of them. `layers` names inner
+    tensors, or "all", that Session.run() is to return too.
 
     Pictures are stretched to the input. `resize` takes their shorter side to that size and crops
     the centre instead, and `letterbox` shows them whole, between bars of 114 or of the grey that it

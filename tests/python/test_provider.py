@@ -104,7 +104,9 @@ with warnings.catch_warnings(action="ignore"):
 def test_no_node_gives_a_wrong_result(case: Any) -> None:
     model = case.model.SerializeToString()
     inputs = {
-        info.name: onnx.numpy_helper.to_array(given) if isinstance(given, onnx.TensorProto) else given
+        info.name: (
+            onnx.numpy_helper.to_array(given) if isinstance(given, onnx.TensorProto) else given
+        )
         for info, given in zip(case.model.graph.input, case.data_sets[0][0], strict=False)
     }
     inputs = {
@@ -121,6 +123,8 @@ def test_no_node_gives_a_wrong_result(case: Any) -> None:
             assert np.shape(ours) == np.shape(theirs)
         elif isinstance(theirs, np.ndarray) and theirs.dtype.kind == "f":
             tolerance = 1e-5 if theirs.itemsize > 2 else 1e-2
-            np.testing.assert_allclose(ours, theirs, rtol=max(case.rtol, tolerance), atol=tolerance, strict=True)
+            np.testing.assert_allclose(
+                ours, theirs, rtol=max(case.rtol, tolerance), atol=tolerance, strict=True
+            )
         else:
             np.testing.assert_equal(ours, theirs)
