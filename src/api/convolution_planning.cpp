@@ -72,14 +72,16 @@ void Planning::start(const std::function<float(std::size_t)>& weight_at, Bias bi
   const int channels = result_shape(problem_).channels;
   if (problem_.type == Type::uint8) {
     const FixedPoint& own = problem_.fixed_point;
-    const FixedPointConvolution::Scaling scaling{
-        own.filter_zero, own.output_zero, own.multiplier, own.shift,
-        checked_bias<std::int32_t>(std::exchange(bias, {}), channels)};
+    const ExactScaling scaling{
+        .bias = checked_bias<std::int32_t>(std::exchange(bias, {}), channels),
+        .multiplier = own.multiplier,
+        .shift = own.shift,
+        .output_zero = own.output_zero};
     // The wide products have the general algorithm's tiles, and need no sums of windows.
     for (const Algorithm* algorithm : all_algorithms()) {
       const bool general = algorithm == &general_convolution();
       fixed_point_.emplace_back(general ? FixedPointConvolution::wide_products() : *algorithm,
-                                scaling);
+                                own.filter_zero, scaling);
     }
   }
   graph_ = graph_of(problem_, weight_at, checked_bias<float>(bias, channels));

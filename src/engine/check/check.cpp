@@ -6,6 +6,7 @@
 
 #include "engine/check/transfer.hpp"
 #include "graph/elementwise.hpp"
+#include "ops/conv/convolution.hpp"
 #include "reference/reference.hpp"
 
 namespace cnn {
@@ -30,6 +31,21 @@ Maps expected_output(const Task& task, std::span<const Maps> inputs) {
   for (double& value : expected.values)
     value = std::clamp<double>(value, own.dequantise(0), own.dequantise(255));
   return expected;
+}
+
+Maps exactly_scaled_output(const Task& task, std::span<const Maps> inputs,
+                           const ExactScaling& scaling) {
+  Layer unclamped = task.layer;
+  unclamped.clamp = {};
+  const Maps sums = reference::run(unclamped, inputs);
+  const double low = std::max(task.layer.clamp.low, 0.F);
+  const double high = std::min(task.layer.clamp.high, 255.F);
+  return generate(sums.images, sums.shape, [&](int image, int channel, int y, int x) {
+    const long double total = sums.at(image, channel, y, x) + scaling.bias[channel];
+    const long double level =
+        std::floor(std::ldexp(total * scaling.multiplier, -scaling.shift) + 0.5L);
+    return std::rint(std::clamp(static_cast<double>(level) + scaling.output_zero, low, high));
+  });
 }
 
 /// One step of a quantised output, over the largest expected value.
@@ -99,6 +115,8 @@ Expectation expect_of(const Step& step, std::span<const Maps> inputs) {
   if (!step.task) return {inputs[0]};
   const Algorithm& algorithm = *step.choice.algorithm;
   if (!step.task->members.empty()) return expect_of_group(*step.task, algorithm, inputs);
+  if (const ExactScaling* scaling = algorithm.exact_scaling())
+    return {exactly_scaled_output(*step.task, inputs, *scaling)};
   Maps expected = expected_output(*step.task, inputs);
   const double allowed = tolerance(*step.task, algorithm, expected);
   return {std::move(expected), allowed};

@@ -32,6 +32,7 @@ std::string kind_of(const Plan& plan, const Step& step, const Recipe& recipe) {
   std::set<std::string_view> members;
   for (const Member& member : step.task ? std::span(step.task->members) : std::span<const Member>())
     members.insert(member.choice.algorithm->name());
+  if (step.task && step.choice.algorithm->exact_scaling() != nullptr) members.insert("exact");
   return fmt::format("{} ({}) on {} with {}", step.algorithm_name(), fmt::join(members, ", "),
                      to_string(plan.tensors[step.inputs.front()].element),
                      to_string(recipe.instructions));

@@ -50,6 +50,8 @@ class Algorithm {
 
   /// How many times the rounding error of a plain fp32 sum it may make.
   [[nodiscard]] virtual double error_growth() const { return 1; }
+  /// If it scales its sums so, and not as the layer's quantisation says.
+  [[nodiscard]] virtual const ExactScaling* exact_scaling() const { return nullptr; }
 
   [[nodiscard]] virtual Recipe prepare(const Task& task, const Settings& settings) const = 0;
 

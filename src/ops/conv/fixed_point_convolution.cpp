@@ -71,7 +71,7 @@ const Algorithm& FixedPointConvolution::wide_products() {
 }
 
 int FixedPointConvolution::window_weight() const {
-  return products_ == &wide_products() ? 0 : 128 - scaling_.filter_zero;
+  return products_ == &wide_products() ? 0 : 128 - filter_zero_;
 }
 
 std::string FixedPointConvolution::objection(const Task& task) const {
@@ -91,8 +91,9 @@ Recipe FixedPointConvolution::prepare(const Task& task, const Settings& settings
   for (float& weight : weights) weight -= static_cast<float>(window_weight());
   Task own = task;
   std::get<Convolution>(own.layer.operation).weights = share(std::move(weights));
-  own.exact = std::make_shared<const ExactScaling>(ExactScaling{
-      scaling_.bias, window_weight(), scaling_.multiplier, scaling_.shift, scaling_.output_zero});
+  ExactScaling scaling = scaling_;
+  scaling.window_weight = window_weight();
+  own.exact = std::make_shared<const ExactScaling>(std::move(scaling));
   Recipe recipe = products_->prepare(own, settings);
   if (window_weight() != 0) add_window_sums(task, recipe);
   return recipe;

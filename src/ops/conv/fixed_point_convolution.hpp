@@ -1,9 +1,8 @@
 #pragma once
 
 #include <cstdint>
-#include <vector>
 
-#include "ops/base/algorithm.hpp"
+#include "ops/conv/convolution.hpp"
 
 namespace cnn {
 
@@ -15,16 +14,8 @@ namespace cnn {
 /// out is the same for every output channel: a multiple of the sum of the window's inputs.
 class FixedPointConvolution final : public Algorithm {
  public:
-  struct Scaling {
-    int filter_zero;
-    int output_zero;
-    std::int32_t multiplier;
-    int shift;
-    std::vector<std::int32_t> bias;
-  };
-
-  FixedPointConvolution(const Algorithm& products, Scaling scaling)
-      : products_(&products), scaling_(std::move(scaling)) {}
+  FixedPointConvolution(const Algorithm& products, int filter_zero, ExactScaling scaling)
+      : products_(&products), filter_zero_(filter_zero), scaling_(std::move(scaling)) {}
 
   /// The most products that an int32 sum is sure to hold.
   static constexpr int longest_sum = INT32_MAX / (255 * 255);
@@ -35,6 +26,7 @@ class FixedPointConvolution final : public Algorithm {
   [[nodiscard]] std::string_view name() const override { return products_->name(); }
   [[nodiscard]] std::string objection(const Task& task) const override;
   [[nodiscard]] Recipe prepare(const Task& task, const Settings& settings) const override;
+  [[nodiscard]] const ExactScaling* exact_scaling() const override { return &scaling_; }
 
   [[nodiscard]] std::vector<Layout> reads(const Task& task, int input) const override {
     return products_->reads(task, input);
@@ -55,7 +47,8 @@ class FixedPointConvolution final : public Algorithm {
   [[nodiscard]] int window_weight() const;
 
   const Algorithm* products_;
-  Scaling scaling_;
+  int filter_zero_;
+  ExactScaling scaling_;
 };
 
 }  // namespace cnn
