@@ -92,6 +92,10 @@ const Algorithm* Planning::fixed_point_named(std::string_view name) const {
   return found == fixed_point_.end() ? nullptr : &*found;
 }
 
+const Algorithm* Planning::wide_products() const {
+  return fixed_point_named(FixedPointConvolution::wide_products().name());
+}
+
 std::vector<std::string> Planning::algorithms() const {
   const Task task =
       tasks_of(graph_, context_->capabilities(), options_.precision, problem_.batch, false).front();
@@ -115,7 +119,7 @@ PlanOptions Planning::product_options_for(const Method& method) const {
     algorithm =
         fixed_point_.empty()
             ? Planner(*context_, graph_, options_).layers(problem_.batch).front().choice.algorithm
-            : &FixedPointConvolution::wide_products();
+            : wide_products();
   }
   PlanOptions chosen = options_;
   chosen.forced = {algorithm, method.settings};
@@ -130,7 +134,7 @@ PlanOptions Planning::options_for(const Method& method) const {
   const auto [task, choice, sources] = planner.layers(planner.settle().plan.batch()).front();
   chosen.forced = {fixed_point_named(choice.algorithm->name()), choice.settings};
   if (chosen.forced.algorithm == nullptr || !chosen.forced.algorithm->takes(task))
-    chosen.forced = {fixed_point_named(FixedPointConvolution::wide_products().name())};
+    chosen.forced = {wide_products()};
   return chosen;
 }
 

@@ -32,6 +32,8 @@ class Planning {
  private:
   void start(const std::function<float(std::size_t)>& weight_at, Bias bias);
   [[nodiscard]] const Algorithm* fixed_point_named(std::string_view name) const;
+  /// Always with their scaling: alone, they would fail their trial.
+  [[nodiscard]] const Algorithm* wide_products() const;
 
   Context* context_;
   Problem problem_;
