@@ -78,6 +78,7 @@ class Schedule:
     precisions: Sequence[str]
     batches: Sequence[int]
     seconds: float
+    rounds: int
     device_name: str = ""  # Known once cnn_cifar has run.
 
     def run(self, networks: Sequence[ZooNetwork]) -> Iterator[tuple[str, Findings]]:
@@ -101,7 +102,7 @@ class Schedule:
                     contest.wait_until_ready()
                     for check in contest.checks:
                         self.device_name = self.device_name or check.result().device
-                for contest in contests:
+                for contest in contests * self.rounds:
                     log(f"timing {contest.ours.network.name} in {contest.ours.precision}")
                     for findings in contest.turns(self.seconds):
                         yield contest.ours.network.name, findings
