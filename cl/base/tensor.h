@@ -112,6 +112,12 @@ INLINE void check_range(int element, Floats values, Overflow overflow) {
   if (element == F16 && ANY(fabs(values) > LARGEST_HALF)) report(overflow);
 }
 
+// The values lie from 0 to 255.
+INLINE void store_bytes(global void* data, uint offset, Floats values) {
+  *(global WIDE(uchar)*)((global uchar*)data + offset) =
+      WIDE(convert_uchar)(WIDE(as_uint)(values + ROUNDING_BIAS) & 0xff);
+}
+
 INLINE void store_unchecked(int element, global void* data, uint offset, Floats values) {
   if (element == F16) {
     // Through a register, or NVIDIA's compiler stores each half on its own.
@@ -123,9 +129,7 @@ INLINE void store_unchecked(int element, global void* data, uint offset, Floats 
         WIDE(convert_ushort)(round_off(values, 16) >> 16);
   } else if (element == U8) {
     values = LARGER(values, (Floats)0);
-    values = SMALLER(values, (Floats)255);
-    *(global WIDE(uchar)*)((global uchar*)data + offset) =
-        WIDE(convert_uchar)(WIDE(as_uint)(values + ROUNDING_BIAS) & 0xff);
+    store_bytes(data, offset, SMALLER(values, (Floats)255));
   } else {
     *(global Floats*)((global float*)data + offset) =
         element == TF32 ? WIDE(as_float)(round_off(values, 13)) : values;

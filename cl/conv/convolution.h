@@ -13,7 +13,7 @@ typedef struct {
   Tensor input, output;
   Window window;
   int pooled;
-  float low, high;  // The clamp, quantised as the output is.
+  float low, high;  // The clamp, quantised as the output is. On a CPU, within what it can store.
 } Convolution;
 
 // Integer sums are over raw bytes, with the zero point for padding; the epilogue takes it out.
@@ -116,6 +116,11 @@ INLINE void finish(Convolution layer, Buffers buffers, Cell cell, int channel, S
   if (channel >= layer.output.stored_channels) return;
   Floats values = add_bias(load_parameters(layer, buffers.parameters, channel), sums);
   EPILOGUE(values, buffers, cell, channel)
-  store(layer.output.element, buffers.output, offset_of(layer.output, cell, channel),
-        clamp_to(values, layer.low, layer.high), buffers.overflow);
+  const uint offset = offset_of(layer.output, cell, channel);
+  values = clamp_to(values, layer.low, layer.high);
+  if (ON_CPU && layer.output.element == U8) {
+    store_bytes(buffers.output, offset, values);
+  } else {
+    store(layer.output.element, buffers.output, offset, values, buffers.overflow);
+  }
 }

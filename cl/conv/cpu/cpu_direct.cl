@@ -50,17 +50,32 @@ INLINE void find_cells(Cell cells[][ROWS], Buffers buffers, int first, int count
   }
 }
 
+INLINE bool window_is_inside(Buffers buffers, Cell position) {
+  const Window window = LAYER.window;
+  const Cell first = under_tap(window, position, 0, 0);
+  const Cell last = under_tap(window, position, window.height - 1, window.width - 1);
+  return (first.y | first.x) >= 0 & last.y < LAYER.input.height & last.x < LAYER.input.width;
+}
+
 // If no window of a pass meets an edge, the pixels of its first tap are enough to find the others.
 INLINE bool find_first_tap(Bytes pixels[ROWS], Buffers buffers, const Cell cells[ROWS],
                            int corner) {
   const Window window = LAYER.window;
   bool inside = !HAS_PROLOGUE && (LAYER.input.ring_rows == 0 || window.height == 1);
+  // Cells side by side are the usual case, and for few channels this costs as much as the sums.
+  if (IMAGE_GROUP == 1 && cells[ROWS - 1].x - cells[0].x == ROWS - 1) {
+    const Cell left = corner_of(LAYER, cells[0], corner);
+    Bytes first = pixel_at(LAYER.input, buffers.tensors[0], under_tap(window, left, 0, 0));
+    const size_t step =
+        (LAYER.pooled ? 2UL : 1UL) * window.stride_x * LAYER.input.pitch * INPUT_BYTES;
+    UNROLL for (int row = 0; row < ROWS; ++row) pixels[row] = first + row * step;
+    return inside & window_is_inside(buffers, left) &
+           window_is_inside(buffers, corner_of(LAYER, cells[ROWS - 1], corner));
+  }
   NO_UNROLL for (int row = 0; row < ROWS; ++row) {
     const Cell position = corner_of(LAYER, cells[row], corner);
-    const Cell first = under_tap(window, position, 0, 0);
-    const Cell last = under_tap(window, position, window.height - 1, window.width - 1);
-    inside &= (first.y | first.x) >= 0 & last.y < LAYER.input.height & last.x < LAYER.input.width;
-    pixels[row] = pixel_at(LAYER.input, buffers.tensors[0], first);
+    inside &= window_is_inside(buffers, position);
+    pixels[row] = pixel_at(LAYER.input, buffers.tensors[0], under_tap(window, position, 0, 0));
   }
   return inside;
 }

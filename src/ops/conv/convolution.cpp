@@ -55,12 +55,15 @@ struct Lists {
 
 std::string layer_code(const Task& task, const Sizes& sizes) {
   const Quantisation& quantisation = task.output.quantisation;
+  Range clamp{quantisation.quantise(task.layer.clamp.low),
+              quantisation.quantise(task.layer.clamp.high)};
+  if (task.device.is_cpu() && task.output.element == Element::u8) clamp = clamp.then({0, 255});
   const std::vector<std::string> members{sizes.of(task.input()),
                                          sizes.of(task.output),
                                          sizes.of(task.convolution()->window),
                                          literal(task.convolution()->pooled),
-                                         sizes.of(quantisation.quantise(task.layer.clamp.low)),
-                                         sizes.of(quantisation.quantise(task.layer.clamp.high))};
+                                         sizes.of(clamp.low),
+                                         sizes.of(clamp.high)};
   return fmt::format("((Convolution){{{}}})", fmt::join(members, ", "));
 }
 

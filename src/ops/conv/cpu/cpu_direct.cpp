@@ -121,7 +121,7 @@ class CpuDirect final : public CpuAlgorithm<> {
 
     // A picture's few channels make one run. Any others are padded to whole runs.
     const int inputs = task.convolution()->groups > 1 ? bundle.inputs() : input.shape.channels;
-    const bool is_narrow = input.layout != channels_last;
+    const bool is_narrow = input.layout != channels_last || inputs <= step_channels;
     const int run = is_narrow ? divide_up(inputs, step_channels) : 4;
     const int steps = round_up(divide_up(inputs, step_channels), run);
 
