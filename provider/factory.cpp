@@ -1,5 +1,6 @@
 // The plugin's entry points, and the factory that they hand to ONNX Runtime.
 
+#include <memory>
 #include <span>
 
 #include "cnn/version.hpp"
@@ -40,8 +41,10 @@ OrtEpFactory make_factory() {
   made.CreateEp = [](OrtEpFactory*, const OrtHardwareDevice* const*, const OrtKeyValuePairs* const*,
                      std::size_t, const OrtSessionOptions* options, const OrtLogger* logger,
                      OrtEp** provider) noexcept {
-    return status_of(
-        [&] { *provider = new Provider(Ort::ConstSessionOptions(options), Ort::Logger(logger)); });
+    return status_of([&] {
+      *provider = std::make_unique<Provider>(Ort::ConstSessionOptions(options), Ort::Logger(logger))
+                      .release();
+    });
   };
   made.ReleaseEp = [](OrtEpFactory*, OrtEp* provider) noexcept {
     delete static_cast<Provider*>(provider);

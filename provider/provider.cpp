@@ -1,5 +1,6 @@
 #include "provider.hpp"
 
+#include <memory>
 #include <span>
 
 #include "kernel.hpp"
@@ -36,8 +37,10 @@ Provider::Provider(Ort::ConstSessionOptions options, Ort::Logger logger)
     const auto* provider = static_cast<const Provider*>(self);
     return status_of([&] {
       for (std::size_t index = 0; index < count; ++index) {
-        kernels[index] = new Kernel(Ort::ConstGraph(graphs[index]), Ort::ConstNode(fused[index]),
-                                    provider->options_, provider->logger_);
+        auto kernel =
+            std::make_unique<Kernel>(Ort::ConstGraph(graphs[index]), Ort::ConstNode(fused[index]),
+                                     provider->options_, provider->logger_);
+        kernels[index] = kernel.release();
       }
     });
   };

@@ -15,8 +15,7 @@ std::string named(const std::filesystem::path& path, std::string_view otherwise)
 
 Json provenance_json(const Options& options, std::string_view usual_data) {
   constexpr std::size_t most_named = 5;
-  std::vector<std::string> data;
-  for (const std::filesystem::path& path : options.dataset.images) data.push_back(path);
+  std::vector<std::string> data(options.dataset.images.begin(), options.dataset.images.end());
   if (data.size() > most_named) {
     data[most_named - 1] = fmt::format("and {} more", data.size() - most_named + 1);
     data.resize(most_named);

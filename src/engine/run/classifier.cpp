@@ -11,11 +11,11 @@ constexpr std::size_t head_stage = 2;
 
 }  // namespace
 
-Classifier::Classifier(Network& network, const Normalisation& normalisation, Head head,
+Classifier::Classifier(Network& network, Normalisation normalisation, Head head,
                        std::optional<PixelType> expected)
     : network_(&network),
       results_(network.context().allocate(result_words().bytes_for(network.plan().batch()))),
-      normalisation_(normalisation),
+      normalisation_(std::move(normalisation)),
       head_(head) {
   Context& context = network.context();
   const auto types =

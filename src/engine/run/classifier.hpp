@@ -16,7 +16,7 @@ namespace cnn {
 /// that normalises pixels, and the head. Both run on the device.
 class Classifier {
  public:
-  Classifier(Network& network, const Normalisation& normalisation, Head head = Head::softmax,
+  Classifier(Network& network, Normalisation normalisation, Head head = Head::softmax,
              std::optional<PixelType> expected = {});
 
   /// The entry for each PixelType, then the head.
