@@ -1,5 +1,7 @@
 #include "graph/elementwise.hpp"
 
+#include <algorithm>
+#include <array>
 #include <cmath>
 #include <numbers>
 
@@ -77,8 +79,8 @@ double evaluate(const Arithmetic& arithmetic, double left, double right) {
       return left * right;
     case divide:
       return left / right;
-    case quotient:
-      return std::trunc(left / right);
+    case quotient:  // The half changes nothing for whole numbers. On noise, kernels must agree too.
+      return std::trunc((left + std::copysign(0.5, left)) / right);
     case raise:
       return std::pow(left, right);
     case max:
@@ -139,6 +141,23 @@ bool is_monotone(const ElementwiseList& list) {
       [](const Arithmetic&) { return false; }};
   return std::ranges::all_of(
       list, [&](const Elementwise& step) { return std::visit(keeps_order, step.operation); });
+}
+
+bool jumps(const ElementwiseList& list) {
+  const Overloaded has_steps{
+      [](const Activation& activation) {
+        using enum Activation::Kind;
+        constexpr std::array kinds{sign, floor, ceil, truncate, round, quantise};
+        return std::ranges::count(kinds, activation.kind) > 0;
+      },
+      [](const Arithmetic& arithmetic) {
+        using enum Arithmetic::Kind;
+        constexpr std::array kinds{quotient, equal, less, less_or_equal, mask};
+        return std::ranges::count(kinds, arithmetic.kind) > 0;
+      },
+      [](const Scale&) { return false; }};
+  return std::ranges::any_of(
+      list, [&](const Elementwise& step) { return std::visit(has_steps, step.operation); });
 }
 
 std::optional<int> added_tensor(const ElementwiseList& list, int index) {

@@ -23,6 +23,9 @@ std::optional<Elementwise> as_elementwise(const Layer& layer);
 /// Only then may a max pool that follows the list go ahead of it.
 bool is_monotone(const ElementwiseList& list);
 
+/// Whether a rounding error in a value can change the result by a whole step.
+bool jumps(const ElementwiseList& list);
+
 /// The tensor that operation number `index`, from 0, adds to the result before it, if that is all
 /// that it computes.
 std::optional<int> added_tensor(const ElementwiseList& list, int index);

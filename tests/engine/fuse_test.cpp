@@ -2,6 +2,7 @@
 
 #include <doctest/doctest.h>
 
+#include "graph/elementwise.hpp"
 #include "reference/reference.hpp"
 #include "support/graphs.hpp"
 
@@ -58,6 +59,13 @@ TEST_CASE("a pool goes ahead of a list only if that is monotone") {
   }
   sketch.add(Pooling{.window = halving_2x2});
   CHECK(fused_layers(sketch.finished()) == expected);
+}
+
+TEST_CASE("a list jumps if it rounds or compares") {
+  const Elementwise smooth{Activation{Kind::sigmoid}};
+  CHECK_FALSE(jumps({smooth, {Arithmetic{Arithmetic::Kind::max}}}));
+  CHECK(jumps({smooth, {Activation{Kind::floor}}}));
+  CHECK(jumps({{Arithmetic{Arithmetic::Kind::less}}, smooth}));
 }
 
 TEST_CASE("a value that is read from outside stays") {

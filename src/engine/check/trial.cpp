@@ -11,6 +11,7 @@
 #include "core/parallel.hpp"
 #include "device/vendors.hpp"
 #include "engine/check/check.hpp"
+#include "graph/elementwise.hpp"
 
 namespace cnn {
 namespace {
@@ -21,7 +22,14 @@ constexpr std::size_t ample_work = 1 << 25;
 
 /// A trial is to catch a faulty driver, and must not trip over the rounding of unusual weights.
 constexpr double leeway = 8;
-constexpr double most_wrong_share = 1.0 / 256;
+
+/// Where a sum is rounded or compared, a sound driver puts some values on the other side.
+double most_wrong_share(const Step& step) {
+  const auto sum_jumps = [](const Task& task) {
+    return task.convolution() != nullptr && jumps(task.convolution()->epilogue);
+  };
+  return step.task && std::ranges::any_of(step.task->layers(), sum_jumps) ? 1.0 / 8 : 1.0 / 256;
+}
 
 std::size_t work_of(const Plan& plan, const Step& step) {
   return std::max(static_cast<std::size_t>(step.flops_per_image() / 2),
@@ -74,7 +82,7 @@ std::optional<std::string> failure_of(Context& context, const Plan& plan, const 
   const Sample sample = run_alone(context, plan, *trial.step, *trial.recipe, images);
   const std::optional<double> wrong = wrong_share(*trial.step, sample, leeway);
   if (!wrong) return std::nullopt;
-  return *wrong <= most_wrong_share
+  return *wrong <= most_wrong_share(*trial.step)
              ? ""
              : fmt::format("{:.1f}% of its results were wrong", 100 * *wrong);
 }
