@@ -53,6 +53,7 @@ def export(network: ZooNetwork, threads: int) -> None:
 
     torch.set_num_threads(threads)
     torch.manual_seed(0)
+    torch.backends.mha.set_fastpath_enabled(False)  # It has no ONNX form. The peers keep it.
     with torch.no_grad(), warnings.catch_warnings():
         warnings.simplefilter("ignore")
         module = torchvision.models.get_model(network.name)

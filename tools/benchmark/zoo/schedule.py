@@ -33,7 +33,11 @@ def export_if_new(network: ZooNetwork, threads: int) -> None:
         from benchmark.zoo.export import export  # PyTorch stays out of the main process.
     except ModuleNotFoundError as error:
         raise InputError(f"{error.name} is not installed; see requirements-torch.txt") from error
-    export(network, threads)
+    try:
+        export(network, threads)
+    except RuntimeError as error:
+        # PyTorch's own kinds may not unpickle, which would end the other networks' exports too.
+        raise RuntimeError(str(error)) from None
 
 
 def exports(networks: Sequence[ZooNetwork]) -> Iterator[tuple[ZooNetwork, BaseException | None]]:
