@@ -26,8 +26,10 @@ endif()
 find_package(CLI11 REQUIRED)
 find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
-find_package(Protobuf REQUIRED)
 find_package(ONNX REQUIRED)
+if(NOT TARGET protobuf::libprotobuf) # Newer releases find it themselves, and fail if we have.
+  find_package(Protobuf REQUIRED)
+endif()
 if(NOT TARGET ONNX::onnx_proto) # Older releases have no namespace.
   add_library(ONNX::onnx_proto ALIAS onnx_proto)
 endif()
@@ -47,8 +49,8 @@ cnn_layer(core USES fmt::fmt Threads::Threads)
 cnn_layer(graph USES cnn_core)
 cnn_layer(reference USES cnn_graph)
 cnn_layer(io USES cnn_graph cnn_reference
-          PRIVATELY nlohmann_json::nlohmann_json ONNX::onnx_proto PkgConfig::jpeg
-                    PkgConfig::stb PkgConfig::webp)
+          PRIVATELY nlohmann_json::nlohmann_json ONNX::onnx_proto protobuf::libprotobuf
+                    PkgConfig::jpeg PkgConfig::stb PkgConfig::webp)
 cnn_layer(device USES cnn_core OpenCL::OpenCL)
 cnn_layer(ops USES cnn_graph cnn_device)
 cnn_layer(engine USES cnn_ops cnn_reference PRIVATELY nlohmann_json::nlohmann_json)

@@ -13,6 +13,12 @@ target_link_libraries(cnn_test_support PUBLIC cnn_internals doctest::doctest
 set_source_files_properties(support/program.cpp PROPERTIES
                             COMPILE_DEFINITIONS CNN_PROGRAM="$<TARGET_FILE:cnn_cifar>")
 
+# From Clang 22 on, doctest numbers its cases by line, and those of one unit's files would clash.
+if(CMAKE_CXX_COMPILER_ID STREQUAL "Clang" AND CMAKE_CXX_COMPILER_VERSION VERSION_GREATER_EQUAL 22)
+  target_compile_definitions(cnn_test_support PUBLIC DOCTEST_COUNTER=__COUNTER__)
+  target_compile_options(cnn_test_support PUBLIC -Wno-c2y-extensions)
+endif()
+
 # Each folder is one doctest program.
 file(GLOB suites CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */*_test.cpp)
 list(TRANSFORM suites REPLACE "/.*" "")
