@@ -38,6 +38,7 @@ find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
 pkg_check_modules(jpeg REQUIRED IMPORTED_TARGET libjpeg>=2.0) # These are libjpeg-turbo's numbers.
 pkg_check_modules(webp REQUIRED IMPORTED_TARGET libwebp)
+pkg_check_modules(utf8proc REQUIRED IMPORTED_TARGET libutf8proc)
 pkg_check_modules(stb REQUIRED IMPORTED_TARGET stb)
 
 include(cmake/compile_time.cmake)
@@ -50,7 +51,7 @@ cnn_layer(graph USES cnn_core)
 cnn_layer(reference USES cnn_graph)
 cnn_layer(io USES cnn_graph cnn_reference
           PRIVATELY nlohmann_json::nlohmann_json ONNX::onnx_proto protobuf::libprotobuf
-                    PkgConfig::jpeg PkgConfig::stb PkgConfig::webp)
+                    PkgConfig::jpeg PkgConfig::stb PkgConfig::utf8proc PkgConfig::webp)
 cnn_layer(device USES cnn_core OpenCL::OpenCL)
 cnn_layer(ops USES cnn_graph cnn_device)
 cnn_layer(engine USES cnn_ops cnn_reference PRIVATELY nlohmann_json::nlohmann_json)

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <map>
 #include <numeric>
-#include <ranges>
 #include <set>
 #include <utility>
 
@@ -145,8 +144,9 @@ class Partitioner {
     for (std::size_t index = 0; index < stage.size(); ++index) {
       if (vertices_[index].claimed) by_leader[leader_of(index)].push_back(index);
     }
-    const auto found = std::views::values(by_leader);
-    return {found.begin(), found.end()};
+    std::vector<Group> found(by_leader.size());
+    std::ranges::transform(by_leader, found.begin(), [](const auto& each) { return each.second; });
+    return found;
   }
 
   [[nodiscard]] bool enters(const Group& group, Ort::ConstValueInfo input) const {

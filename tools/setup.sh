@@ -6,7 +6,8 @@ build_dir=$(realpath -m "${CNN_CIFAR_BUILD_DIR:-$root/build}")
 
 build_packages=(
   cmake doctest-dev g++ libcli11-dev libfmt-dev libjpeg-dev libonnx-dev libprotobuf-dev libstb-dev
-  libwebp-dev ninja-build nlohmann-json3-dev ocl-icd-opencl-dev opencl-clhpp-headers pkg-config
+  libutf8proc-dev libwebp-dev ninja-build nlohmann-json3-dev ocl-icd-opencl-dev opencl-clhpp-headers
+  pkg-config
 )
 
 # An .icd file may outlive the library that it names.

@@ -145,6 +145,7 @@ TEST_CASE("a class answers to its name in any case, and to the parts that no oth
   CHECK(classes.parse("n01440764") == 0);
   CHECK(classes.parse("tinca_tinca") == 0);
   CHECK(classes.parse("\u00E9MEU") == 1);
+  CHECK(classes.parse("e\u0301meu") == 1);
   CHECK(classes.parse("n03126707") == 3);
   CHECK_REFUSED((void)classes.parse("crane"), "several");
   CHECK_FALSE(classes.find("\xC9meu"));

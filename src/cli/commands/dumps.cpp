@@ -2,7 +2,7 @@
 
 #include <fmt/ranges.h>
 
-#include <ranges>
+#include <algorithm>
 #include <set>
 
 #include "cnn/error.hpp"
@@ -65,13 +65,15 @@ Dumps::Dumps(const std::filesystem::path& folder, const Model& model) {
 }
 
 std::vector<std::string> Dumps::layers() const {
-  const auto names = std::views::keys(files_);
-  return {names.begin(), names.end()};
+  std::vector<std::string> names(files_.size());
+  std::ranges::transform(files_, names.begin(), [](const auto& file) { return file.first; });
+  return names;
 }
 
 std::vector<std::filesystem::path> Dumps::files() const {
-  const auto paths = std::views::values(files_);
-  return {paths.begin(), paths.end()};
+  std::vector<std::filesystem::path> paths(files_.size());
+  std::ranges::transform(files_, paths.begin(), [](const auto& file) { return file.second; });
+  return paths;
 }
 
 Json Dumps::compare(const Model& model, const NamedTensors& inputs, const NamedTensors& outputs,

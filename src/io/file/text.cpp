@@ -1,13 +1,14 @@
 #include "io/file/text.hpp"
 
 #include <fmt/format.h>
+#include <utf8proc.h>
 
 #include <algorithm>
 #include <cctype>
-#include <clocale>
 #include <cmath>
-#include <cwctype>
+#include <cstdlib>
 #include <limits>
+#include <memory>
 
 #include "core/fail.hpp"
 #include "io/file/limits.hpp"
@@ -119,17 +120,15 @@ std::string lower_case(std::string_view text) {
   return result;
 }
 
-std::string folded(std::string_view name) try {
-  static const locale_t unicode = newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr);
+std::string folded(std::string_view name) {
   name = trim(name);
-  const auto is_ascii = [](unsigned char letter) { return letter < 0x80; };
-  if (unicode == nullptr || std::ranges::all_of(name, is_ascii)) return lower_case(name);
-  std::u32string letters = std::filesystem::path(name).u32string();
-  // By way of capitals, since some have two small forms, as the Greek sigma does.
-  for (char32_t& letter : letters) letter = towlower_l(towupper_l(letter, unicode), unicode);
-  return std::filesystem::path(letters).string();
-} catch (const std::filesystem::filesystem_error&) {
-  return lower_case(name);  // A file's name may be any bytes.
+  utf8proc_uint8_t* letters = nullptr;
+  const auto size =
+      utf8proc_map(reinterpret_cast<const utf8proc_uint8_t*>(name.data()), std::ssize(name),
+                   &letters, static_cast<utf8proc_option_t>(UTF8PROC_CASEFOLD | UTF8PROC_COMPOSE));
+  const std::unique_ptr<utf8proc_uint8_t, decltype(&std::free)> owner(letters, std::free);
+  // A file's name may be any bytes.
+  return size < 0 ? lower_case(name) : std::string(letters, letters + size);
 }
 
 std::string natural_key(std::string_view name) {

@@ -40,7 +40,8 @@ std::vector<std::string> split_words(std::string_view text);
 std::string_view trim(std::string_view text);
 std::string lower_case(std::string_view text);
 
-/// The same for names that differ only in case, in any script.
+/// The same for names that differ only in case, or in whether accents are composed: macOS
+/// decomposes those of file names.
 std::string folded(std::string_view name);
 
 /// Plain comparison of these gives natural order, in which "2.png" is before "10.png".

@@ -71,7 +71,7 @@ std::vector<Scores> candidates_of(const ModelData& model) {
     fail("the model has no output {}. It has {}", excerpt(wanted), names_of(all));
   }
   // Logits beside their own probabilities are one choice.
-  std::ranges::stable_partition(all, [](const Scores& scores) { return scores.head.has_value(); });
+  std::ranges::stable_sort(all, {}, [](const Scores& scores) { return !scores.head; });
   std::set<ValueId> seen;
   std::vector<Scores> plausible;
   for (const Scores& scores : all) {

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include <ranges>
+#include <algorithm>
 #include <utility>
 
 #include "core/hash.hpp"
@@ -26,8 +26,9 @@ std::string_view last_name(std::string_view text) {
 std::string in_own_scope(std::string_view text, int number) {
   std::set<std::string_view> names;
   std::set<std::string_view> macros;
-  for (const auto& letters : std::views::split(text, '\n')) {
-    const std::string_view line(letters.begin(), letters.end());
+  for (std::string_view rest = text; !rest.empty();) {
+    const std::string_view line = rest.substr(0, rest.find('\n'));
+    rest.remove_prefix(std::min(line.size() + 1, rest.size()));
     if (line.starts_with("#define ")) {
       macros.insert(last_name(line.substr(0, line.find_first_of(" (", sizeof "#define"))));
     } else if (line.starts_with("INLINE ") || line.starts_with("ROUTINE ")) {

@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <cctype>
 #include <charconv>
-#include <ranges>
 
 #include "core/arithmetic.hpp"
 #include "core/fail.hpp"
@@ -86,8 +85,10 @@ class FormulaReader {
     int number = 0;
     const auto [stop, error] = std::from_chars(word.data(), word.data() + word.size(), number);
     if (error == std::errc{} && stop == word.data() + word.size()) return number;
-    fail("expected a number or one of {}, found '{:.20}'",
-         fmt::join(std::views::keys(*variables_), ", "), word.empty() ? rest_ : word);
+    std::vector<std::string_view> names;
+    for (const auto& [name, value] : *variables_) names.emplace_back(name);
+    fail("expected a number or one of {}, found '{:.20}'", fmt::join(names, ", "),
+         word.empty() ? rest_ : word);
   }
 
   std::int64_t call(std::string_view function) {
