@@ -46,9 +46,11 @@ INLINE float swapped(float value, int mask, local float* board) {
 // `board` has GROUP_SIZE floats.
 INLINE float across_team(int how, float value, local float* board) {
 #if TEAM > 1
-  UNROLL for (int mask = 1; mask < TEAM; mask *= 2) {
+#if SHUFFLE  // PoCL 7.1 gives wrong results for these barriers once they are unrolled.
+  UNROLL
+#endif
+  for (int mask = 1; mask < TEAM; mask *= 2)
     value = joined(how, value, swapped(value, mask, board));
-  }
 #endif
   return value;
 }

@@ -180,6 +180,7 @@ TEST_CASE_FIXTURE(PictureFiles, "a format is known by content, and named if it i
   const std::string padding(40, '\0');
   CHECK_REFUSED(loaded("II*\0"s + padding), "file: it is in TIFF");
   CHECK_REFUSED(loaded("\0\0\0\030ftypavif"s + padding), "AVIF");
+  CHECK_REFUSED(loaded("\xFF\xFF" + jpeg_file(noisy_picture(4, 4))), "JPEG");
   write("set/a.tif", "MM\0*"s + padding);
   write("set/b.heic", "\0\0\0\030ftypheic"s + padding);
   const auto open = [&] { return open_dataset({.images = {*this / "set"}}, model); };

@@ -8,7 +8,8 @@ namespace cnn {
 
 std::unique_ptr<PictureDecoder> open_picture(std::string& encoded) {
   const std::string_view format = picture_format(encoded);
-  if (format == "JPEG") return open_jpeg(encoded);
+  // stb would take fill bytes for the start of a JPEG, and a corrupt one can abort it.
+  if (format == "JPEG" || encoded.starts_with("\xFF\xFF")) return open_jpeg(encoded);
   if (format == "WebP") return open_webp(encoded);
   return open_with_stb(encoded);
 }
