@@ -95,6 +95,7 @@ TEST_CASE_FIXTURE(DataSets, "numbered folders are class numbers, and say when te
   CHECK(labels_of({"2", "10"}, numbered_classes(11)) == std::vector{2, 10});
   CHECK_SAYS(warnings, "text order");
   CHECK(labels_of({"2", "10"}, {"10", "2"}) == std::vector{1, 0});
+  CHECK(labels_of({"10", "11"}, {"10", "11"}) == std::vector{0, 1});
 }
 
 TEST_CASE_FIXTURE(DataSets, "ImageNet's folders find their classes") {

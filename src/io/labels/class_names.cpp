@@ -108,7 +108,9 @@ ClassIndex::ClassIndex(std::span<const std::string> names) : size_(names.size())
       has_synsets_ |= is_synset(part);
     }
     const std::string_view stem = std::string_view(names[0]).substr(0, names[0].size() - 1);
-    has_names_ |= name != fmt::format("{}{}", stem, label);
+    // "10", "11", "12" are names, where "class0", "class1", "class2" only count.
+    has_names_ |= name != fmt::format("{}{}", stem, label) ||
+                  (!stem.empty() && decimal_digits.find(stem.back()) != std::string_view::npos);
     const int number = parse_number<int>(name).value_or(label);
     numbers_are_names_ |= number != label && number >= 0 && number < std::ssize(names);
   }

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <map>
+#include <utility>
 
 #include "io/file/text.hpp"
 
@@ -90,8 +91,10 @@ FolderLabels by_folder_name(const FolderLevel& level) {
 
 /// Numbered folders give the classes of a model with names only if there is one for each.
 std::optional<FolderLabels> by_folder_number(FolderLevel level, const ClassIndex& classes) {
-  const bool are_classes = level.all_names(
-      [&](const std::string& name) { return is_numeral(name) && classes.knows(name); });
+  const bool are_classes = level.all_names([&](const std::string& name) {
+    return is_numeral(name) && classes.knows(name) &&
+           std::cmp_less(parse_number<int>(name).value_or(0), classes.size());
+  });
   if (!are_classes || (classes.has_names() && level.classes.size() != classes.size()))
     return std::nullopt;
   level.assign([](const std::string& name) { return parse_number<int>(name); });
