@@ -89,6 +89,15 @@ def test_both_files_may_be_links_into_one_store(engines: Engines) -> None:
     assert_close(engines.reference(path, IMAGES), expected)
 
 
+def test_a_model_may_be_a_link_to_a_file_without_a_name(engines: Engines) -> None:
+    path = engines.save(small_net().model())
+    expected = onnx_runtime(path, IMAGES)
+    with path.open() as held:
+        path.unlink()
+        path.symlink_to(f"/proc/{os.getpid()}/fd/{held.fileno()}")
+        assert_close(engines.reference(path, IMAGES), expected)
+
+
 def test_a_short_or_missing_side_file_is_named(engines: Engines) -> None:
     path = with_side_file(engines.folder / "model")
     os.truncate(path.parent / "weights.data", 100)

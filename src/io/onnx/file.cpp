@@ -37,8 +37,12 @@ class TensorReader {
  public:
   TensorReader(const std::filesystem::path& model, Budget& budget)
       : folder_(model.empty() ? model : canonical(absolute(model).parent_path())),
-        store_(model.empty() ? model : canonical(model).parent_path()),
-        budget_(&budget) {}
+        store_(folder_),
+        budget_(&budget) {
+    std::error_code leads_to_no_file;  // As a link to a pipe does.
+    const std::filesystem::path target = canonical(model, leads_to_no_file);
+    if (!leads_to_no_file) store_ = target.parent_path();
+  }
 
   Value read(const TensorProto& tensor) {
     return within("tensor " + excerpt(tensor.name()), [&] {
