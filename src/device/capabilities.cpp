@@ -10,9 +10,15 @@ std::string_view to_string(DeviceKind kind) {
 }
 
 std::string_view to_string(Instructions instructions) {
-  constexpr std::array names{"portable OpenCL C",      "AVX2",         "AVX-512 BW",
-                             "AVX-512 VNNI",           "AVX-512 BF16", "mma.sync",
-                             "wgmma with tensor maps", "wgmma"};
+  constexpr std::array names{"portable OpenCL C",
+                             "AVX2",
+                             "AVX-512 BW",
+                             "AVX-512 VNNI",
+                             "AVX-512 BF16",
+                             "AMX",
+                             "mma.sync",
+                             "wgmma with tensor maps",
+                             "wgmma"};
   return names.at(static_cast<std::size_t>(instructions));
 }
 

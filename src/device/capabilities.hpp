@@ -16,6 +16,7 @@ enum class Instructions {
   avx512_bw,
   avx512_vnni,
   avx512_bf16,
+  amx,
   mma_sync,
   tensor_maps,
   wgmma

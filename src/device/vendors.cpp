@@ -2,6 +2,12 @@
 
 #include <cstdlib>
 
+#if defined(__x86_64__) && defined(__linux__)
+#include <cpuid.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+#endif
+
 #include "core/cache_folder.hpp"
 #include "core/fail.hpp"
 
@@ -25,6 +31,22 @@ void add_nvidia_instructions(const cl::Device& device, Capabilities& capabilitie
     capabilities.instructions.insert({Instructions::tensor_maps, Instructions::wgmma});
 }
 
+/// Linux ends a process that uses AMX without having asked for it.
+[[maybe_unused]] bool host_grants_amx() {
+#if defined(__x86_64__) && defined(__linux__)
+  constexpr unsigned bf16_and_int8 = 1U << 22 | 1U << 25;
+  constexpr int request_permission = 0x1023;
+  constexpr int tile_data = 18;
+  unsigned other = 0;
+  unsigned features = 0;
+  return __get_cpuid_count(7, 0, &other, &other, &other, &features) != 0 &&
+         (features & bf16_and_int8) == bf16_and_int8 &&
+         syscall(SYS_arch_prctl, request_permission, tile_data) == 0;
+#else
+  return false;
+#endif
+}
+
 /// A CPU device's name says nothing of these, so the host is asked.
 void add_x86_instructions([[maybe_unused]] Capabilities& capabilities) {
 #ifdef __x86_64__
@@ -36,6 +58,7 @@ void add_x86_instructions([[maybe_unused]] Capabilities& capabilities) {
   if (wide && __builtin_cpu_supports("avx512bw")) instructions.insert(Instructions::avx512_bw);
   if (wide && __builtin_cpu_supports("avx512vnni")) instructions.insert(Instructions::avx512_vnni);
   if (wide && __builtin_cpu_supports("avx512bf16")) instructions.insert(Instructions::avx512_bf16);
+  if (wide && host_grants_amx()) instructions.insert(Instructions::amx);
 #endif
 }
 

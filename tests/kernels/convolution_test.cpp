@@ -30,6 +30,13 @@ TEST_CASE("every precision of the device matches the reference") {
   }
 }
 
+TEST_CASE("windows of narrow values may end within a word, or fill whole cache lines") {
+  for (const Precision precision : {Precision::bf16, Precision::int8}) {
+    check_algorithms(convolving({5, 9, 11}, {.outputs = 7, .window = uneven_window}), precision);
+    check_algorithms(with_residual(convolving({64, 3, 5}, {.outputs = 64})), precision);
+  }
+}
+
 TEST_CASE("shapes small enough for a simulator match the reference") {
   check_algorithms(with_residual(convolving({5, 3, 5}, {.outputs = 5, .window = same_3x3}, 1)));
   check_algorithms(convolving({17, 2, 2}, {.outputs = 3, .window = same_3x3, .pooled = true}, 2),

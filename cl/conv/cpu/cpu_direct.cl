@@ -8,16 +8,12 @@
 //
 // STEP_CHANNELS, STEPS      the input channels that one instruction takes, and such steps in a tap
 // RUN                       steps in one turn of the inner loop
-// BLOCK_TILES               tiles in a block
 // STAGE_PANELS, STAGE_TAPS  a stage's size
 // IMAGE_GROUP               1, or ROWS for tiles that take one pixel of as many images
 // FIRST_INPUT(output)       the channel at which a panel of a grouped layer starts to read
-// RESIDUAL                  if defined, the tensor of input number RESIDUAL_INPUT
-#include "conv/convolution.h"
-#include "conv/cpu/cpu.h"
+#include "conv/cpu/tile.h"
 #include "conv/cpu/x86.h"
 
-#define INPUT_BYTES element_size(LAYER.input.element)
 #define STEP_BYTES (PANEL_WIDTH * STEP_CHANNELS * INPUT_BYTES)
 #define TAP_BYTES ((size_t)STEPS * STEP_BYTES)
 #define TAPS (LAYER.window.height * LAYER.window.width)
@@ -35,20 +31,6 @@ typedef Sums Operand;
   ((Operand)(INTEGER ? (Sum)(pixel)[step] : (Sum)load_one(LAYER.input.element, pixel, step)))
 #define WEIGHTS_AT(weights, vector) load_weights(LAYER.input, weights, (vector)*VECTOR_WIDTH)
 #endif
-
-// A ragged tile repeats its last cell, and so stores it more than once.
-INLINE void find_cells(Cell cells[][ROWS], Buffers buffers, int first, int count, int images) {
-  const bool by_pixel = IMAGE_GROUP > 1;
-  Cell cell = cell_at(LAYER.output, first / IMAGE_GROUP, 1);
-  for (int tile = 0; tile * ROWS < count; ++tile) {
-    NO_UNROLL for (int row = 0; row < ROWS; ++row) {
-      cells[tile][row] = cell;
-      if (by_pixel) cells[tile][row].image = min(cell.image * ROWS + row, images - 1);
-      if (by_pixel ? row == ROWS - 1 : tile * ROWS + row + 1 < count)
-        cell = next_cell(LAYER.output, cell);
-    }
-  }
-}
 
 INLINE bool window_is_inside(Buffers buffers, Cell position) {
   const Window window = LAYER.window;
@@ -121,28 +103,6 @@ INLINE Bytes add_tap(Sums sums[ROWS][VECTORS], Buffers buffers, const Bytes sour
   return ahead;
 }
 
-// A tile's rows are too short for the processor to see what comes next.
-INLINE void fetch_rows(Tensor tensor, global const void* data, const Cell cells[ROWS],
-                       int channel) {
-  const int bytes = element_size(tensor.element);
-  UNROLL for (int row = 0; row < ROWS; ++row) {
-    UNROLL for (int line = 0; line < PANEL_WIDTH * bytes; line += CACHE_LINE) {
-      FETCH_SOON(pixel_at(tensor, data, cells[row]) + channel * bytes + line);
-    }
-  }
-}
-
-INLINE void finish_tile(Buffers buffers, const Cell cells[ROWS], int first_channel,
-                        Sums sums[ROWS][VECTORS]) {
-  UNROLL for (int vector = 0; vector < VECTORS; ++vector) {
-    const int channel = first_channel + vector * VECTOR_WIDTH;
-    if (channel >= LAYER.output.stored_channels) break;
-    UNROLL for (int row = 0; row < ROWS; ++row) {
-      finish(LAYER, buffers, cells[row], channel, sums[row][vector]);
-    }
-  }
-}
-
 // Where the passes of a block read. A pass is a tile at one corner of the pool.
 typedef struct {
   Cell cells[MOST_TILES][ROWS];
@@ -150,8 +110,6 @@ typedef struct {
   bool inside[MOST_TILES * 4];               // Then only the pass's first tap has its pixels.
   int shifts[MOST_POINTERS / ROWS];          // From the first tap to each, in bytes.
 } Block;
-
-typedef Sums TileSums[ROWS][VECTORS];
 
 INLINE void run_stage(const Job* job, Buffers buffers, const Block* block, int passes,
                       int first_channel, int first_tap) {
@@ -169,9 +127,7 @@ INLINE void run_stage(const Job* job, Buffers buffers, const Block* block, int p
     const bool inside = block->inside[pass];
     Bytes weights = stage;
     for (int channel = first_channel; channel < end_channel; channel += PANEL_WIDTH) {
-#ifdef RESIDUAL
-      fetch_rows(RESIDUAL, buffers.tensors[RESIDUAL_INPUT], cells, channel);
-#endif
+      fetch_residual(buffers, cells, channel);
       TileSums sums;
       FOR_TILE(row, vector) sums[row][vector] = 0;
       if (first_tap > 0) FOR_TILE(row, vector) sums[row][vector] = unfinished[pass][row][vector];
@@ -209,7 +165,7 @@ ROUTINE routine(ROUTINE_PARAMETERS) {
   for (int first = job->first; first < job->end; first += BLOCK_TILES * ROWS) {
     const int count = min(BLOCK_TILES * ROWS, job->end - first);
     const int passes = DIVIDE_UP(count, ROWS) * corners;
-    find_cells(block.cells, buffers, first, count, job->images);
+    find_cells(block.cells, buffers, first, count, IMAGE_GROUP, job->images);
     for (int pass = 0; pass < passes; ++pass) {
       const Cell* cells = block.cells[pass / corners];
       block.inside[pass] =

@@ -22,6 +22,7 @@ std::span<const Algorithm* const> all_algorithms() {
       &nvidia_mma(),             //
       &cpu_depthwise(),          //
       &cpu_winograd(),           //
+      &cpu_gemm(),               //
       &cpu_direct(),             //
       &gpu_fused_winograd(),     //
       &gpu_winograd(),           //

@@ -31,6 +31,11 @@ inline Instructions integer_instructions(const Capabilities& device) {
   return Instructions::portable;
 }
 
+inline bool uses_amx(const Task& task) {
+  return task.device.has(Instructions::amx) &&
+         (task.is_integer() || task.input().element == Element::bf16);
+}
+
 /// convolution_source(), and the switches of cl/conv/cpu/x86.h.
 inline Source cpu_source(const Task& task, const Settings& constants, const Routine& routine) {
   const Instructions instructions = routine.instructions;
@@ -38,7 +43,8 @@ inline Source cpu_source(const Task& task, const Settings& constants, const Rout
       .define("AVX2", instructions == Instructions::avx2)
       .define("AVX512_BW", instructions == Instructions::avx512_bw)
       .define("AVX512_VNNI", instructions == Instructions::avx512_vnni)
-      .define("AVX512_BF16", instructions == Instructions::avx512_bf16);
+      .define("AVX512_BF16", instructions == Instructions::avx512_bf16)
+      .define("AMX", instructions == Instructions::amx);
 }
 
 /// AVX2 has 16 vector registers; AVX-512 and NEON have 32.

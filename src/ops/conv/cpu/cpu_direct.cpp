@@ -1,8 +1,7 @@
 #include "core/arithmetic.hpp"
-#include "graph/elementwise.hpp"
 #include "ops/base/algorithms.hpp"
 #include "ops/conv/bundle.hpp"
-#include "ops/conv/cpu/cpu.hpp"
+#include "ops/conv/cpu/tile.hpp"
 
 namespace cnn {
 namespace {
@@ -10,7 +9,6 @@ namespace {
 class CpuDirect final : public CpuAlgorithm<> {
   /// A job keeps a pointer for each of its rows and taps on the stack.
   static constexpr int most_pointers = 1 << 14;
-  static constexpr int most_tiles = 32;
 
   std::string_view name() const override { return "cpu_direct"; }
 
@@ -30,7 +28,7 @@ class CpuDirect final : public CpuAlgorithm<> {
   SearchSpace search_space(const Task& /*task*/) const override {
     return {{"rows", {1, 2, 3, 4, 6, 8, 12}},
             {"vectors", {1, 2, 3, 4, 6, 8}},
-            {"block_tiles", {1, 2, 4, 8, 16, most_tiles}},
+            {"block_tiles", {1, 2, 4, 8, 16, most_block_tiles}},
             {"slices", {1, 2, 4, 8, 16}},
             {"skip_padding", {0, 1}}};
   }
@@ -48,33 +46,11 @@ class CpuDirect final : public CpuAlgorithm<> {
     const bool widens = task.is_integer() && !task.device.has(Instructions::avx512_vnni);
     const int rows =
         cells <= 16 || widens ? static_cast<int>(std::min<std::size_t>(cells, 4)) : most_rows;
-    Settings settings{{"rows", rows},
-                      {"vectors", vectors},
-                      {"block_tiles", 16},
-                      {"slices", 1},
-                      {"skip_padding", task.batch() >= 4 * rows && padding_share(task) > 0.1}};
-
-    // A block's pixels stay in the core's cache, unless that leaves too few to pay for the weights.
-    const auto too_large = [&] {
-      const std::size_t block = 1UL * settings["block_tiles"] * rows;
-      const std::size_t bytes =
-          block * task.input().stored_channels() * size_of(task.input().element);
-      return block / 2 >= cells ||
-             (block >= 96 && cells > block && bytes > core_cache_bytes(task.device) / 2);
-    };
-    while (settings["block_tiles"] > 1 && too_large()) settings["block_tiles"] /= 2;
-
-    // Enough jobs to keep the cores level: first split the weights, then shrink the blocks.
-    const int panels = task.output.stored_channels() / (vectors * task.device.vector_width);
-    const auto too_few_jobs = [&] {
-      const std::size_t blocks = divide_up(cells, rows * settings["block_tiles"]);
-      return blocks * settings["slices"] <
-             (blocks == 1 ? 1UL : 4UL) * task.device.info.compute_units;
-    };
-    while (too_few_jobs() && settings["slices"] < std::min(panels, 16)) settings["slices"] *= 2;
-    while ((too_few_jobs() || !allows(task, settings)) && settings["block_tiles"] > 1) {
-      settings["block_tiles"] /= 2;
-    }
+    const Tensor& input = task.input();
+    Settings settings =
+        guess_blocks(task, {rows, vectors}, 1UL * input.stored_channels() * size_of(input.element));
+    settings["skip_padding"] = task.batch() >= 4 * rows && padding_share(task) > 0.1;
+    while (settings["block_tiles"] > 1 && !allows(task, settings)) settings["block_tiles"] /= 2;
     return settings;
   }
 
@@ -113,7 +89,6 @@ class CpuDirect final : public CpuAlgorithm<> {
     const int rows = settings.at("rows");
     const int block_tiles = settings.at("block_tiles");
     const int panel_width = settings.at("vectors") * task.device.vector_width;
-    const int panels = divide_up(task.output.stored_channels(), panel_width);
     const int taps = tap_count(task);
     const Instructions instructions = instructions_for(task);
     const int step_channels = instructions == Instructions::portable ? 1 : 4 / bytes;
@@ -137,33 +112,21 @@ class CpuDirect final : public CpuAlgorithm<> {
         task.convolution()->prologue.empty() ? 0 : 1UL * taps * input.stored_channels() * bytes;
     Routine made{
         .sizes = Sizes::from_table(),
-        .jobs = {image_group, task.output.shape.pixels(), 1UL * block_tiles * rows,
-                 divide_up(panels, settings.at("slices")) * panel_width},
+        .jobs = block_jobs(task, settings, image_group),
         .parameters = channel_parameters(task),
         .weights = bundled_weights(task, bundle, panel_width, steps * step_channels, step_channels),
         .padding = zero_pixel(task),
         .scratch_bytes = block_rows * (sizeof(float) * panel_width + copy_bytes),
         .instructions = instructions};
     const Sizes& sizes = made.sizes;
-    Source source = cpu_source(task,
-                               {{"rows", rows},
-                                {"vectors", settings.at("vectors")},
-                                {"step_channels", step_channels},
-                                {"run", run},
-                                {"most_tiles", most_tiles},
-                                {"most_pointers", most_pointers}},
-                               made);
+    Source source = tile_source(
+        task, settings,
+        {{"step_channels", step_channels}, {"run", run}, {"most_pointers", most_pointers}}, made);
     source.define_code("STEPS", is_narrow ? "RUN" : sizes.of(steps))
-        .define_code("BLOCK_TILES", sizes.of(block_tiles))
         .define_code("STAGE_PANELS", sizes.of(stage_panels))
         .define_code("STAGE_TAPS", sizes.of(std::min(stage_taps, taps)))
         .define_code("IMAGE_GROUP", sizes.of(image_group))
         .define_code("FIRST_INPUT(output)", bundle.first_input(sizes));
-    if (const auto residual = added_tensor(task.convolution()->epilogue, 0);
-        residual && task.inputs[*residual].shape == task.output.shape) {
-      source.define("RESIDUAL_INPUT", *residual)
-          .define_code("RESIDUAL", sizes.of(task.inputs[*residual]));
-    }
     made.text = routine_text(task.device, made.sizes, source, "conv/cpu/cpu_direct.cl");
     return made;
   }

@@ -20,6 +20,8 @@ class CpuWinograd final : public CpuAlgorithm<Winograd> {
   }
 
   bool suits(const Task& task) const override {
+    if (uses_amx(task))
+      return false;  // Whose direct sum is sixteen times as fast as these products.
     // With fewer tiles the larger weights take longer to read than the products that they save.
     const bool enough_tiles = task.batch() * tiles_per_image(task, 4) >= 16;
     const bool against_vnni = task.is_integer() && task.device.has(Instructions::avx512_vnni);

@@ -1,0 +1,174 @@
+#include <cstring>
+
+#include "core/arithmetic.hpp"
+#include "ops/base/algorithms.hpp"
+#include "ops/conv/cpu/tile.hpp"
+
+namespace cnn {
+namespace {
+
+/// How a task's windows lie once they are copied out.
+struct Rows {
+  explicit Rows(const Task& task)
+      : widened(task.is_integer() && !uses_amx(task)),
+        operand_bytes(widened ? 2 : size_of(task.input().element)),
+        run_words(uses_amx(task) ? 16 : 4),
+        piece(piece_of(task)),
+        // A prologue stores aligned vectors.
+        tap_channels(round_up(task.input().shape.channels,
+                              task.convolution()->prologue.empty() ? 1 : piece)),
+        runs(divide_up(tap_count(task) * tap_channels * operand_bytes, 4 * run_words)) {}
+
+  static int piece_of(const Task& task) {
+    const Tensor& input = task.input();
+    if (!task.convolution()->prologue.empty()) return task.device.vector_width;
+    if (input.shape.channels <= 4) return 4;
+    const int line = line_bytes / size_of(input.element);
+    if (input.fits_one_piece()) return line / 4;
+    return uses_amx(task) && input.stored_channels() % line == 0 ? line : 16;
+  }
+
+  [[nodiscard]] int depth_bytes() const { return 4 * runs * run_words; }
+  /// An odd number of cache lines keeps rows from falling into the same sets.
+  [[nodiscard]] int bytes() const {
+    return round_up(depth_bytes() + piece * operand_bytes, line_bytes) | line_bytes;
+  }
+
+  static constexpr int line_bytes = 64;
+
+  bool widened;
+  int operand_bytes;
+  int run_words;
+  int piece;
+  int tap_channels;
+  int runs;
+};
+
+Constant as_shorts(Constant bytes) {
+  const std::size_t count = bytes.bytes;
+  return {2 * count, [count, fill = std::move(bytes.fill)](std::span<std::byte> packed) {
+            fill(packed.last(count));
+            for (std::size_t index = 0; index < count; ++index) {
+              const auto value =
+                  static_cast<std::int16_t>(to_integer<std::int8_t>(packed[count + index]));
+              std::memcpy(&packed[2 * index], &value, sizeof value);
+            }
+          }};
+}
+
+Constant weights_by_word(const Task& task, const Rows& rows, int panel_width) {
+  const int outputs = round_up(task.output.stored_channels(), panel_width);
+  const int depth = rows.depth_bytes() / rows.operand_bytes;
+  const int word = 4 / rows.operand_bytes;
+  const Constant weights = packed_weights(task, 1UL * outputs * depth, [=](WeightWriter& writer) {
+    for (int panel = 0; panel < outputs; panel += panel_width) {
+      for (int first = 0; first < depth; first += word) {
+        for (int output = panel; output < panel + panel_width; ++output) {
+          for (int at = first; at < first + word; ++at)
+            writer.put(output, at % rows.tap_channels, at / rows.tap_channels);
+        }
+      }
+    }
+  });
+  return rows.widened ? as_shorts(weights) : weights;
+}
+
+class CpuGemm final : public CpuAlgorithm<> {
+  static constexpr RegisterTile amx_tile{32, 2};
+  static constexpr std::size_t deepest_row = 1 << 15;
+  static constexpr std::size_t most_block_bytes = 16 << 20;
+
+  std::string_view name() const override { return "cpu_gemm"; }
+
+  std::string objection(const Task& task) const override {
+    if (std::string reason = objection_to_one_product(task); !reason.empty()) return reason;
+    if (size_of(task.input().element) == 2 && !uses_amx(task))
+      return "it takes fp32 and int8, and bf16 where there is AMX";
+    if (1UL * tap_count(task) * task.input().stored_channels() > deepest_row)
+      return "the window is too large";
+    return objection_to_cpu_form(task);
+  }
+
+  static std::size_t cell_bytes(const Task& task) {
+    return 1UL * corner_count(task) * Rows(task).bytes();
+  }
+
+  /// VNNI takes bytes as they are. Shorts are twice as long to read, which few cells do not repay.
+  bool suits(const Task& task) const override {
+    if (uses_amx(task)) return true;
+    return task.is_integer() && !task.device.has(Instructions::avx512_vnni) &&
+           task.batch() * position_count(task) >= 32;
+  }
+
+  std::vector<Layout> reads(const Task& task, int input) const override {
+    return narrow_or_channels_last(task, input);
+  }
+
+  SearchSpace search_space(const Task& task) const override {
+    SearchSpace space{{"rows", {2, 4, 6, 8, 12}},
+                      {"vectors", {1, 2, 3, 4}},
+                      {"block_tiles", {1, 2, 4, 8, 16, most_block_tiles}},
+                      {"slices", {1, 2, 4, 8, 16}}};
+    if (uses_amx(task)) {
+      space["rows"] = {amx_tile.rows};
+      space["vectors"] = {amx_tile.vectors};
+    }
+    return space;
+  }
+
+  static std::size_t block_bytes(const Task& task, const Settings& settings) {
+    return cell_bytes(task) * settings.at("block_tiles") * settings.at("rows");
+  }
+
+  bool allows(const Task& task, const Settings& settings) const override {
+    return (uses_amx(task) || tile_fits_registers(task.device, settings)) &&
+           block_bytes(task, settings) <= most_block_bytes;
+  }
+
+  Settings guess(const Task& task) const override {
+    Settings settings =
+        guess_blocks(task, uses_amx(task) ? amx_tile : largest_tile(task), cell_bytes(task));
+    while (settings["block_tiles"] > 1 && !allows(task, settings)) settings["block_tiles"] /= 2;
+    return settings;
+  }
+
+  Routine routine(const Task& task, const Settings& settings) const override {
+    const Rows rows(task);
+    const int panel_width = settings.at("vectors") * task.device.vector_width;
+    // Two stages take a quarter of the core's cache.
+    const auto stage_panels = static_cast<int>(std::max<std::size_t>(
+        core_cache_bytes(task.device) / 8 / (1UL * panel_width * rows.depth_bytes()), 1));
+    Routine made{
+        .sizes = Sizes::from_table(),
+        .jobs = block_jobs(task, settings, 1),
+        .parameters = channel_parameters(task),
+        .weights = weights_by_word(task, rows, panel_width),
+        .padding = zero_pixel(task),
+        .scratch_bytes = block_bytes(task, settings),
+        .instructions = uses_amx(task) ? Instructions::amx : integer_instructions(task.device)};
+    const Sizes& sizes = made.sizes;
+    Source source = tile_source(task, settings,
+                                {{"widened", rows.widened},
+                                 {"operand_bytes", rows.operand_bytes},
+                                 {"piece", rows.piece},
+                                 {"run", rows.run_words}},
+                                made);
+    source
+        .define_code("TAP_CHANNELS", task.input().fits_one_piece() ? literal(rows.tap_channels)
+                                                                   : sizes.of(rows.tap_channels))
+        .define_code("ROW_BYTES", sizes.of(rows.bytes()))
+        .define_code("RUNS", sizes.of(rows.runs))
+        .define_code("STAGE_PANELS", sizes.of(stage_panels));
+    made.text = routine_text(task.device, sizes, source, "conv/cpu/cpu_gemm.cl");
+    return made;
+  }
+};
+
+}  // namespace
+
+const Algorithm& cpu_gemm() {
+  static const CpuGemm algorithm;
+  return algorithm;
+}
+
+}  // namespace cnn

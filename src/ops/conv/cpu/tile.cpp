@@ -1,0 +1,57 @@
+#include "ops/conv/cpu/tile.hpp"
+
+#include "graph/elementwise.hpp"
+
+namespace cnn {
+
+Settings guess_blocks(const Task& task, RegisterTile tile, std::size_t row_bytes) {
+  const std::size_t cells = task.batch() * task.output.shape.pixels();
+  int block_tiles = 16;
+  int slices = 1;
+
+  // A block's pixels stay in the core's cache, unless that leaves too few to pay for the weights.
+  const auto too_large = [&] {
+    const std::size_t block = 1UL * block_tiles * tile.rows;
+    return block / 2 >= cells ||
+           (block >= 96 && cells > block && block * row_bytes > core_cache_bytes(task.device) / 2);
+  };
+  while (block_tiles > 1 && too_large()) block_tiles /= 2;
+
+  // Enough jobs to keep the cores level: first split the weights, then shrink the blocks.
+  const int panels = task.output.stored_channels() / (tile.vectors * task.device.vector_width);
+  const auto too_few_jobs = [&] {
+    const std::size_t blocks = divide_up(cells, tile.rows * block_tiles);
+    return blocks * slices < (blocks == 1 ? 1UL : 4UL) * task.device.info.compute_units;
+  };
+  while (too_few_jobs() && slices < std::min(panels, 16)) slices *= 2;
+  while (too_few_jobs() && block_tiles > 1) block_tiles /= 2;
+  return {{"rows", tile.rows},
+          {"vectors", tile.vectors},
+          {"block_tiles", block_tiles},
+          {"slices", slices}};
+}
+
+Jobs block_jobs(const Task& task, const Settings& settings, int image_group) {
+  const int panel_width = settings.at("vectors") * task.device.vector_width;
+  const int panels = divide_up(task.output.stored_channels(), panel_width);
+  return {image_group, task.output.shape.pixels(),
+          1UL * settings.at("block_tiles") * settings.at("rows"),
+          divide_up(panels, settings.at("slices")) * panel_width};
+}
+
+Source tile_source(const Task& task, const Settings& settings, Settings constants,
+                   const Routine& routine) {
+  constants.insert({{"rows", settings.at("rows")},
+                    {"vectors", settings.at("vectors")},
+                    {"most_tiles", most_block_tiles}});
+  Source source = cpu_source(task, constants, routine);
+  source.define_code("BLOCK_TILES", routine.sizes.of(settings.at("block_tiles")));
+  if (const auto residual = added_tensor(task.convolution()->epilogue, 0);
+      residual && task.inputs[*residual].shape == task.output.shape) {
+    source.define("RESIDUAL_INPUT", *residual)
+        .define_code("RESIDUAL", routine.sizes.of(task.inputs[*residual]));
+  }
+  return source;
+}
+
+}  // namespace cnn
