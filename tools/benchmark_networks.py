@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Times cnn_cifar and its peers on torchvision's classifiers, checks them, and saves JSON."""
+"""Times cnn_cifar and its peers on well-known networks, checks them, and saves JSON."""
 
 import argparse
 import shlex
@@ -12,7 +12,7 @@ from benchmark.results import Findings
 from benchmark.tables import show
 from benchmark.workload import CORES
 from benchmark.zoo.agreement import TOLERANCES
-from benchmark.zoo.files import ZooNetwork
+from benchmark.zoo.files import DETECTOR, ZooNetwork
 from benchmark.zoo.results import ZooResults
 from benchmark.zoo.schedule import Schedule
 from benchmark.zoo.tables import markdown
@@ -32,7 +32,12 @@ def parse_arguments() -> argparse.Namespace:
     add = parser.add_argument
     add("kind", choices=PEERS, help="the kind of device to compare on")
     add("--output", type=Path, required=True, help="the JSON file to make")
-    add("--networks", nargs="+", default=DEFAULT_NETWORKS, help="default: %(default)s")
+    add(
+        "--networks",
+        nargs="+",
+        default=DEFAULT_NETWORKS,
+        help=f"torchvision's classifiers, or {DETECTOR}; default: %(default)s",
+    )
     add("--precisions", nargs="+", choices=TOLERANCES, help="default: fp32, or fp16 on a GPU")
     add("--batches", nargs="+", type=positive, help="default: 1 16, or 1 256 on a GPU")
     add("--peers", nargs="*", metavar="PEER", help=f"default: all of the kind, {PEERS}")

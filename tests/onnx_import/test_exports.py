@@ -64,8 +64,8 @@ def family(name: str) -> Any:
     makers = {
         "unet": families.UNet,
         "espcn": families.espcn,
-        "yolov8": lambda: families.Detector(attention=False),
-        "yolo11": lambda: families.Detector(attention=True),
+        "yolov8": lambda: families.detector(attention=False),
+        "yolo11": lambda: families.detector(attention=True),
         "deeplabv3": families.DeepLab,
     }
     return makers[name]() if name in makers else torchvision.models.get_model(name)

@@ -1,4 +1,4 @@
-"""Makes a torchvision classifier with seeded weights that behave like trained ones."""
+"""Makes a network with seeded weights that behave like trained ones."""
 
 import warnings
 
@@ -8,7 +8,8 @@ import torchvision
 from torch import Tensor, nn
 
 from benchmark.zoo import images
-from benchmark.zoo.files import ZooNetwork
+from benchmark.zoo.detector import Detector
+from benchmark.zoo.files import DETECTOR, ZooNetwork
 from errors import InputError
 
 CHECKED_IMAGES = 8
@@ -46,17 +47,23 @@ def calibrate(module: nn.Module, batch: Tensor) -> None:
 
 
 def export(network: ZooNetwork, threads: int) -> None:
-    if network.name not in torchvision.models.list_models(torchvision.models):
+    if network.name not in (DETECTOR, *torchvision.models.list_models(torchvision.models)):
         raise InputError(f"{network.name}: torchvision has no classifier of that name")
-    np.save(network.file("images.npy"), images.patchwork(CHECKED_IMAGES, seed=1))
-    np.save(network.file("calibration.npy"), images.patchwork(CALIBRATION_IMAGES, seed=2))
+    np.save(network.file("images.npy"), images.patchwork(CHECKED_IMAGES, network.side, seed=1))
+    np.save(
+        network.file("calibration.npy"), images.patchwork(CALIBRATION_IMAGES, network.side, seed=2)
+    )
 
     torch.set_num_threads(threads)
     torch.manual_seed(0)
     torch.backends.mha.set_fastpath_enabled(False)  # It has no ONNX form. The peers keep it.
     with torch.no_grad(), warnings.catch_warnings():
         warnings.simplefilter("ignore")
-        module = torchvision.models.get_model(network.name)
+        module = (
+            Detector(network.side)
+            if network.is_detector
+            else torchvision.models.get_model(network.name)
+        )
         calibrate(module, torch.from_numpy(network.calibration_images()))
         torch.save(module, network.file("pt"))
         checked = torch.from_numpy(network.first_images(CHECKED_IMAGES))

@@ -9,11 +9,21 @@ import numpy as np
 from benchmark.zoo import images
 from vgg16 import Floats
 
+DETECTOR = "yolov8n"
+
 
 @dataclass(frozen=True)
 class ZooNetwork:
     name: str
     scratch: Path
+
+    @property
+    def is_detector(self) -> bool:
+        return self.name == DETECTOR
+
+    @property
+    def side(self) -> int:
+        return 640 if self.is_detector else 224
 
     def file(self, suffix: str) -> Path:
         return self.scratch / f"{self.name}.{suffix}"

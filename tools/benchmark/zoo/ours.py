@@ -50,8 +50,11 @@ class Ours:
 
     def check(self, batch: int) -> Check:
         """Also leaves this plan's kernels in the driver's cache."""
-        path = self.network.file(f"{self.precision}.{batch}.npy")
-        finished = self.run("--batch", batch, "--logits", path)
+        folder = self.network.file(f"{self.precision}.{batch}")
+        folder.mkdir(exist_ok=True)
+        path = folder / "logits.npy"
+        job = ("run", "--output", folder) if self.network.is_detector else ("--logits", path)
+        finished = self.run(*job, "--batch", batch)
         if finished.returncode != 0:
             return Check(batch, failure=self.failure_of(finished))
         error = relative_error(np.load(path), self.network.reference_logits())
