@@ -23,7 +23,7 @@ INLINE Floats tap_at(global const void* input, Cell cell, int channel, uint tap)
 
 INLINE Floats pooled_part(global const void* input, Cell cell, int channel, uint part) {
   const uint own_taps = DIVIDE_UP(WINDOW.height * WINDOW.width, PARTS);
-  const uint block = own_taps <= 2 * BLOCK ? own_taps : BLOCK;
+  const uint block = own_taps <= (AVERAGE ? 2 : 4) * BLOCK ? own_taps : BLOCK;
   Floats pooled = NOTHING;
   Floats lost = 0;  // Kahan's compensation.
 #pragma unroll 1

@@ -2,10 +2,11 @@
 // One index is one output cell.
 #include "base/tensor.h"
 
-kernel WORK_GROUP(GROUP_SIZE) void unpack(global const BITS* input, global BITS* output,
-                                          int images) {
+kernel WORK_GROUP(GROUP_SIZE) void unpack(global const BITS* restrict input,
+                                          global BITS* restrict output, int images) {
   FOR_OWN_INDICES(index, cell_count(OUTPUT, images, 1)) {
     const Cell cell = cell_at(OUTPUT, index, 1);
+#pragma unroll 8
     for (int channel = 0; channel < OUTPUT.channels; ++channel) {
       output[offset_of(OUTPUT, cell, channel)] = input[offset_of(INPUT, cell, channel)];
     }

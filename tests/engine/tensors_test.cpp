@@ -108,5 +108,22 @@ TEST_CASE("a growing concatenation is written in place, unless its parts are une
   }
 }
 
+TEST_CASE("a reshape takes no step if it keeps the channels, even within a concatenation") {
+  for (const int channels : {16, 8}) {
+    Sketch sketch({3, 3, 4});
+    const ValueId map = sketch.convolve({.outputs = 16}, relu);
+    const Rearrange flatten{{channels, 1, 192 / channels}, View::whole(192)};
+    const ValueId first = sketch.add(flatten);
+    sketch.convolve({.outputs = 16, .window = same_3x3}, {}, map);
+    sketch.add(Concat{}, {first, sketch.add(flatten)});
+    sketch.convolve({.outputs = 4});
+    CHECK(error_of_run(sketch.finished()) < 1e-5);
+    const auto steps = describe_plan(model_of(sketch.finished()), for_tensors()).steps;
+    CHECK(std::ranges::count(steps, "rearrange", [](const PlannedStep& step) {
+            return step.info.algorithm;
+          }) == (channels == 16 ? 0 : 2));
+  }
+}
+
 }  // namespace
 }  // namespace cnn::test

@@ -138,6 +138,19 @@ def test_a_dense_block_joins_each_map_once(engines: Engines) -> None:
     check(engines, net, layers=4 + 3)
 
 
+@pytest.mark.parametrize(("order", "layers"), [("abc", 3), ("bac", 7), ("bcb", 5)])
+def test_slices_are_copied_once_and_neighbours_join_again(
+    engines: Engines, order: str, layers: int
+) -> None:
+    net = Net("n", 3, 4, 5)
+    net.convolve(6, 3, 1)
+    parts = {"a": net.then("Split", [2, 2, 2], axis=1), "b": "b", "c": "c"}
+    net.nodes[-1].output.extend("bc")
+    gate = net.node("Conv", "b", net.weights(6, 2, 3, 3), pads=SAME)
+    net.node("Mul", net.node("Concat", *map(parts.get, order), axis=1), gate)
+    check(engines, net, layers)
+
+
 def test_channels_are_split_and_shuffled(engines: Engines) -> None:
     net = Net(2, 6, 4, 5)
     net.then("Reshape", [2, 2, 3, 4, 5])

@@ -70,5 +70,20 @@ TEST_CASE("a chain matches the reference across branches, and with lists") {
   for (const Precision precision : {fp16, int8}) CHECK(check_groups(sketch.graph, precision) >= 1);
 }
 
+TEST_CASE("a chain's branches write the concatenation that ends it") {
+  if (!test_context().capabilities().has(Instructions::mma_sync)) {
+    return skip("it needs an NVIDIA GPU from Ampere on");
+  }
+  Sketch sketch({20, 5, 7});
+  const ValueId squeezed = sketch.convolve({.outputs = 12}, relu);
+  const ValueId first = sketch.convolve({.outputs = 32}, relu);
+  const ValueId second = sketch.convolve({.outputs = 21, .window = same_3x3}, relu, squeezed);
+  sketch.add(Concat{}, {first, second}, {});
+  for (const Precision precision : {fp16, int8}) {
+    for (Layer& layer : sketch.graph.layers) layer.calibrated = Range{0, 3};
+    CHECK(check_groups(sketch.graph, precision) >= 1);
+  }
+}
+
 }  // namespace
 }  // namespace cnn::test

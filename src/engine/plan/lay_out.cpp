@@ -18,7 +18,7 @@ bool lie_alike(const Tensor& one, const Tensor& other) {
   return one == other || (one.element == other.element && is_plain(one) && is_plain(other));
 }
 
-/// Where a value lies within a concatenation.
+/// Where a value lies within a concatenation, or within another shape of itself.
 struct Part {
   ValueId whole = 0;
   int whole_channels = 0;
@@ -46,18 +46,20 @@ class PlanBuilder {
   void find_joins() {
     for (std::size_t index = work_.size(); index-- > 0;) {
       const Task& task = work_[index].task;
-      if (task.operation<Concat>() == nullptr || task.layer.clamp != Range{}) continue;
+      if (!may_need_no_step(task)) continue;
       const Part whole = parts_.contains(task.value)
                              ? parts_[task.value]
                              : Part{task.value, task.output.stored_channels()};
-      const Part second{whole.whole, whole.whole_channels,
-                        whole.first_channel + task.input().shape.channels};
-      if (second.first_channel % channels_last.channel_multiple != 0 ||
-          !can_be_part(task, 0, whole) || !can_be_part(task, 1, second)) {
-        continue;
+      if (!can_be_part(task, 0, whole)) continue;
+      if (task.inputs.size() > 1) {
+        const Part second{whole.whole, whole.whole_channels,
+                          whole.first_channel + task.input().shape.channels};
+        if (second.first_channel % channels_last.channel_multiple != 0 ||
+            !can_be_part(task, 1, second))
+          continue;
+        parts_[task.layer.inputs[1]] = second;
       }
       parts_[task.layer.inputs[0]] = whole;
-      parts_[task.layer.inputs[1]] = second;
       joined_.insert(task.value);
     }
   }
@@ -157,11 +159,19 @@ class PlanBuilder {
   std::map<ValueId, std::vector<Layout>> wanted_;  ///< By each value's first reader.
   std::map<ValueId, Tensor> stored_;  ///< Each value that is read, as its readers take it.
   std::map<ValueId, Part> parts_;
-  std::set<ValueId> joined_;                    ///< Concatenations that need no step.
+  std::set<ValueId> joined_;                    ///< Those that need no step.
   std::map<ValueId, std::vector<int>> copies_;  ///< The tensors that hold each value.
 };
 
 }  // namespace
+
+bool may_need_no_step(const Task& task) {
+  const auto* rearrange = task.operation<Rearrange>();
+  const bool keeps_cells = rearrange != nullptr &&
+                           rearrange->shape.channels == task.input().shape.channels &&
+                           rearrange->view == View::whole(task.input().shape.size());
+  return (keeps_cells || task.operation<Concat>() != nullptr) && task.layer.clamp == Range{};
+}
 
 Plan lay_out(std::span<const Member> work, const Ports& ports, bool join_in_place) {
   PlanBuilder builder(work, ports);

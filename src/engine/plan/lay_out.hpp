@@ -20,9 +20,12 @@ struct Ports {
   std::vector<Port> outputs;
 };
 
+/// A concatenation, or a reshape that keeps the channels and the order of the cells.
+bool may_need_no_step(const Task& task);
+
 /// Makes steps of `work`. Every value gets a layout that its writer and its first reader share,
-/// with a reorder wherever there is none. With `join_in_place`, the writers of a concatenation's
-/// parts write into the whole where they can, and it takes no step.
+/// with a reorder wherever there is none. With `join_in_place`, the writers of such a layer's
+/// inputs write into its output where they can.
 Plan lay_out(std::span<const Member> work, const Ports& ports, bool join_in_place = true);
 
 /// A plan of one task, whose step is the last.

@@ -211,10 +211,10 @@ Plan Planner::plan(int batch) const {
     fail("{} can run no layer of this model. For {}, {}", forced->name(),
          work.front().task.layer.name, forced->objection(work.front().task));
   }
-  const bool concat_is_wanted = std::ranges::any_of(work, [&](const Member& step) {
-    return step.task.operation<Concat>() != nullptr && is_forced_on(step.task);
+  const bool copy_is_wanted = std::ranges::any_of(work, [&](const Member& step) {
+    return may_need_no_step(step.task) && is_forced_on(step.task);
   });
-  return lay_out(work, ports(batch), !options_.calibrating && !concat_is_wanted);
+  return lay_out(work, ports(batch), !options_.calibrating && !copy_is_wanted);
 }
 
 Blueprint Planner::blueprint(int batch) const {

@@ -14,23 +14,30 @@ namespace {
 /// Compilers vectorise a search for the extremes of integers, but not of floats.
 std::int32_t flip_negatives(std::int32_t bits) { return bits ^ ((bits >> 31) & 0x7fffffff); }
 
+Range extremes(std::span<const float> values) {
+  std::int32_t least = std::numeric_limits<std::int32_t>::max();
+  std::int32_t most = std::numeric_limits<std::int32_t>::min();
+  for (const float value : values) {
+    const std::int32_t key = flip_negatives(std::bit_cast<std::int32_t>(value));
+    least = std::min(least, key);
+    most = std::max(most, key);
+  }
+  return {std::bit_cast<float>(flip_negatives(least)), std::bit_cast<float>(flip_negatives(most))};
+}
+
+bool is_finite(Range range) { return std::isfinite(range.low) && std::isfinite(range.high); }
+
 }  // namespace
+
+bool all_finite(std::span<const float> values) { return is_finite(extremes(values)); }
 
 Range joined(Range one, Range other) {
   return {std::min(one.low, other.low), std::max(one.high, other.high)};
 }
 
 Range checked_range(std::span<const float> pixels, const Shape& shape, std::size_t first) {
-  std::int32_t least = std::numeric_limits<std::int32_t>::max();
-  std::int32_t most = std::numeric_limits<std::int32_t>::min();
-  for (const float value : pixels) {
-    const std::int32_t key = flip_negatives(std::bit_cast<std::int32_t>(value));
-    least = std::min(least, key);
-    most = std::max(most, key);
-  }
-  const Range range{std::bit_cast<float>(flip_negatives(least)),
-                    std::bit_cast<float>(flip_negatives(most))};
-  if (std::isfinite(range.low) && std::isfinite(range.high)) return range;
+  const Range range = extremes(pixels);
+  if (is_finite(range)) return range;
 
   const auto bad = std::ranges::find_if(pixels, [](float value) { return !std::isfinite(value); });
   const std::size_t index = bad - pixels.begin();

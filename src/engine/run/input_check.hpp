@@ -13,6 +13,8 @@ namespace cnn {
 inline constexpr Range empty_range{std::numeric_limits<float>::infinity(),
                                    -std::numeric_limits<float>::infinity()};
 
+bool all_finite(std::span<const float> values);
+
 Range joined(Range one, Range other);
 
 /// The range of whole images, of which the first is number `first`. Throws an InputError that says

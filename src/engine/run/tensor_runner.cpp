@@ -8,6 +8,7 @@
 #include "core/fail.hpp"
 #include "core/host_tensor.hpp"
 #include "core/stopwatch.hpp"
+#include "engine/run/input_check.hpp"
 
 namespace cnn {
 namespace {
@@ -44,6 +45,7 @@ Dims dims_for_one_image(const GraphInput& input, const HostTensor& tensor) {
 /// `values` start at number `first` of their input.
 void require_valid(std::span<const float> values, const GraphInput& input, std::size_t first) {
   const bool bytes = input.type == ValueType::uint8;
+  if (!bytes && all_finite(values)) return;
   const auto bad = std::ranges::find_if_not(values, [bytes](float value) {
     return bytes ? value >= 0 && value <= 255 && value == std::floor(value) : std::isfinite(value);
   });

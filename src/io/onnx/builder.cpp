@@ -28,6 +28,21 @@ Frame over_pixels(const Axes& channels, Axes axes) {
   return {channels, axes, {last}};
 }
 
+/// The channels of both as one slice, if the second starts where the first ends.
+std::optional<Rearrange> adjacent_runs(const Rearrange& front, const Rearrange& back) {
+  const auto run = [](const Shape& shape, int offset) {
+    return View{View::whole(shape.size()).axes, offset};
+  };
+  const int start = front.view.offset;
+  const int middle = start + static_cast<int>(front.shape.size());
+  if (front.view != run(front.shape, start) || back.view != run(back.shape, middle) ||
+      front.shape.height != back.shape.height || front.shape.width != back.shape.width)
+    return {};
+  Shape shape = front.shape;
+  shape.channels += back.shape.channels;
+  return Rearrange{shape, run(shape, start)};
+}
+
 }  // namespace
 
 Dims broadcast(Dims left, Dims right) {
@@ -81,9 +96,32 @@ Value Builder::along(const Value& value, const Axes& axes, Operation operation, 
 }
 
 ValueId Builder::join(ValueId first, ValueId second) {
+  const Rearrange* front = rearrangement(first);
+  const Rearrange* back = rearrangement(second);
+  if (front != nullptr && back != nullptr &&
+      graph_->layer_of(first).inputs == graph_->layer_of(second).inputs) {
+    if (const std::optional<Rearrange> both = adjacent_runs(*front, *back))
+      return rearranged(graph_->layer_of(first).inputs.front(), *both);
+  }
   ValueId& joined = joins_[{first, second}];
   if (joined == 0) joined = emit(Concat{}, {first, second});
   return joined;
+}
+
+const Rearrange* Builder::rearrangement(ValueId value) const {
+  return graph_->is_input(value) ? nullptr
+                                 : std::get_if<Rearrange>(&graph_->layer_of(value).operation);
+}
+
+ValueId Builder::rearranged(ValueId stored, const Rearrange& wanted) {
+  if (wanted.shape == graph_->shape_of(stored) && wanted.view == View::whole(wanted.shape.size()))
+    return stored;
+  const auto& [channels, height, width] = wanted.shape;
+  std::vector key{stored, channels, height, width, wanted.view.offset};
+  for (const auto [size, stride] : wanted.view.axes) key.insert(key.end(), {size, stride});
+  ValueId& made = rearrangements_[key];
+  if (made == 0) made = emit(wanted, {stored});
+  return made;
 }
 
 Value Builder::compacted(const Value& value) {
@@ -198,12 +236,12 @@ ValueId Builder::place(const Value& value, const Frame& frame) {
   if (value.constant) {
     return emit(Literal{shape_in(value.dims, frame), budget_->parameters(moved)}, {0});
   }
-  return emit(Rearrange{shape_in(value.dims, frame), moved.view}, {moved.stored});
+  return rearranged(moved.stored, {shape_in(value.dims, frame), moved.view});
 }
 
 ValueId Builder::place_flat(const Value& value) {
   if (value.view == View::whole(graph_->shape_of(value.stored).size())) return value.stored;
-  return emit(Rearrange{{value.size(), 1, 1}, value.view}, {value.stored});
+  return rearranged(value.stored, {{value.size(), 1, 1}, value.view});
 }
 
 Value Builder::lift(ValueId stored, const Dims& dims, const Frame& frame) {

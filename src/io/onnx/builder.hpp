@@ -32,6 +32,7 @@ class Builder {
   /// Applies one that works along `axes`, as the channels, and gives a tensor of `dims`.
   Value along(const Value& value, const Axes& axes, Operation operation, const Dims& dims);
   /// Joins channels. A join is made once, so that a dense block's growing lists share their starts.
+  /// Neighbouring slices of one value join as a slice.
   ValueId join(ValueId first, ValueId second);
 
   // Views, of constants too.
@@ -65,12 +66,17 @@ class Builder {
   /// The loops of each axis. Copies `value` into plain order if its view does not part that way.
   Parts parts_of(Value& value);
   Value compacted(const Value& value);
+  /// Null unless that is what makes the value.
+  [[nodiscard]] const Rearrange* rearrangement(ValueId value) const;
+  /// Made once, however many layers read it.
+  ValueId rearranged(ValueId stored, const Rearrange& wanted);
 
   Graph* graph_;
   Budget* budget_;
   std::string node_name_;
   std::set<std::string> names_{"input"};
   std::map<std::pair<ValueId, ValueId>, ValueId> joins_;
+  std::map<std::vector<int>, ValueId> rearrangements_;  ///< By input, shape and view.
 };
 
 }  // namespace cnn::importer

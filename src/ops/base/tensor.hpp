@@ -45,6 +45,8 @@ inline constexpr Layout interleaved{Layout::Order::channels_last, 1};
 Layout image_tiled(Element element);
 /// Channels-last, padded to one piece only: for pixels as small as a picture's.
 Layout narrow(Element element);
+/// Four channels to a pixel, which is all that a picture needs.
+inline constexpr Layout picture_layout{Layout::Order::channels_last, 4};
 
 struct Tensor {
   Shape shape;

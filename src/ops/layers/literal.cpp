@@ -15,7 +15,8 @@ class LiteralLayer final : public Algorithm {
   /// It reads nothing, so it asks for no copy of its input.
   [[nodiscard]] std::vector<Layout> reads(const Task& task, int /*input*/) const override {
     const Element element = task.input().element;
-    return {channels_last, narrow(element), image_tiled(element), interleaved, planar};
+    return {channels_last,        narrow(element), picture_layout,
+            image_tiled(element), interleaved,     planar};
   }
 
   [[nodiscard]] Recipe prepare(const Task& task, const Settings& /*settings*/) const override {

@@ -25,11 +25,38 @@ class NvidiaChain final : public Chain {
 
   std::size_t claim(std::span<const Member> layers) const override {
     const auto considered = layers.first(std::min(layers.size(), longest_chain));
-    return std::ranges::find_if_not(considered, is_short) - considered.begin();
+    const std::size_t links = std::ranges::find_if_not(considered, is_short) - considered.begin();
+    return links < layers.size() && joins_links(layers.first(links + 1)) ? links + 1 : links;
+  }
+
+  /// Whether the last layer concatenates two of the others, which can write its halves themselves.
+  static bool joins_links(std::span<const Member> layers) {
+    const Task& last = layers.back().task;
+    const auto can_write_half = [&](ValueId value) {
+      const auto maker = std::ranges::find(layers, value, [](auto& one) { return one.task.value; });
+      return maker != layers.end() && maker->task.readers == 1 &&
+             maker->task.output.element == last.output.element &&
+             maker->task.output.quantisation == last.output.quantisation;
+    };
+    return last.operation<Concat>() != nullptr && last.layer.clamp == Range{} &&
+           last.input().shape.channels % channels_last.channel_multiple == 0 &&
+           std::ranges::all_of(last.layer.inputs, can_write_half);
+  }
+
+  /// Takes the concatenation off the `layers`, and points its inputs' `tensors` into its output.
+  static void join_in_place(const Task& chain, std::vector<Task>& layers,
+                            std::vector<std::string>& tensors) {
+    layers.pop_back();
+    for (int channel = 0; const int source : chain.members.back().sources) {
+      Tensor& half = layers[source - chain.inputs.size()].output;
+      half.whole_channels = chain.output.pitch();
+      tensors[source] = fmt::format("OUTPUT_DATA + {}", channel * size_of(half.element));
+      channel += half.shape.channels;
+    }
   }
 
   Recipe prepare(const Task& task, const Settings& /*settings*/) const override {
-    const std::vector<Task> layers = task.layers();
+    std::vector<Task> layers = task.layers();
     const InnerTensors between(task);
     std::vector<std::string> tensors;
     while (tensors.size() < task.inputs.size())
@@ -37,6 +64,7 @@ class NvidiaChain final : public Chain {
     for (const std::size_t offset : between.offsets)
       tensors.push_back(fmt::format("between + {}", offset));
     tensors.emplace_back("OUTPUT_DATA");
+    if (layers.back().operation<Concat>() != nullptr) join_in_place(task, layers, tensors);
 
     std::vector<Source::Part> parts;
     ConstantPool pool;

@@ -33,9 +33,6 @@ void for_swizzled_pieces(int rows, int row_bytes, const auto& visit) {
   }
 }
 
-/// Four channels to a pixel, which is all that a picture needs.
-inline constexpr Layout picture_layout{Layout::Order::channels_last, 4};
-
 /// One work-group for each multiprocessor, or for each tile if those are fewer.
 Launch persistent_launch(const Capabilities& device, PerBatch tiles,
                          std::vector<Argument> arguments);
