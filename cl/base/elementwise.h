@@ -19,6 +19,7 @@ typedef struct {
   global const float* parameters;
   Overflow overflow;
   const int* sizes;  // Of a routine that serves layers of any size.
+  int at_cell;       // Unless it is 0, the input whose pointer has been moved to the cell at hand.
 } Buffers;
 
 // In a kernel that has LAYER_PARAMETERS and `parameters`.
@@ -34,7 +35,7 @@ INLINE Floats broadcast_at(Tensor tensor, global const void* data, Cell cell, in
 
 // A kernel that has loaded an operand ahead of its use defines this itself.
 #define OPERAND_AT(buffers, index, tensor, cell, channel) \
-  broadcast_at(tensor, (buffers).tensors[index], cell, channel)
+  ((index) > 0 && (index) == (buffers).at_cell ? load((tensor).element, (buffers).tensors[index], channel) : broadcast_at(tensor, (buffers).tensors[index], cell, channel))
 
 // Padding channels become zero: convolutions multiply them, so they must stay finite.
 INLINE Floats without_padding(Tensor tensor, int channel, Floats values) {

@@ -111,16 +111,19 @@ INLINE Sums read_input(Convolution layer, Buffers buffers, Cell cell, int channe
   return values;
 }
 
-// All that follows the sum and the pool.
-INLINE void finish(Convolution layer, Buffers buffers, Cell cell, int channel, Sums sums) {
-  if (channel >= layer.output.stored_channels) return;
+// All that follows the sum and the pool, for a channel that is stored at `offset`.
+INLINE void finish_at(Convolution layer, Buffers buffers, Cell cell, int channel, Sums sums, uint offset) {
   Floats values = add_bias(load_parameters(layer, buffers.parameters, channel), sums);
   EPILOGUE(values, buffers, cell, channel)
-  const uint offset = offset_of(layer.output, cell, channel);
   values = clamp_to(values, layer.low, layer.high);
   if (ON_CPU && layer.output.element == U8) {
     store_bytes(buffers.output, offset, values);
   } else {
     store(layer.output.element, buffers.output, offset, values, buffers.overflow);
   }
+}
+
+INLINE void finish(Convolution layer, Buffers buffers, Cell cell, int channel, Sums sums) {
+  if (channel >= layer.output.stored_channels) return;
+  finish_at(layer, buffers, cell, channel, sums, offset_of(layer.output, cell, channel));
 }

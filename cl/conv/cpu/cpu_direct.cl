@@ -105,7 +105,7 @@ INLINE Bytes add_tap(Sums sums[ROWS][VECTORS], Buffers buffers, const Bytes sour
 
 // Where the passes of a block read. A pass is a tile at one corner of the pool.
 typedef struct {
-  Cell cells[MOST_TILES][ROWS];
+  Tile tiles[MOST_TILES];
   Bytes pixels[MOST_POINTERS / ROWS][ROWS];  // [pass][tap]
   bool inside[MOST_TILES * 4];               // Then only the pass's first tap has its pixels.
   int shifts[MOST_POINTERS / ROWS];          // From the first tap to each, in bytes.
@@ -123,11 +123,11 @@ INLINE void run_stage(const Job* job, Buffers buffers, const Block* block, int p
   const int stride = min(RUN * STEP_BYTES / FETCHES / passes, CACHE_LINE);
 
   for (int pass = 0; pass < passes; ++pass) {
-    const Cell* cells = block->cells[pass / corners];
+    const Tile* tile = block->tiles + pass / corners;
     const bool inside = block->inside[pass];
     Bytes weights = stage;
     for (int channel = first_channel; channel < end_channel; channel += PANEL_WIDTH) {
-      fetch_residual(buffers, cells, channel);
+      fetch_residual(buffers, tile, channel);
       TileSums sums;
       FOR_TILE(row, vector) sums[row][vector] = 0;
       if (first_tap > 0) FOR_TILE(row, vector) sums[row][vector] = unfinished[pass][row][vector];
@@ -142,7 +142,7 @@ INLINE void run_stage(const Job* job, Buffers buffers, const Block* block, int p
         }
       }
       if (end_tap == TAPS && pass % corners == corners - 1) {
-        finish_tile(buffers, cells, channel, sums);
+        finish_tile(buffers, tile, channel, sums);
       } else {
         FOR_TILE(row, vector) unfinished[pass][row][vector] = sums[row][vector];
       }
@@ -165,9 +165,9 @@ ROUTINE routine(ROUTINE_PARAMETERS) {
   for (int first = job->first; first < job->end; first += BLOCK_TILES * ROWS) {
     const int count = min(BLOCK_TILES * ROWS, job->end - first);
     const int passes = DIVIDE_UP(count, ROWS) * corners;
-    find_cells(block.cells, buffers, first, count, IMAGE_GROUP, job->images);
+    find_tiles(block.tiles, buffers, first, count, IMAGE_GROUP, job->images);
     for (int pass = 0; pass < passes; ++pass) {
-      const Cell* cells = block.cells[pass / corners];
+      const Cell* cells = block.tiles[pass / corners].cells;
       block.inside[pass] =
           find_first_tap(block.pixels[pass * TAPS], buffers, cells, pass % corners);
       if (block.inside[pass]) continue;

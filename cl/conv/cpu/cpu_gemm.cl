@@ -93,7 +93,7 @@ INLINE Bytes multiply(TileSums sums, Buffers buffers, Bytes rows, Bytes weights,
   return ahead;
 }
 
-INLINE void run_stage(const Job* job, Buffers buffers, const Cell cells[][ROWS], int tiles,
+INLINE void run_stage(const Job* job, Buffers buffers, const Tile* block, int tiles,
                       int first_channel) {
   const int corners = corner_count(LAYER);
   const int end_channel = min(first_channel + STAGE_PANELS * PANEL_WIDTH, job->end_channel);
@@ -105,7 +105,7 @@ INLINE void run_stage(const Job* job, Buffers buffers, const Cell cells[][ROWS],
     Bytes rows = job->scratch + tile * corners * PASS_BYTES;
     Bytes weights = stage;
     for (int channel = first_channel; channel < end_channel; channel += PANEL_WIDTH) {
-      fetch_residual(buffers, cells[tile], channel);
+      fetch_residual(buffers, block + tile, channel);
       TileSums sums;
       ahead = multiply(sums, buffers, rows, weights, ahead, stride);
       NO_UNROLL for (int corner = 1; corner < corners; ++corner) {
@@ -113,7 +113,7 @@ INLINE void run_stage(const Job* job, Buffers buffers, const Cell cells[][ROWS],
         ahead = multiply(next, buffers, rows + corner * PASS_BYTES, weights, ahead, stride);
         FOR_TILE(row, vector) sums[row][vector] = LARGER(sums[row][vector], next[row][vector]);
       }
-      finish_tile(buffers, cells[tile], channel, sums);
+      finish_tile(buffers, block + tile, channel, sums);
       weights += PANEL_BYTES;
     }
   }
@@ -122,23 +122,23 @@ INLINE void run_stage(const Job* job, Buffers buffers, const Cell cells[][ROWS],
 ROUTINE routine(ROUTINE_PARAMETERS) {
   DECLARE_BUFFERS(buffers);
   const int corners = corner_count(LAYER);
-  Cell cells[MOST_TILES][ROWS];
+  Tile block[MOST_TILES];
 #if AMX
   acquire_tiles();
 #endif
   for (int first = job->first; first < job->end; first += BLOCK_TILES * ROWS) {
     const int count = min(BLOCK_TILES * ROWS, job->end - first);
     const int tiles = DIVIDE_UP(count, ROWS);
-    find_cells(cells, buffers, first, count, 1, job->images);
+    find_tiles(block, buffers, first, count, 1, job->images);
     for (int pass = 0; pass < tiles * corners; ++pass) {
       NO_UNROLL for (int row = 0; row < ROWS; ++row) {
         copy_window(job->scratch + pass * PASS_BYTES + row * ROW_BYTES, buffers, job->padding,
-                    corner_of(LAYER, cells[pass / corners][row], pass % corners));
+                    corner_of(LAYER, block[pass / corners].cells[row], pass % corners));
       }
     }
     for (int channel = job->first_channel; channel < job->end_channel;
          channel += STAGE_PANELS * PANEL_WIDTH)
-      run_stage(job, buffers, cells, tiles, channel);
+      run_stage(job, buffers, block, tiles, channel);
   }
 #if AMX
   release_tiles();

@@ -9,18 +9,28 @@
 
 typedef Sums TileSums[ROWS][VECTORS];
 
+// With few inputs, finding a cell's place anew for every panel would cost as much as its sums.
+typedef struct {
+  Cell cells[ROWS];
+  Bytes outputs[ROWS], residuals[ROWS];
+} Tile;
+
 // A ragged tile repeats its last cell, and so stores it more than once. An `image_group` of ROWS
 // makes tiles of one pixel of as many images.
-INLINE void find_cells(Cell cells[][ROWS], Buffers buffers, int first, int count, int image_group,
+INLINE void find_tiles(Tile* tile, Buffers buffers, int first, int count, int image_group,
                        int images) {
   const bool by_pixel = image_group > 1;
-  Cell cell = cell_at(LAYER.output, first / image_group, 1);
-  for (int tile = 0; tile * ROWS < count; ++tile) {
+  Cell next = cell_at(LAYER.output, first / image_group, 1);
+  for (; count > 0; count -= ROWS, ++tile) {
     NO_UNROLL for (int row = 0; row < ROWS; ++row) {
-      cells[tile][row] = cell;
-      if (by_pixel) cells[tile][row].image = min(cell.image * ROWS + row, images - 1);
-      if (by_pixel ? row == ROWS - 1 : tile * ROWS + row + 1 < count)
-        cell = next_cell(LAYER.output, cell);
+      Cell cell = next;
+      if (by_pixel) cell.image = min(cell.image * ROWS + row, images - 1);
+      tile->cells[row] = cell;
+      tile->outputs[row] = pixel_at(LAYER.output, buffers.output, cell);
+#ifdef RESIDUAL
+      tile->residuals[row] = pixel_at(RESIDUAL, buffers.tensors[RESIDUAL_INPUT], cell);
+#endif
+      if (by_pixel ? row == ROWS - 1 : row + 1 < count) next = next_cell(LAYER.output, next);
     }
   }
 }
@@ -33,22 +43,28 @@ INLINE void find_cells(Cell cells[][ROWS], Buffers buffers, int first, int count
 #endif
 
 // A tile's rows are too short for the processor to see what comes next.
-INLINE void fetch_residual(Buffers buffers, const Cell cells[ROWS], int channel) {
+INLINE void fetch_residual(Buffers buffers, const Tile* tile, int channel) {
 #ifdef RESIDUAL
   const int bytes = element_size(RESIDUAL.element);
   FOR_ROWS(row) {
-    Bytes pixel = pixel_at(RESIDUAL, buffers.tensors[RESIDUAL_INPUT], cells[row]);
     UNROLL for (int line = 0; line < PANEL_WIDTH * bytes; line += CACHE_LINE) {
-      FETCH_SOON(pixel + channel * bytes + line);
+      FETCH_SOON(tile->residuals[row] + channel * bytes + line);
     }
   }
 #endif
 }
 
-INLINE void finish_tile(Buffers buffers, const Cell cells[ROWS], int first_channel, TileSums sums) {
+INLINE void finish_tile(Buffers buffers, const Tile* tile, int first_channel, TileSums sums) {
   UNROLL for (int vector = 0; vector < VECTORS; ++vector) {
     const int channel = first_channel + vector * VECTOR_WIDTH;
     if (channel >= LAYER.output.stored_channels) break;
-    FOR_ROWS(row) finish(LAYER, buffers, cells[row], channel, sums[row][vector]);
+    FOR_ROWS(row) {
+      buffers.output = (global void*)tile->outputs[row];
+#ifdef RESIDUAL
+      buffers.tensors[RESIDUAL_INPUT] = tile->residuals[row];
+      buffers.at_cell = RESIDUAL_INPUT;
+#endif
+      finish_at(LAYER, buffers, tile->cells[row], channel, sums[row][vector], channel);
+    }
   }
 }

@@ -47,7 +47,8 @@ Source tile_source(const Task& task, const Settings& settings, Settings constant
   Source source = cpu_source(task, constants, routine);
   source.define_code("BLOCK_TILES", routine.sizes.of(settings.at("block_tiles")));
   if (const auto residual = added_tensor(task.convolution()->epilogue, 0);
-      residual && task.inputs[*residual].shape == task.output.shape) {
+      residual && task.inputs[*residual].shape == task.output.shape &&
+      task.output.shape.channels > 1) {  // A single channel is loaded for every lane.
     source.define("RESIDUAL_INPUT", *residual)
         .define_code("RESIDUAL", routine.sizes.of(task.inputs[*residual]));
   }
