@@ -1,5 +1,6 @@
-// Depthwise convolution on a CPU. Channels-last in and out. Weights are floats, as
-// [vector of channels][tap][lane]; they hold sums of bytes exactly too. Jobs are whole rows.
+// Depthwise convolution on a CPU, and any whose groups lie within a vector. Channels-last in and
+// out. Weights are floats, as [vector of channels][y][input of the group][x][lane]; they hold sums
+// of bytes exactly too. Jobs are whole rows.
 // A tile is COLUMNS cells side by side. For one vector of channels after another it is summed in
 // registers, and each pixel under it is loaded once for all the windows that cover it:
 //
@@ -8,6 +9,7 @@
 //              [ 1 ]      [ 6 ]
 //
 // WINDOW_WIDTH, STRIDE_X, DILATION_X  as the layer's window has them
+// GROUP_WIDTH                         a group's inputs, and as many outputs
 #include "conv/convolution.h"
 #include "conv/cpu/cpu.h"
 
@@ -26,10 +28,21 @@ INLINE void find_pixels(Bytes pixels[][SPAN], Buffers buffers, Bytes padding, Ce
   }
 }
 
+// Every lane takes the same input of its own group.
+INLINE Floats group_inputs(int element, Bytes pixel, int channel, int input) {
+  if (GROUP_WIDTH == VECTOR_WIDTH) return load_one(element, pixel + channel * element_size(element), input);
+  const Floats values = load(element, pixel, channel);
+  Floats spread;
+  UNROLL for (int lane = 0; lane < VECTOR_WIDTH; ++lane) {
+    ((float*)&spread)[lane] = ((const float*)&values)[lane / GROUP_WIDTH * GROUP_WIDTH + input];
+  }
+  return spread;
+}
+
 INLINE void add_row(Floats sums[COLUMNS], int element, const Bytes pixels[SPAN],
-                    global const Floats* weights, int channel) {
+                    global const Floats* weights, int channel, int input) {
   UNROLL for (int x = 0; x < SPAN; ++x) {
-    const Floats values = load(element, pixels[x], channel);
+    const Floats values = group_inputs(element, pixels[x], channel, input);
     UNROLL for (int tap = 0; tap < WINDOW_WIDTH; ++tap) {
       const int start = x - tap * DILATION_X;
       if (start < 0 || start % STRIDE_X != 0 || start / STRIDE_X >= COLUMNS) continue;
@@ -38,15 +51,30 @@ INLINE void add_row(Floats sums[COLUMNS], int element, const Bytes pixels[SPAN],
   }
 }
 
+// This tile's share of the input rows that the next line of tiles adds. A ring is in cache already.
+INLINE Bytes coming_pixels(Buffers buffers, Cell first) {
+  const Cell last = under_tap(LAYER.window, first, LAYER.window.height - 1, 0);
+  const Cell coming = {first.image, last.y + 1, first.x * STRIDE_X * STRIDE_X};
+  return pixel_at(LAYER.input, buffers.tensors[0], coming);
+}
+
 INLINE void run_tile(const Job* job, Buffers buffers, Cell first) {
   Bytes pixels[MOST_WINDOW_ROWS][SPAN];
   find_pixels(pixels, buffers, job->padding, first);
   global const Floats* weights = (global const Floats*)job->weights;
+  Bytes ahead = coming_pixels(buffers, first);
+  const int share = COLUMNS * STRIDE_X * STRIDE_X * VECTOR_WIDTH * element_size(LAYER.input.element);
   for (int channel = 0; channel < LAYER.output.stored_channels; channel += VECTOR_WIDTH) {
+    if (LAYER.input.ring_rows == 0) {
+      UNROLL for (int byte = 0; byte < share; byte += CACHE_LINE) FETCH_LATER(ahead + byte);
+      ahead += share;
+    }
     Floats sums[COLUMNS];
     UNROLL for (int x = 0; x < COLUMNS; ++x) sums[x] = 0;
-    NO_UNROLL for (int y = 0; y < LAYER.window.height; ++y, weights += WINDOW_WIDTH) {
-      add_row(sums, LAYER.input.element, pixels[y], weights, channel);
+    NO_UNROLL for (int y = 0; y < LAYER.window.height; ++y) {
+      UNROLL for (int input = 0; input < GROUP_WIDTH; ++input, weights += WINDOW_WIDTH) {
+        add_row(sums, LAYER.input.element, pixels[y], weights, channel, input);
+      }
     }
     UNROLL for (int x = 0; x < COLUMNS; ++x) {
       const Cell cell = {first.image, first.y, first.x + x};

@@ -85,14 +85,28 @@ INLINE void find_every_tap(Bytes pixels[][ROWS], Buffers buffers, Bytes padding,
   }
 }
 
-// Returns how far the fetching has come.
-INLINE Bytes add_tap(Sums sums[ROWS][VECTORS], Buffers buffers, const Bytes sources[ROWS],
-                     long shift, Bytes weights, Bytes ahead, long stride) {
-  if (sources[0] == 0) return ahead + STEPS / RUN * FETCHES * stride;
+// Memory that is fetched a little at a time.
+typedef struct {
+  Bytes next;
+  long stride;
+} Stream;
+
+INLINE void fetch_from(Stream* stream) {
+  FETCH_LATER(stream->next);
+  stream->next += stream->stride;
+}
+
+INLINE void add_tap(Sums sums[ROWS][VECTORS], Buffers buffers, const Bytes sources[ROWS],
+                     long shift, Bytes weights, Stream* next_stage, Stream* next_pass) {
+  if (sources[0] == 0) {
+ next_stage->next += STEPS / RUN * FETCHES * next_stage->stride;
+return;
+}
   Bytes pixels[ROWS];
   UNROLL for (int row = 0; row < ROWS; ++row) pixels[row] = sources[row] + shift;
   NO_UNROLL for (size_t first = 0; first < (uint)STEPS; first += RUN) {
-    UNROLL for (int fetch = 0; fetch < FETCHES; ++fetch, ahead += stride) FETCH_LATER(ahead);
+    UNROLL for (int fetch = 0; fetch < FETCHES; ++fetch) fetch_from(next_stage);
+    fetch_from(next_pass);
     UNROLL for (int step = 0; step < RUN; ++step, weights += STEP_BYTES) {
       FOR_TILE(row, vector) {
         sums[row][vector] = DOT(BROADCAST(pixels[row] + first * STEP_CHANNELS * INPUT_BYTES, step),
@@ -100,7 +114,6 @@ INLINE Bytes add_tap(Sums sums[ROWS][VECTORS], Buffers buffers, const Bytes sour
       }
     }
   }
-  return ahead;
 }
 
 // Where the passes of a block read. A pass is a tile at one corner of the pool.
@@ -118,23 +131,27 @@ INLINE void run_stage(const Job* job, Buffers buffers, const Block* block, int p
   const int end_channel = min(first_channel + STAGE_PANELS * PANEL_WIDTH, job->end_channel);
   const int end_tap = min(first_tap + STAGE_TAPS, TAPS);
   Bytes stage = job->weights + (first_channel / PANEL_WIDTH * TAPS + first_tap) * TAP_BYTES;
-  Bytes ahead = stage + DIVIDE_UP(end_channel - first_channel, PANEL_WIDTH) *
-                            (end_tap - first_tap) * TAP_BYTES;
-  const int stride = min(RUN * STEP_BYTES / FETCHES / passes, CACHE_LINE);
+  const int taps = DIVIDE_UP(end_channel - first_channel, PANEL_WIDTH) * (end_tap - first_tap);
+  Stream next_stage = {stage + taps * TAP_BYTES, min(RUN * STEP_BYTES / FETCHES / passes, CACHE_LINE)};
+  // The first stage meets its pixels in memory, as too many short runs for the processor to follow.
+  const bool is_first = first_channel == job->first_channel && first_tap == 0;
+  const int pass_bytes = ROWS * LAYER.window.stride_x * LAYER.input.pitch * INPUT_BYTES;
+  const int pixel_stride = is_first ? min(DIVIDE_UP(pass_bytes, taps * (STEPS / RUN)), CACHE_LINE) : 0;
 
   for (int pass = 0; pass < passes; ++pass) {
     const Tile* tile = block->tiles + pass / corners;
     const bool inside = block->inside[pass];
     Bytes weights = stage;
+    Stream next_pass = {block->pixels[min(pass + 1, passes - 1) * TAPS][0], pixel_stride};
     for (int channel = first_channel; channel < end_channel; channel += PANEL_WIDTH) {
       fetch_residual(buffers, tile, channel);
       TileSums sums;
       FOR_TILE(row, vector) sums[row][vector] = 0;
       if (first_tap > 0) FOR_TILE(row, vector) sums[row][vector] = unfinished[pass][row][vector];
       for (int tap = first_tap; tap < end_tap; ++tap, weights += TAP_BYTES) {
-        ahead = add_tap(sums, buffers, block->pixels[pass * TAPS + (inside ? 0 : tap)],
+        add_tap(sums, buffers, block->pixels[pass * TAPS + (inside ? 0 : tap)],
                         (inside ? block->shifts[tap] : 0) + FIRST_INPUT(channel) * INPUT_BYTES,
-                        weights, ahead, stride);
+                        weights, &next_stage, &next_pass);
       }
       if (end_tap == TAPS && pass % corners > 0) {
         FOR_TILE(row, vector) {

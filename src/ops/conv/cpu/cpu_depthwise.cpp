@@ -13,8 +13,20 @@ class CpuDepthwise final : public CpuAlgorithm<> {
 
   std::string_view name() const override { return "cpu_depthwise"; }
 
+  static int group_width(const Task& task) {
+    return task.input().shape.channels / task.convolution()->groups;
+  }
+
+  static bool has_narrow_groups(const Task& task) {
+    const Convolution* convolution = task.convolution();
+    return convolution != nullptr && convolution->groups > 1 && !task.is_integer() &&
+           convolution->outputs == task.input().shape.channels &&
+           task.device.vector_width % group_width(task) == 0;
+  }
+
   std::string objection(const Task& task) const override {
-    if (!is_depthwise(task)) return "it runs only depthwise convolutions";
+    if (!is_depthwise(task) && !has_narrow_groups(task))
+      return "it runs only depthwise convolutions, and in floats groups that lie within a vector";
     const Convolution& convolution = *task.convolution();
     if (convolution.pooled || !convolution.prologue.empty()) return "it takes no pool or prologue";
     const auto& [size, stride, dilation, padding] = convolution.window;
@@ -42,15 +54,17 @@ class CpuDepthwise final : public CpuAlgorithm<> {
   static Constant weights_by_vector(const Task& task) {
     const std::size_t lanes = task.device.vector_width;
     const std::size_t taps = tap_count(task);
-    return {sizeof(float) * taps * task.output.stored_channels(), [=](std::span<std::byte> packed) {
+    const std::size_t columns = task.convolution()->window.size.width;
+    const std::size_t inputs = group_width(task);
+    return {sizeof(float) * taps * inputs * task.output.stored_channels(), [=](std::span<std::byte> packed) {
               std::ranges::fill(packed, std::byte{});
               const Parameters weights =
                   task.is_integer() ? integer_weights(task) : task.convolution()->weights;
               for (std::size_t index = 0; index < weights->size(); ++index) {
-                const std::size_t channel = index / taps;
-                write_element(Element::f32, packed,
-                              (channel / lanes * taps + index % taps) * lanes + channel % lanes,
-                              (*weights)[index]);
+                const std::size_t channel = index / taps / inputs;
+                const std::size_t row = (channel / lanes * taps + index % taps) / columns;
+                const std::size_t vector = (row * inputs + index / taps % inputs) * columns + index % columns;
+                write_element(Element::f32, packed, vector * lanes + channel % lanes, (*weights)[index]);
               }
             }};
   }
@@ -65,6 +79,7 @@ class CpuDepthwise final : public CpuAlgorithm<> {
     made.text = routine_text(task.device, made.sizes,
                              convolution_source(task, settings, made.sizes)
                                  .define("WINDOW_WIDTH", window.size.width)
+                                 .define("GROUP_WIDTH", group_width(task))
                                  .define("STRIDE_X", window.stride.width)
                                  .define("DILATION_X", window.dilation.width)
                                  .define("MOST_WINDOW_ROWS", largest_side),
