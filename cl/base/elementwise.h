@@ -34,8 +34,10 @@ INLINE Floats broadcast_at(Tensor tensor, global const void* data, Cell cell, in
 }
 
 // A kernel that has loaded an operand ahead of its use defines this itself.
-#define OPERAND_AT(buffers, index, tensor, cell, channel) \
-  ((index) > 0 && (index) == (buffers).at_cell ? load((tensor).element, (buffers).tensors[index], channel) : broadcast_at(tensor, (buffers).tensors[index], cell, channel))
+#define OPERAND_AT(buffers, index, tensor, cell, channel)          \
+  ((index) > 0 && (index) == (buffers).at_cell                     \
+       ? load((tensor).element, (buffers).tensors[index], channel) \
+       : broadcast_at(tensor, (buffers).tensors[index], cell, channel))
 
 // Padding channels become zero: convolutions multiply them, so they must stay finite.
 INLINE Floats without_padding(Tensor tensor, int channel, Floats values) {

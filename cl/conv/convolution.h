@@ -111,9 +111,9 @@ INLINE Sums read_input(Convolution layer, Buffers buffers, Cell cell, int channe
   return values;
 }
 
-// All that follows the sum and the pool, for a channel that is stored at `offset`.
-INLINE void finish_at(Convolution layer, Buffers buffers, Cell cell, int channel, Sums sums, uint offset) {
-  Floats values = add_bias(load_parameters(layer, buffers.parameters, channel), sums);
+// All that follows the bias, for a channel that is stored at `offset`.
+INLINE void finish_at(Convolution layer, Buffers buffers, Cell cell, int channel, Floats values,
+                      uint offset) {
   EPILOGUE(values, buffers, cell, channel)
   values = clamp_to(values, layer.low, layer.high);
   if (ON_CPU && layer.output.element == U8) {
@@ -123,7 +123,9 @@ INLINE void finish_at(Convolution layer, Buffers buffers, Cell cell, int channel
   }
 }
 
+// All that follows the sum and the pool.
 INLINE void finish(Convolution layer, Buffers buffers, Cell cell, int channel, Sums sums) {
   if (channel >= layer.output.stored_channels) return;
-  finish_at(layer, buffers, cell, channel, sums, offset_of(layer.output, cell, channel));
+  const Floats values = add_bias(load_parameters(layer, buffers.parameters, channel), sums);
+  finish_at(layer, buffers, cell, channel, values, offset_of(layer.output, cell, channel));
 }

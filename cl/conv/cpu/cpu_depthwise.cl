@@ -30,7 +30,8 @@ INLINE void find_pixels(Bytes pixels[][SPAN], Buffers buffers, Bytes padding, Ce
 
 // Every lane takes the same input of its own group.
 INLINE Floats group_inputs(int element, Bytes pixel, int channel, int input) {
-  if (GROUP_WIDTH == VECTOR_WIDTH) return load_one(element, pixel + channel * element_size(element), input);
+  if (GROUP_WIDTH == VECTOR_WIDTH)
+    return load_one(element, pixel + channel * element_size(element), input);
   const Floats values = load(element, pixel, channel);
   Floats spread;
   UNROLL for (int lane = 0; lane < VECTOR_WIDTH; ++lane) {
@@ -63,7 +64,8 @@ INLINE void run_tile(const Job* job, Buffers buffers, Cell first) {
   find_pixels(pixels, buffers, job->padding, first);
   global const Floats* weights = (global const Floats*)job->weights;
   Bytes ahead = coming_pixels(buffers, first);
-  const int share = COLUMNS * STRIDE_X * STRIDE_X * VECTOR_WIDTH * element_size(LAYER.input.element);
+  const int share =
+      COLUMNS * STRIDE_X * STRIDE_X * VECTOR_WIDTH * element_size(LAYER.input.element);
   for (int channel = 0; channel < LAYER.output.stored_channels; channel += VECTOR_WIDTH) {
     if (LAYER.input.ring_rows == 0) {
       UNROLL for (int byte = 0; byte < share; byte += CACHE_LINE) FETCH_LATER(ahead + byte);

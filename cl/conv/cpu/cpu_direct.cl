@@ -97,11 +97,11 @@ INLINE void fetch_from(Stream* stream) {
 }
 
 INLINE void add_tap(Sums sums[ROWS][VECTORS], Buffers buffers, const Bytes sources[ROWS],
-                     long shift, Bytes weights, Stream* next_stage, Stream* next_pass) {
+                    long shift, Bytes weights, Stream* next_stage, Stream* next_pass) {
   if (sources[0] == 0) {
- next_stage->next += STEPS / RUN * FETCHES * next_stage->stride;
-return;
-}
+    next_stage->next += STEPS / RUN * FETCHES * next_stage->stride;
+    return;
+  }
   Bytes pixels[ROWS];
   UNROLL for (int row = 0; row < ROWS; ++row) pixels[row] = sources[row] + shift;
   NO_UNROLL for (size_t first = 0; first < (uint)STEPS; first += RUN) {
@@ -132,11 +132,13 @@ INLINE void run_stage(const Job* job, Buffers buffers, const Block* block, int p
   const int end_tap = min(first_tap + STAGE_TAPS, TAPS);
   Bytes stage = job->weights + (first_channel / PANEL_WIDTH * TAPS + first_tap) * TAP_BYTES;
   const int taps = DIVIDE_UP(end_channel - first_channel, PANEL_WIDTH) * (end_tap - first_tap);
-  Stream next_stage = {stage + taps * TAP_BYTES, min(RUN * STEP_BYTES / FETCHES / passes, CACHE_LINE)};
+  Stream next_stage = {stage + taps * TAP_BYTES,
+                       min(RUN * STEP_BYTES / FETCHES / passes, CACHE_LINE)};
   // The first stage meets its pixels in memory, as too many short runs for the processor to follow.
   const bool is_first = first_channel == job->first_channel && first_tap == 0;
   const int pass_bytes = ROWS * LAYER.window.stride_x * LAYER.input.pitch * INPUT_BYTES;
-  const int pixel_stride = is_first ? min(DIVIDE_UP(pass_bytes, taps * (STEPS / RUN)), CACHE_LINE) : 0;
+  const int pixel_stride =
+      is_first ? min(DIVIDE_UP(pass_bytes, taps * (STEPS / RUN)), CACHE_LINE) : 0;
 
   for (int pass = 0; pass < passes; ++pass) {
     const Tile* tile = block->tiles + pass / corners;
@@ -150,8 +152,8 @@ INLINE void run_stage(const Job* job, Buffers buffers, const Block* block, int p
       if (first_tap > 0) FOR_TILE(row, vector) sums[row][vector] = unfinished[pass][row][vector];
       for (int tap = first_tap; tap < end_tap; ++tap, weights += TAP_BYTES) {
         add_tap(sums, buffers, block->pixels[pass * TAPS + (inside ? 0 : tap)],
-                        (inside ? block->shifts[tap] : 0) + FIRST_INPUT(channel) * INPUT_BYTES,
-                        weights, &next_stage, &next_pass);
+                (inside ? block->shifts[tap] : 0) + FIRST_INPUT(channel) * INPUT_BYTES, weights,
+                &next_stage, &next_pass);
       }
       if (end_tap == TAPS && pass % corners > 0) {
         FOR_TILE(row, vector) {

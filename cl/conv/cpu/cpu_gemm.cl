@@ -56,36 +56,41 @@ INLINE void copy_window(global uchar* row, Buffers buffers, Bytes padding, Cell 
   }
 }
 
-INLINE void add_run(TileSums sums, Bytes rows, long row_bytes, global const Sums* weights) {
-#if AMX
-  multiply_tiles(rows, row_bytes, (Bytes)weights);
-#else
-  UNROLL for (int word = 0; word < RUN; ++word, weights += VECTORS) {
-    FOR_TILE(row, vector) {
-      const Sum values = ((global const Sum*)(rows + row * row_bytes))[word];
 #if INTEGER
-      sums[row][vector] = dot_shorts((Sums)values, weights[vector], sums[row][vector]);
+#define DOT dot_shorts
 #else
-      sums[row][vector] = fast_fma((Sums)values, weights[vector], sums[row][vector]);
+#define DOT fast_fma
 #endif
-    }
+
+// The loads are volatile, or the compiler would make them early and spill sums to hold them.
+INLINE void add_word(TileSums sums, const Bytes rows[ROWS], size_t word,
+                     global const volatile Sums* panel) {
+  Sums weights[VECTORS];
+  UNROLL for (int vector = 0; vector < VECTORS; ++vector) weights[vector] = panel[vector];
+  FOR_TILE(row, vector) {
+    const Sum values = ((global const Sum*)rows[row])[word];
+    sums[row][vector] = DOT((Sums)values, weights[vector], sums[row][vector]);
   }
-#endif
 }
 
 // Returns how far the fetching has come.
-INLINE Bytes multiply(TileSums sums, Buffers buffers, Bytes rows, Bytes weights, Bytes ahead,
-                      long stride) {
+INLINE Bytes multiply(TileSums sums, Buffers buffers, Bytes pass, global const Sums* panel,
+                      Bytes ahead, long stride) {
 #if AMX
   clear_tiles();
 #else
+  Bytes rows[ROWS];
+  UNROLL for (int row = 0; row < ROWS; ++row) rows[row] = pass + row * ROW_BYTES;
   FOR_TILE(row, vector) sums[row][vector] = 0;
 #endif
-  NO_UNROLL for (int run = 0; run < RUNS; ++run) {
+  NO_UNROLL for (size_t first = 0; first < (uint)RUNS * RUN; first += RUN, panel += RUN * VECTORS) {
     UNROLL for (int fetch = 0; fetch < FETCHES; ++fetch, ahead += stride) FETCH_LATER(ahead);
-    add_run(sums, rows, ROW_BYTES, (global const Sums*)weights);
-    rows += RUN_BYTES;
-    weights += PANEL_WIDTH * RUN_BYTES;
+#if AMX
+    multiply_tiles(pass + 4 * first, ROW_BYTES, (Bytes)panel);
+#else
+    UNROLL for (int word = 0; word < RUN; ++word)
+        add_word(sums, rows, first + word, panel + word * VECTORS);
+#endif
   }
 #if AMX
   store_tiles(sums);
@@ -103,18 +108,18 @@ INLINE void run_stage(const Job* job, Buffers buffers, const Tile* block, int ti
 
   for (int tile = 0; tile < tiles; ++tile) {
     Bytes rows = job->scratch + tile * corners * PASS_BYTES;
-    Bytes weights = stage;
+    global const Sums* panel = (global const Sums*)stage;
     for (int channel = first_channel; channel < end_channel; channel += PANEL_WIDTH) {
       fetch_residual(buffers, block + tile, channel);
       TileSums sums;
-      ahead = multiply(sums, buffers, rows, weights, ahead, stride);
+      ahead = multiply(sums, buffers, rows, panel, ahead, stride);
       NO_UNROLL for (int corner = 1; corner < corners; ++corner) {
         TileSums next;
-        ahead = multiply(next, buffers, rows + corner * PASS_BYTES, weights, ahead, stride);
+        ahead = multiply(next, buffers, rows + corner * PASS_BYTES, panel, ahead, stride);
         FOR_TILE(row, vector) sums[row][vector] = LARGER(sums[row][vector], next[row][vector]);
       }
       finish_tile(buffers, block + tile, channel, sums);
-      weights += PANEL_BYTES;
+      panel += (size_t)RUNS * RUN * VECTORS;
     }
   }
 }

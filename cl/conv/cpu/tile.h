@@ -58,13 +58,15 @@ INLINE void finish_tile(Buffers buffers, const Tile* tile, int first_channel, Ti
   UNROLL for (int vector = 0; vector < VECTORS; ++vector) {
     const int channel = first_channel + vector * VECTOR_WIDTH;
     if (channel >= LAYER.output.stored_channels) break;
+    const ChannelParameters parameters = load_parameters(LAYER, buffers.parameters, channel);
     FOR_ROWS(row) {
       buffers.output = (global void*)tile->outputs[row];
 #ifdef RESIDUAL
       buffers.tensors[RESIDUAL_INPUT] = tile->residuals[row];
       buffers.at_cell = RESIDUAL_INPUT;
 #endif
-      finish_at(LAYER, buffers, tile->cells[row], channel, sums[row][vector], channel);
+      finish_at(LAYER, buffers, tile->cells[row], channel, add_bias(parameters, sums[row][vector]),
+                channel);
     }
   }
 }

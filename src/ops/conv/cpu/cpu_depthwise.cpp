@@ -56,15 +56,18 @@ class CpuDepthwise final : public CpuAlgorithm<> {
     const std::size_t taps = tap_count(task);
     const std::size_t columns = task.convolution()->window.size.width;
     const std::size_t inputs = group_width(task);
-    return {sizeof(float) * taps * inputs * task.output.stored_channels(), [=](std::span<std::byte> packed) {
+    return {sizeof(float) * taps * inputs * task.output.stored_channels(),
+            [=](std::span<std::byte> packed) {
               std::ranges::fill(packed, std::byte{});
               const Parameters weights =
                   task.is_integer() ? integer_weights(task) : task.convolution()->weights;
               for (std::size_t index = 0; index < weights->size(); ++index) {
                 const std::size_t channel = index / taps / inputs;
                 const std::size_t row = (channel / lanes * taps + index % taps) / columns;
-                const std::size_t vector = (row * inputs + index / taps % inputs) * columns + index % columns;
-                write_element(Element::f32, packed, vector * lanes + channel % lanes, (*weights)[index]);
+                const std::size_t vector =
+                    (row * inputs + index / taps % inputs) * columns + index % columns;
+                write_element(Element::f32, packed, vector * lanes + channel % lanes,
+                              (*weights)[index]);
               }
             }};
   }

@@ -13,19 +13,18 @@ struct Rows {
       : widened(task.is_integer() && !uses_amx(task)),
         operand_bytes(widened ? 2 : size_of(task.input().element)),
         run_words(uses_amx(task) ? 16 : 4),
-        piece(piece_of(task)),
+        piece(piece_of(task, operand_bytes)),
         // A prologue stores aligned vectors.
         tap_channels(round_up(task.input().shape.channels,
                               task.convolution()->prologue.empty() ? 1 : piece)),
         runs(divide_up(tap_count(task) * tap_channels * operand_bytes, 4 * run_words)) {}
 
-  static int piece_of(const Task& task) {
+  static int piece_of(const Task& task, int operand_bytes) {
     const Tensor& input = task.input();
     if (!task.convolution()->prologue.empty()) return task.device.vector_width;
-    if (input.shape.channels <= 4) return 4;
-    const int line = line_bytes / size_of(input.element);
-    if (input.fits_one_piece()) return line / 4;
-    return uses_amx(task) && input.stored_channels() % line == 0 ? line : 16;
+    if (input.shape.channels * operand_bytes <= piece_bytes) return piece_bytes / operand_bytes;
+    const int line = line_bytes / operand_bytes;
+    return uses_amx(task) && round_up(input.shape.channels, 16) % line == 0 ? line : 16;
   }
 
   [[nodiscard]] int depth_bytes() const { return 4 * runs * run_words; }
