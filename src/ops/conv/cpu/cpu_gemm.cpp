@@ -74,6 +74,7 @@ Constant weights_by_word(const Task& task, const Rows& rows, int panel_width) {
 
 class CpuGemm final : public CpuAlgorithm<> {
   static constexpr RegisterTile amx_tile{32, 2};
+  static constexpr int stage_bytes = 64 << 10;
   static constexpr std::size_t deepest_row = 1 << 15;
   static constexpr std::size_t most_block_bytes = 16 << 20;
 
@@ -92,11 +93,11 @@ class CpuGemm final : public CpuAlgorithm<> {
     return 1UL * corner_count(task) * Rows(task).bytes();
   }
 
-  /// VNNI takes bytes as they are. Shorts are twice as long to read, which few cells do not repay.
+  /// Few cells fill no AMX tile, and do not repay reading weights as shorts. VNNI needs no copy.
   bool suits(const Task& task) const override {
-    if (uses_amx(task)) return true;
-    return task.is_integer() && !task.device.has(Instructions::avx512_vnni) &&
-           task.batch() * position_count(task) >= 32;
+    const std::size_t cells = task.batch() * task.output.shape.pixels();
+    if (uses_amx(task)) return cells >= 16 && !(task.is_integer() && task.input().fits_one_piece());
+    return task.is_integer() && !task.device.has(Instructions::avx512_vnni) && cells >= 32;
   }
 
   std::vector<Layout> reads(const Task& task, int input) const override {
@@ -134,9 +135,7 @@ class CpuGemm final : public CpuAlgorithm<> {
   Routine routine(const Task& task, const Settings& settings) const override {
     const Rows rows(task);
     const int panel_width = settings.at("vectors") * task.device.vector_width;
-    // Two stages take a quarter of the core's cache.
-    const auto stage_panels = static_cast<int>(std::max<std::size_t>(
-        core_cache_bytes(task.device) / 8 / (1UL * panel_width * rows.depth_bytes()), 1));
+    const int stage_panels = std::max(stage_bytes / (panel_width * rows.depth_bytes()), 1);
     Routine made{
         .sizes = Sizes::from_table(),
         .jobs = block_jobs(task, settings, 1),

@@ -12,8 +12,8 @@ Settings guess_blocks(const Task& task, RegisterTile tile, std::size_t row_bytes
   // A block's pixels stay in the core's cache, unless that leaves too few to pay for the weights.
   const auto too_large = [&] {
     const std::size_t block = 1UL * block_tiles * tile.rows;
-    return block / 2 >= cells ||
-           (block >= 96 && cells > block && block * row_bytes > core_cache_bytes(task.device) / 2);
+    return block / 2 >= cells || (block * corner_count(task) >= 96 && cells > block &&
+                                  block * row_bytes > core_cache_bytes(task.device) / 2);
   };
   while (block_tiles > 1 && too_large()) block_tiles /= 2;
 

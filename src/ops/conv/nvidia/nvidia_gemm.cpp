@@ -61,7 +61,7 @@ class NvidiaGemm final : public Algorithm {
     constexpr double mma_products_per_cycle = 280;
     constexpr double mma_bytes_per_cycle = 12;
     // A launch of its own also breaks a chain, whose integer layers are the shortest.
-    const double cycles_per_launch = size_of(task.input().element) == 1 ? 16000 : 8000;
+    const double cycles_per_launch = size_of(task.input().element) == 1 ? 16000 : 2500;
     const Task seen = as_read(task);
     const Settings settings = guess(task);
     const double products =
