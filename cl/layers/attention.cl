@@ -8,8 +8,10 @@
 
 #if LANES == 1
 typedef float Lanes;
+#define EXP exp
 #else
 typedef Floats Lanes;
+#define EXP(x) power_of_two((x)*M_LOG2E_F)
 #endif
 
 typedef union {
@@ -19,8 +21,12 @@ typedef union {
 
 #define TILES DIVIDE_UP(QUERIES, LANES)
 
-INLINE float real_of(Tensor tensor, global const void* data, uint offset) {
-  return DEQUANTISE(tensor, load_one(tensor.element, data, offset));
+// Of the token that starts at `offset`. Adding the two as numbers could wrap, so would stay in
+// loops.
+INLINE float real_of(Tensor tensor, global const void* data, uint offset, int at) {
+  global const uchar* token =
+      (global const uchar*)data + (size_t)offset * element_size(tensor.element);
+  return DEQUANTISE(tensor, load_one(tensor.element, token, at));
 }
 
 // A result may start at any channel, so it is stored value by value.
@@ -49,7 +55,7 @@ kernel WORK_GROUP(GROUP_SIZE) void attention(LAYER_PARAMETERS, global const floa
   for (int lane = 0; lane < LANES; ++lane) {
     const uint offset = query_offset(image, head, min(first + lane, QUERIES - 1));
     for (int at = 0; at < DEPTH; ++at)
-      queries[at].each[lane] = SCALE * real_of(INPUT, input, offset + at);
+      queries[at].each[lane] = SCALE * real_of(INPUT, input, offset, at);
   }
   for (int at = 0; at < VALUE_DEPTH; ++at) results[at].all = 0;
 
@@ -69,23 +75,25 @@ kernel WORK_GROUP(GROUP_SIZE) void attention(LAYER_PARAMETERS, global const floa
     }
     for (int at = 0; at < DEPTH; ++at) {
       UNROLL for (int key = 0; key < BLOCK; ++key) {
-        scores[key] += queries[at].all * real_of(KEY_MAP, operand_1, keys[key] + at);
+        const Lanes factor = real_of(KEY_MAP, operand_1, keys[key], at);
+        scores[key] = fast_fma(queries[at].all, factor, scores[key]);
       }
     }
 
     const Lanes before = largest;
     UNROLL for (int key = 0; key < BLOCK; ++key) largest = fmax(largest, scores[key]);
-    const Lanes fade = exp(before - largest);
+    const Lanes fade = EXP(before - largest);
     total *= fade;
     UNROLL for (int key = 0; key < BLOCK; ++key) {
-      scores[key] = exp(scores[key] - largest);
+      scores[key] = EXP(scores[key] - largest);
       total += scores[key];
     }
     for (int at = 0; at < VALUE_DEPTH; ++at) {
       Lanes sum = 0;
-      UNROLL for (int key = 0; key < BLOCK; ++key) sum +=
-          scores[key] * real_of(SECOND, operand_2, values[key] + at);
-      results[at].all = results[at].all * fade + sum;
+      UNROLL for (int key = 0; key < BLOCK; ++key) {
+        sum = fast_fma(scores[key], (Lanes)real_of(SECOND, operand_2, values[key], at), sum);
+      }
+      results[at].all = fast_fma(results[at].all, fade, sum);
     }
   }
 

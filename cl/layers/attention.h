@@ -2,10 +2,9 @@
 //
 // INPUT, KEY_MAP, SECOND  the channels-last tensors that hold the queries, the keys and the values
 // HEADS, QUERIES, KEYS    heads in an image, and tokens in a head
-// DEPTH, VALUE_DEPTH      the neighbouring channels that make up a query or key, and a value or
-// result QUERY_START(step), ...  where token number `step`, counted as [head][token], starts in its
-// tensor SCALE, BIASED           a score is SCALE * query . key, plus bias[head][query][key] if
-// BIASED
+// DEPTH, VALUE_DEPTH      the neighbouring channels of a query or key, and of a value or result
+// QUERY_START(step), ...  where token number `step`, counted as [head][token], starts
+// SCALE, BIASED           a score is SCALE * query . key, plus bias[head][query][key] if BIASED
 #include "layers/simple_layer.h"
 
 INLINE uint query_offset(int image, int head, int query) {

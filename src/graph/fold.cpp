@@ -93,25 +93,6 @@ void take_padding(const Graph& graph, Layer& layer, const Layer& before) {
   }
 }
 
-/// For each output channel, the input channel that it copies, if that is all that a rearrangement
-/// does and none is copied twice.
-std::optional<std::vector<int>> picked_channels(const Rearrange& rearrange, const Shape& from) {
-  const auto [channels, height, width] = rearrange.shape;
-  const int pixels = height * width;
-  const auto parts = rearrange.view.split(std::array{channels, pixels});
-  if (height != from.height || width != from.width || !parts ||
-      View{parts->back()} != View::whole(pixels))
-    return {};
-  std::vector<int> picked(channels);
-  for (int channel = 0; channel < channels; ++channel) {
-    const int first = rearrange.view.index_at(channel * pixels);
-    if (first % pixels != 0) return {};
-    picked[channel] = first / pixels;
-  }
-  return std::set(picked.begin(), picked.end()).size() == picked.size() ? std::optional(picked)
-                                                                        : std::nullopt;
-}
-
 /// A pointwise layer is bound by memory, so it may as well read up to twice the channels.
 void take_channel_order(const Graph& graph, Layer& layer, const Layer& before) {
   auto* convolution = std::get_if<Convolution>(&layer.operation);
@@ -121,8 +102,9 @@ void take_channel_order(const Graph& graph, Layer& layer, const Layer& before) {
     return;
   }
   const Shape from = graph.shape_of(before.inputs.front());
-  const auto picked = picked_channels(*rearrange, from);
+  const auto picked = rearrange->picked_channels(from);
   if (!picked || from.channels > 2 * std::ssize(*picked)) return;
+  if (std::set(picked->begin(), picked->end()).size() < picked->size()) return;
   std::vector<float> weights(1UL * convolution->outputs * from.channels);
   for (std::size_t index = 0; index < convolution->weights->size(); ++index) {
     weights[index / picked->size() * from.channels + (*picked)[index % picked->size()]] =

@@ -270,4 +270,20 @@ Graph Graph::pruned() const {
   return graph;
 }
 
+std::optional<std::vector<int>> Rearrange::picked_channels(const Shape& input) const {
+  const auto [channels, height, width] = shape;
+  const int pixels = height * width;
+  const auto parts = view.split(std::array{channels, pixels});
+  if (height != input.height || width != input.width || !parts ||
+      View{parts->back()} != View::whole(pixels))
+    return {};
+  std::vector<int> picked(channels);
+  for (int channel = 0; channel < channels; ++channel) {
+    const int first = view.index_at(channel * pixels);
+    if (first % pixels != 0) return {};
+    picked[channel] = first / pixels;
+  }
+  return picked;
+}
+
 }  // namespace cnn

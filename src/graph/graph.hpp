@@ -160,6 +160,9 @@ struct Pad {
 struct Rearrange {
   Shape shape;
   View view;
+
+  /// For each output channel, the channel of an `input` that it copies, if that is all it does.
+  [[nodiscard]] std::optional<std::vector<int>> picked_channels(const Shape& input) const;
 };
 
 /// Over the channels of each pixel.
