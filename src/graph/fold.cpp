@@ -7,6 +7,7 @@
 
 #include "graph/own_scales.hpp"
 #include "graph/recognise.hpp"
+#include "graph/rolls.hpp"
 
 namespace cnn {
 namespace {
@@ -134,6 +135,7 @@ Graph fold(const Graph& source) {
     } else {
       take_padding(graph, layer, before);
       take_channel_order(graph, layer, before);
+      take_crops(graph, layer);
     }
   }
   for (GraphOutput& output : graph.outputs) output.value = renamed[output.value];

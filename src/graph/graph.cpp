@@ -270,6 +270,11 @@ Graph Graph::pruned() const {
   return graph;
 }
 
+bool Resample::only_copies() const {
+  return rows.taps == 1 && columns.taps == 1 &&
+         std::ranges::all_of(*weights, [](float weight) { return weight == 1; });
+}
+
 std::optional<std::vector<int>> Rearrange::picked_channels(const Shape& input) const {
   const auto [channels, height, width] = shape;
   const int pixels = height * width;

@@ -223,6 +223,8 @@ struct Resample {
   Axis rows;
   Axis columns;
   Parameters weights;  ///< [row][tap], then [column][tap]
+
+  [[nodiscard]] bool only_copies() const;
 };
 
 /// A matrix product for each row y: output[n][y][m] = Σ first[k][y][m] * second[n][y][k].

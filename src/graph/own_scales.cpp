@@ -21,7 +21,9 @@ std::optional<Range> steps_of(const Layer& layer) {
 /// Whether each of its results is one of its input values, or a fixed one.
 bool only_picks(const Layer& layer) {
   const auto* pooling = std::get_if<Pooling>(&layer.operation);
+  const auto* resample = std::get_if<Resample>(&layer.operation);
   return (pooling != nullptr && pooling->kind == Pooling::Kind::max) ||
+         (resample != nullptr && resample->only_copies()) ||
          std::holds_alternative<Rearrange>(layer.operation) ||
          std::holds_alternative<Concat>(layer.operation) ||
          std::holds_alternative<Adjoin>(layer.operation) ||

@@ -151,6 +151,18 @@ def test_slices_are_copied_once_and_neighbours_join_again(
     check(engines, net, layers)
 
 
+@pytest.mark.parametrize(("axes", "step"), [([2], 1), ([2, 3], 1), ([3, 2], 2)])
+def test_rolls_are_one_layer(engines: Engines, axes: list[int], step: int) -> None:
+    net = Net("n", 3, 6, 7)
+    net.convolve(5, 3, 1)
+    for axis in axes:
+        whole = net.last
+        end = net.node("Slice", whole, [-2], [99], [axis], [step])
+        net.node("Concat", end, net.node("Slice", whole, [0], [-2], [axis], [step]), axis=axis)
+    net.convolve(4, 5, 1)
+    check(engines, net, layers=3)
+
+
 def test_channels_are_split_and_shuffled(engines: Engines) -> None:
     net = Net(2, 6, 4, 5)
     net.then("Reshape", [2, 2, 3, 4, 5])

@@ -85,6 +85,13 @@ class Chain:
         self.net.node("Concat", other, x, axis=axis)
         self.dims[axis] *= 2
 
+    def splice(self) -> None:
+        x, axis = self.net.last, self.axis()
+        size, turn = self.dims[axis], int(self.random.integers(self.dims[axis]))
+        cuts = [(0, turn), (turn, size)][:: self.pick([1, -1])] if turn else [(0, size)]
+        parts = [self.net.node("Slice", x, [start], [end], [axis]) for start, end in cuts]
+        self.net.node("Concat", *parts, axis=axis)
+
     def mix(self) -> None:
         x, dims = self.net.last, list(self.dims)
         self.transpose()
@@ -101,7 +108,7 @@ class Chain:
     def grow(self) -> Net:
         views: list[Callable[[], None]] = [self.reshape, self.transpose, self.transpose, self.cut]
         layers = [self.linear, self.scale, self.softmax, self.normalise]
-        layers += [self.reduce, self.join, self.mix, self.attend]
+        layers += [self.reduce, self.join, self.splice, self.splice, self.mix, self.attend]
         for steps in [views, views, layers] * 3:
             steps[self.random.integers(len(steps))]()
         self.net.then("Neg")  # So that a last softmax is no head.
