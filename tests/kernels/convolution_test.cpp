@@ -20,6 +20,9 @@ TEST_CASE("convolutions of any geometry match the reference") {
   check_algorithms(convolving({5, 9, 11}, {.outputs = 7, .window = uneven_window}));
   check_algorithms(convolving({70, 2, 3}, {.outputs = 10, .window = {.size = {2, 3}}}, 1));
   check_algorithms(convolving({12, 5, 4}, {.outputs = 18, .window = same_3x3, .groups = 6}));
+}
+
+TEST_CASE("awkward groups that lie within a vector match the reference") {
   check_algorithms(convolving({20, 5, 9}, {.outputs = 20, .window = uneven_window, .groups = 5}));
   check_algorithms(convolving({24, 3, 8}, {.outputs = 24, .window = same_3x3, .groups = 3}));
 }
@@ -32,7 +35,7 @@ TEST_CASE("every precision of the device matches the reference") {
   }
 }
 
-TEST_CASE("windows of narrow values may end within a word, or fill whole cache lines") {
+TEST_CASE("awkward windows of narrow values may end within a word, or fill whole cache lines") {
   for (const Precision precision : {Precision::bf16, Precision::int8}) {
     check_algorithms(convolving({5, 9, 11}, {.outputs = 7, .window = uneven_window}), precision);
     check_algorithms(with_residual(convolving({64, 3, 5}, {.outputs = 64})), precision);

@@ -15,10 +15,10 @@ namespace {
 std::string assembly_for_amx(const std::string& source) {
   const Scratch scratch;
   scratch.write("kernel.cl", source);
-  const int status = run_shell(
-      fmt::format("cd '{}' && clang-15 -w -O1 -cl-std=CL1.2 -target x86_64-linux-gnu "
-                  "-march=sapphirerapids -S kernel.cl >log 2>&1",
-                  scratch.folder().string()));
+  const int status =
+      run_shell(fmt::format("cd '{}' && clang-15 -w -O1 -cl-std=CL1.2 -target x86_64-linux-gnu "
+                            "-march=sapphirerapids -S kernel.cl >log 2>&1",
+                            scratch.folder().string()));
   REQUIRE_MESSAGE(status == 0, read_file(scratch / "log"));
   return read_file(scratch / "kernel.s");
 }
