@@ -76,7 +76,8 @@ class Ours:
 
     def measure_batch(self, precision: str, batch: int, reference: Floats) -> Measurement:
         """Each batch size has a plan of its own, so each is checked."""
-        (row,) = self.run(precision, "bench", "--batch", batch)["results"]
+        # The count keeps short bench's whole job, which is not used.
+        (row,) = self.run(precision, "bench", "--batch", batch, "--count", 1)["results"]
         logits, _ = self.logits(precision, "--batch", batch)
         return Measurement(
             engine=US,

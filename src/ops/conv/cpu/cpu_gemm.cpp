@@ -48,8 +48,8 @@ Constant as_shorts(Constant bytes) {
   return {2 * count, [count, fill = std::move(bytes.fill)](std::span<std::byte> packed) {
             fill(packed.last(count));
             for (std::size_t index = 0; index < count; ++index) {
-              const auto value =
-                  static_cast<std::int16_t>(to_integer<std::int8_t>(packed[count + index]));
+              const int bits = to_integer<int>(packed[count + index]);
+              const auto value = static_cast<std::int16_t>(bits < 128 ? bits : bits - 256);
               std::memcpy(&packed[2 * index], &value, sizeof value);
             }
           }};
