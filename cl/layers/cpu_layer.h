@@ -9,6 +9,22 @@
 #define FOR_OWN_CHANNELS(job, channel) \
   for (int channel = (job)->first_channel; channel < (job)->end_channel; channel += VECTOR_WIDTH)
 
+INLINE Floats real_in(Tensor tensor, Bytes pixel, int channel) {
+  return DEQUANTISE(tensor, load(tensor.element, pixel, channel));
+}
+
+// Their largest, or else their sum.
+INLINE float of_lanes(bool largest, Floats values) {
+  UNROLL for (int half_count = VECTOR_WIDTH / 2; half_count > 0; half_count /= 2) {
+    Floats others;
+    UNROLL for (int lane = 0; lane < VECTOR_WIDTH; ++lane) {
+      ((float*)&others)[lane] = ((const float*)&values)[lane ^ half_count];
+    }
+    values = largest ? LARGER(values, others) : values + others;
+  }
+  return *(const float*)&values;
+}
+
 INLINE void store_real(Buffers buffers, Cell cell, int channel, Floats real) {
   real = without_padding(OUTPUT, channel, clamp_to(real, LOW, HIGH));
   store(OUTPUT.element, buffers.output, offset_of(OUTPUT, cell, channel), QUANTISE(OUTPUT, real),

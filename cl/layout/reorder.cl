@@ -11,20 +11,33 @@ INLINE float read_real(global const void* input, global const float* normalised,
   return DEQUANTISE(INPUT, load_one(INPUT.element, input, offset));
 }
 
+INLINE void copy_piece(global const void* input, global void* output,
+                       global const float* normalised, Cell cell, int channel, Overflow overflow) {
+  float real[VECTOR_WIDTH];
+  UNROLL for (int lane = 0; lane < VECTOR_WIDTH; ++lane) {
+    real[lane] = read_real(input, normalised, cell, channel + lane);
+  }
+  store(OUTPUT.element, output, offset_of(OUTPUT, cell, channel),
+        QUANTISE(OUTPUT, WIDE(vload)(0, real)), overflow);
+}
+
 kernel WORK_GROUP(GROUP_SIZE) void reorder(global const void* input, global void* output,
                                            global const float* normalised,
                                            global int* first_overflow, int layer_number,
                                            int images) {
   const int pieces = OUTPUT.stored_channels / VECTOR_WIDTH;
+  const Overflow overflow = {first_overflow, layer_number};
   FOR_OWN_INDICES(index, cell_count(OUTPUT, images, IMAGE_GROUP) * pieces) {
-    const Cell cell = cell_at(OUTPUT, index / pieces, IMAGE_GROUP);
+    Cell cell = cell_at(OUTPUT, index / pieces, IMAGE_GROUP);
     if (cell.image >= images) continue;
-    const int channel = index % pieces * VECTOR_WIDTH;
-    float real[VECTOR_WIDTH];
-    UNROLL for (int lane = 0; lane < VECTOR_WIDTH; ++lane) {
-      real[lane] = read_real(input, normalised, cell, channel + lane);
+    copy_piece(input, output, normalised, cell, index % pieces * VECTOR_WIDTH, overflow);
+    // A CPU's run goes on to the end of a picture's row without those divisions.
+    if (!ON_CPU || pieces * IMAGE_GROUP > 1) continue;
+    const int more = min(end_of_run - 1 - index, (uint)(OUTPUT.width - 1 - cell.x));
+    for (int pixel = 1; pixel <= more; ++pixel) {
+      copy_piece(input, output, normalised, (Cell){cell.image, cell.y, cell.x + pixel}, 0,
+                 overflow);
     }
-    store(OUTPUT.element, output, offset_of(OUTPUT, cell, channel),
-          QUANTISE(OUTPUT, WIDE(vload)(0, real)), (Overflow){first_overflow, layer_number});
+    index += more;
   }
 }

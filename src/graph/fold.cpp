@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <numeric>
-#include <set>
 #include <span>
 
 #include "graph/own_scales.hpp"
@@ -94,27 +93,6 @@ void take_padding(const Graph& graph, Layer& layer, const Layer& before) {
   }
 }
 
-/// A pointwise layer is bound by memory, so it may as well read up to twice the channels.
-void take_channel_order(const Graph& graph, Layer& layer, const Layer& before) {
-  auto* convolution = std::get_if<Convolution>(&layer.operation);
-  const auto* rearrange = std::get_if<Rearrange>(&before.operation);
-  if (convolution == nullptr || rearrange == nullptr || convolution->groups > 1 ||
-      convolution->window.size != Extent{} || before.clamp != Range{}) {
-    return;
-  }
-  const Shape from = graph.shape_of(before.inputs.front());
-  const auto picked = rearrange->picked_channels(from);
-  if (!picked || from.channels > 2 * std::ssize(*picked)) return;
-  if (std::set(picked->begin(), picked->end()).size() < picked->size()) return;
-  std::vector<float> weights(1UL * convolution->outputs * from.channels);
-  for (std::size_t index = 0; index < convolution->weights->size(); ++index) {
-    weights[index / picked->size() * from.channels + (*picked)[index % picked->size()]] =
-        (*convolution->weights)[index];
-  }
-  convolution->weights = share(std::move(weights));
-  layer.inputs.front() = before.inputs.front();
-}
-
 }  // namespace
 
 Graph fold(const Graph& source) {
@@ -134,7 +112,6 @@ Graph fold(const Graph& source) {
       readers[input] = readers[own];
     } else {
       take_padding(graph, layer, before);
-      take_channel_order(graph, layer, before);
       take_crops(graph, layer);
     }
   }

@@ -6,6 +6,7 @@
 #include <set>
 #include <utility>
 
+#include "graph/channel_order.hpp"
 #include "graph/elementwise.hpp"
 
 namespace cnn {
@@ -224,40 +225,28 @@ class Fusion {
 
 /// Only the clamp of a rounding remains, and not even that if its input is stored on its steps.
 FusedGraph without_roundings(const Graph& source) {
-  FusedGraph plain{{.inputs = source.inputs, .outputs = source.outputs}};
-  std::vector<ValueId> renamed(source.last() + 1);
-  std::iota(renamed.begin(), renamed.end(), 0);
-  plain.origins.assign(renamed.begin(), renamed.begin() + source.first_layer());
-  for (ValueId value = source.first_layer(); value <= source.last(); ++value) {
-    Layer layer = source.layer_of(value);
-    for (ValueId& input : layer.inputs) input = renamed[input];
-    if (as_activation(layer, Activation::Kind::quantise) != nullptr && !source.is_output(value)) {
-      const std::optional<Range>& stored = plain.graph.calibrated(layer.inputs.front());
-      if (stored == layer.calibrated && stored == layer.clamp) {
-        renamed[value] = layer.inputs.front();
-        if (plain.graph.is_input(renamed[value])) continue;
-        // Fusion may never store it, and a model may rely on saturation for its ReLU.
-        Range& clamp = plain.graph.layer_of(renamed[value]).clamp;
-        clamp = clamp.then(layer.clamp);
-        continue;
-      }
+  return rewritten(source, [&](ValueId value, Layer& layer, Graph& made) -> std::optional<ValueId> {
+    if (as_activation(layer, Activation::Kind::quantise) == nullptr || source.is_output(value))
+      return {};
+    const ValueId input = layer.inputs.front();
+    if (const auto& stored = made.calibrated(input);
+        stored != layer.calibrated || stored != layer.clamp) {
       layer.operation = Activation{};
+      return {};
     }
-    renamed[value] = plain.graph.append(std::move(layer));
-    plain.origins.push_back(value);
-  }
-  for (GraphOutput& output : plain.graph.outputs) output.value = renamed[output.value];
-  return plain;
+    // Fusion may never store it, and a model may rely on saturation for its ReLU.
+    if (!made.is_input(input))
+      made.layer_of(input).clamp = made.layer_of(input).clamp.then(layer.clamp);
+    return input;
+  });
 }
 
 }  // namespace
 
-FusedGraph fuse(const Graph& source, Prologues prologues, bool in_int8) {
-  if (!in_int8) return Fusion(source, prologues).result();
-  const FusedGraph plain = without_roundings(source);
-  FusedGraph fused = Fusion(plain.graph, prologues).result();
-  for (ValueId& origin : fused.origins) origin = plain.origins[origin];
-  return fused;
+FusedGraph fuse(const Graph& source, Prologues prologues, bool in_int8, int channel_growth) {
+  FusedGraph made = with_channel_orders(source, channel_growth);
+  if (in_int8) made = composed(made, without_roundings(made.graph));
+  return composed(made, Fusion(made.graph, prologues).result());
 }
 
 FusedGraph fuse_up_to_relus(Graph source) {

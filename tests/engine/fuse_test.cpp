@@ -12,8 +12,9 @@ namespace {
 using Kind = Activation::Kind;
 
 /// Also checks that fusion changes no value.
-std::size_t fused_layers(const Graph& graph, Prologues prologues = Prologues::up_to_3x3) {
-  const Graph fused = fuse(graph, prologues).graph;
+std::size_t fused_layers(const Graph& graph, Prologues prologues = Prologues::up_to_3x3,
+                         int channel_growth = 1) {
+  const Graph fused = fuse(graph, prologues, false, channel_growth).graph;
   const std::vector inputs{noise_maps(graph.shape_of(0), 2)};
   const std::vector<Maps> expected = reference::run(graph, inputs);
   const std::vector<Maps> found = reference::run(fused, inputs);
@@ -44,6 +45,19 @@ TEST_CASE("SiLU and hard-swish join their convolution however they are spelt") {
     sketch.add(uniform(1.F / 6, 0));
   }
   CHECK(fused_layers(sketch.finished()) == 1);
+}
+
+TEST_CASE("a pointwise layer reads past a shuffle, and past a slice only if it may grow") {
+  for (const int channels : {6, 4}) {
+    Sketch sketch({6, 2, 3});
+    sketch.activate(Kind::tanh);
+    sketch.add(Rearrange{{channels, 2, 3}, {{{channels / 2, 6}, {2, 18}, {6, 1}}}});
+    sketch.convolve({.outputs = 5});
+    const Graph graph = sketch.finished();
+    CHECK(fused_layers(graph, Prologues::none) == (channels == 6 ? 2 : 3));
+    CHECK(fused_layers(graph, Prologues::none, 2) == 2);
+    CHECK(fuse(graph, Prologues::none, true, 2).origins == std::vector<ValueId>{0, 1, 3});
+  }
 }
 
 TEST_CASE("a pool goes ahead of a list only if that is monotone") {

@@ -1,7 +1,8 @@
 #include <doctest/doctest.h>
 
 #include "kernels/harness.hpp"
-#include "support/graphs.hpp"
+#include "support/skip.hpp"
+#include "support/tokens.hpp"
 
 namespace cnn::test {
 namespace {
@@ -27,6 +28,17 @@ TEST_CASE(
   sketch.silu();
   sketch.excite(5);
   CHECK(check_groups(sketch.graph, Precision::fp16, 1) >= 2);
+}
+
+TEST_CASE("an awkward shuffle, a join and a layer norm match the reference in groups") {
+  if (!test_context().capabilities().is_cpu()) return skip("only a CPU groups these layers");
+  Sketch sketch({22, 5, 7});
+  const ValueId shuffled = sketch.add(Rearrange{{22, 5, 7}, {{{11, 35}, {2, 385}, {35, 1}}}});
+  sketch.convolve({.outputs = 22, .window = same_3x3, .groups = 22});
+  sketch.add(Concat{}, {sketch.graph.last(), shuffled});
+  sketch.add(normalising({44, 5, 7}).layer.operation);
+  sketch.convolve({.outputs = 70});
+  CHECK(check_groups(sketch.graph) >= 1);
 }
 
 }  // namespace

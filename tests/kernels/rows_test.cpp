@@ -20,6 +20,20 @@ TEST_CASE("layer norm matches the reference") {
   check_both_forms(normalising({91, 2, 3}), Precision::fp16);
 }
 
+TEST_CASE("layer norm and attention match the reference in every precision") {
+  for (const Precision precision : {Precision::fp32, Precision::bf16, Precision::int8}) {
+    check_algorithms(with_zero_point(normalising({37, 3, 5})), precision);
+    check_algorithms(attending({.tokens = {7, 14}, .window = 7, .heads = 2, .value_depth = 48}),
+                     precision);
+  }
+}
+
+TEST_CASE("attention matches the reference where an awkward head is cut into jobs") {
+  Case tried = attending({.tokens = {1, 131}, .depth = 32});
+  tried.images = 2;
+  check_algorithms(tried, Precision::fp16);
+}
+
 TEST_CASE("softmax matches the reference on an awkward row, too long for registers") {
   check_both_forms({{4200, 1, 1}, {.operation = Softmax{}}, 1});
 }
@@ -49,6 +63,7 @@ TEST_CASE("attention matches the reference, over a whole map and in windows") {
   check_algorithms(attending({.tokens = {1, 19}, .heads = 2, .depth = 3, .value_depth = 5}),
                    Precision::fp16);
   check_both_forms(attending({.tokens = {3, 6}, .window = 3, .heads = 2, .depth = 4}));
+  check_algorithms(attending({.tokens = {3, 6}, .window = 3}));
 }
 
 TEST_CASE("products, resampling and joins of pixels match the reference") {
@@ -61,6 +76,9 @@ TEST_CASE("products, resampling and joins of pixels match the reference") {
 TEST_CASE("a slice of whole vectors matches the reference") {
   check_algorithms(
       {{40, 2, 3}, {.operation = Rearrange{{19, 3, 2}, {{{19, 6}, {3, 1}, {2, 3}}, 96}}}});
+  check_algorithms(
+      {{40, 2, 3}, {.operation = Rearrange{{16, 3, 2}, {{{16, 6}, {3, -1}, {2, 3}}, 20}}}},
+      Precision::fp16);
 }
 
 }  // namespace

@@ -51,6 +51,7 @@ TEST_CASE("joins match the reference, on and off a vector's boundary") {
   check_algorithms({{16, 2, 3}, {.operation = Concat{}, .inputs = {0, 0}}}, Precision::fp16);
   check_algorithms({{21, 2, 3}, {.operation = Concat{}, .inputs = {0, 0}}, 3, {-1, 1}},
                    Precision::int8);
+  check_algorithms({{19, 2, 3}, {.operation = Concat{}, .inputs = {0, 0}}}, Precision::fp16);
 }
 
 TEST_CASE("padding matches the reference, even where it is wider than the input") {
@@ -65,6 +66,9 @@ TEST_CASE("a transposed, reversed slice matches the reference") {
   check_algorithms({{5, 3, 4}, {.operation = rearrange}}, Precision::int8);
   const Rearrange shuffle{{18, 3, 4}, {{{9, 12}, {2, 108}, {12, 1}}, 12}};
   check_algorithms({{19, 3, 4}, {.operation = shuffle}});
+  Case copied{{19, 3, 4}, {.operation = shuffle}};
+  copied.layer.calibrated = copied.input_range;
+  check_algorithms(copied, Precision::int8);
 }
 
 TEST_CASE("depthwise and grouped convolutions match the reference") {

@@ -53,6 +53,14 @@ INLINE Cell next_cell(Tensor tensor, Cell cell) {
 #define FETCH_LATER(address) prefetch((Bytes)(address), 1)
 #endif
 
+// Padding channels must hold finite values. `first_channel` starts a vector.
+INLINE void clear_padding(Tensor tensor, Bytes pixel, int first_channel) {
+  NO_UNROLL for (int channel = first_channel; channel < tensor.stored_channels;
+                 channel += VECTOR_WIDTH) {
+    store_unchecked(tensor.element, (global void*)pixel, channel, 0);
+  }
+}
+
 // Runs a statement for each register of a tile of ROWS x VECTORS sums.
 #define FOR_TILE(row, vector)                 \
   UNROLL for (int row = 0; row < ROWS; ++row) \

@@ -66,7 +66,8 @@ INLINE void run_tile(const Job* job, Buffers buffers, Cell first) {
   Bytes ahead = coming_pixels(buffers, first);
   const int share =
       COLUMNS * STRIDE_X * STRIDE_X * VECTOR_WIDTH * element_size(LAYER.input.element);
-  for (int channel = 0; channel < LAYER.output.stored_channels; channel += VECTOR_WIDTH) {
+  int channel = 0;
+  for (; channel < LAYER.output.channels; channel += VECTOR_WIDTH) {
     if (LAYER.input.ring_rows == 0) {
       UNROLL for (int byte = 0; byte < share; byte += CACHE_LINE) FETCH_LATER(ahead + byte);
       ahead += share;
@@ -86,6 +87,10 @@ INLINE void run_tile(const Job* job, Buffers buffers, Cell first) {
       finish(LAYER, buffers, cell, channel, sums[x]);
 #endif
     }
+  }
+  NO_UNROLL for (int x = 0; x < COLUMNS && channel < LAYER.output.stored_channels; ++x) {
+    const Cell cell = {first.image, first.y, first.x + x};
+    clear_padding(LAYER.output, pixel_at(LAYER.output, buffers.output, cell), channel);
   }
 }
 

@@ -128,7 +128,7 @@ INLINE void run_stage(const Job* job, Buffers buffers, const Block* block, int p
                       int first_channel, int first_tap) {
   global TileSums* unfinished = (global TileSums*)job->scratch;
   const int corners = corner_count(LAYER);
-  const int end_channel = min(first_channel + STAGE_PANELS * PANEL_WIDTH, job->end_channel);
+  const int end_channel = min(first_channel + STAGE_PANELS * PANEL_WIDTH, END_CHANNEL(job));
   const int end_tap = min(first_tap + STAGE_TAPS, TAPS);
   Bytes stage = job->weights + (first_channel / PANEL_WIDTH * TAPS + first_tap) * TAP_BYTES;
   const int taps = DIVIDE_UP(end_channel - first_channel, PANEL_WIDTH) * (end_tap - first_tap);
@@ -193,7 +193,7 @@ ROUTINE routine(ROUTINE_PARAMETERS) {
       find_every_tap(&block.pixels[pass * TAPS], buffers, job->padding, copies + pass * copy_bytes,
                      cells, pass % corners);
     }
-    for (int channel = job->first_channel; channel < job->end_channel;
+    for (int channel = job->first_channel; channel < END_CHANNEL(job);
          channel += STAGE_PANELS * PANEL_WIDTH) {
       for (int tap = 0; tap < TAPS; tap += STAGE_TAPS)
         run_stage(job, buffers, &block, passes, channel, tap);

@@ -101,7 +101,7 @@ INLINE Bytes multiply(TileSums sums, Buffers buffers, Bytes pass, global const S
 INLINE void run_stage(const Job* job, Buffers buffers, const Tile* block, int tiles,
                       int first_channel) {
   const int corners = corner_count(LAYER);
-  const int end_channel = min(first_channel + STAGE_PANELS * PANEL_WIDTH, job->end_channel);
+  const int end_channel = min(first_channel + STAGE_PANELS * PANEL_WIDTH, END_CHANNEL(job));
   Bytes stage = job->weights + first_channel / PANEL_WIDTH * PANEL_BYTES;
   Bytes ahead = stage + DIVIDE_UP(end_channel - first_channel, PANEL_WIDTH) * PANEL_BYTES;
   const int stride = min(PANEL_WIDTH * RUN_BYTES / FETCHES / (tiles * corners), CACHE_LINE);
@@ -141,7 +141,7 @@ ROUTINE routine(ROUTINE_PARAMETERS) {
                     corner_of(LAYER, block[pass / corners].cells[row], pass % corners));
       }
     }
-    for (int channel = job->first_channel; channel < job->end_channel;
+    for (int channel = job->first_channel; channel < END_CHANNEL(job);
          channel += STAGE_PANELS * PANEL_WIDTH)
       run_stage(job, buffers, block, tiles, channel);
   }

@@ -6,6 +6,7 @@
 #include "conv/cpu/cpu.h"
 
 #define INPUT_BYTES element_size(LAYER.input.element)
+#define END_CHANNEL(job) min((job)->end_channel, LAYER.output.channels)
 
 typedef Sums TileSums[ROWS][VECTORS];
 
@@ -68,5 +69,10 @@ INLINE void finish_tile(Buffers buffers, const Tile* tile, int first_channel, Ti
       finish_at(LAYER, buffers, tile->cells[row], channel, add_bias(parameters, sums[row][vector]),
                 channel);
     }
+  }
+  const int end = first_channel + PANEL_WIDTH;
+  if (end < LAYER.output.channels || end >= LAYER.output.stored_channels) return;
+  NO_UNROLL for (int row = 0; row < ROWS; ++row) {
+    clear_padding(LAYER.output, tile->outputs[row], end);
   }
 }

@@ -165,14 +165,6 @@ class PlanBuilder {
 
 }  // namespace
 
-bool may_need_no_step(const Task& task) {
-  const auto* rearrange = task.operation<Rearrange>();
-  const bool keeps_cells = rearrange != nullptr &&
-                           rearrange->shape.channels == task.input().shape.channels &&
-                           rearrange->view == View::whole(task.input().shape.size());
-  return (keeps_cells || task.operation<Concat>() != nullptr) && task.layer.clamp == Range{};
-}
-
 Plan lay_out(std::span<const Member> work, const Ports& ports, bool join_in_place) {
   PlanBuilder builder(work, ports);
   if (join_in_place) builder.find_joins();

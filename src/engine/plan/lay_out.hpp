@@ -20,9 +20,6 @@ struct Ports {
   std::vector<Port> outputs;
 };
 
-/// A concatenation, or a reshape that keeps the channels and the order of the cells.
-bool may_need_no_step(const Task& task);
-
 /// Makes steps of `work`. Every value gets a layout that its writer and its first reader share,
 /// with a reorder wherever there is none. With `join_in_place`, the writers of such a layer's
 /// inputs write into its output where they can.

@@ -26,7 +26,11 @@ Prologues prologues_for(const Capabilities& device, const PlanOptions& options) 
 
 FusedGraph fuse_for(const Capabilities& device, const PlanOptions& options, const Graph& graph) {
   if (options.users_kernel) return fuse_up_to_relus(graph);
-  return fuse(graph, prologues_for(device, options), options.precision == Precision::int8);
+  const bool in_int8 = options.precision == Precision::int8;
+  // A GPU's pointwise layer is bound by memory, so it may as well read twice the channels. Ranges
+  // must serve every device, so int8 and its calibration do the same everywhere.
+  const int channel_growth = !device.is_cpu() || in_int8 || options.calibrating ? 2 : 1;
+  return fuse(graph, prologues_for(device, options), in_int8, channel_growth);
 }
 
 /// Large enough to fill the device, and to make up for reading the weights once a batch.

@@ -30,6 +30,10 @@ std::span<const Algorithm* const> all_algorithms() {
       &general_convolution(),    //
       &cpu_pooling(),            //
       &cpu_elementwise(),        //
+      &cpu_layer_norm(),         //
+      &cpu_attention(),          //
+      &cpu_concat(),             //
+      &cpu_rearrange(),          //
       &pooling_layer(),          //
       &arithmetic_layer(),       //
       &scale_layer(),            //

@@ -32,6 +32,14 @@ std::vector<Task> Task::layers() const {
   return tasks;
 }
 
+bool may_need_no_step(const Task& task) {
+  const auto* rearrange = task.operation<Rearrange>();
+  const bool keeps_cells = rearrange != nullptr &&
+                           rearrange->shape.channels == task.input().shape.channels &&
+                           rearrange->view == View::whole(task.input().shape.size());
+  return (keeps_cells || task.operation<Concat>() != nullptr) && task.layer.clamp == Range{};
+}
+
 std::size_t closed_length(std::span<const Member> layers) {
   std::size_t length = 0;
   int unread = 0;

@@ -66,6 +66,9 @@ struct Member {
   std::vector<int> sources;
 };
 
+/// A concatenation, or a reshape that keeps the channels and the order of the cells.
+bool may_need_no_step(const Task& task);
+
 /// The longest start of `layers` of which only the last output is read from outside.
 std::size_t closed_length(std::span<const Member> layers);
 

@@ -3,19 +3,12 @@
 #include "graph/elementwise.hpp"
 #include "ops/base/algorithms.hpp"
 #include "ops/base/elementwise.hpp"
-#include "ops/conv/cpu/cpu.hpp"
+#include "ops/layers/cpu_layer.hpp"
+#include "ops/layers/simple_layer.hpp"
 
-// The layers that networks have many of, as routines for a CPU. Mirrors cl/layers/cpu_layer.h.
+// The layers that networks have many of, as routines for a CPU.
 namespace cnn {
 namespace {
-
-Source layer_source(const Task& task, const Sizes& sizes) {
-  return Source(task.device)
-      .define_code("INPUT", sizes.of(task.input()))
-      .define_code("OUTPUT", sizes.of(task.output))
-      .define_code("LOW", sizes.of(task.layer.clamp.low))
-      .define_code("HIGH", sizes.of(task.layer.clamp.high));
-}
 
 class CpuPooling final : public CpuAlgorithm<> {
   std::string_view name() const override { return "cpu_pooling"; }
@@ -44,7 +37,7 @@ class CpuPooling final : public CpuAlgorithm<> {
                  .jobs = streaming_jobs(task, 1, true),
                  .padding = neutral_pixel(task.input(), average),
                  .scratch_bytes = 2 * sizeof(float) * task.output.stored_channels()};
-    Source source = layer_source(task, made.sizes);
+    Source source = cpu_layer_source(task, made.sizes);
     source.define_code("WINDOW", made.sizes.of(pooling.window))
         .define("AVERAGE", average)
         .define("RUN", pooling.window.size.area() <= 4 ? 4 : 9);
@@ -67,7 +60,7 @@ class CpuElementwise final : public CpuAlgorithm<> {
     step.clamp = {};  // The routine applies the layer's.
     Routine made{.sizes = Sizes::from_table(), .jobs = streaming_jobs(task, 1, false)};
     ListWriter lists(task, 0, made.sizes);
-    Source source = layer_source(task, made.sizes);
+    Source source = cpu_layer_source(task, made.sizes);
     source.define_code("APPLY_LIST(x, buffers, cell, channel)",
                        lists.on_real_values({step}, task.output));
     made.parameters = lists.constants();
@@ -79,7 +72,36 @@ class CpuElementwise final : public CpuAlgorithm<> {
   bool takes_rows(const Settings& /*settings*/) const override { return false; }
 };
 
+class CpuLayerNorm final : public CpuAlgorithm<> {
+  static constexpr int most_channels = 4096;
+
+  std::string_view name() const override { return "cpu_layer_norm"; }
+
+  std::string objection(const Task& task) const override {
+    if (task.operation<LayerNorm>() == nullptr) return "it runs only layer norms";
+    if (task.output.shape.channels > most_channels) return "its plain sums would drift";
+    return objection_to_cpu_form(task);
+  }
+
+  Routine routine(const Task& task, const Settings& /*settings*/) const override {
+    const LayerNorm& norm = *task.operation<LayerNorm>();
+    Routine made{
+        .sizes = Sizes::from_table(),
+        .jobs = streaming_jobs(task, 1, false),
+        .parameters = float_constant({norm.weights, norm.bias}, task.output.stored_channels())};
+    Source source = cpu_layer_source(task, made.sizes);
+    source.define_code("EPSILON", made.sizes.of(norm.epsilon));
+    made.text = routine_text(task.device, made.sizes, source, "layers/cpu_layer_norm.cl");
+    return made;
+  }
+};
+
 }  // namespace
+
+const Algorithm& cpu_layer_norm() {
+  static const CpuLayerNorm algorithm;
+  return algorithm;
+}
 
 const Algorithm& cpu_pooling() {
   static const CpuPooling algorithm;

@@ -42,10 +42,10 @@ def parallel_requests(model: openvino.CompiledModel, part: int) -> Classify:
 
     queue = openvino.AsyncInferQueue(model, 2 * CORES)
     queue.set_callback(keep)
-    classes = model.output().shape[1]
+    _, *result_shape = model.output().shape
 
     def classify(images: Floats) -> Floats:
-        logits = np.full((len(images), classes), np.nan, np.float32)
+        logits = np.full((len(images), *result_shape), np.nan, np.float32)
         for start in range(0, len(images), part):
             chosen = slice(start, start + part)
             queue.start_async(images[chosen], logits[chosen], share_inputs=True)

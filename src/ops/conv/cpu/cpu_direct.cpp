@@ -41,7 +41,7 @@ class CpuDirect final : public CpuAlgorithm<> {
 
   Settings guess(const Task& task) const override {
     const std::size_t cells = task.batch() * task.output.shape.pixels();
-    const auto [most_rows, vectors] = largest_tile(task);
+    const auto [most_rows, vectors] = fitting_tile(task);
     // Without VNNI, each vector of bytes takes two registers as shorts.
     const bool widens = task.is_integer() && !task.device.has(Instructions::avx512_vnni);
     const int rows =

@@ -4,6 +4,16 @@
 
 namespace cnn {
 
+RegisterTile fitting_tile(const Task& task) {
+  const RegisterTile usual = largest_tile(task);
+  const auto lanes = [&](int vectors) {
+    return round_up(task.output.shape.channels, vectors * task.device.vector_width);
+  };
+  // A further tile is another routine to build, so it must spare a twentieth of the sums.
+  const bool three_fit = task.convolution()->groups == 1 && lanes(3) < 0.95 * lanes(usual.vectors);
+  return three_fit ? RegisterTile{vector_registers(task.device) / 4, 3} : usual;
+}
+
 Settings guess_blocks(const Task& task, RegisterTile tile, std::size_t row_bytes) {
   const std::size_t cells = task.batch() * task.output.shape.pixels();
   int block_tiles = 16;

@@ -6,6 +6,9 @@
 // cl/conv/cpu/tile.h.
 namespace cnn {
 
+/// largest_tile(), or one that ends nearer to the last real channel.
+RegisterTile fitting_tile(const Task& task);
+
 /// A block keeps its cells on the stack.
 inline constexpr int most_block_tiles = 32;
 
