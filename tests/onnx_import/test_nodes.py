@@ -14,12 +14,12 @@ from net import Net
 
 ARITHMETIC = {"Add", "Sub", "Mul", "Div", "Pow", "MatMul"}
 ARITHMETIC |= {"Equal", "Less", "LessOrEqual", "Greater", "GreaterOrEqual", "And", "Or", "Xor"}
-JOINING = ARITHMETIC | {"Concat", "Sum", "Mean", "Max", "Min", "Where"}
+JOINING = ARITHMETIC | {"Concat", "Sum", "Mean", "Max", "Min", "Where", "Einsum"}
 WINDOWED = {"Conv", "ConvTranspose", "MaxPool", "AveragePool", "QLinearConv"}
 REDUCTIONS = {"L1", "L2", "LogSum", "LogSumExp", "Max", "Mean", "Min", "Prod", "Sum", "SumSquare"}
 # These have no cases in float32, or some modes only with integers.
 OF_ANY_TYPE = {"Pad", "Equal", "And", "Or", "Xor", "Not", "Where", "ReduceLogSumExp"}
-OF_ANY_TYPE |= {"DequantizeLinear", "QLinearConv", "QLinearMatMul"}
+OF_ANY_TYPE |= {"DequantizeLinear", "QLinearConv", "QLinearMatMul", "Einsum"}
 OPERATORS = (
     JOINING
     | WINDOWED
@@ -47,6 +47,7 @@ LEFT_OUT = {
     r"quantizelinear_(e4m3fn|e5m2)": "data type",
     r"dequantizelinear_e4m3fn_zero_point": "data type",
     r"(de)?quantizelinear_blocked.*": "in blocks|data type",
+    r"einsum_(sum|batch_diagonal).*": "one operand alone|repeats a subscript",
     r"constant_pad_negative_pads": "crops all of axis",
 }
 # ONNX spaces the pixels by a fractional output size here. PyTorch and ONNX Runtime do not.

@@ -4,6 +4,7 @@
 #include <sstream>
 
 #include "core/fail.hpp"
+#include "io/onnx/einsum.hpp"
 
 namespace cnn::importer {
 namespace {
@@ -107,6 +108,27 @@ Found through_product(const BatchStep& step) {
   if (left_rank < 2 || right_rank < 2) return {};
   const Found place = through_operands(step, {0, right});
   return place && place->axis < rank_of(step.output) - 2 ? place : Found();
+}
+
+/// The images must lie along one subscript of the result. Other operands are repeated along it.
+Found through_einsum(const BatchStep& step) {
+  const Equation equation(step.single);
+  Found common;
+  for (int index = 0; const auto& [place, constant] : step.inputs) {
+    const int own = index++;
+    if (constant && !place) return {};
+    if (!place) continue;
+    const std::optional<int> axis = axis_of(equation.result, equation.operands[own][place->axis]);
+    if (!axis || dims_of(step, own)[place->axis] != step.output[*axis]) return {};
+    const BatchPlace found{*axis, place->run};
+    if (common.value_or(found) != found) return {};
+    common = found;
+  }
+  for (int index = 0; common && index < std::ssize(step.inputs); ++index) {
+    const auto axis = axis_of(equation.operands[index], equation.result[common->axis]);
+    if (!step.inputs[index].place && axis && dims_of(step, index)[*axis] != 1) return {};
+  }
+  return common;
 }
 
 Found through_gemm(const BatchStep& step) {
@@ -258,6 +280,7 @@ std::map<std::string, BatchRule> all_batch_rules() {
       {beside_axis<0>, "Split"},
       {through_product<1>, "MatMul MatMulInteger"},
       {through_product<3>, "QLinearMatMul"},
+      {through_einsum, "Einsum"},
       {through_gemm, "Gemm QGemm"},
       {through_attention, "Attention"},
       {through_reshape, "Flatten Reshape Squeeze Unsqueeze"},

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "core/fail.hpp"
-#include "io/onnx/node.hpp"
+#include "io/onnx/einsum.hpp"
 
 namespace cnn::importer {
 namespace {
@@ -79,17 +79,6 @@ Value multiply_stacks(const Node& node, Value left, Value right) {
       .reshaped(dims);
 }
 
-Value read_matrix_product(const Node& node) {
-  const Value& matrix = node.input(1);
-  if (!matrix.constant || matrix.rank() > 2) return multiply_stacks(node, node.input(0), matrix);
-  const bool is_vector = matrix.rank() == 1;
-  const Value weights =
-      weights_of(node, is_vector ? matrix.reshaped({matrix.size(), 1}) : matrix, false);
-  Value product = multiply_rows(node, node.variable(0), weights);
-  if (is_vector) product.dims.pop_back();
-  return product;
-}
-
 Value read_gemm(const Node& node) {
   Value rows = node.variable(0);
   if (node.integer("transA", 0) != 0) {
@@ -107,6 +96,17 @@ Value read_gemm(const Node& node) {
 }
 
 }  // namespace
+
+Value read_matrix_product(const Node& node) {
+  const Value& matrix = node.input(1);
+  if (!matrix.constant || matrix.rank() > 2) return multiply_stacks(node, node.input(0), matrix);
+  const bool is_vector = matrix.rank() == 1;
+  const Value weights =
+      weights_of(node, is_vector ? matrix.reshaped({matrix.size(), 1}) : matrix, false);
+  Value product = multiply_rows(node, node.variable(0), weights);
+  if (is_vector) product.dims.pop_back();
+  return product;
+}
 
 Value multiply_rows(const Node& node, const Value& rows, const Value& weights) {
   if (rows.rank() < 1 || rows.dims.back() != weights.dims[1]) {
@@ -127,7 +127,8 @@ Value multiply_rows(const Node& node, const Value& rows, const Value& weights) {
 }
 
 Operators matrix_operators() {
-  return {{"Gemm", folding(one_output(read_gemm))},
+  return {{"Einsum", folding(one_output(read_einsum))},
+          {"Gemm", folding(one_output(read_gemm))},
           {"MatMul", folding(one_output(read_matrix_product))}};
 }
 

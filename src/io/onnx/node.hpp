@@ -98,6 +98,7 @@ Value negated(const Node& node, const Value& value);
 /// weights. Empty unless those are the softmax of a product.
 std::optional<Value> as_attention(Builder& builder, const Value& weights, const Value& values);
 
+Value read_matrix_product(const Node& node);
 /// Multiplies along the last axis of `rows`. `weights` is [output][input].
 Value multiply_rows(const Node& node, const Value& rows, const Value& weights);
 
