@@ -3,7 +3,8 @@
 #include "ops/base/algorithm.hpp"
 
 // Each is defined in the file of its name, and runs the kernels of that name in cl/. Arithmetic,
-// scales and activations share `elementwise`; softmax, reductions and layer norm share `rows`.
+// scales and activations share `elementwise`; softmax, reductions and layer norm share `rows`. The
+// CPU's routines for other layers than convolution are in ops/layers/cpu_*.cpp.
 namespace cnn {
 
 const Algorithm& nvidia_stem_pair();

@@ -10,7 +10,7 @@ from benchmark.lock import lock
 from benchmark.network import Network
 
 VERSION = cuda.VERSION
-PRECISIONS = cuda.PRECISIONS
+PRECISIONS = cuda.PRECISIONS if hasattr(torch.jit, "freeze") else ()  # Gone by PyTorch 2.16.
 
 
 def freeze(module: nn.Module) -> Callable[[Tensor], Tensor]:
