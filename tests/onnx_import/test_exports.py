@@ -2,9 +2,10 @@
 
 from typing import Any
 
+import numpy as np
 import pytest
 
-from engines import SWEEP, Engines, Floats, assert_close, noise, onnx_runtime
+from engines import SWEEP, Engines, Floats, assert_close, cnn_cifar, noise, onnx_runtime
 
 if not SWEEP:
     pytest.skip("the exports take minutes; set CNN_CIFAR_ONNX_SWEEP=1", allow_module_level=True)
@@ -80,4 +81,10 @@ def test_families(engines: Engines, name: str, dynamo: bool) -> None:
     fit_batch_norms(network, noise(4, 3, 224, 224))
     torch.onnx.export(network.eval(), (torch.from_numpy(images),), path, dynamo=dynamo)
     expected = onnx_runtime(path, images)
-    assert_close(engines.device(path, images), expected, 1e-3 * abs(expected).max())
+    np.save(engines.folder / "images.npy", images)
+    arguments = ["--model", path, "--input", engines.folder / "images.npy"]
+    cnn_cifar("run", *arguments, "--output", engines.folder / "out")
+    (output,) = (engines.folder / "out").iterdir()
+    actual, largest = np.load(output).reshape(1, -1), abs(expected).max()
+    print(f"largest difference over the largest value {abs(actual - expected).max() / largest:.2g}")
+    assert_close(actual, expected, 1e-3 * largest)
