@@ -28,7 +28,7 @@ kernel WORK_GROUP(GROUP_SIZE) void reorder(global const void* input, global void
   const int pieces = OUTPUT.stored_channels / VECTOR_WIDTH;
   const Overflow overflow = {first_overflow, layer_number};
   FOR_OWN_INDICES(index, cell_count(OUTPUT, images, IMAGE_GROUP) * pieces) {
-    Cell cell = cell_at(OUTPUT, index / pieces, IMAGE_GROUP);
+    const Cell cell = cell_at(OUTPUT, index / pieces, IMAGE_GROUP);
     if (cell.image >= images) continue;
     copy_piece(input, output, normalised, cell, index % pieces * VECTOR_WIDTH, overflow);
     // A CPU's run goes on to the end of a picture's row without those divisions.

@@ -1,6 +1,7 @@
 #include "io/onnx/einsum.hpp"
 
 #include <algorithm>
+#include <cctype>
 #include <set>
 
 #include "core/fail.hpp"
@@ -72,9 +73,11 @@ Operand product_of(const Node& node, const Operand& left, const Operand& right,
   Subscripts rows;
   Subscripts columns;
   for (const int subscript : result) {
-    const bool in_left = axis_of(left.subscripts, subscript).has_value();
-    const bool in_right = axis_of(right.subscripts, subscript).has_value();
-    (in_left && in_right ? stack : (in_left ? rows : columns)).push_back(subscript);
+    if (axis_of(left.subscripts, subscript)) {
+      (axis_of(right.subscripts, subscript) ? stack : rows).push_back(subscript);
+    } else {
+      columns.push_back(subscript);
+    }
   }
   Subscripts summed = left.subscripts;
   std::erase_if(summed, [&](int subscript) {

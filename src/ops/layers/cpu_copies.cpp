@@ -14,9 +14,9 @@ std::string objection_to_copying(const Task& task) {
 }
 
 Source copying_source(const Task& task, const Sizes& sizes) {
-  const int bytes = size_of(task.output.element);
+  constexpr std::array words{"uchar", "ushort", "uint"};
   return cpu_layer_source(task, sizes)
-      .define_code("Word", bytes == 1 ? "uchar" : (bytes == 2 ? "ushort" : "uint"));
+      .define_code("Word", words.at(size_of(task.output.element) / 2));
 }
 
 class CpuConcat final : public CpuAlgorithm<> {
