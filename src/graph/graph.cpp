@@ -1,12 +1,12 @@
 #include "graph/graph.hpp"
 
 #include <cmath>
-#include <numeric>
 #include <span>
 
 #include "core/fail.hpp"
 #include "graph/check.hpp"
 #include "graph/limits.hpp"
+#include "graph/rewrite.hpp"
 
 namespace cnn {
 namespace {
@@ -257,17 +257,11 @@ Graph Graph::pruned() const {
     if (!used[value]) continue;
     for (const ValueId input : layer_of(value).inputs) used[input] = true;
   }
-  Graph graph{.inputs = inputs, .outputs = outputs};
-  std::vector<ValueId> renamed(used.size());
-  std::iota(renamed.begin(), renamed.end(), 0);
-  for (ValueId value = first_layer(); value <= last(); ++value) {
-    if (!used[value]) continue;
-    Layer layer = layer_of(value);
-    for (ValueId& input : layer.inputs) input = renamed[input];
-    renamed[value] = graph.append(std::move(layer));
-  }
-  for (GraphOutput& output : graph.outputs) output.value = renamed[output.value];
-  return graph;
+  // Nothing that stays reads what goes, so any value may stand for it.
+  const auto drop_unused = [&](ValueId value, Layer& /*layer*/, Graph& /*made*/) {
+    return used[value] ? std::nullopt : std::optional<ValueId>(0);
+  };
+  return rewritten(*this, drop_unused).graph;
 }
 
 bool Resample::only_copies() const {
