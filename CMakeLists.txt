@@ -46,7 +46,7 @@ include(cmake/layers.cmake)
 include(cmake/embed.cmake)
 include(cmake/bundle.cmake)
 
-cnn_layer(core USES fmt::fmt Threads::Threads)
+cnn_layer(core USES fmt::fmt Threads::Threads PRIVATELY ${CMAKE_DL_LIBS})
 cnn_layer(graph USES cnn_core)
 cnn_layer(reference USES cnn_graph)
 cnn_layer(io USES cnn_graph cnn_reference
@@ -55,7 +55,7 @@ cnn_layer(io USES cnn_graph cnn_reference
 cnn_layer(device USES cnn_core OpenCL::OpenCL)
 cnn_layer(ops USES cnn_graph cnn_device)
 cnn_layer(engine USES cnn_ops cnn_reference PRIVATELY nlohmann_json::nlohmann_json)
-cnn_layer(api USES cnn_engine cnn_io PRIVATELY ${CMAKE_DL_LIBS})
+cnn_layer(api USES cnn_engine cnn_io)
 
 cnn_embed(cnn_ops kernel_files cl *.cl *.h)
 cnn_embed(cnn_engine tuning_files tuning *.json)
@@ -63,6 +63,7 @@ target_compile_definitions(cnn_core PRIVATE CNN_VERSION="${PROJECT_VERSION}")
 
 include(cmake/library.cmake)
 
+add_subdirectory(src/builder)
 add_subdirectory(src/cli)
 add_subdirectory(provider)
 if(SKBUILD)

@@ -2,6 +2,7 @@
 # be moved. That is why the folders are not GNUInstallDirs', whose depth varies.
 install(TARGETS cnn_cifar DESTINATION bin)
 install(TARGETS cnn EXPORT cnn_cifar LIBRARY DESTINATION lib INCLUDES DESTINATION include)
+install(TARGETS cnn_builder DESTINATION libexec/cnn_cifar)
 install(DIRECTORY ${cnn_share} DESTINATION share)
 install(FILES LICENSE DESTINATION share/doc/cnn_cifar)
 install(FILES data/README.md DESTINATION share/doc/cnn_cifar RENAME sample.md)

@@ -12,15 +12,14 @@ namespace {
 /// Those whose work this thread is doing.
 thread_local Workers* enclosing_workers = nullptr;
 
-/// taskset or a container may allow fewer than the machine has.
+}  // namespace
+
 std::size_t usable_cores() {
   cpu_set_t allowed;
   if (::sched_getaffinity(0, sizeof allowed, &allowed) != 0)
     return std::thread::hardware_concurrency();
   return CPU_COUNT(&allowed);
 }
-
-}  // namespace
 
 Workers::Workers(std::size_t wanted) : cores_(usable_cores()) { grow_to(wanted); }
 

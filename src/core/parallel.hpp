@@ -10,6 +10,9 @@
 
 namespace cnn {
 
+/// taskset or a container may allow fewer than the machine has.
+std::size_t usable_cores();
+
 /// Threads that wait for work, for callers that cannot spare the time to start them. A
 /// parallel_for() within that work shares the same threads.
 class Workers {

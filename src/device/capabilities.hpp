@@ -39,6 +39,7 @@ struct Capabilities {
   bool runs_long_loops = true;
   bool builtin_prefetch = false;
   bool binaries_save_time = true;  ///< Whether to keep built programs on disk.
+  bool builds_in_turn = false;     ///< A process builds one program at a time.
   /// A work-group sees what another wrote before an atomic operation.
   bool groups_may_wait = false;
   bool failures_spread = false;  ///< After an aborted command, every later one fails too.

@@ -48,7 +48,7 @@ std::string Context::identity() const {
 }
 
 cl::Program Context::compile_or_load(const std::string& source) const {
-  if (!capabilities().binaries_save_time || !binaries_.is_on()) return compile(source);
+  if (!keeps_binaries()) return compile(source);
   const std::string key = identity() + source;
   if (const std::optional<std::string> binary = binaries_.find(key)) {
     try {

@@ -37,6 +37,12 @@ class Context {
   /// Builds `source`, once, or loads what an earlier run built. Throws a BuildError with the build
   /// log. Safe from several threads.
   cl::Program program(const std::string& source);
+  [[nodiscard]] bool keeps_binaries() const {
+    return capabilities().binaries_save_time && binaries_.is_on();
+  }
+  [[nodiscard]] bool has_binary_of(std::string_view source) const {
+    return binaries_.holds(identity().append(source));
+  }
 
   /// Frees the programs that no kernel holds, once their kernels are gone.
   void forget_programs() {

@@ -58,6 +58,11 @@ std::optional<std::string> DiskCache::find(std::string_view key) const {
   return value;
 }
 
+bool DiskCache::holds(std::string_view key) const {
+  std::error_code unknown;
+  return is_on() && fs::exists(path_of(key), unknown);
+}
+
 void DiskCache::store(std::string_view key, std::string_view value) const {
   if (!is_on()) return;
   std::error_code error;

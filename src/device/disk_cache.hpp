@@ -18,6 +18,8 @@ class DiskCache {
   static DiskCache named(std::string_view name);
 
   [[nodiscard]] std::optional<std::string> find(std::string_view key) const;
+  /// Without reading the entry, which may yet prove damaged.
+  [[nodiscard]] bool holds(std::string_view key) const;
   /// Makes room by removing the entries that were used longest ago.
   void store(std::string_view key, std::string_view value) const;
 

@@ -80,6 +80,7 @@ void add_vendor_capabilities(const cl::Device& device, Capabilities& capabilitie
     capabilities.has_fma = true;
     capabilities.has_many_registers = true;
     capabilities.failures_spread = true;
+    capabilities.builds_in_turn = true;
     add_nvidia_instructions(device, capabilities);
   }
   // PoCL keeps its own machine code on disk, and would make it a second time for a binary.

@@ -4,6 +4,7 @@
 
 #include "core/arithmetic.hpp"
 #include "core/fail.hpp"
+#include "device/builders.hpp"
 #include "engine/check/trial.hpp"
 #include "graph/limits.hpp"
 #include "ops/conv/cpu/routine.hpp"
@@ -251,6 +252,7 @@ Blueprint Planner::settle() const {
   for (;;) {
     Blueprint made = largest_that_fits();
     share_program(made.plan.device, made.recipes);
+    build_ahead(*context_, sources_of(made.recipes));
     if (!pass_trials(*context_, made.plan, made.recipes)) continue;
     made.failed_trials = context_->failed_trials();
     return made;

@@ -1,16 +1,17 @@
 #include "engine/tune/tuner.hpp"
 
 #include <algorithm>
+#include <iterator>
 #include <limits>
 #include <map>
 #include <numeric>
 #include <set>
-#include <thread>
 #include <utility>
 
 #include "core/fail.hpp"
 #include "core/parallel.hpp"
 #include "core/stopwatch.hpp"
+#include "device/builders.hpp"
 #include "engine/check/check.hpp"
 #include "engine/tune/timer.hpp"
 
@@ -184,7 +185,7 @@ class Search {
       tried_.push_back(choice);
       Entrant entrant{choice, plan_with(choice)};
       if (fits(entrant)) heat.push_back(std::move(entrant));
-      if (heat.size() >= std::thread::hardware_concurrency()) race(std::exchange(heat, {}));
+      if (heat.size() >= usable_cores()) race(std::exchange(heat, {}));
     }
     race(std::move(heat));
   }
@@ -209,13 +210,22 @@ class Search {
            std::ranges::all_of(recipe.scratch_bytes, [&](auto bytes) { return bytes <= largest; });
   }
 
+  [[nodiscard]] std::vector<Recipe> untimed_recipes(const Entrant& entrant) const {
+    std::vector<Recipe> recipes;
+    for (const auto& [signature, share] : shares_of(entrant.plan)) {
+      if (!seconds_.contains(signature)) recipes.push_back(share.plan->recipe_of(*share.step));
+    }
+    return recipes;
+  }
+
   void race(std::vector<Entrant> heat) {
+    std::vector<Recipe> all;
+    for (const Entrant& entrant : heat)
+      std::ranges::move(untimed_recipes(entrant), std::back_inserter(all));
+    build_ahead(context_, sources_of(all));
     parallel_for(heat.size(), [&](std::size_t index) {
       try {
-        for (const auto& [signature, share] : shares_of(heat[index].plan)) {
-          if (!seconds_.contains(signature))
-            context_.program(share.plan->recipe_of(*share.step).source);
-        }
+        for (const Recipe& recipe : untimed_recipes(heat[index])) context_.program(recipe.source);
       } catch (const BuildError&) {
         heat[index].built = false;
       }

@@ -88,6 +88,14 @@ struct Recipe {
   }
 };
 
+inline std::set<std::string_view> sources_of(std::span<const Recipe> recipes) {
+  std::set<std::string_view> sources;
+  for (const Recipe& recipe : recipes) {
+    for (const Launch& launch : recipe.launches) sources.insert(recipe.source_of(launch));
+  }
+  return sources;
+}
+
 inline Constant filled_with(std::size_t bytes, int byte) {
   return {bytes, [byte](std::span<std::byte> data) {
             std::ranges::fill(data, static_cast<std::byte>(byte));
