@@ -9,6 +9,24 @@
 
 namespace cnn {
 
+std::optional<View> View::visiting(std::span<const int> indices) {
+  const auto count = static_cast<int>(indices.size());
+  View view{.offset = indices.front()};
+  for (int inner = 1; inner < count; inner *= view.axes.front().size) {
+    Axis axis{1, indices[inner] - view.offset};
+    while (axis.size * inner < count &&
+           indices[axis.size * inner] - indices[(axis.size - 1) * inner] == axis.stride) {
+      ++axis.size;
+    }
+    if (count % (axis.size * inner) != 0) return std::nullopt;
+    view.axes.insert(view.axes.begin(), axis);
+  }
+  for (int step = 0; step < count; ++step) {
+    if (view.index_at(step) != indices[step]) return std::nullopt;
+  }
+  return view;
+}
+
 int View::index_at(int step) const {
   int index = offset;
   for (std::size_t axis = axes.size(); axis-- > 0;) {

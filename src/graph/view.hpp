@@ -21,6 +21,8 @@ struct View {
 
   /// Every index below `size`, in order.
   static View whole(std::size_t size) { return View{{{static_cast<int>(size), 1}}}.simplified(); }
+  /// The walk that visits just these indices in turn, if there is one.
+  static std::optional<View> visiting(std::span<const int> indices);
 
   /// The index that its `step`th step visits.
   [[nodiscard]] int index_at(int step) const;

@@ -163,6 +163,24 @@ def test_rolls_are_one_layer(engines: Engines, axes: list[int], step: int) -> No
     check(engines, net, layers=3)
 
 
+@pytest.mark.parametrize(
+    ("corners", "layers"),
+    [("00 10 01 11", 3), ("11 01 10 00", 3), ("01 01", 3), ("00 01 11 10", 9), ("00 10 01", 7)],
+)
+def test_evenly_spaced_slices_are_joined_by_one_layer(
+    engines: Engines, corners: str, layers: int
+) -> None:
+    net = Net("n", 3, 6, 8)
+    whole = net.convolve(8, 3, 1)
+    parts = [
+        net.node("Slice", whole, [int(y), int(x)], [99, 99], [2, 3], [2, 2])
+        for y, x in corners.split()
+    ]
+    net.node("Concat", *parts, axis=1)
+    net.convolve(4, 8 * len(parts), 1)
+    check(engines, net, layers)
+
+
 def test_channels_are_split_and_shuffled(engines: Engines) -> None:
     net = Net(2, 6, 4, 5)
     net.then("Reshape", [2, 2, 3, 4, 5])

@@ -219,6 +219,29 @@ std::optional<Frame> frame_over_pixels(const Builder& builder, const Value& part
                                                                                          : frame;
 }
 
+/// The join as one view, where its parts are the same slice of one value at evenly spaced starts,
+/// as when neighbouring pixels are stacked into channels.
+std::optional<Value> as_one_view(std::span<const Value> parts, const Dims& dims, int axis) {
+  Value whole = parts.front();
+  std::vector<int> starts;
+  for (const Value& part : parts) {
+    if (part.constant || part.stored != whole.stored || part.dims != whole.dims ||
+        part.view.axes != whole.view.axes)
+      return {};
+    starts.push_back(part.view.offset);
+  }
+  const std::optional<View> across = View::visiting(starts);
+  const int outer = count_between(dims, 0, axis);
+  auto loops = whole.view.split(std::array{outer, whole.size() / outer});
+  if (!across || !loops) return {};
+  whole.dims = dims;
+  whole.view.axes = loops->front();
+  for (const std::vector<View::Axis>& inner : {across->axes, loops->back()})
+    whole.view.axes.insert(whole.view.axes.end(), inner.begin(), inner.end());
+  whole.view = whole.view.simplified();
+  return whole;
+}
+
 Value read_concat(const Node& node) {
   const Value& first = node.input(0);
   const int axis = node.axis(node.integer("axis", 0), first.rank());
@@ -245,6 +268,7 @@ Value read_concat(const Node& node) {
       parts, {}, [](const Value& part) { return part.constant ? 0 : part.size(); });
   const std::optional<Frame> adjoining = frame_over_pixels(builder, largest, dims, axis);
   const Frame frame = adjoining.value_or(builder.frame_with_channels(largest, {axis}));
+  if (const std::optional<Value> whole = as_one_view(parts, dims, axis)) parts = {*whole};
   ValueId joined = builder.place(parts.front(), frame);
   for (const Value& part : std::span(parts).subspan(1)) {
     const ValueId next = builder.place(part, frame);
