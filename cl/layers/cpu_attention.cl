@@ -96,12 +96,12 @@ INLINE float exponentiate(Buffers buffers, global float* scores, global const fl
     *(global Floats*)(scores + key) = score;
     largest = LARGER(largest, score);
   }
-  const float top = of_lanes(true, largest);
+  const float top = across_lanes(LARGEST, largest);
   for (int key = 0; key < KEYS; key += VECTOR_WIDTH) {
     total += *(global Floats*)(scores + key) =
         power_of_two((load(F32, scores, key) - top) * M_LOG2E_F);
   }
-  return of_lanes(false, total);
+  return across_lanes(ADD, total);
 }
 
 // A ragged tile repeats its last query.

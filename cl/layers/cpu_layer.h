@@ -1,6 +1,7 @@
 // What the routines of layers other than convolution share. Each makes OUTPUT from INPUT, both
 // channels-last, and clamps it from LOW to HIGH.
 #include "conv/cpu/cpu.h"
+#include "layers/lanes.h"
 
 #define FOR_OWN_CELLS(job, cell)                \
   Cell cell = cell_at(OUTPUT, (job)->first, 1); \
@@ -11,18 +12,6 @@
 
 INLINE Floats real_in(Tensor tensor, Bytes pixel, int channel) {
   return DEQUANTISE(tensor, load(tensor.element, pixel, channel));
-}
-
-// Their largest, or else their sum.
-INLINE float of_lanes(bool largest, Floats values) {
-  UNROLL for (int half_count = VECTOR_WIDTH / 2; half_count > 0; half_count /= 2) {
-    Floats others;
-    UNROLL for (int lane = 0; lane < VECTOR_WIDTH; ++lane) {
-      ((float*)&others)[lane] = ((const float*)&values)[lane ^ half_count];
-    }
-    values = largest ? LARGER(values, others) : values + others;
-  }
-  return *(const float*)&values;
 }
 
 INLINE void store_real(Buffers buffers, Cell cell, int channel, Floats real) {

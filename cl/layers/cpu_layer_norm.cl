@@ -8,7 +8,7 @@ INLINE float moment(Buffers buffers, Bytes pixel, float centre, int power) {
     const Floats x = without_padding(INPUT, channel, real_in(INPUT, pixel, channel) - centre);
     sums += power == 2 ? x * x : x;
   }
-  return of_lanes(false, sums) / INPUT.channels;
+  return across_lanes(ADD, sums) / INPUT.channels;
 }
 
 ROUTINE routine(ROUTINE_PARAMETERS) {

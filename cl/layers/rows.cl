@@ -63,7 +63,7 @@ INLINE void accumulate(int how, Floats* own, Floats* lost, Floats term) {
   if (how == ADD && !HELD) {
     ADD_COMPENSATED(Floats, *own, *lost, term)
   } else {
-    *own = how == ADD ? *own + term : how == MULTIPLY ? *own * term : maximum(*own, term);
+    *own = JOINED(how, *own, term);
   }
 }
 

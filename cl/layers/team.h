@@ -7,6 +7,7 @@
 // TEAM       work-items in a team: a power of two that divides GROUP_SIZE, and 1 on a CPU
 // ROWS_EACH  rows that a team takes in turn
 // SHUFFLE    NVIDIA's warp shuffles may stand in for local memory
+#include "layers/lanes.h"
 #include "layers/simple_layer.h"
 
 #define MEMBER ((int)(get_local_id(0) % TEAM))
@@ -21,12 +22,6 @@
   const bool owned = get_global_id(0) / TEAM < (uint)(count); \
   const uint row = owned ? get_global_id(0) / TEAM : (count)-1;
 #endif
-
-enum { ADD, MULTIPLY, LARGEST };
-
-INLINE float joined(int how, float a, float b) {
-  return how == ADD ? a + b : how == MULTIPLY ? a * b : b == b ? LARGER(a, b) : b;
-}
 
 // The value of the work-item whose number differs in the bit `mask`.
 INLINE float swapped(float value, int mask, local float* board) {
@@ -49,21 +44,12 @@ INLINE float across_team(int how, float value, local float* board) {
 #if SHUFFLE  // PoCL 7.1 gives wrong results for these barriers once they are unrolled.
   UNROLL
 #endif
-  for (int mask = 1; mask < TEAM; mask *= 2)
-    value = joined(how, value, swapped(value, mask, board));
+  for (int mask = 1; mask < TEAM; mask *= 2) {
+    const float other = swapped(value, mask, board);
+    value = JOINED(how, value, other);
+  }
 #endif
   return value;
-}
-
-INLINE float across_lanes(int how, Floats values) {
-  float lanes[VECTOR_WIDTH];
-  WIDE(vstore)(values, 0, lanes);
-  UNROLL for (int count = VECTOR_WIDTH / 2; count > 0; count /= 2) {
-    UNROLL for (int lane = 0; lane < VECTOR_WIDTH / 2; ++lane) {
-      if (lane < count) lanes[lane] = joined(how, lanes[lane], lanes[lane + count]);
-    }
-  }
-  return lanes[0];
 }
 
 // `lost` keeps what rounding has taken from `sum`. It is dropped once the sum is not finite.
