@@ -1,8 +1,8 @@
 // The channels of INPUT, then those of SECOND.
 #include "layers/simple_layer.h"
 
-INLINE Floats joined_at(global const void* input, global const void* second, Cell cell,
-                        int channel) {
+INLINE Floats result_at(Buffers buffers, Cell cell, int channel) {
+  global const void *input = buffers.tensors[0], *second = buffers.tensors[1];
   if (channel + VECTOR_WIDTH <= INPUT.channels) return real_at(INPUT, input, cell, channel);
   if (INPUT.channels % VECTOR_WIDTH == 0) {
     const int last_vector = SECOND.stored_channels - VECTOR_WIDTH;
@@ -24,8 +24,4 @@ INLINE Floats joined_at(global const void* input, global const void* second, Cel
                                        : one_real_at(SECOND, second, cell, own - INPUT.channels);
   }
   return WIDE(vload)(0, lanes);
-}
-
-kernel WORK_GROUP(GROUP_SIZE) void concat(LAYER_PARAMETERS) {
-  STORE_OWN_VECTORS(joined_at(input, operand_1, cell, channel))
 }

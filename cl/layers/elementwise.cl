@@ -8,7 +8,3 @@ INLINE Floats result_at(Buffers buffers, Cell cell, int channel) {
   APPLY_LIST(x, buffers, cell, channel)
   return x;
 }
-
-kernel WORK_GROUP(GROUP_SIZE) void elementwise(LAYER_PARAMETERS, global const float* parameters) {
-  STORE_OWN_VECTORS(result_at(BUFFERS, cell, channel))
-}

@@ -1,6 +1,6 @@
-// Gives every image the same `values`, which lie as one image of VALUES.
+// Gives every image the same values: its parameters, which lie as one image of VALUES.
 #include "layers/simple_layer.h"
 
-kernel WORK_GROUP(GROUP_SIZE) void literal(LAYER_PARAMETERS, global const float* values) {
-  STORE_OWN_VECTORS(real_at(VALUES, values, (Cell){0, cell.y, cell.x}, channel))
+INLINE Floats result_at(Buffers buffers, Cell cell, int channel) {
+  return real_at(VALUES, buffers.parameters, (Cell){0, cell.y, cell.x}, channel);
 }

@@ -2,7 +2,8 @@
 // mean is over SIZE channels around x.
 #include "layers/simple_layer.h"
 
-INLINE Floats normalised_at(global const void* input, Cell cell, int channel) {
+INLINE Floats result_at(Buffers buffers, Cell cell, int channel) {
+  global const void* input = buffers.tensors[0];
   float squares[VECTOR_WIDTH];
   for (int lane = 0; lane < VECTOR_WIDTH; ++lane) {
     const int last = min(channel + lane + SIZE / 2, INPUT.channels - 1);
@@ -14,8 +15,4 @@ INLINE Floats normalised_at(global const void* input, Cell cell, int channel) {
   }
   return real_at(INPUT, input, cell, channel) *
          power(OFFSET + ALPHA / SIZE * WIDE(vload)(0, squares), -BETA);
-}
-
-kernel WORK_GROUP(GROUP_SIZE) void local_response_norm(LAYER_PARAMETERS) {
-  STORE_OWN_VECTORS(normalised_at(input, cell, channel))
 }

@@ -4,22 +4,18 @@
 // MOVES_VECTORS  channels that are neighbours in a vector stay so
 #include "layers/simple_layer.h"
 
-INLINE uint source_of(Cell cell, uint channel) {
-  const uint step = (channel * OUTPUT.height + cell.y) * OUTPUT.width + cell.x;
-  return offset_of_index(INPUT, cell.image, SOURCE_INDEX(step));
-}
+#define SOURCE_OF(cell, channel)     \
+  offset_of_index(INPUT, cell.image, \
+                  SOURCE_INDEX(((uint)(channel)*OUTPUT.height + cell.y) * OUTPUT.width + cell.x))
 
-INLINE Floats gathered_at(global const void* input, Cell cell, int channel) {
+INLINE Floats result_at(Buffers buffers, Cell cell, int channel) {
+  global const void* input = buffers.tensors[0];
   if (channel >= OUTPUT.channels) return 0;
-  if (MOVES_VECTORS) return DEQUANTISE(INPUT, load(INPUT.element, input, source_of(cell, channel)));
+  if (MOVES_VECTORS) return DEQUANTISE(INPUT, load(INPUT.element, input, SOURCE_OF(cell, channel)));
   float lanes[VECTOR_WIDTH];
   for (int lane = 0; lane < VECTOR_WIDTH; ++lane) {
-    const uint offset = source_of(cell, min(channel + lane, OUTPUT.channels - 1));
+    const uint offset = SOURCE_OF(cell, min(channel + lane, OUTPUT.channels - 1));
     lanes[lane] = DEQUANTISE(INPUT, load_one(INPUT.element, input, offset));
   }
   return WIDE(vload)(0, lanes);
-}
-
-kernel WORK_GROUP(GROUP_SIZE) void rearrange(LAYER_PARAMETERS) {
-  STORE_OWN_VECTORS(gathered_at(input, cell, channel))
 }

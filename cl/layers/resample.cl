@@ -1,9 +1,11 @@
 // Resizes by tables. An output pixel sums ROW_TAPS by COLUMN_TAPS input pixels, from the place that
-// `starts` gives. Both tables have the output's rows first, then its columns.
+// `starts` gives. Both tables have the output's rows first, then its columns, and lie in that order
+// in the parameters.
 #include "layers/simple_layer.h"
 
-INLINE Floats resampled_at(global const void* input, global const float* starts,
-                           global const float* weights, Cell cell, int channel) {
+INLINE Floats result_at(Buffers buffers, Cell cell, int channel) {
+  global const void* input = buffers.tensors[0];
+  global const float *starts = buffers.parameters, *weights = starts + OUTPUT.height + OUTPUT.width;
   const int top = starts[cell.y], left = starts[OUTPUT.height + cell.x];
   global const float* across = weights + OUTPUT.height * ROW_TAPS + cell.x * COLUMN_TAPS;
   Floats sum = 0;
@@ -17,9 +19,4 @@ INLINE Floats resampled_at(global const void* input, global const float* starts,
     sum += weights[cell.y * ROW_TAPS + row] * row_sum;
   }
   return sum;
-}
-
-kernel WORK_GROUP(GROUP_SIZE) void resample(LAYER_PARAMETERS, global const float* starts,
-                                            global const float* weights) {
-  STORE_OWN_VECTORS(resampled_at(input, starts, weights, cell, channel))
 }

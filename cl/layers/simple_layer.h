@@ -27,7 +27,12 @@ INLINE uint offset_of_index(Tensor tensor, int image, uint index) {
   return offset_of(tensor, (Cell){image, 0, index % pixels}, index / pixels);
 }
 
+INLINE void put_clamped(Tensor tensor, global void* data, Cell cell, int channel, Floats real,
+                        Overflow overflow) {
+  real = without_padding(tensor, channel, real);
+  store(tensor.element, data, offset_of(tensor, cell, channel), QUANTISE(tensor, real), overflow);
+}
+
 INLINE void put_real(global void* output, Cell cell, int channel, Floats real, Overflow overflow) {
-  real = without_padding(OUTPUT, channel, clamp_to(real, LOW, HIGH));
-  store(OUTPUT.element, output, offset_of(OUTPUT, cell, channel), QUANTISE(OUTPUT, real), overflow);
+  put_clamped(OUTPUT, output, cell, channel, clamp_to(real, LOW, HIGH), overflow);
 }

@@ -6,6 +6,7 @@
 #include "graph/model_data.hpp"
 #include "offline/modern_network.hpp"
 #include "offline/nvidia.hpp"
+#include "support/mixed_links.hpp"
 #include "support/skip.hpp"
 #include "support/tokens.hpp"
 
@@ -35,6 +36,10 @@ class OfflineKernels {
     names_.emplace_back(choice.algorithm->name());
     recipes_.push_back(choice.algorithm->prepare(task, choice.settings));
     CHECK(recipes_.back().instructions == Instructions::mma_sync);
+  }
+
+  std::size_t step_count(const Graph& graph) {
+    return Planner(context_, graph, {.precision = Precision::fp16}).plan(1).steps.size();
   }
 
   /// Those that are held to few registers, so that more work-items share a multiprocessor, may
@@ -98,6 +103,18 @@ TEST_CASE("attention and layer norm compile without spills") {
   kernels.add(attending({.tokens = {14, 14}, .window = 7, .heads = 3, .depth = 32}),
               Precision::bf16);
   kernels.add(normalising({768, 1, 197}), Precision::fp16);
+  kernels.check();
+}
+
+TEST_CASE("layers of other kinds join a chain, which compiles without spills") {
+  if (!can_compile_for_nvidia())
+    return skip("compiling for NVIDIA needs clang-15, libclc-15 and ptxas");
+  Graph graph = mixed_links();
+  graph.output_last();
+  OfflineKernels kernels;
+  for (const Precision precision : {Precision::fp16, Precision::int8})
+    kernels.add(graph, precision, 1, {"nvidia_chain"});
+  CHECK(kernels.step_count(graph) == 1);
   kernels.check();
 }
 

@@ -3,6 +3,7 @@
 #include "kernels/harness.hpp"
 #include "ops/base/algorithms.hpp"
 #include "support/graphs.hpp"
+#include "support/mixed_links.hpp"
 #include "support/skip.hpp"
 
 namespace cnn::test {
@@ -68,6 +69,14 @@ TEST_CASE("a chain matches the reference across branches, and with lists") {
                  relu);
   sketch.combine(Arithmetic::Kind::add, 0, sketch.convolve({.outputs = 20}));
   for (const Precision precision : {fp16, int8}) CHECK(check_groups(sketch.graph, precision) >= 1);
+}
+
+TEST_CASE("a chain matches the reference with layers of other kinds among its links") {
+  if (!test_context().capabilities().has(Instructions::mma_sync)) {
+    return skip("it needs an NVIDIA GPU from Ampere on");
+  }
+  for (const Precision precision : {fp16, Precision::bf16, Precision::tf32, int8})
+    CHECK(check_groups(mixed_links(), precision) == 1);
 }
 
 TEST_CASE("a chain's branches write the concatenation that ends it") {

@@ -17,21 +17,6 @@
 // SHAPE_AND_TYPES  of the instruction
 #include "conv/nvidia/mma.h"
 
-// A chain holds this file once for each link, so there every name takes the link's number.
-#ifdef LINK
-#define Operands JOIN(Operands_, LINK)
-#define Sources JOIN(Sources_, LINK)
-#define find_cells JOIN(find_cells_, LINK)
-#define fetch_weights JOIN(fetch_weights_, LINK)
-#define fetch_values JOIN(fetch_values_, LINK)
-#define place_of JOIN(place_of_, LINK)
-#define apply_prologue JOIN(apply_prologue_, LINK)
-#define multiply JOIN(multiply_, LINK)
-#define add_up JOIN(add_up_, LINK)
-#define count_blocks JOIN(count_blocks_, LINK)
-#define convolve_block JOIN(convolve_block_, LINK)
-#endif
-
 #define CELL_WARPS (WARPS / (CHANNEL_WARPS * SUM_WARPS))
 #define OUTPUT_TILES (CELL_TILES / CORNERS)
 #define PIECE_CHANNELS (16 / element_size(LAYER.input.element))
@@ -159,8 +144,8 @@ INLINE uint count_blocks(int images) {
          CHANNEL_BLOCKS;
 }
 
-INLINE void convolve_block(uint block, Buffers buffers, global const uint4* weights, int images,
-                           local Partials partials, Gate gate) {
+INLINE void run_block(uint block, Buffers buffers, global const uint4* weights, int images,
+                      local Partials partials, Gate gate) {
   const uint warp = warp_id();
   const uint part = warp % SUM_WARPS;
   const uint channel_warp =

@@ -1,5 +1,5 @@
 // Several layers of a small batch in one launch, since each takes less time than launching it.
-// The host puts mma_block.h above this once for each link of the chain.
+// The host puts mma_block.h or vector_link.h above this once for each link of the chain.
 //
 // The blocks of all links form one list. A work-group draws the next, fetches its first weights,
 // and waits until the earlier links are done. Whatever it waits for was drawn by a work-group that
@@ -29,16 +29,16 @@ INLINE void leave(global Counters* counters) {
   counters->drawn = counters->done = counters->exited = 0;
 }
 
-#define RUN_LINK(link, input, second, third, fourth, output, parameters, weights)             \
-  for (const uint end = first + count_blocks_##link(images); block < end;                     \
-       block = draw_block(counters, &mailbox, true)) {                                        \
-    const Buffers buffers = {{input, second, third, fourth},                                  \
-                             output,                                                          \
-                             (global const float*)(constants + parameters),                   \
-                             {first_overflow, layer_number + link}};                          \
-    convolve_block_##link(block - first, buffers, (global const uint4*)(constants + weights), \
-                          images, partials, (Gate){&counters->done, first});                  \
-  }                                                                                           \
+#define RUN_LINK(link, input, second, third, fourth, output, parameters, weights)                \
+  for (const uint end = first + count_blocks_##link(images); block < end;                        \
+       block = draw_block(counters, &mailbox, true)) {                                           \
+    const Buffers buffers = {{input, second, third, fourth},                                     \
+                             output,                                                             \
+                             (global const float*)(constants + parameters),                      \
+                             {first_overflow, layer_number + link}};                             \
+    run_block_##link(block - first, buffers, (global const uint4*)(constants + weights), images, \
+                     partials, (Gate){&counters->done, first});                                  \
+  }                                                                                              \
   first += count_blocks_##link(images);
 
 kernel WORK_GROUP(WARPS* WARP) void convolve(LAYER_PARAMETERS, global const uchar* constants,

@@ -4,5 +4,5 @@
 
 kernel WORK_GROUP(WARPS* WARP) void convolve(CONVOLUTION_PARAMETERS, global const uint4* weights) {
   local Partials partials;
-  convolve_block(get_group_id(0), BUFFERS, weights, images, partials, (Gate){0, 0});
+  run_block(get_group_id(0), BUFFERS, weights, images, partials, (Gate){0, 0});
 }

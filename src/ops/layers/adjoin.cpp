@@ -1,17 +1,17 @@
 #include "ops/base/algorithms.hpp"
-#include "ops/layers/simple_layer.hpp"
+#include "ops/layers/vector_layer.hpp"
 
 namespace cnn {
 namespace {
 
-Recipe prepare_adjoin(const Task& task, const Adjoin& /*adjoin*/) {
-  return simple_recipe(task, "adjoin", simple_source(task));
+VectorCode adjoin_code(const Task& task, const Adjoin& /*adjoin*/) {
+  return {simple_source(task), "layers/adjoin.cl"};
 }
 
 }  // namespace
 
 const Algorithm& adjoin_layer() {
-  static const SimpleLayer<Adjoin> algorithm("adjoin", prepare_adjoin);
+  static const VectorLayer<Adjoin> algorithm("adjoin", adjoin_code);
   return algorithm;
 }
 

@@ -1,17 +1,17 @@
 #include "ops/base/algorithms.hpp"
-#include "ops/layers/simple_layer.hpp"
+#include "ops/layers/vector_layer.hpp"
 
 namespace cnn {
 namespace {
 
-Recipe prepare_concat(const Task& task, const Concat& /*concat*/) {
-  return simple_recipe(task, "concat", simple_source(task));
+VectorCode concat_code(const Task& task, const Concat& /*concat*/) {
+  return {simple_source(task), "layers/concat.cl"};
 }
 
 }  // namespace
 
 const Algorithm& concat_layer() {
-  static const SimpleLayer<Concat> algorithm("concat", prepare_concat);
+  static const VectorLayer<Concat> algorithm("concat", concat_code);
   return algorithm;
 }
 

@@ -1,5 +1,5 @@
 #include "ops/base/algorithms.hpp"
-#include "ops/layers/simple_layer.hpp"
+#include "ops/layers/vector_layer.hpp"
 
 namespace cnn {
 namespace {
@@ -21,30 +21,28 @@ bool moves_vectors(const Task& task, const Rearrange& rearrange) {
   return starts.starts_vectors(pixels, width);
 }
 
-Recipe prepare_picking(const Task& task, std::vector<int> picked) {
+VectorCode picking_code(const Task& task, std::vector<int> picked) {
   picked.resize(task.output.stored_channels());
-  Recipe recipe = simple_recipe(task, "pick_channels", simple_source(task));
-  recipe.launches.front().arguments.emplace_back(
-      recipe.add({picked.size() * sizeof(int), [picked](std::span<std::byte> table) {
-                    std::ranges::copy(std::as_bytes(std::span(picked)), table.begin());
-                  }}));
-  return recipe;
+  const auto fill = [picked](std::span<std::byte> table) {
+    std::ranges::copy(std::as_bytes(std::span(picked)), table.begin());
+  };
+  return {simple_source(task), "layers/pick_channels.cl", {picked.size() * sizeof(int), fill}};
 }
 
-Recipe prepare_rearrange(const Task& task, const Rearrange& rearrange) {
+VectorCode rearrange_code(const Task& task, const Rearrange& rearrange) {
   const bool by_vectors = moves_vectors(task, rearrange);
   if (const auto picked = rearrange.picked_channels(task.input().shape); picked && !by_vectors)
-    return prepare_picking(task, *picked);
-  return simple_recipe(task, "rearrange",
-                       simple_source(task)
-                           .define("MOVES_VECTORS", by_vectors)
-                           .define_code("SOURCE_INDEX(step)", index_expression(rearrange.view)));
+    return picking_code(task, *picked);
+  return {simple_source(task)
+              .define("MOVES_VECTORS", by_vectors)
+              .define_code("SOURCE_INDEX(step)", index_expression(rearrange.view)),
+          "layers/rearrange.cl"};
 }
 
 }  // namespace
 
 const Algorithm& rearrange_layer() {
-  static const SimpleLayer<Rearrange> algorithm("rearrange", prepare_rearrange);
+  static const VectorLayer<Rearrange> algorithm("rearrange", rearrange_code);
   return algorithm;
 }
 

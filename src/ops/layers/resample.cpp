@@ -1,28 +1,24 @@
 #include "ops/base/algorithms.hpp"
-#include "ops/layers/simple_layer.hpp"
+#include "ops/layers/vector_layer.hpp"
 
 namespace cnn {
 namespace {
 
-Recipe prepare_resample(const Task& task, const Resample& resample) {
-  Recipe recipe = simple_recipe(task, "resample",
-                                simple_source(task)
-                                    .define("ROW_TAPS", resample.rows.taps)
-                                    .define("COLUMN_TAPS", resample.columns.taps));
+VectorCode resample_code(const Task& task, const Resample& resample) {
   const auto starts = [](const Resample::Axis& axis) {
     return share({axis.starts.begin(), axis.starts.end()});
   };
-  std::vector<Argument>& arguments = recipe.launches.front().arguments;
-  arguments.emplace_back(
-      recipe.add(float_constant({starts(resample.rows), starts(resample.columns)})));
-  arguments.emplace_back(recipe.add(float_constant({resample.weights})));
-  return recipe;
+  return {simple_source(task)
+              .define("ROW_TAPS", resample.rows.taps)
+              .define("COLUMN_TAPS", resample.columns.taps),
+          "layers/resample.cl",
+          float_constant({starts(resample.rows), starts(resample.columns), resample.weights})};
 }
 
 }  // namespace
 
 const Algorithm& resample_layer() {
-  static const SimpleLayer<Resample> algorithm("resample", prepare_resample);
+  static const VectorLayer<Resample> algorithm("resample", resample_code);
   return algorithm;
 }
 

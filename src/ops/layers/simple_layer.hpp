@@ -22,26 +22,34 @@ Constant float_constant(const std::vector<Parameters>& parts, std::size_t multip
 std::string index_expression(const View& view);
 
 /// The one way to run an `Operation`.
-template <class Operation>
-class SimpleLayer final : public Algorithm {
+template <class Operation, class Base = Algorithm>
+class OnlyWay : public Base {
  public:
-  using Prepare = Recipe (*)(const Task&, const Operation&);
+  explicit OnlyWay(std::string_view name) : name_(name) {}
 
-  SimpleLayer(std::string_view name, Prepare how) : name_(name), prepare_(how) {}
+  [[nodiscard]] std::string_view name() const final { return name_; }
 
-  [[nodiscard]] std::string_view name() const override { return name_; }
-
-  [[nodiscard]] std::string objection(const Task& task) const override {
+  [[nodiscard]] std::string objection(const Task& task) const final {
     if (task.operation<Operation>() != nullptr) return "";
     return "it runs only " + std::string(name_) + " layers";
   }
+
+ private:
+  std::string_view name_;
+};
+
+template <class Operation>
+class SimpleLayer final : public OnlyWay<Operation> {
+ public:
+  using Prepare = Recipe (*)(const Task&, const Operation&);
+
+  SimpleLayer(std::string_view name, Prepare how) : OnlyWay<Operation>(name), prepare_(how) {}
 
   [[nodiscard]] Recipe prepare(const Task& task, const Settings& /*settings*/) const override {
     return prepare_(task, std::get<Operation>(task.layer.operation));
   }
 
  private:
-  std::string_view name_;
   Prepare prepare_;
 };
 

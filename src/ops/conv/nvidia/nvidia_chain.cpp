@@ -1,11 +1,13 @@
 #include <fmt/ranges.h>
 
+#include "graph/elementwise.hpp"
 #include "graph/fuse.hpp"
 #include "ops/base/algorithms.hpp"
 #include "ops/base/elementwise.hpp"
 #include "ops/conv/block.hpp"
 #include "ops/conv/chain.hpp"
 #include "ops/conv/nvidia/mma_block.hpp"
+#include "ops/layers/vector_layer.hpp"
 
 namespace cnn {
 namespace {
@@ -14,18 +16,42 @@ class NvidiaChain final : public Chain {
   std::string_view name() const override { return "nvidia_chain"; }
   bool keeps_choices() const override { return true; }
 
+  static constexpr int items = 32 * WarpTiling::warps;
+
+  /// Null for a convolution. A layer that may need no step is better off without a link, and one
+  /// that rounds or compares would magnify the errors of the links before it past what `verify`
+  /// allows.
+  static const VectorAlgorithm* as_vector_link(const Member& member) {
+    const Task& task = member.task;
+    const std::optional<Elementwise> step = as_elementwise(task.layer);
+    const bool is_ragged_join = task.operation<Concat>() != nullptr && !joins_whole_vectors(task);
+    if ((may_need_no_step(task) && !is_ragged_join) || (step && jumps({*step}))) return nullptr;
+    return dynamic_cast<const VectorAlgorithm*>(member.choice.algorithm);
+  }
+
+  static bool joins_whole_vectors(const Task& concat) {
+    return concat.input().shape.channels % channels_last.channel_multiple == 0;
+  }
+
+  static bool is_convolution(const Member& member) {
+    return member.choice.algorithm == &nvidia_mma();
+  }
+
   /// A layer of up to two blocks for each multiprocessor takes less time than its launch.
   static bool is_short(const Member& member) {
     const auto& [task, choice, sources] = member;
-    return choice.algorithm == &nvidia_mma() &&
-           WarpTiling::from(choice.settings)
-                   .blocks(task.batch() * position_count(task), task.output.stored_channels()) <=
-               2UL * task.device.info.compute_units;
+    const std::size_t most = 2UL * task.device.info.compute_units;
+    if (as_vector_link(member) != nullptr)
+      return vectors_of(task.device, task.output)(task.batch()) <= most * items;
+    return is_convolution(member) && WarpTiling::from(choice.settings)
+                                             .blocks(task.batch() * position_count(task),
+                                                     task.output.stored_channels()) <= most;
   }
 
   std::size_t claim(std::span<const Member> layers) const override {
     const auto considered = layers.first(std::min(layers.size(), longest_chain));
     const std::size_t links = std::ranges::find_if_not(considered, is_short) - considered.begin();
+    if (std::ranges::none_of(layers.first(links), is_convolution)) return 0;
     return links < layers.size() && joins_links(layers.first(links + 1)) ? links + 1 : links;
   }
 
@@ -39,8 +65,7 @@ class NvidiaChain final : public Chain {
              maker->task.output.quantisation == last.output.quantisation;
     };
     return last.operation<Concat>() != nullptr && last.layer.clamp == Range{} &&
-           last.input().shape.channels % channels_last.channel_multiple == 0 &&
-           std::ranges::all_of(last.layer.inputs, can_write_half);
+           joins_whole_vectors(last) && std::ranges::all_of(last.layer.inputs, can_write_half);
   }
 
   /// Takes the concatenation off the `layers`, and points its inputs' `tensors` into its output.
@@ -55,6 +80,20 @@ class NvidiaChain final : public Chain {
     }
   }
 
+  /// Adds its files to `parts`, and returns its parameters and weights.
+  static std::pair<Constant, Constant> add_link(std::vector<Source::Part>& parts, std::size_t link,
+                                                const Task& layer, const Member& member) {
+    if (const VectorAlgorithm* algorithm = as_vector_link(member)) {
+      auto [source, file, parameters] = algorithm->code_of(layer);
+      parts.emplace_back(source.define("LINK", link), file);
+      parts.emplace_back(source, "conv/nvidia/vector_link.h");
+      return {parameters, {}};
+    }
+    MmaBlocks blocks(layer, member.choice.settings);
+    parts.emplace_back(blocks.source.define("LINK", link), "conv/nvidia/mma_block.h");
+    return {channel_parameters(layer), blocks.weights};
+  }
+
   Recipe prepare(const Task& task, const Settings& /*settings*/) const override {
     std::vector<Task> layers = task.layers();
     const InnerTensors between(task);
@@ -64,21 +103,24 @@ class NvidiaChain final : public Chain {
     for (const std::size_t offset : between.offsets)
       tensors.push_back(fmt::format("between + {}", offset));
     tensors.emplace_back("OUTPUT_DATA");
-    if (layers.back().operation<Concat>() != nullptr) join_in_place(task, layers, tensors);
+    if (joins_links(task.members)) join_in_place(task, layers, tensors);
 
-    std::vector<Source::Part> parts;
+    // The headers that all links share take their types from the first convolution.
+    const auto first = std::ranges::find_if(task.members, is_convolution);
+    std::vector<Source::Part> parts{
+        {MmaBlocks(layers[first - task.members.begin()], first->choice.settings).source,
+         "conv/nvidia/link_names.h"}};
     ConstantPool pool;
     std::string each_link;
     for (std::size_t link = 0; link < layers.size(); ++link) {
-      MmaBlocks blocks(layers[link], task.members[link].choice.settings);
+      const Member& member = task.members[link];
       std::vector<std::string> inputs(most_fused_inputs, "0");
-      std::ranges::transform(task.members[link].sources, inputs.begin(),
-                             [&](int at) { return tensors[at]; });
-      const std::size_t parameters = pool.add(channel_parameters(layers[link]));
+      std::ranges::transform(member.sources, inputs.begin(), [&](int at) { return tensors[at]; });
+      const auto [parameters, weights] = add_link(parts, link, layers[link], member);
+      const std::size_t parameters_at = pool.add(parameters);
       each_link +=
           fmt::format("apply({}, {}, {}, {}, {}) ", link, fmt::join(inputs, ", "),
-                      tensors[task.inputs.size() + link], parameters, pool.add(blocks.weights));
-      parts.emplace_back(blocks.source.define("LINK", link), "conv/nvidia/mma_block.h");
+                      tensors[task.inputs.size() + link], parameters_at, pool.add(weights));
     }
     Source whole(task.device);
     parts.emplace_back(define_operands(whole, task).define_code("FOR_LINKS(apply)", each_link),
@@ -88,7 +130,7 @@ class NvidiaChain final : public Chain {
     std::vector<Argument> arguments = layer_arguments(task);
     arguments.insert(arguments.end(), {recipe.add(pool.joined()), recipe.add(filled_with(256, 0)),
                                        recipe.add_scratch(between.bytes)});
-    recipe.launches = {{"convolve", 32 * WarpTiling::warps,
+    recipe.launches = {{"convolve", items,
                         [units = task.device.info.compute_units](std::size_t) { return units; },
                         arguments}};
     return recipe;
