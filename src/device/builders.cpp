@@ -29,9 +29,31 @@ std::size_t builders_for(const DeviceInfo& device, std::size_t programs) {
   return std::min<std::size_t>({most, usable_cores(), programs / 2, device.memory_bytes >> 30});
 }
 
+std::vector<char*> environment() {
+  std::vector<char*> variables;
+  for (char** each = environ; each != nullptr && *each != nullptr; ++each)
+    variables.push_back(*each);
+  return variables;
+}
+
+bool lists_drivers(std::string_view variable) { return variable.starts_with("OCL_ICD_FILENAMES="); }
+
+std::string copy_of_driver_list() noexcept {
+  const std::vector<char*> variables = environment();
+  const auto found = std::ranges::find_if(variables, lists_drivers);
+  return found == variables.end() ? "" : *found;
+}
+
+// Copied on loading: Khronos's loader cuts the variable itself short, after its first driver.
+const std::string driver_list = copy_of_driver_list();
+
 std::vector<pid_t> start_builders(std::size_t count, int list, std::string device_name) {
   std::string program = install_folder() / "libexec/cnn_cifar/cnn_builder";
   const std::array<char*, 3> arguments{program.data(), device_name.data()};
+  std::string drivers = driver_list;
+  std::vector<char*> variables = environment();
+  if (!drivers.empty()) std::ranges::replace_if(variables, lists_drivers, drivers.data());
+  variables.push_back(nullptr);
   posix_spawn_file_actions_t files;
   ::posix_spawn_file_actions_init(&files);
   ::posix_spawn_file_actions_adddup2(&files, list, STDIN_FILENO);
@@ -40,7 +62,7 @@ std::vector<pid_t> start_builders(std::size_t count, int list, std::string devic
   std::vector<pid_t> started;
   pid_t builder = 0;
   while (started.size() < count && ::posix_spawn(&builder, program.c_str(), &files, nullptr,
-                                                 arguments.data(), environ) == 0) {
+                                                 arguments.data(), variables.data()) == 0) {
     started.push_back(builder);
   }
   ::posix_spawn_file_actions_destroy(&files);
