@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <spawn.h>
+#include <sys/file.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -13,6 +14,7 @@
 #include <iterator>
 #include <vector>
 
+#include "core/cache_folder.hpp"
 #include "core/install_folder.hpp"
 #include "core/parallel.hpp"
 
@@ -21,6 +23,15 @@ namespace cnn {
 namespace {
 
 using Counter = std::uint32_t;
+
+struct Descriptor {
+  explicit Descriptor(int opened) : number(opened) {}
+  Descriptor(const Descriptor&) = delete;
+  Descriptor& operator=(const Descriptor&) = delete;
+  ~Descriptor() { ::close(number); }
+
+  int number;
+};
 
 /// A process takes as long to start as a program takes to build, and holds a context of its own,
 /// which is up to half a gigabyte of the device's memory.
@@ -88,17 +99,21 @@ void build_ahead(const Context& context, const std::set<std::string_view>& sourc
   const std::size_t count = builders_for(device.info, missing.size());
   if (count < 2) return;
 
+  // One run's builders take all the cores, and those of several could fill the device's memory.
+  std::error_code unwritable;
+  std::filesystem::create_directories(cache_folder(), unwritable);
+  const Descriptor turn(::open(cache_folder().c_str(), O_RDONLY | O_CLOEXEC));
+  if (::flock(turn.number, LOCK_EX | LOCK_NB) != 0) return;
+
   // The longest first, so that the processes end together.
   std::ranges::sort(missing, std::greater{}, &std::string_view::size);
   std::string text(sizeof(Counter), '\0');
   for (const std::string_view source : missing) text.append(source).push_back('\0');
-  const int list = ::memfd_create("sources", MFD_CLOEXEC);
-  if (::write(list, text.data(), text.size()) == std::ssize(text)) {
-    for (const pid_t builder : start_builders(count, list, device.info.name)) {
-      while (::waitpid(builder, nullptr, 0) < 0 && errno == EINTR) continue;
-    }
+  const Descriptor list(::memfd_create("sources", MFD_CLOEXEC));
+  if (::write(list.number, text.data(), text.size()) != std::ssize(text)) return;
+  for (const pid_t builder : start_builders(count, list.number, device.info.name)) {
+    while (::waitpid(builder, nullptr, 0) < 0 && errno == EINTR) continue;
   }
-  ::close(list);
 }
 
 void serve_as_builder(std::string_view device_name) {
