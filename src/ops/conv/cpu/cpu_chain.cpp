@@ -8,8 +8,9 @@ namespace {
 /// Short layers in one launch. Between launches a driver's threads sleep, and take some 25 µs to
 /// wake.
 class CpuChain final : public Chain {
-  /// About 400 µs of a core's time, with a byte that it reads as long as eight products.
-  static constexpr double short_products = 16e6;
+  /// About 3 ms of a core's time, beside which a launch costs little. A product is of one word,
+  /// whatever numbers that holds, and a byte that it reads takes as long as eight.
+  static constexpr double short_products = 128e6;
   static constexpr double products_per_byte = 8;
   static constexpr std::size_t most_weight_bytes = 64 << 20;
 
@@ -24,9 +25,10 @@ class CpuChain final : public Chain {
   static bool is_short(const Task& task) {
     double products =
         products_per_byte * static_cast<double>(task.input().bytes() + task.output.bytes());
-    if (const Convolution* convolution = task.convolution()) {
-      products = std::max(products, static_cast<double>(convolution->weights->size()) *
-                                        task.batch() * static_cast<double>(position_count(task)));
+    if (task.convolution() != nullptr) {
+      const double words = static_cast<double>(weight_bytes(task)) / sizeof(float);
+      products =
+          std::max(products, words * task.batch() * static_cast<double>(position_count(task)));
     }
     return products <= short_products * task.device.info.compute_units;
   }
