@@ -9,6 +9,8 @@ namespace {
 class CpuDirect final : public CpuAlgorithm<> {
   /// A job keeps a pointer for each of its rows and taps on the stack.
   static constexpr int most_pointers = 1 << 14;
+  /// The inner loop keeps a pointer for each row in a general register.
+  static constexpr int most_rows = 8;
 
   std::string_view name() const override { return "cpu_direct"; }
 
@@ -41,11 +43,11 @@ class CpuDirect final : public CpuAlgorithm<> {
 
   Settings guess(const Task& task) const override {
     const std::size_t cells = task.batch() * task.output.shape.pixels();
-    const auto [most_rows, vectors] = fitting_tile(task);
+    const auto [fitting_rows, vectors] = fitting_tile(task);
     // Without VNNI, each vector of bytes takes two registers as shorts.
     const bool widens = task.is_integer() && !task.device.has(Instructions::avx512_vnni);
-    const int rows =
-        cells <= 16 || widens ? static_cast<int>(std::min<std::size_t>(cells, 4)) : most_rows;
+    const int rows = cells <= 16 || widens ? static_cast<int>(std::min<std::size_t>(cells, 4))
+                                           : std::min(fitting_rows, most_rows);
     const Tensor& input = task.input();
     Settings settings =
         guess_blocks(task, {rows, vectors}, 1UL * input.stored_channels() * size_of(input.element));
