@@ -96,10 +96,11 @@ class CpuDirect final : public CpuAlgorithm<> {
     const int step_channels = instructions == Instructions::portable ? 1 : 4 / bytes;
     const Bundle bundle(task, panel_width);
 
-    // A picture's few channels make one run. Any others are padded to whole runs.
+    // A picture's few channels take a turn each: unrolled, their loads would crowd out the sums.
+    // Any others are padded to whole runs.
     const int inputs = task.convolution()->groups > 1 ? bundle.inputs() : input.shape.channels;
     const bool is_narrow = input.layout != channels_last || inputs <= step_channels;
-    const int run = is_narrow ? divide_up(inputs, step_channels) : 4;
+    const int run = is_narrow ? 1 : 4;
     const int steps = round_up(divide_up(inputs, step_channels), run);
 
     // Two stages take a quarter of the core's cache.
@@ -124,7 +125,7 @@ class CpuDirect final : public CpuAlgorithm<> {
     Source source = tile_source(
         task, settings,
         {{"step_channels", step_channels}, {"run", run}, {"most_pointers", most_pointers}}, made);
-    source.define_code("STEPS", is_narrow ? "RUN" : sizes.of(steps))
+    source.define_code("STEPS", sizes.of(steps))
         .define_code("STAGE_PANELS", sizes.of(stage_panels))
         .define_code("STAGE_TAPS", sizes.of(std::min(stage_taps, taps)))
         .define_code("IMAGE_GROUP", sizes.of(image_group))
