@@ -42,7 +42,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--batches", nargs="+", type=positive, help="default: 1 16, or 1 256 on a GPU")
     add("--peers", nargs="*", metavar="PEER", help=f"default: all of the kind, {PEERS}")
     add("--seconds", type=float, default=0.5, help="to time a peer's setting; default: %(default)s")
-    add("--rounds", type=positive, default=1, help="of which the best counts; default: 1")
+    add("--rounds", type=positive, default=1, help="of which the median counts; default: 1")
     add("--folder", type=Path, help="keeps the exported networks, for later runs to reuse")
     add("--device", help="as for cnn_cifar; default: the kind")
     add("--program", type=Path, default=DEFAULT_PROGRAM, help="default: build/cnn_cifar")

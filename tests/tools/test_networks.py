@@ -51,6 +51,13 @@ def test_the_table_sets_us_against_the_best_peer(results, text):
     assert text in markdown(results)
 
 
+def test_one_lucky_round_decides_nothing():
+    rows = [row(US, 1, rate) for rate in (100, 900, 110)]
+    rows += [row("openvino", 1, rate) for rate in (400, 90, 100)]
+    results = ZooResults("benchmark_networks.py cpu", "Some CPU", 2, {"resnet50": Findings(rows)})
+    assert "| 110 | 9.091 | OpenVINO | 10.000 | 1.10x |" in markdown(results)
+
+
 def test_the_chart_labels_each_ratio(tmp_path, results):
     save_chart([results], tmp_path / "chart.svg")
     texts = set(ElementTree.parse(tmp_path / "chart.svg").getroot().itertext())

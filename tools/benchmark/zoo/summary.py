@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from benchmark.results import US, Measurement
+from benchmark.results import US
+from benchmark.summary import Score, scores
 from benchmark.zoo.agreement import pytorchs_error
 from benchmark.zoo.results import ZooResults
 
@@ -13,8 +14,9 @@ class Standing:
     network: str
     precision: str
     batch: int
-    ours: Measurement | None
-    best_peer: Measurement | None
+    ours: Score | None
+    best_peer: Score | None
+    our_error: float | None
     pytorchs_error: float | None
 
     @property
@@ -27,10 +29,16 @@ class Standing:
 
 def standings(results: ZooResults) -> Iterator[Standing]:
     for network, findings in results.networks.items():
-        rows = sorted(findings.measurements, key=lambda row: -row.images_per_second)
-        for precision, batch in sorted({(row.precision, row.batch) for row in rows}):
-            ranking = [row for row in rows if (row.precision, row.batch) == (precision, batch)]
-            ours = next((row for row in ranking if row.engine == US), None)
-            peer = next((row for row in ranking if row.engine != US), None)
-            error = pytorchs_error(ranking, precision, batch)
-            yield Standing(network, precision, batch, ours, peer, error)
+        measured = findings.measurements
+        for precision, batch in sorted({(row.precision, row.batch) for row in measured}):
+            rows = [row for row in measured if (row.precision, row.batch) == (precision, batch)]
+            ranking = sorted(scores(rows), key=lambda score: -score.images_per_second)
+            yield Standing(
+                network,
+                precision,
+                batch,
+                ours=next((score for score in ranking if score.engine == US), None),
+                best_peer=next((score for score in ranking if score.engine != US), None),
+                our_error=max((row.logit_error for row in rows if row.engine == US), default=None),
+                pytorchs_error=pytorchs_error(rows, precision, batch),
+            )

@@ -1,7 +1,7 @@
 """Results on several networks as Markdown."""
 
-from benchmark.results import Findings, Measurement
-from benchmark.summary import ENGINE_NAMES
+from benchmark.results import Findings
+from benchmark.summary import ENGINE_NAMES, Score
 from benchmark.tables import MISSING, notes, table
 from benchmark.zoo.results import ZooResults
 from benchmark.zoo.summary import Standing, standings
@@ -12,8 +12,8 @@ HEADER = (
 )
 
 
-def milliseconds(row: Measurement | None) -> str:
-    return f"{1e3 * row.batch / row.images_per_second:.3f}" if row else MISSING
+def milliseconds(score: Score | None) -> str:
+    return f"{1e3 * score.batch / score.images_per_second:.3f}" if score else MISSING
 
 
 def cells(standing: Standing) -> list[str]:
@@ -27,7 +27,7 @@ def cells(standing: Standing) -> list[str]:
         ENGINE_NAMES[peer.engine] if peer else MISSING,
         milliseconds(peer),
         MISSING if standing.ratio is None else f"{standing.ratio:.2f}x",
-        f"{ours.logit_error:.1e}" if ours else MISSING,
+        MISSING if standing.our_error is None else f"{standing.our_error:.1e}",
         MISSING if standing.pytorchs_error is None else f"{standing.pytorchs_error:.1e}",
     ]
 
