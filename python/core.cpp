@@ -1,57 +1,15 @@
 // The native half of the Python package. cnn_cifar/_core.pyi gives its types.
 
-#include <nanobind/nanobind.h>
-#include <nanobind/stl/filesystem.h>
-#include <nanobind/stl/map.h>
-#include <nanobind/stl/optional.h>
-#include <nanobind/stl/pair.h>
-#include <nanobind/stl/string.h>
-#include <nanobind/stl/string_view.h>
-#include <nanobind/stl/vector.h>
-#include <unistd.h>
-
-#include <chrono>
 #include <mutex>
 
-#include "array_images.hpp"
-#include "cnn/bundled.hpp"
-#include "cnn/calibrate.hpp"
-#include "cnn/dataset.hpp"
+#include "bindings.hpp"
 #include "cnn/error.hpp"
 #include "cnn/team.hpp"
+#include "process.hpp"
 #include "tensors.hpp"
 
 namespace cnn::python {
 namespace {
-
-namespace fs = std::filesystem;
-namespace nb = nanobind;
-
-using WithoutGil = nb::call_guard<nb::gil_scoped_release>;
-
-/// A driver's threads and device handles do not survive fork(), and using them would hang.
-bool owns_opencl() {
-  static const pid_t first_user = ::getpid();
-  return first_user == ::getpid();
-}
-
-void require_opencl() {
-  if (owns_opencl()) return;
-  throw DeviceError(
-      "OpenCL was in use before this process was forked, and cannot be used in it. Start workers "
-      "with multiprocessing.get_context(\"spawn\"), or before the first Session or devices()");
-}
-
-/// Lets Ctrl-C stop a long job. It looks seldom, since it has to wait for the GIL.
-Progress interrupt_check() {
-  using Clock = std::chrono::steady_clock;
-  return [checked = Clock::now()](auto... /*report*/) mutable {
-    if (Clock::now() - checked < std::chrono::milliseconds(200)) return;
-    const nb::gil_scoped_acquire gil;
-    if (PyErr_CheckSignals() != 0) throw nb::python_error();
-    checked = Clock::now();
-  };
-}
 
 /// Sessions that Python's threads may share: they take turns.
 struct SharedSession {
@@ -118,84 +76,6 @@ auto column_of(Results& results, Value Prediction::*member) {
   return nb::ndarray<nb::numpy, Value>(first, {results.predictions.size()}, {}, {stride});
 }
 
-/// What is not given stays as the model has it.
-Model with_picture_options(const Model& model, std::optional<int> resize,
-                           std::optional<std::uint8_t> letterbox,
-                           const std::optional<std::string>& interpolation,
-                           std::optional<bool> bgr) {
-  Preparation preparation = model.preparation();
-  if (resize) preparation.crop_from(*resize);
-  if (letterbox) preparation.letterbox(*letterbox);
-  if (interpolation) preparation.interpolation = parse_interpolation(*interpolation);
-  preparation.bgr = bgr.value_or(preparation.bgr);
-  return model.with_preparation(preparation);
-}
-
-void bind_model(nb::module_& module) {
-  nb::class_<TensorInfo>(module, "TensorInfo")
-      .def_ro("name", &TensorInfo::name)
-      .def_ro("shape", &TensorInfo::shape)
-      .def_ro("batch_axis", &TensorInfo::batch_axis)
-      .def_prop_ro("type", [](const TensorInfo& info) { return to_string(info.type); });
-  nb::class_<Model>(module, "Model")
-      .def_static("load", &Model::load, WithoutGil())
-      .def("with_normalisation",
-           [](const Model& model, const std::vector<double>& mean,
-              const std::vector<double>& deviation) {
-             return model.with_normalisation(mean, deviation);
-           })
-      .def("with_preprocessing_from", &Model::with_preprocessing_from, WithoutGil())
-      .def("with_picture_options", with_picture_options, nb::arg("resize").none(),
-           nb::arg("letterbox").none(), nb::arg("interpolation").none(), nb::arg("bgr").none())
-      .def("with_class_names_from", &Model::with_class_names_from)
-      .def("with_class_names", &Model::with_class_names)
-      .def("with_layers", &Model::with_layers, WithoutGil())
-      .def("with_scores", &Model::with_scores)
-      .def("with_head",
-           [](const Model& model, const std::string& name) {
-             if (name != "softmax" && name != "sigmoid")
-               throw InputError("expected the head softmax or sigmoid, found " + name);
-             return model.with_head(name == "sigmoid" ? Head::sigmoid : Head::softmax);
-           })
-      .def("with_input_size", &Model::with_input_size, WithoutGil())
-      .def_prop_ro(
-          "head",
-          [](const Model& model) { return model.head() == Head::sigmoid ? "sigmoid" : "softmax"; })
-      .def_prop_ro("inputs", &Model::inputs)
-      .def_prop_ro("outputs", &Model::outputs)
-      .def_prop_ro("metadata", &Model::metadata)
-      .def_prop_ro("normalisation_is_assumed", &Model::normalisation_is_assumed)
-      .def_prop_ro("class_names", &Model::class_names)
-      .def_prop_ro("input_shape", [](const Model& model) {
-        const Shape shape = model.input_shape();
-        return nb::make_tuple(shape.channels, shape.height, shape.width);
-      });
-  module.def("bundled_weights", bundled::weights);
-  module.def("bundled_sample", bundled::sample);
-}
-
-void bind_images(nb::module_& module) {
-  nb::class_<ImageSource>(module, "ImageSource")
-      .def_prop_ro("holds_bytes", [](const ImageSource& images) {
-        return images.pixel_type() == PixelType::uint8;
-      });
-  nb::class_<ArrayImages, ImageSource>(module, "ArrayImages").def(nb::init<ImageArray>());
-  nb::class_<Dataset>(module, "Dataset")
-      .def_prop_ro("images", [](const Dataset& dataset) { return dataset.images.get(); })
-      .def_ro("files", &Dataset::files)
-      .def_ro("labels", &Dataset::labels)
-      .def_ro("warnings", &Dataset::warnings);
-  module.def(
-      "open_dataset",
-      [](const Model& model, const std::vector<fs::path>& images, const fs::path& labels,
-         bool labelled) {
-        const DatasetOptions options{.images = images, .labels = labels, .labelled = labelled};
-        return open_dataset(options, sized_for_images(options, model));
-      },
-      WithoutGil());
-  module.def("prepare", prepare_array);
-}
-
 void bind_devices(nb::module_& module) {
   nb::class_<DeviceInfo>(module, "DeviceInfo")
       .def_ro("index", &DeviceInfo::index)
@@ -230,14 +110,6 @@ void bind_session(nb::module_& module) {
         return nb::ndarray<nb::numpy, float>(all.logits.data(),
                                              {all.predictions.size(), all.classes});
       });
-  module.def(
-      "calibrate",
-      [](const Model& model, const ImageSource& images, const std::string& device) {
-        require_opencl();
-        const std::string first = std::to_string(find_devices(device).front().index);
-        return calibrate(model, images, {.device = first, .progress = interrupt_check()});
-      },
-      WithoutGil());
   using Text = const std::string&;
   nb::class_<SharedSession>(module, "Session")
       .def(nb::init<const Model&, Text, Text, int, Text>(), WithoutGil())
@@ -271,5 +143,6 @@ NB_MODULE(_core, module) {
   bind_model(module);
   bind_images(module);
   bind_devices(module);
+  bind_calibration(module);
   bind_session(module);
 }
