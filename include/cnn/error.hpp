@@ -13,7 +13,20 @@ class Error : public std::runtime_error {
 };
 
 /// What the caller left out, so that a front end can say how its own users give it.
-enum class Missing { nothing, calibration, description, image_format, input_size, scores };
+enum class Missing {
+  nothing,
+  calibration,
+  description,
+  image_format,
+  input_size,
+  scores,
+  normalisation,
+  fit,
+  force,
+  class_names,
+  count,
+  labels
+};
 
 /// A file, an argument or a value in the data is wrong.
 class InputError : public Error {

@@ -17,6 +17,19 @@ const char* advice_on(Missing missing) {
       return "; give one with --input-size H,W";
     case Missing::scores:
       return "; name one with --scores, or take them all with `cnn_cifar run`";
+    case Missing::normalisation:
+      return "; say how with --preprocess imagenet, unit (0..1), bytes (0..255) or the model's "
+             "config.json, or with --mean and --std";
+    case Missing::fit:
+      return "; say how with --stretch, --resize N (which crops the centre) or --letterbox";
+    case Missing::force:
+      return "; give another name, or --force to replace it";
+    case Missing::class_names:
+      return "; name the model's classes, in its own order, with --classes";
+    case Missing::count:
+      return "; say how many images to take with --count";
+    case Missing::labels:
+      return "; give each image's label with --labels";
     case Missing::nothing:
       break;
   }

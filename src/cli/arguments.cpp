@@ -76,15 +76,18 @@ void add_picture_options(CLI::App& app, Options& options) {
   add_file(app, "--preprocess", options.preprocess,
            "A preprocessor_config.json, or timm's config.json");
   CLI::Option* resize = add_count(app, "--resize", options.resize,
-                                  "A picture's shorter side to N, then crop the centre [stretch]");
+                                  "A picture's shorter side to N, then crop the centre");
   const auto store_fill = [&](int level) { options.letterbox = static_cast<std::uint8_t>(level); };
+  CLI::Option* stretch =
+      app.add_flag("--stretch", options.stretch, "Fit a picture by changing its proportions")
+          ->excludes(resize);
   app.add_option_function<int>("--letterbox", store_fill, "Fit the whole picture between grey bars")
       ->type_name("LEVEL")
       ->expected(0, 1)
       ->default_str(std::to_string(Preparation().fill))
       ->check(CLI::Range(0, 255).description(""))
       ->transform(whole_number_from(0))
-      ->excludes(resize);
+      ->excludes(resize, stretch);
   const auto store_filter = [&](const std::string& name) {
     options.interpolation = parse_interpolation(name);
   };
@@ -128,7 +131,8 @@ void add_model_options(CLI::App& app, Options& options) {
       ->check(CLI::IsMember({"softmax", "sigmoid"}));
 }
 
-void add_image_options(CLI::App& app, DatasetOptions& dataset, const char* count_help) {
+void add_image_options(CLI::App& app, Options& options, const char* count_help) {
+  DatasetOptions& dataset = options.dataset;
   const auto store_format = [&](const std::string& name) {
     dataset.format = name == "cifar" ? ImageFormat::cifar : ImageFormat::floats;
   };
@@ -139,15 +143,16 @@ void add_image_options(CLI::App& app, DatasetOptions& dataset, const char* count
       ->type_name("")
       ->check(CLI::IsMember({"floats", "cifar"}));
   add_count(app, "--count", dataset.count, count_help);
+  app.add_flag("--skip-bad", options.skip_bad, "List unreadable pictures, and go on without them");
 }
 
 void add_labels_option(CLI::App& app, DatasetOptions& dataset) {
   add_file(app, "--labels", dataset.labels, "labels.bin, .npy, text or CSV")->needs("--images");
 }
 
-void add_labelled_image_options(CLI::App& app, DatasetOptions& dataset) {
-  add_image_options(app, dataset, "Take only the first N images");
-  add_labels_option(app, dataset);
+void add_labelled_image_options(CLI::App& app, Options& options) {
+  add_image_options(app, options, "Take only the first N images");
+  add_labels_option(app, options.dataset);
 }
 
 void add_device_option(CLI::App& app, Options& options) {
@@ -160,6 +165,8 @@ CLI::Option* add_calibration_options(CLI::App& app, Options& options) {
   CLI::Option* images = add_paths(app, "--calibration", options.calibration,
                                   "Training images to find int8's ranges on");
   add_count(app, "--calibration-count", options.calibration_count, "At most so many [1000]")
+      ->needs(images);
+  app.add_flag("--all-int8", options.all_int8, "Keep every layer in int8, even those that it harms")
       ->needs(images);
   return images;
 }
@@ -195,6 +202,10 @@ void add_json_flag(CLI::App& app, Options& options) {
   app.add_flag("--json", options.json, "Print the results as JSON");
 }
 
+void add_force_flag(CLI::App& app, Options& options) {
+  app.add_flag("--force", options.force, "Let an output replace a file of another kind");
+}
+
 void add_profile_flag(CLI::App& app, Options& options) {
   app.add_flag("--profile", options.session.profile, "Show the time and rate of each step");
 }
@@ -205,7 +216,7 @@ void add_report_option(CLI::App& app, Options& options) {
 
 void define_classify(CLI::App& app, Options& options) {
   add_model_options(app, options);
-  add_labelled_image_options(app, options.dataset);
+  add_labelled_image_options(app, options);
   add_session_options(app, options);
   add_tuning_option(app, options);
   add_kernel_option(app, options);
@@ -220,11 +231,12 @@ void define_classify(CLI::App& app, Options& options) {
   add_report_option(app, options);
   add_profile_flag(app, options);
   add_json_flag(app, options);
+  add_force_flag(app, options);
 }
 
 void define_run(CLI::App& app, Options& options) {
   add_network_options(app, options);
-  add_image_options(app, options.dataset, "Take only the first N images");
+  add_image_options(app, options, "Take only the first N images");
   app.add_option("--input", options.arrays, "A .npy tensor for each input, in its own layout")
       ->type_name("[NAME=]FILE")
       ->check(not_empty)
@@ -254,11 +266,12 @@ void define_run(CLI::App& app, Options& options) {
   add_kernel_option(app, options);
   add_profile_flag(app, options);
   add_json_flag(app, options);
+  add_force_flag(app, options);
 }
 
 void define_bench(CLI::App& app, Options& options) {
   add_model_options(app, options);
-  add_image_options(app, options.dataset, "Images in the whole job [GPU: 10000, CPU: 4 batches]");
+  add_image_options(app, options, "Images in the whole job [GPU: 10000, CPU: 4 batches]");
   add_labels_option(app, options.dataset);
   add_plan_options(app, options);
   add_tuning_option(app, options);
@@ -277,12 +290,14 @@ void define_bench(CLI::App& app, Options& options) {
   add_report_option(app, options);
   add_profile_flag(app, options);
   add_json_flag(app, options);
+  add_force_flag(app, options);
 }
 
 void define_compare(CLI::App& app, Options& options) {
   add_paths(app, "files", options.saved_results, "Saved output of `bench --json`")->required();
   add_report_option(app, options);
   add_json_flag(app, options);
+  add_force_flag(app, options);
 }
 
 void define_plan(CLI::App& app, Options& options) {
@@ -293,6 +308,7 @@ void define_plan(CLI::App& app, Options& options) {
   add_file(app, "--source", options.source_folder, "Write each step's kernel into this folder")
       ->type_name("DIR");
   add_json_flag(app, options);
+  add_force_flag(app, options);
 }
 
 void define_tune(CLI::App& app, Options& options) {
@@ -309,11 +325,12 @@ void define_tune(CLI::App& app, Options& options) {
   add_file(app, "--output", options.output,
            "Add the winners to it [the user's cache, for all runs]");
   add_json_flag(app, options);
+  add_force_flag(app, options);
 }
 
 void define_verify(CLI::App& app, Options& options) {
   add_model_options(app, options);
-  add_image_options(app, options.dataset, "Images to check, at most a batch [2]");
+  add_image_options(app, options, "Images to check, at most a batch [2]");
   add_session_options(app, options);
   add_tuning_option(app, options);
   add_kernel_option(app, options);
@@ -322,7 +339,7 @@ void define_verify(CLI::App& app, Options& options) {
 
 void define_convert(CLI::App& app, Options& options) {
   add_model_options(app, options);
-  add_labelled_image_options(app, options.dataset);
+  add_labelled_image_options(app, options);
   add_file(app, "--output", options.output,
            "images.bin with --images; otherwise .safetensors or raw weights")
       ->required();
@@ -338,6 +355,7 @@ void define_convert(CLI::App& app, Options& options) {
   add_calibration_options(app, options)->excludes("--images");
   add_device_option(app, options);
   app.get_option("--count")->needs("--images");
+  add_force_flag(app, options);
 }
 
 void define_filter(CLI::App& app, Options& options) {
@@ -348,6 +366,7 @@ void define_filter(CLI::App& app, Options& options) {
   app.add_option("--device", options.session.device,
                  "Index, cpu, gpu or part of a name [most capable]")
       ->type_name("WHICH");
+  add_force_flag(app, options);
 }
 
 struct Subcommand {

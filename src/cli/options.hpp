@@ -27,21 +27,25 @@ struct Options {
   std::optional<Head> head;
 
   std::filesystem::path preprocess;
+  bool stretch = false;
   std::optional<int> resize;
   std::optional<std::uint8_t> letterbox;  ///< The grey of its bars.
   std::optional<Interpolation> interpolation;
   bool bgr = false;
 
   DatasetOptions dataset;
+  bool skip_bad = false;
   SessionOptions session;
   std::vector<std::filesystem::path> calibration;
   std::size_t calibration_count = 1000;
+  bool all_int8 = false;  ///< Calibration keeps no layer in floats.
 
   std::filesystem::path output;
   std::filesystem::path logits;
   std::filesystem::path expect;
   std::filesystem::path report;
   std::filesystem::path trace;
+  bool force = false;  ///< An output may replace a file of another kind.
   std::optional<int> top;
   bool per_class = false;
   bool json = false;
