@@ -25,6 +25,7 @@ endif()
 
 find_package(CLI11 REQUIRED)
 find_package(fmt REQUIRED)
+find_package(GIF 5.1 REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(ONNX REQUIRED)
 if(NOT TARGET protobuf::libprotobuf) # Newer releases find it themselves, and fail if we have.
@@ -36,8 +37,12 @@ endif()
 find_package(OpenCL REQUIRED)
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
+find_package(ZLIB REQUIRED)
+pkg_check_modules(avif REQUIRED IMPORTED_TARGET libavif>=0.11)
 pkg_check_modules(jpeg REQUIRED IMPORTED_TARGET libjpeg>=2.0) # These are libjpeg-turbo's numbers.
-pkg_check_modules(webp REQUIRED IMPORTED_TARGET libwebp)
+pkg_check_modules(png REQUIRED IMPORTED_TARGET libpng>=1.6)
+pkg_check_modules(tiff REQUIRED IMPORTED_TARGET libtiff-4>=4.5)
+pkg_check_modules(webp REQUIRED IMPORTED_TARGET libwebp libwebpdemux)
 pkg_check_modules(utf8proc REQUIRED IMPORTED_TARGET libutf8proc)
 pkg_check_modules(stb REQUIRED IMPORTED_TARGET stb)
 
@@ -51,7 +56,8 @@ cnn_layer(graph USES cnn_core)
 cnn_layer(reference USES cnn_graph)
 cnn_layer(io USES cnn_graph cnn_reference
           PRIVATELY nlohmann_json::nlohmann_json ONNX::onnx_proto protobuf::libprotobuf
-                    PkgConfig::jpeg PkgConfig::stb PkgConfig::utf8proc PkgConfig::webp)
+                    GIF::GIF PkgConfig::avif PkgConfig::jpeg PkgConfig::png PkgConfig::stb
+                    PkgConfig::tiff PkgConfig::utf8proc PkgConfig::webp ZLIB::ZLIB)
 cnn_layer(device USES cnn_core OpenCL::OpenCL)
 cnn_layer(ops USES cnn_graph cnn_device)
 cnn_layer(engine USES cnn_ops cnn_reference PRIVATELY nlohmann_json::nlohmann_json)
