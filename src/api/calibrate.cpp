@@ -30,7 +30,8 @@ Range range_of(const Network& network, int index, int images) {
 
 }  // namespace
 
-Model calibrate(const Model& model, const ImageSource& images, const SessionOptions& options) {
+Model calibrate(const Model& model, const ImageSource& images, const SessionOptions& options,
+                Int8Layers /*layers*/) {
   if (images.size() == 0) fail("there are no images to calibrate on");
   return with_device_errors([&] {
     ModelData data = model.sized_for(images.shape()).data();
