@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -19,6 +20,8 @@ struct BenchmarkOptions {
   /// Images in the whole job; 0 means 10,000 on a GPU and a few batches elsewhere.
   std::size_t job_images = 0;
   std::vector<int> labels;  ///< Of the first images, over which the accuracy is then found.
+  /// Sees the results that the accuracy is found from, and may throw.
+  std::function<void(const Results&)> check_labels;
 };
 
 /// Repeated measurements of one thing, in seconds.

@@ -107,7 +107,9 @@ Benchmark run_benchmark(const Model& model, const ImageSource& images,
   for (const StepInfo& step : session->steps()) result.flops_per_image += step.flops_per_image;
   if (!options.labels.empty() && !on_tensors) {
     const HostImages labelled(images, options.labels.size());
-    result.accuracy = evaluate(session->classify(labelled), options.labels).accuracy();
+    const Results results = session->classify(labelled);
+    if (options.check_labels) options.check_labels(results);
+    result.accuracy = evaluate(results, options.labels).accuracy();
   }
 
   const auto measure = [&](const auto& batch, const auto& job) {
