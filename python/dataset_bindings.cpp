@@ -4,6 +4,18 @@
 #include "tensors.hpp"
 
 namespace cnn::python {
+namespace {
+
+using ClassArray = nb::ndarray<const int, nb::ndim<1>, nb::device::cpu>;
+
+Results results_of(const ClassArray& predicted, std::size_t classes) {
+  Results results{.predictions = std::vector<Prediction>(predicted.size()), .classes = classes};
+  for (std::size_t image = 0; image < predicted.size(); ++image)
+    results.predictions[image].label = predicted(image);
+  return results;
+}
+
+}  // namespace
 
 void bind_images(nb::module_& module) {
   nb::class_<ImageSource>(module, "ImageSource")
@@ -15,15 +27,24 @@ void bind_images(nb::module_& module) {
       .def_prop_ro("images", [](const Dataset& dataset) { return dataset.images.get(); })
       .def_ro("files", &Dataset::files)
       .def_ro("labels", &Dataset::labels)
-      .def_ro("warnings", &Dataset::warnings);
+      .def_ro("warnings", &Dataset::warnings)
+      .def("check_labels",
+           [](const Dataset& dataset, const ClassArray& predicted, std::size_t classes) {
+             dataset.check_labels(results_of(predicted, classes));
+           });
+  module.def("check_class_numbers",
+             [](const std::vector<int>& labels, const ClassArray& predicted, std::size_t classes) {
+               check_class_numbers(labels, results_of(predicted, classes));
+             });
   module.def(
       "open_dataset",
       [](const Model& model, const std::vector<fs::path>& images, const fs::path& labels,
-         bool labelled) {
-        const DatasetOptions options{.images = images, .labels = labels, .labelled = labelled};
+         bool labelled, bool skip_bad) {
+        const DatasetOptions options{
+            .images = images, .labels = labels, .labelled = labelled, .skip_bad = skip_bad};
         return open_dataset(options, sized_for_images(options, model));
       },
-      WithoutGil());
+      nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg() = false, WithoutGil());
   module.def("prepare", prepare_array);
 }
 

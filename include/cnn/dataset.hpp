@@ -5,6 +5,7 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -16,20 +17,26 @@
 namespace cnn {
 
 class Model;
+struct LabelReadings;
 
 /// The two formats without a header: float32 as in images.bin, and CIFAR binary batches.
 enum class ImageFormat { floats, cifar };
 
 struct DatasetOptions {
-  /// images.bin, CIFAR batches, .npy arrays, pictures and folders of pictures, in order.
+  /// images.bin, CIFAR batches, arrays (.npy, .npz, idx), pictures and folders of them, in order.
   std::vector<std::filesystem::path> images;
-  /// labels.bin, .npy, text or CSV. It overrides the labels of batches and class folders.
+  /// labels.bin, an array, a list or a table. It overrides the labels that the images bring.
   std::filesystem::path labels;
   std::size_t count = 0;              ///< Takes only so many images; 0 takes all.
   std::optional<ImageFormat> format;  ///< Otherwise a file's size and content decide.
   bool labelled = true;  ///< False looks for no labels, as for a model without classes.
   /// If the images get labels, it is told how, such as "labels.txt, by position".
   std::function<void(const std::string&)> on_labels_matched;
+  bool skip_bad = false;  ///< A picture that cannot be read does not stop a run.
+  /// Takes at most `count` images from all over the set, in place of the first. They are the same
+  /// on every run.
+  bool spread = false;
+  bool trust_labels = false;  ///< Dataset::check_labels() then takes the labels as they are read.
 };
 
 /// Images that stream from files, and what those files say about them.
@@ -40,10 +47,18 @@ struct Dataset {
   /// One for each image, or none.
   std::vector<int> labels;
   std::vector<std::string> warnings;
+  /// The other ways to read the labels, where the files leave a choice.
+  std::shared_ptr<const LabelReadings> readings;
 
-  /// The fraction of predictions that match the labels, if there are labels.
+  /// Throws an InputError if the predictions show that the labels were misread: that they are in
+  /// another order, say, or count from 1. Call it before finding any metric.
+  void check_labels(const Results& results) const;
+  /// The fraction of predictions that match the labels, if there are labels. It checks them first.
   [[nodiscard]] std::optional<double> accuracy(const Results& results) const;
 };
+
+/// As Dataset::check_labels(), for class numbers that come from elsewhere.
+void check_class_numbers(std::span<const int> labels, const Results& results);
 
 /// The model with its open sizes, if it has any, fixed as the images have them. Throws an
 /// InputError if the images differ in those.

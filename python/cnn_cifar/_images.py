@@ -32,6 +32,8 @@ class Part:
     source: _core.ImageSource
     labels: NDArray[Any] | None = None
     files: list[Path] = field(default_factory=list)
+    dataset: _core.Dataset | None = None
+    """What the files say of their labels, if it came from files."""
 
 
 @dataclass(frozen=True)
@@ -158,16 +160,22 @@ def parts_of_items(items: Iterable[Any], model: _core.Model, part_bytes: float) 
     yield joined(waiting)
 
 
-def part_of_files(model: _core.Model, paths: Sequence[FilePath], labels: FilePath | None) -> Part:
-    dataset = _core.open_dataset(model, paths, labels or "", labels is not None)
+def part_of_files(
+    model: _core.Model, paths: Sequence[FilePath], labels: FilePath | None, skip_bad: bool
+) -> Part:
+    dataset = _core.open_dataset(model, paths, labels or "", labels is not None, skip_bad)
     for warning in dataset.warnings:
         warnings.warn(warning, stacklevel=4)
     known = np.array(dataset.labels, np.int32) if dataset.labels else None
-    return Part(dataset.images, known, dataset.files)
+    return Part(dataset.images, known, dataset.files, dataset)
 
 
 def open_images(
-    model: _core.Model, images: Any, labels: FilePath | None = "", part_bytes: float = PART_BYTES
+    model: _core.Model,
+    images: Any,
+    labels: FilePath | None = "",
+    part_bytes: float = PART_BYTES,
+    skip_bad: bool = False,
 ) -> Iterable[Part]:
     """`labels` is a file, or "" for those that files bring themselves, or None for neither."""
     if isinstance(images, str | PathLike):
@@ -178,7 +186,7 @@ def open_images(
         if first and isinstance(first[0], str | PathLike):
             images = list(images)
     if isinstance(images, Sequence) and all(isinstance(path, str | PathLike) for path in images):
-        return [part_of_files(model, images, labels)]
+        return [part_of_files(model, images, labels, skip_bad)]
     if labels:
         raise _core.InputError("a labels file goes with image files, not with an array")
     if is_picture(images) or is_pair(images) or isinstance(images, Mapping):

@@ -30,3 +30,13 @@ def class_numbers(labels: NDArray[Any], names: list[str]) -> NDArray[np.int32]:
             f"found {labels.tolist()[image]!r}"
         )
     return np.array(numbers, np.int32)
+
+
+def check_numbers(labels: NDArray[Any], predicted: NDArray[np.int32], classes: int) -> None:
+    """Raises if the predictions show that the model numbers its classes otherwise than `labels`.
+
+    Names leave no such choice.
+    """
+    values = labels.tolist()
+    if not any(isinstance(value, str) for value in values):
+        _core.check_class_numbers([int(value) for value in values], predicted, classes)

@@ -1,16 +1,18 @@
 #include "io/file/text.hpp"
 
 #include <fmt/format.h>
+#include <iconv.h>
 #include <utf8proc.h>
 
 #include <algorithm>
 #include <cctype>
 #include <cmath>
+#include <cstdint>
 #include <cstdlib>
 #include <limits>
 #include <memory>
 
-#include "core/fail.hpp"
+#include "io/file/file_error.hpp"
 #include "io/file/limits.hpp"
 
 namespace cnn {
@@ -44,19 +46,56 @@ std::string_view take_line(std::string_view& text) {
   return line;
 }
 
+std::string from_utf16(std::string text) {
+  const iconv_t opened = iconv_open("UTF-8", "UTF-16");
+  if (reinterpret_cast<std::intptr_t>(opened) == -1) fail("this system cannot decode UTF-16");
+  const std::unique_ptr<std::remove_pointer_t<iconv_t>, int (*)(iconv_t)> decoder(opened,
+                                                                                  iconv_close);
+  std::string decoded(text.size() / 2 * 3, '\0');  // Two bytes become three at most.
+  char* from = text.data();
+  char* to = decoded.data();
+  std::size_t unread = text.size();
+  std::size_t room = decoded.size();
+  iconv(decoder.get(), &from, &unread, &to, &room);
+  if (unread != 0) fail("its UTF-16 is damaged at byte {}", text.size() - unread);
+  decoded.resize(decoded.size() - room);
+  return decoded;
+}
+
 }  // namespace
 
 std::string Line::place() const { return fmt::format("line {}", number); }
 
-std::string read_text(const InputFile& file) {
+std::string read_unicode(const InputFile& file, std::size_t limit) {
   constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
-  std::string text = file.contents(limits::text_bytes);
-  if (text.find('\0') != std::string::npos)
-    fail("{}: it is not UTF-8 text; save it as that", file.name());
+  std::string text = file.contents(limit);
+  if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF"))
+    text = within(file.name(), [&] { return from_utf16(std::move(text)); });
+  if (text.find('\0') != std::string::npos) {
+    fail("{}: it is not text in UTF-8, or in UTF-16 with a byte order mark; save it as UTF-8",
+         file.name());
+  }
+  if (text.starts_with(byte_order_mark)) text.erase(0, byte_order_mark.size());
+  return text;
+}
 
+void require_utf8(std::string_view text) {
+  for (std::string_view rest = text; !rest.empty();) {
+    utf8proc_int32_t letter = 0;
+    const auto length = utf8proc_iterate(reinterpret_cast<const utf8proc_uint8_t*>(rest.data()),
+                                         std::ssize(rest), &letter);
+    if (length < 0) {
+      fail("line {} is in another encoding than UTF-8; save the file as UTF-8",
+           1 + std::count(text.data(), rest.data(), '\n'));
+    }
+    rest.remove_prefix(length);
+  }
+}
+
+std::string read_text(const InputFile& file) {
+  std::string text = read_unicode(file, limits::text_bytes);
   std::size_t kept = 0;
-  for (std::size_t at = text.starts_with(byte_order_mark) ? byte_order_mark.size() : 0;
-       at < text.size(); ++at) {
+  for (std::size_t at = 0; at < text.size(); ++at) {
     if (text[at] == '\r' && text[at + 1] == '\n') continue;
     text[kept++] = text[at] == '\r' ? '\n' : text[at];
   }
@@ -76,6 +115,7 @@ std::string read_text(const InputFile& file) {
 
 std::vector<Line> read_lines(const InputFile& file) {
   const std::string text = read_text(file);
+  within(file.name(), [&] { require_utf8(text); });
   std::string_view rest = text;
   std::vector<Line> lines;
   for (std::size_t number = 1; !rest.empty(); ++number) {

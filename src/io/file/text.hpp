@@ -21,11 +21,17 @@ struct Line {
   [[nodiscard]] std::string place() const;
 };
 
-/// All of a UTF-8 file within the limits for text, without its byte order mark, and with LF for
-/// each LF, CRLF and CR.
+/// All of a text file of at most `limit` bytes, without its byte order mark. UTF-16 becomes UTF-8,
+/// and other bytes stay as they are.
+std::string read_unicode(const InputFile& file, std::size_t limit);
+
+/// Throws an InputError that names the first line that is not UTF-8.
+void require_utf8(std::string_view text);
+
+/// As read_unicode(), within the limits for text, and with LF for each LF, CRLF and CR.
 std::string read_text(const InputFile& file);
 
-/// The lines of a UTF-8 file, trimmed, without the blank ones.
+/// The lines of a file that must be Unicode, trimmed, without the blank ones.
 std::vector<Line> read_lines(const InputFile& file);
 
 /// The trimmed cells of a CSV row. A cell in double quotes may hold the separator.

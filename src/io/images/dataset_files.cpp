@@ -11,6 +11,7 @@
 #include "io/images/picture_format.hpp"
 #include "io/images/pictures.hpp"
 #include "io/images/raw_images.hpp"
+#include "io/labels/label_check.hpp"
 #include "io/labels/labels.hpp"
 #include "io/labels/own_labels.hpp"
 
@@ -43,7 +44,8 @@ class Collector {
 
   Dataset finish() && {
     close_run_of_pictures();
-    const std::size_t count = options_->count == 0 ? size_ : options_->count;
+    std::size_t count = options_->count == 0 ? size_ : options_->count;
+    if (options_->spread) count = std::min(count, size_);
     if (count > size_) {
       fail("{}{}: expected at least {} images, found {}", options_->images.front().string(),
            options_->images.size() > 1 ? " and the rest" : "", count, size_);
@@ -137,11 +139,17 @@ class Collector {
 
 }  // namespace
 
+void Dataset::check_labels(const Results& results) const {
+  if (!labels.empty()) weigh_readings(labels, readings ? *readings : LabelReadings(), results);
+}
+
+void check_class_numbers(std::span<const int> labels, const Results& results) {
+  weigh_readings(labels, {.how = "class numbers", .order_is_assumed = true}, results);
+}
+
 std::optional<double> Dataset::accuracy(const Results& results) const {
   if (labels.empty()) return std::nullopt;
-  if (results.predictions.size() != labels.size()) {
-    fail("there are {} predictions for {} labels", results.predictions.size(), labels.size());
-  }
+  check_labels(results);
   double correct = 0;
   for (std::size_t image = 0; image < labels.size(); ++image) {
     if (results.predictions[image].label == labels[image]) ++correct;
