@@ -1,0 +1,31 @@
+#include "engine/plan/plan.hpp"
+#include "ops/layout/reorder.hpp"
+
+namespace cnn {
+
+std::string Step::algorithm_name() const {
+  return task ? std::string(choice.algorithm->name()) : "reorder";
+}
+
+ValueId Step::first_value() const {
+  return task && !task->members.empty() ? task->members.front().task.value : value;
+}
+
+double Step::flops_per_image() const {
+  if (!task) return 0;
+  double flops = 0;
+  for (const Task& layer : task->layers()) {
+    const Convolution* convolution = layer.convolution();
+    if (convolution == nullptr) continue;
+    const Extent positions = convolution->window.positions(layer.input().shape);
+    flops += 2.0 * static_cast<double>(convolution->weights->size()) * positions.area();
+  }
+  return flops;
+}
+
+Recipe Plan::recipe_of(const Step& step) const {
+  if (step.task) return step.choice.algorithm->prepare(*step.task, step.choice.settings);
+  return reorder(device, tensors[step.inputs.front()], tensors[step.output]);
+}
+
+}  // namespace cnn
