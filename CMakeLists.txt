@@ -26,6 +26,7 @@ endif()
 find_package(CLI11 REQUIRED)
 find_package(fmt REQUIRED)
 find_package(GIF 5.1 REQUIRED)
+find_package(Iconv REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(ONNX REQUIRED)
 if(NOT TARGET protobuf::libprotobuf) # Newer releases find it themselves, and fail if we have.
@@ -45,6 +46,7 @@ pkg_check_modules(tiff REQUIRED IMPORTED_TARGET libtiff-4>=4.5)
 pkg_check_modules(webp REQUIRED IMPORTED_TARGET libwebp libwebpdemux)
 pkg_check_modules(utf8proc REQUIRED IMPORTED_TARGET libutf8proc)
 pkg_check_modules(stb REQUIRED IMPORTED_TARGET stb)
+pkg_check_modules(zip REQUIRED IMPORTED_TARGET libzip)
 
 include(cmake/compile_time.cmake)
 include(cmake/layers.cmake)
@@ -56,8 +58,9 @@ cnn_layer(graph USES cnn_core)
 cnn_layer(reference USES cnn_graph)
 cnn_layer(io USES cnn_graph cnn_reference
           PRIVATELY nlohmann_json::nlohmann_json ONNX::onnx_proto protobuf::libprotobuf
-                    GIF::GIF PkgConfig::avif PkgConfig::jpeg PkgConfig::png PkgConfig::stb
-                    PkgConfig::tiff PkgConfig::utf8proc PkgConfig::webp ZLIB::ZLIB)
+                    GIF::GIF Iconv::Iconv PkgConfig::avif PkgConfig::jpeg PkgConfig::png
+                    PkgConfig::stb PkgConfig::tiff PkgConfig::utf8proc PkgConfig::webp
+                    PkgConfig::zip ZLIB::ZLIB)
 cnn_layer(device USES cnn_core OpenCL::OpenCL)
 cnn_layer(ops USES cnn_graph cnn_device)
 cnn_layer(engine USES cnn_ops cnn_reference PRIVATELY nlohmann_json::nlohmann_json)
