@@ -55,6 +55,7 @@ void bind_model(nb::module_& module) {
       .def_prop_ro("outputs", &Model::outputs)
       .def_prop_ro("metadata", &Model::metadata)
       .def_prop_ro("normalisation_is_assumed", &Model::normalisation_is_assumed)
+      .def_prop_ro("calibration", &Model::calibration)
       .def_prop_ro("class_names", &Model::class_names)
       .def_prop_ro("input_shape", [](const Model& model) {
         const Shape shape = model.input_shape();

@@ -25,7 +25,9 @@ enum class Missing {
   force,
   class_names,
   count,
-  labels
+  labels,
+  label_trust,
+  floats
 };
 
 /// A file, an argument or a value in the data is wrong.

@@ -3,10 +3,12 @@
 #include <filesystem>
 #include <map>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
 
+#include "cnn/calibration_report.hpp"
 #include "cnn/head.hpp"
 #include "cnn/preparation.hpp"
 #include "cnn/shape.hpp"
@@ -83,6 +85,8 @@ class Model {
   [[nodiscard]] const std::map<std::string, std::string>& metadata() const;
   /// How open_dataset() fits pictures to it.
   [[nodiscard]] const Preparation& preparation() const;
+  /// How int8 compared with fp32, if calibrate() made its ranges.
+  [[nodiscard]] const std::optional<CalibrationReport>& calibration() const;
   /// True for an ONNX model that has been given none: its bytes become pixel/255.
   [[nodiscard]] bool normalisation_is_assumed() const;
   /// The ONNX file that it came from, if any, and that file's side files.

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <string>
 #include <string_view>
 
 #include "cnn/window.hpp"
@@ -9,8 +10,8 @@
 #pragma GCC visibility push(default)
 namespace cnn {
 
-/// Pillow's filters of these names, which antialias as they shrink.
-enum class Interpolation { bilinear, bicubic, lanczos };
+/// Pillow's filters of these names. All but the last antialias as they shrink.
+enum class Interpolation { bilinear, bicubic, lanczos, nearest };
 
 /// Throws an InputError for any other name than those above.
 Interpolation parse_interpolation(std::string_view name);
@@ -18,9 +19,26 @@ std::string_view to_string(Interpolation interpolation);
 
 /// What becomes of a picture's proportions.
 enum class Fit {
-  stretch,   ///< They are lost.
-  crop,      ///< They are kept, and the picture is made just large enough to cover the size.
-  letterbox  ///< They are kept, and the picture is made just small enough to lie within it.
+  stretch,    ///< They are lost.
+  crop,       ///< They are kept, and the picture is made just large enough to cover the size.
+  letterbox,  ///< They are kept, and the picture is made just small enough to lie within it.
+  unstated,   ///< Nothing says, so a picture that lacks the input's proportions is refused.
+};
+
+/// The size that a picture is given, for a model that leaves its own open.
+struct Sizing {
+  enum class Rule {
+    fixed,          ///< `size` itself.
+    shorter_side,   ///< The shorter side to that of `size`, unless the other would pass `longest`.
+    least_scaling,  ///< Whichever side is nearer to that of `size` becomes so.
+  };
+  Rule rule = Rule::fixed;
+  Extent size;
+  int longest = 0;   ///< 0 for no limit.
+  int multiple = 1;  ///< Each side is then rounded to a multiple of it.
+
+  [[nodiscard]] Extent size_for(Extent picture) const;
+  bool operator==(const Sizing&) const = default;
 };
 
 /// How a picture becomes a model's input: it is resized, and its centre is laid on the input's.
@@ -36,6 +54,18 @@ struct Preparation {
   /// A crop that starts at half a pixel rounds to the even one in torchvision, and down in
   /// Transformers.
   bool crop_rounds_down = false;
+  std::optional<Sizing> sizing;
+  /// With an unstated fit: why the model's own cannot be followed, so that no picture is taken.
+  std::string obstacle;
+
+  /// The input that an upright picture of this size makes, for a model that leaves its size open.
+  [[nodiscard]] Extent size_for(Extent picture) const;
+
+  /// Changes a picture's proportions to those of the input.
+  void stretch() {
+    fit = Fit::stretch;
+    resize.reset();
+  }
 
   /// Resizes the shorter side to `side`, and crops the centre.
   void crop_from(int side) {

@@ -16,7 +16,17 @@ class TensorInfo:
     type: str
     batch_axis: int
 
+class CalibrationReport:
+    layers: int
+    float_layers: int
+    images: int
+    error: float
+    same_class: int
+    clear_images: int
+    clear_same_class: int
+
 class Model:
+    calibration: CalibrationReport | None
     head: str
     inputs: list[TensorInfo]
     outputs: list[TensorInfo]
@@ -52,6 +62,7 @@ class Dataset:
     files: list[Path]
     labels: list[int]
     warnings: list[str]
+    def check_labels(self, predicted: NDArray[np.int32], classes: int, /) -> None: ...
 
 class DeviceInfo:
     index: int
@@ -84,13 +95,19 @@ class Session:
 
 def bundled_weights() -> Path: ...
 def bundled_sample() -> Path: ...
-def calibrate(model: Model, images: ImageSource, device: str, /) -> Model: ...
+def calibrate(
+    model: Model, images: ImageSource, device: str, /, all_int8: bool = False
+) -> Model: ...
+def check_class_numbers(
+    labels: Sequence[int], predicted: NDArray[np.int32], classes: int, /
+) -> None: ...
 def list_devices() -> list[DeviceInfo]: ...
 def open_dataset(
     model: Model,
     images: Sequence[str | PathLike[str]],
     labels: str | PathLike[str],
     labelled: bool,
+    skip_bad: bool = False,
     /,
 ) -> Dataset: ...
 def prepare(model: Model, pixels: NDArray[np.uint8], /) -> NDArray[np.uint8]: ...

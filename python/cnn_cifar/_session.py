@@ -11,7 +11,7 @@ from cnn_cifar import _core
 from cnn_cifar._arrays import to_array
 from cnn_cifar._device import Device, describe
 from cnn_cifar._images import Images, open_images
-from cnn_cifar._labels import class_numbers, flat_labels
+from cnn_cifar._labels import check_numbers, class_numbers, flat_labels
 from cnn_cifar._model import FilePath, Model
 from cnn_cifar._results import Results, SigmoidResults
 
@@ -32,7 +32,8 @@ class Session:
 
     `device` is an index, "cpu", "gpu", part of a name, a comma-separated list of those or "all";
     by default the most capable is chosen. `calibration` takes training images, in any form that
-    classify() does, to find the ranges that int8 needs.
+    classify() does, to find the ranges that int8 needs. The layers that int8 would ruin stay in
+    floats, unless `all_int8` is set.
     """
 
     def __init__(
@@ -44,6 +45,7 @@ class Session:
         batch: int = 0,
         algorithm: str = "",
         calibration: Images | None = None,
+        all_int8: bool = False,
     ) -> None:
         self.model = model or Model()
         self.precision = precision
@@ -52,13 +54,18 @@ class Session:
             part, *others = open_images(native, calibration, None, math.inf)
             if others:
                 raise _core.InputError("calibration images must be of one size and one type")
-            native = _core.calibrate(native, part.source, str(device))
+            native = _core.calibrate(native, part.source, str(device), all_int8)
         self._model = native
         self._native = _core.Session(native, str(device), precision, batch, algorithm)
 
     @property
     def devices(self) -> list[Device]:
         return [describe(info) for info in self._native.devices]
+
+    @property
+    def calibration(self) -> _core.CalibrationReport | None:
+        """How int8 compared with fp32 on the calibration images."""
+        return self._model.calibration
 
     @property
     def batch(self) -> int:
@@ -86,30 +93,45 @@ class Session:
         found = self._native.run(tensors)
         return {name: values.astype(kind, copy=False) for name, values, kind in found}
 
-    def classify(self, images: Images, labels: FilePath | ArrayLike | None = None) -> Results:
+    def classify(
+        self,
+        images: Images,
+        labels: FilePath | ArrayLike | None = None,
+        *,
+        trust_labels: bool = False,
+        skip_bad: bool = False,
+    ) -> Results:
         """Takes an array or a tensor, NCHW or NHWC; PIL pictures; any files and folders that
         --images takes; or an iterable of batches, with or without labels, such as a DataLoader.
 
-        `labels` are class numbers or names, or with files a file of them.
+        `labels` are class numbers or names, or with files a file of them; False looks for none.
+        Labels that the predictions show to be misread are an error, unless `trust_labels` is set.
+        With `skip_bad`, a picture file that cannot be read does not stop the job.
         Bytes are normalised as the model says. Floats are taken as already normalised.
         """
         given = None
         labels_file: FilePath | None = ""
         if isinstance(labels, str | PathLike):
             labels_file = labels
+        elif labels is False:
+            labels_file = None
         elif labels is not None:
             given, labels_file = flat_labels(labels), None
 
         found, files, own_labels = [], [], []
+        checked = False
         notes: dict[str, None] = {}
-        for part in open_images(self._model, images, labels_file):
+        for part in open_images(self._model, images, labels_file, skip_bad=skip_bad):
             if part.source.holds_bytes and self._model.normalisation_is_assumed:
                 notes[ASSUMED_NORMALISATION] = None
             results, model = self._native.classify(part.source)
             notes |= dict.fromkeys(results.warnings)
             found.append(results)
             files += part.files
-            if part.labels is not None:
+            if part.dataset is not None and part.labels is not None and not trust_labels:
+                part.dataset.check_labels(results.classes, results.logits.shape[1])
+                checked = True
+            if part.labels is not None and labels is not False:
                 own_labels.append(part.labels)
         for note in notes:
             warnings.warn(note, stacklevel=2)
@@ -118,7 +140,10 @@ class Session:
         if given is None and own_labels:
             given = joined(own_labels)
         if given is not None:
-            given = class_numbers(flat_labels(given, len(classes)), model.class_names)
+            flat = flat_labels(given, len(classes))
+            given = class_numbers(flat, model.class_names)
+            if not (checked or trust_labels):
+                check_numbers(flat, classes, len(model.class_names))
         return (SigmoidResults if model.head == "sigmoid" else Results)(
             classes,
             joined([each.confidences for each in found]),

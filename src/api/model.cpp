@@ -29,6 +29,13 @@ void set_on_byte_scale(std::vector<float>& channels, std::span<const double> val
   }
 }
 
+void drop_calibration(ModelData& model) {
+  model.calibration.reset();
+  for (ValueId value = 0; value <= model.graph.last(); ++value)
+    model.graph.calibrated(value).reset();
+  adopt_own_scales(model.graph);
+}
+
 Model granting(ModelData model, const ClassifierWishes& wishes) {
   model.wishes = wishes;
   choose_scores(model);
@@ -67,9 +74,7 @@ Model Model::with_normalisation(std::span<const double> mean,
   changed.normalisation.assumed &= mean.empty() && deviation.empty();
   if (changed.normalisation.mean != data_->normalisation.mean ||
       changed.normalisation.deviation != data_->normalisation.deviation) {
-    for (ValueId value = 0; value <= changed.graph.last(); ++value)
-      changed.graph.calibrated(value).reset();
-    adopt_own_scales(changed.graph);
+    drop_calibration(changed);
   }
   return Model(std::move(changed));
 }
@@ -78,6 +83,7 @@ Model Model::with_preparation(const Preparation& preparation) const {
   if (preparation == data_->preparation) return *this;
   ModelData changed = *data_;
   changed.preparation = preparation;
+  if (preparation.bgr != data_->preparation.bgr) drop_calibration(changed);
   return Model(std::move(changed));
 }
 
@@ -170,6 +176,8 @@ Shape Model::input_shape() const { return data_->image_shape(); }
 const std::vector<std::string>& Model::class_names() const { return data_->class_names; }
 
 const Preparation& Model::preparation() const { return data_->preparation; }
+
+const std::optional<CalibrationReport>& Model::calibration() const { return data_->calibration; }
 
 bool Model::normalisation_is_assumed() const { return data_->normalisation.assumed; }
 

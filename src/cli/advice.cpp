@@ -29,7 +29,12 @@ const char* advice_on(Missing missing) {
     case Missing::count:
       return "; say how many images to take with --count";
     case Missing::labels:
-      return "; give each image's label with --labels";
+      return "; give all the labels with --labels, or go without an accuracy with --no-labels";
+    case Missing::label_trust:
+      return "; if the labels are right as they are, say so with --trust-labels";
+    case Missing::floats:
+      return "; say what they hold with --floats prepared (already normalised), unit (0..1) or "
+             "bytes (0..255)";
     case Missing::nothing:
       break;
   }

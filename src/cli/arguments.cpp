@@ -131,28 +131,33 @@ void add_model_options(CLI::App& app, Options& options) {
       ->check(CLI::IsMember({"softmax", "sigmoid"}));
 }
 
-void add_image_options(CLI::App& app, Options& options, const char* count_help) {
-  DatasetOptions& dataset = options.dataset;
+void add_image_options(CLI::App& app, DatasetOptions& dataset, const char* count_help) {
   const auto store_format = [&](const std::string& name) {
     dataset.format = name == "cifar" ? ImageFormat::cifar : ImageFormat::floats;
   };
   add_paths(app, "--images", dataset.images,
-            "images.bin, CIFAR-10 batches, .npy, pictures or folders");
+            "images.bin, CIFAR batches, arrays, pictures or folders");
   app.add_option_function<std::string>("--image-format", store_format,
                                        "For a file whose content does not tell")
       ->type_name("")
       ->check(CLI::IsMember({"floats", "cifar"}));
   add_count(app, "--count", dataset.count, count_help);
-  app.add_flag("--skip-bad", options.skip_bad, "List unreadable pictures, and go on without them");
+  app.add_flag("--skip-bad", dataset.skip_bad, "List unreadable pictures, and go on without them");
 }
 
 void add_labels_option(CLI::App& app, DatasetOptions& dataset) {
-  add_file(app, "--labels", dataset.labels, "labels.bin, .npy, text or CSV")->needs("--images");
+  add_file(app, "--labels", dataset.labels, "labels.bin, an array, a list or a table")
+      ->needs("--images");
+  app.add_flag_callback(
+         "--no-labels", [&] { dataset.labelled = false; }, "Look for no labels")
+      ->excludes("--labels");
+  app.add_flag("--trust-labels", dataset.trust_labels,
+               "Take the labels as read, whatever the predictions say");
 }
 
-void add_labelled_image_options(CLI::App& app, Options& options) {
-  add_image_options(app, options, "Take only the first N images");
-  add_labels_option(app, options.dataset);
+void add_labelled_image_options(CLI::App& app, DatasetOptions& dataset) {
+  add_image_options(app, dataset, "Take only the first N images");
+  add_labels_option(app, dataset);
 }
 
 void add_device_option(CLI::App& app, Options& options) {
@@ -216,7 +221,7 @@ void add_report_option(CLI::App& app, Options& options) {
 
 void define_classify(CLI::App& app, Options& options) {
   add_model_options(app, options);
-  add_labelled_image_options(app, options);
+  add_labelled_image_options(app, options.dataset);
   add_session_options(app, options);
   add_tuning_option(app, options);
   add_kernel_option(app, options);
@@ -236,7 +241,7 @@ void define_classify(CLI::App& app, Options& options) {
 
 void define_run(CLI::App& app, Options& options) {
   add_network_options(app, options);
-  add_image_options(app, options, "Take only the first N images");
+  add_image_options(app, options.dataset, "Take only the first N images");
   app.add_option("--input", options.arrays, "A .npy tensor for each input, in its own layout")
       ->type_name("[NAME=]FILE")
       ->check(not_empty)
@@ -271,7 +276,7 @@ void define_run(CLI::App& app, Options& options) {
 
 void define_bench(CLI::App& app, Options& options) {
   add_model_options(app, options);
-  add_image_options(app, options, "Images in the whole job [GPU: 10000, CPU: 4 batches]");
+  add_image_options(app, options.dataset, "Images in the whole job [GPU: 10000, CPU: 4 batches]");
   add_labels_option(app, options.dataset);
   add_plan_options(app, options);
   add_tuning_option(app, options);
@@ -330,7 +335,7 @@ void define_tune(CLI::App& app, Options& options) {
 
 void define_verify(CLI::App& app, Options& options) {
   add_model_options(app, options);
-  add_image_options(app, options, "Images to check, at most a batch [2]");
+  add_image_options(app, options.dataset, "Images to check, at most a batch [2]");
   add_session_options(app, options);
   add_tuning_option(app, options);
   add_kernel_option(app, options);
@@ -339,7 +344,7 @@ void define_verify(CLI::App& app, Options& options) {
 
 void define_convert(CLI::App& app, Options& options) {
   add_model_options(app, options);
-  add_labelled_image_options(app, options);
+  add_labelled_image_options(app, options.dataset);
   add_file(app, "--output", options.output,
            "images.bin with --images; otherwise .safetensors or raw weights")
       ->required();

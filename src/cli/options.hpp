@@ -34,7 +34,6 @@ struct Options {
   bool bgr = false;
 
   DatasetOptions dataset;
-  bool skip_bad = false;
   SessionOptions session;
   std::vector<std::filesystem::path> calibration;
   std::size_t calibration_count = 1000;

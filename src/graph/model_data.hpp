@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "cnn/calibration_report.hpp"
 #include "cnn/error.hpp"
 #include "cnn/head.hpp"
 #include "cnn/preparation.hpp"
@@ -40,6 +41,7 @@ struct ModelData {
   std::map<std::string, std::string> metadata;
 
   Preparation preparation;
+  std::optional<CalibrationReport> calibration;  ///< Set by calibrate().
   Head head = Head::softmax;
   ClassifierWishes wishes;
   std::optional<InputError> refusal;  ///< Why it cannot classify.

@@ -78,7 +78,8 @@ void run_on_devices(const Options& options, Clock::time_point start, Summary& su
   settings.profile |= !options.report.empty();
   settings.trace = !options.trace.empty();
   settings.progress = progress_bar();
-  Team team(calibrated(summary.model, options), settings);
+  summary.model = calibrated(summary.model, options);
+  Team team(summary.model, settings);
   summary.setup_seconds = std::chrono::duration<double>(Clock::now() - start).count();
 
   summary.results = team.classify(*summary.dataset.images);
@@ -138,6 +139,7 @@ ExitStatus run_classify(const Options& options) {
   const bool kernel_is_right = check_users_kernel(options, summary);
   print_warnings(summary.results.warnings);
   if (!dataset.labels.empty()) {
+    dataset.check_labels(summary.results);
     summary.metrics = evaluate(summary.results, dataset.labels, options.top.value_or(5));
   }
   if (expectation) summary.mismatches = expectation->compare(summary);

@@ -20,13 +20,17 @@ void convert_weights(const Options& options, const Model& model) {
   if (model.normalisation_is_assumed() && options.output.extension() == ".safetensors") {
     print_warnings(std::vector<std::string>{assumed_normalisation});
   }
-  calibrated(model, options).save(options.output, options.weight_type);
+  const Model stored = calibrated(model, options);
+  stored.save(options.output, options.weight_type);
+  if (const auto& report = stored.calibration())
+    fmt::print("Calibration: {}\n", to_string(*report));
   fmt::print(stderr, "wrote the weights to {}\n", options.output.string());
 }
 
-void convert_images(const Options& options, const Model& model) {
-  const Dataset dataset = load_dataset(options, model);
+void convert_images(Options options, const Model& model) {
   const bool with_labels = !options.labels_output.empty();
+  options.dataset.labelled &= with_labels;
+  const Dataset dataset = load_dataset(options, model);
   if (with_labels && dataset.labels.empty()) {
     throw InputError("--labels-output needs CIFAR-10 batches, class folders or --labels");
   }

@@ -83,13 +83,17 @@ Dataset load_dataset(const Options& options, const Model& model) {
 
 Model calibrated(const Model& model, const Options& options) {
   if (options.calibration.empty()) return model;
-  DatasetOptions wanted{
-      .images = options.calibration, .format = options.dataset.format, .labelled = false};
-  wanted.count = std::min(options.calibration_count, open_dataset(wanted, model).images->size());
+  const DatasetOptions wanted{.images = options.calibration,
+                              .count = options.calibration_count,
+                              .format = options.dataset.format,
+                              .labelled = false,
+                              .skip_bad = options.dataset.skip_bad,
+                              .spread = true};
   const std::string& selector = options.session.device;
   const int device = (selector == "all" ? find_device() : find_devices(selector).front()).index;
   return calibrate(model, *open_dataset(wanted, model).images,
-                   {.device = std::to_string(device), .progress = progress_bar()});
+                   {.device = std::to_string(device), .progress = progress_bar()},
+                   options.all_int8 ? Int8Layers::all : Int8Layers::harmless);
 }
 
 std::vector<std::filesystem::path> input_files(const Options& options, const Dataset& dataset) {

@@ -5,10 +5,7 @@ namespace cnn::cli {
 Model with_picture_options(Model model, const Options& options) {
   if (!options.preprocess.empty()) model = model.with_preprocessing_from(options.preprocess);
   Preparation preparation = model.preparation();
-  if (options.stretch) {
-    preparation.fit = Fit::stretch;
-    preparation.resize.reset();
-  }
+  if (options.stretch) preparation.stretch();
   if (options.resize) preparation.crop_from(*options.resize);
   if (options.letterbox) preparation.letterbox(*options.letterbox);
   if (options.interpolation) preparation.interpolation = options.interpolation;

@@ -35,6 +35,14 @@ Json provenance_json(const Options& options, std::string_view usual_data) {
           {"version", version()}};
 }
 
+Json calibration_json(const Model& model, Precision precision) {
+  const std::optional<CalibrationReport>& report = model.calibration();
+  if (!report || precision != Precision::int8) return Json::object();
+  Json figures{{"error", report->error}};
+  for (const auto& [name, count] : CalibrationReport::counts) figures[name] = *report.*count;
+  return {{"calibration", figures}};
+}
+
 std::vector<Row> provenance_rows(const Json& run) {
   std::vector<Row> rows;
   for (const auto& [key, title] : {std::pair{"model", "Model:"},

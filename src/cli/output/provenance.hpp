@@ -12,4 +12,7 @@ Json provenance_json(const Options& options, std::string_view usual_data = "the 
 /// Those of them that `run` has, as rows of a name and a value.
 std::vector<Row> provenance_rows(const Json& run);
 
+/// An object with the member "calibration", or an empty one unless the run was in calibrated int8.
+Json calibration_json(const Model& model, Precision precision);
+
 }  // namespace cnn::cli

@@ -79,6 +79,8 @@ Table Summary::facts() const {
     rows.push_back({"Device:", share.device.name + part});
   }
   rows.push_back({"Precision:", fmt::format("{} ({})", to_string(precision), busiest().path)});
+  if (const auto& report = model.calibration(); report && precision == Precision::int8)
+    rows.push_back({"Calibration:", to_string(*report)});
   rows.push_back({"Images:", fmt::format("{}, in batches of {}", images, busiest().batch)});
   if (metrics) {
     rows.push_back({"Labels:", labels_matched});
@@ -136,6 +138,7 @@ void print_summary_as_json(const Summary& summary, const Options& options) {
               {"images_per_second", images_per_second(results)},
               {"warnings", summary.warnings()}};
   object.update(provenance_json(options));
+  object.update(calibration_json(summary.model, summary.precision));
   for (const DeviceShare& share : summary.shares) {
     object["devices"].push_back(
         {{"index", share.device.index}, {"name", share.device.name}, {"images", share.images}});

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/fail.hpp"
 #include "io/images/resize_filter.hpp"
 
 namespace cnn {
@@ -10,7 +11,7 @@ namespace {
 
 /// The height and the width of the whole picture, once resized.
 std::pair<std::int64_t, std::int64_t> resized_sides(Extent own, Extent target, Fit fit) {
-  if (fit == Fit::stretch) return {target.height, target.width};
+  if (fit == Fit::stretch || fit == Fit::unstated) return {target.height, target.width};
   // torchvision truncates the longer side. timm, for an oblong, and letterboxes round it.
   const bool truncates = fit == Fit::crop && target.height == target.width;
   const auto scaled = [&](int side, int to, int from) {
@@ -31,12 +32,29 @@ AxisResize centred(AxisResize axis, int input, bool rounds_down) {
   return axis;
 }
 
+/// An unstated fit takes only the pictures for which there is no choice to make.
+void require_fit(Extent own, Extent input, const Preparation& preparation) {
+  if (preparation.fit != Fit::unstated) return;
+  if (!preparation.obstacle.empty()) fail(Missing::fit, "{}", preparation.obstacle);
+  const auto rounds_to = [](int side, double exact) { return std::abs(side - exact) < 0.5; };
+  if ((rounds_to(input.width, 1.0 * own.width * input.height / own.height) &&
+       rounds_to(input.height, 1.0 * own.height * input.width / own.width)) ||
+      preparation.size_for(own) == input) {
+    return;
+  }
+  fail(Missing::fit,
+       "the picture is {} wide and {} high, the model takes {} by {}, and nothing says how to fit "
+       "it",
+       own.width, own.height, input.width, input.height);
+}
+
 }  // namespace
 
 PictureFit::PictureFit(Extent stored, Orientation orientation, const Shape& input,
                        const Preparation& preparation)
     : input_(input), fill_(preparation.fit == Fit::letterbox ? preparation.fill : 0) {
   const Extent own = orientation.turned(stored);
+  require_fit(own, {input.height, input.width}, preparation);
   const Extent target = preparation.resize.value_or(Extent{input.height, input.width});
   const auto [height, width] = resized_sides(own, target, preparation.fit);
   const AxisResize down = centred({own.height, height, 0, 0, orientation.mirrored_down},
@@ -49,7 +67,8 @@ PictureFit::PictureFit(Extent stored, Orientation orientation, const Shape& inpu
   down_first_ = own.height - height > std::max<std::int64_t>(2 * (own.width - width), 0);
   stored_rows_first_ = down_first_ != orientation.transposed;
   std::optional<Interpolation> interpolation = preparation.interpolation;
-  if (!interpolation && (!is_plain_stretch(preparation) || own == target))
+  if (!interpolation && (preparation.fit == Fit::crop || preparation.fit == Fit::letterbox ||
+                         preparation.resize || own == target))
     interpolation = Interpolation::bilinear;
   first_ = sums_for(down_first_ ? down : across, interpolation);
   second_ = sums_for(down_first_ ? across : down, interpolation);

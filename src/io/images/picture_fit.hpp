@@ -19,6 +19,7 @@ inline bool is_plain_stretch(const Preparation& preparation) {
 /// rounded to bytes and resized along the other; but only what the input shows is worked out.
 class PictureFit {
  public:
+  /// Throws an InputError if the picture needs a fit, and none is stated.
   PictureFit(Extent stored, Orientation orientation, const Shape& input,
              const Preparation& preparation);
 

@@ -6,6 +6,7 @@
 #include "graph/limits.hpp"
 #include "io/file/json.hpp"
 #include "io/file/text.hpp"
+#include "io/model/calibration_json.hpp"
 #include "io/model/operation_json.hpp"
 #include "io/model/preparation_json.hpp"
 #include "io/model/scores.hpp"
@@ -110,6 +111,7 @@ ModelData parse_description(std::string_view text) {
   ModelData data;
   model.required("input", [&](const Json& input) { read_input(input, data); });
   read_layers(model.at("layers"), data.graph);
+  data.calibration = model.optional("calibration", read_calibration);
   data.wishes.head = model.optional("head", to_head);
   data.wishes.class_names =
       model.optional("classes", list_of(to_text)).value_or(std::vector<std::string>());
@@ -138,6 +140,7 @@ std::string describe(const ModelData& model) {
             {"classes", model.class_names},
             {"layers", layers}};
   if (model.head_of_logits() == Head::sigmoid) root["head"] = "sigmoid";
+  if (model.calibration) root["calibration"] = write_calibration(*model.calibration);
   return dump_json(root);
 }
 

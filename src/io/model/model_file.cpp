@@ -7,6 +7,7 @@
 #include "io/file/file_error.hpp"
 #include "io/file/foreign_files.hpp"
 #include "io/file/limits.hpp"
+#include "io/file/text.hpp"
 #include "io/model/description.hpp"
 #include "io/model/raw_weights.hpp"
 #include "io/model/safetensors.hpp"
@@ -18,7 +19,7 @@ namespace {
 ModelData read_description(const std::filesystem::path& path) {
   const InputFile file(path);
   refuse_foreign_model(file);
-  const std::string text = file.contents(limits::json_bytes);
+  const std::string text = read_unicode(file, limits::json_bytes);
   return within(path.string(), [&] { return parse_description(text); });
 }
 

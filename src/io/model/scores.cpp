@@ -128,6 +128,7 @@ void choose_scores(ModelData& model) {
 
 ModelData with_dims(ModelData model, const std::vector<Dims>& dims) {
   model.graph = model.graph_for(dims, model.inner_outputs);
+  model.calibration.reset();
   require_inner_outputs(model);
   // An open number of channels was taken for three.
   for (std::vector<float>* terms : {&model.normalisation.mean, &model.normalisation.deviation}) {
