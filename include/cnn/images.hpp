@@ -2,6 +2,8 @@
 
 #include <cstddef>
 #include <span>
+#include <string>
+#include <vector>
 
 #include "cnn/shape.hpp"
 
@@ -13,6 +15,14 @@ namespace cnn {
 enum class PixelType { uint8, float32 };
 
 constexpr std::size_t size_of(PixelType type) { return type == PixelType::uint8 ? 1 : 4; }
+
+/// The class that is predicted for an image that could not be read.
+inline constexpr int no_class = -1;
+
+struct UnreadImage {
+  std::size_t index = 0;
+  std::string error;  ///< Names its file and the cause.
+};
 
 /// Images of one shape that are read on demand, so that a job's memory does not grow with its size.
 class ImageSource {
@@ -26,6 +36,10 @@ class ImageSource {
   /// Fills `pixels` with whole images, [image][channel][y][x], starting at image `first`.
   /// Several threads may call it at once.
   virtual void read(std::size_t first, std::span<std::byte> pixels) const = 0;
+
+  /// Of a source that skips what it cannot read: the images that read() has so far left black, in
+  /// order.
+  [[nodiscard]] virtual std::vector<UnreadImage> unread() const { return {}; }
 
   [[nodiscard]] std::size_t bytes_per_image() const {
     return shape().size() * size_of(pixel_type());

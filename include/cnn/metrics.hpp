@@ -8,12 +8,18 @@
 #include <vector>
 
 #include "cnn/head.hpp"
+#include "cnn/images.hpp"
 #include "cnn/results.hpp"
 
 #pragma GCC visibility push(default)
 namespace cnn {
 
-/// The `count` likeliest classes of an image, best first, with their softmax probabilities.
+/// Gives each image that its source could not read no_class, and NaN for its confidence and logits.
+/// Session and Team do so themselves.
+void blank_unread(Results& results, const ImageSource& images);
+
+/// The `count` likeliest classes of an image, best first, with their softmax probabilities. An
+/// image that was not read has none.
 std::vector<Prediction> top_classes(const Results& results, std::size_t image, std::size_t count);
 /// With the probabilities that Model::head() gives them.
 std::vector<Prediction> top_classes(const Results& results, std::size_t image, std::size_t count,
@@ -40,7 +46,8 @@ struct Metrics {
   std::vector<ClassCounts> classes;
   /// Images for each (label, predicted class) that occurs.
   std::map<std::pair<int, int>, std::size_t> confusion;
-  std::vector<std::size_t> mistakes;  ///< The images that are wrong, most confident first.
+  std::vector<std::size_t> mistakes;  ///< The images that got a wrong class, most confident first.
+  std::size_t unread = 0;  ///< Images with no_class. They count as wrong, and are in no confusion.
 
   [[nodiscard]] double accuracy() const;
   [[nodiscard]] double top_k_accuracy() const;

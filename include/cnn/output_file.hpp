@@ -44,5 +44,30 @@ void remove_unfinished_output() noexcept;
 void check_outputs(std::span<const std::filesystem::path> outputs,
                    std::span<const std::filesystem::path> inputs);
 
+enum class OutputKind {
+  data,  ///< Weights, images, labels and raw dumps, which are never taken for an earlier result.
+  predictions,
+  logits,
+  tensor,
+  picture,
+  report,
+  trace,
+  tuning,
+  kernel_source,
+};
+
+struct PlannedOutput {
+  std::filesystem::path path;
+  OutputKind kind = OutputKind::data;
+};
+
+/// The same, and without `force` also if an output would replace anything but an empty file or an
+/// earlier result of its own kind, which is known by its content.
+void check_outputs(std::span<const PlannedOutput> outputs,
+                   std::span<const std::filesystem::path> inputs, bool force);
+
+/// Adds a last line with a checksum, by which a file that has not been edited since is known.
+void save_kernel_source(const std::filesystem::path& path, std::string_view source);
+
 }  // namespace cnn
 #pragma GCC visibility pop

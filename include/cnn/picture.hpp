@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <string>
 #include <vector>
 
 #include "cnn/preparation.hpp"
@@ -18,6 +19,8 @@ struct Picture {
 
 /// Takes PNG, JPEG, WebP, BMP and PPM, and turns it upright as its EXIF data say.
 Picture load_picture(const std::filesystem::path& path);
+/// The bytes of a PNG file.
+std::string encode_png(const Picture& picture);
 /// Writes PNG.
 void save_picture(const std::filesystem::path& path, const Picture& picture);
 

@@ -2,6 +2,8 @@
 
 #include <cstddef>
 #include <filesystem>
+#include <optional>
+#include <string>
 #include <vector>
 
 #include "cnn/picture.hpp"
@@ -10,21 +12,43 @@
 #pragma GCC visibility push(default)
 namespace cnn {
 
+class Model;
+
 /// Reads a .npy array of floats or bytes.
 HostTensor load_tensor(const std::filesystem::path& path);
 /// Writes a .npy array of the tensor's type.
 void save_tensor(const std::filesystem::path& path, const HostTensor& tensor);
 
 enum class Drawing {
-  automatic,  ///< Floats of 1 or 3 channels as a picture, unless they look like logits.
-  picture,    ///< Grey or RGB, from the scale 0..1, -1..1 or 0..255 that the values lie on.
+  automatic,  ///< A picture for floats of 1 or 3 channels and integers of 3, and otherwise a mask.
+  picture,    ///< Grey or RGB.
   mask,       ///< A colour for each pixel's class, and black for class 0.
 };
 
+/// How a tensor's values stand for colours.
+struct PictureScale {
+  std::vector<float> black{0};  ///< One value, or one for each of the tensor's channels.
+  std::vector<float> white{1};
+  bool bgr = false;  ///< Blue is first.
+  /// Otherwise floats that plainly lie on another scale are refused, and integers lie on 0..255.
+  bool certain = false;
+
+  /// Whether it has a black and a white for each channel of a drawable tensor of this shape.
+  [[nodiscard]] bool suits(const std::vector<int>& shape) const;
+};
+
+/// The scale of an output that the model's last layers keep within 0..1, -1..1 or 0..255.
+std::optional<PictureScale> bounded_scale(const Model& model, const std::string& output);
+/// The scale on which the model takes its pictures.
+PictureScale input_scale(const Model& model);
+
 /// Whether draw() takes a tensor of this shape: [n, y, x], [n, channel, y, x] or [n, y, x, 1 or 3].
 bool is_drawable(const std::vector<int>& shape, Drawing drawing = Drawing::automatic);
-/// A picture for each image of the tensor.
-std::vector<Picture> draw(const HostTensor& tensor, Drawing drawing = Drawing::automatic);
+bool is_drawn_as_picture(const std::vector<int>& shape, ValueType type, Drawing drawing);
+/// A picture for each image of the tensor. A mask of one channel of floats is cut in the middle of
+/// a certain scale. Without one, probabilities are cut at 0.5 and logits at 0.
+std::vector<Picture> draw(const HostTensor& tensor, Drawing drawing = Drawing::automatic,
+                          const PictureScale& scale = {});
 
 }  // namespace cnn
 #pragma GCC visibility pop

@@ -47,8 +47,9 @@ struct LayerDifference {
 };
 
 /// Takes what `model` made of `inputs`, and dumps of some of its outputs, and finds the first in
-/// which a value is off by more than `tolerance` times the layer's largest. A dump may hold fewer
-/// images or more. Throws an InputError if it holds no whole number of them.
+/// which a value is off by more than `tolerance` times its own size, or that of the layer's usual
+/// values if that is more. A dump may hold fewer images or more. Throws an InputError if it holds
+/// no whole number of them.
 std::optional<LayerDifference> first_difference(const Model& model, const NamedTensors& inputs,
                                                 const NamedTensors& outputs,
                                                 const NamedTensors& dumps, double tolerance = 1e-3);

@@ -9,13 +9,49 @@
 namespace cnn {
 namespace {
 
-/// NaN is never near.
-bool is_near(double ours, double theirs, double bound) { return std::abs(ours - theirs) <= bound; }
+/// NaN is never near, and an infinity is near itself alone.
+bool is_near(double ours, double theirs, double bound) {
+  return ours == theirs || (std::isfinite(ours) && std::abs(ours - theirs) <= bound);
+}
 
-double largest_of(const auto& values) {
-  double largest = 0;
-  for (const double value : values) largest = std::max(largest, std::abs(value));
-  return largest;
+/// A sum's rounding errors follow the sizes of its terms, so a value near zero is judged by its
+/// neighbours' size: a few times their median, which no outlier moves.
+double usual_size(const auto& values) {
+  std::vector<double> sizes;
+  for (const double value : values) {
+    if (value != 0 && std::isfinite(value)) sizes.push_back(std::abs(value));
+  }
+  if (sizes.empty()) return 0;
+  const auto median = sizes.begin() + (std::ssize(sizes) - 1) / 2;
+  std::ranges::nth_element(sizes, median);
+  return std::min(4 * *median, std::ranges::max(sizes));
+}
+
+/// How far each of one image's values may be off. A channel, row or column of small values, such as
+/// the scores beside a detector's boxes, is judged by its own size. One with zeros is not: what is
+/// left of it may be the tips of large sums.
+std::vector<double> bounds_for(const auto& values, const Dims& dims, double tolerance) {
+  constexpr std::size_t fewest_to_tell = 8;
+  std::vector<double> bounds(values.size(), usual_size(values));
+  std::size_t stride = values.size();
+  for (const std::size_t slices : dims) {
+    stride /= slices;
+    if (stride == 0 || values.size() / slices < fewest_to_tell) continue;
+    std::vector<double> largest(slices);
+    std::vector<bool> has_zero(slices);
+    for (std::size_t at = 0; at < values.size(); ++at) {
+      const std::size_t slice = at / stride % slices;
+      largest[slice] = std::max<double>(largest[slice], std::abs(values[at]));
+      if (values[at] == 0) has_zero[slice] = true;
+    }
+    for (std::size_t at = 0; at < values.size(); ++at) {
+      const std::size_t slice = at / stride % slices;
+      if (!has_zero[slice]) bounds[at] = std::min(bounds[at], largest[slice]);
+    }
+  }
+  for (std::size_t at = 0; at < values.size(); ++at)
+    bounds[at] = tolerance * std::max<double>(bounds[at], std::abs(values[at]));
+  return bounds;
 }
 
 std::vector<int> place_of(std::size_t index, const std::vector<int>& shape) {
@@ -55,10 +91,16 @@ std::vector<std::string> explain(const Graph& graph, const GraphOutput& output,
       channels_first(theirs, output.dims.size() > 2 ? output.dims[1] : 1);
   bool was_turned = false;
   const auto matches = [&](const auto& values) {
-    const double bound = tolerance * largest_of(values);
-    const auto near = [bound](double one, double other) { return is_near(one, other, bound); };
-    if (std::ranges::equal(values, as_given, near)) return true;
-    return was_turned = std::ranges::equal(values, turned, near);
+    const std::vector<double> bounds = bounds_for(values, output.dims, tolerance);
+    const auto agree = [&](const std::vector<double>& others) {
+      if (others.size() != values.size()) return false;
+      for (std::size_t at = 0; at < others.size(); ++at) {
+        if (!is_near(values[at], others[at], bounds[at])) return false;
+      }
+      return true;
+    };
+    if (agree(as_given)) return true;
+    return was_turned = agree(turned);
   };
   std::vector<std::string> slips;
   if (!matches(ours)) {
@@ -93,10 +135,16 @@ std::optional<LayerDifference> first_difference(const Model& model, const NamedT
 
     LayerDifference found{.layer = output.name,
                           .compared = std::min(theirs.size(), ours.values.size())};
-    const double bound = tolerance * largest_of(std::span(ours.values).first(found.compared));
+    const std::size_t run = images_lie_whole ? each : found.compared;
     std::size_t first = 0;
-    for (std::size_t at = 0; at < found.compared; ++at) {
-      if (!is_near(ours.values[at], theirs[at], bound) && found.differing++ == 0) first = at;
+    for (std::size_t start = 0; start < found.compared; start += run) {
+      const std::vector<double> bounds =
+          bounds_for(std::span(ours.values).subspan(start, run),
+                     images_lie_whole ? output.dims : ours.shape, tolerance);
+      for (std::size_t at = start; at < start + run; ++at) {
+        if (!is_near(ours.values[at], theirs[at], bounds[at - start]) && found.differing++ == 0)
+          first = at;
+      }
     }
     if (found.differing == 0) continue;
     found.place = place_of(first, ours.shape);

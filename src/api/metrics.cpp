@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 #include <numeric>
 
 #include "core/fail.hpp"
@@ -28,6 +29,15 @@ std::size_t rank_of(std::span<const float> logits, int label) {
 
 }  // namespace
 
+void blank_unread(Results& results, const ImageSource& images) {
+  constexpr float unknown = std::numeric_limits<float>::quiet_NaN();
+  for (const UnreadImage& image : images.unread()) {
+    results.predictions.at(image.index) = {no_class, unknown};
+    std::ranges::fill(
+        std::span(results.logits).subspan(image.index * results.classes, results.classes), unknown);
+  }
+}
+
 std::vector<Prediction> top_classes(const Results& results, std::size_t image, std::size_t count) {
   return top_classes(results, image, count, Head::softmax);
 }
@@ -35,6 +45,7 @@ std::vector<Prediction> top_classes(const Results& results, std::size_t image, s
 std::vector<Prediction> top_classes(const Results& results, std::size_t image, std::size_t count,
                                     Head head) {
   const Prediction best = results.predictions.at(image);
+  if (best.label == no_class) return {};
   const auto logits = results.logits_of(image);
   std::vector<int> order(logits.size());
   std::iota(order.begin(), order.end(), 0);
@@ -75,6 +86,10 @@ Metrics evaluate(const Results& results, std::span<const int> labels, std::size_
       fail("label {}: expected a class from 0 to {}, found {}", image, results.classes - 1, label);
     }
     ++metrics.classes[label].labelled;
+    if (predicted == no_class) {
+      ++metrics.unread;
+      continue;
+    }
     ++metrics.classes[predicted].predicted;
     ++metrics.confusion[{label, predicted}];
     if (rank_of(results.logits_of(image), label) < k) ++metrics.in_top_k;

@@ -11,7 +11,7 @@
 namespace cnn::cli {
 namespace {
 
-/// Of a layer's largest value. Narrow types make the engine's own values less exact.
+/// Of a value's size. Narrow types make the engine's own values less exact.
 double dump_tolerance(Precision precision) {
   if (precision == Precision::fp32) return 1e-3;
   return precision == Precision::fp16 || precision == Precision::tf32 ? 0.02 : 0.15;

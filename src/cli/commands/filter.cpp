@@ -105,8 +105,9 @@ ExitStatus run_filter(const Options& options) {
     throw InputError(options.output.string() + ": filter writes PNG, so the name must end in .png");
   }
   const PictureKernel kernel = find_kernel(options.kernel);
-  cnn::check_outputs(std::array{options.output},
-                     std::array<std::filesystem::path, 2>{options.picture, options.kernel});
+  cnn::check_outputs(std::array{PlannedOutput{options.output, OutputKind::picture}},
+                     std::array<std::filesystem::path, 2>{options.picture, options.kernel},
+                     options.force);
   const Picture picture = load_picture(options.picture);
   const DeviceInfo device = find_device(options.session.device);
   save_picture(options.output, filtered(picture, kernel, std::to_string(device.index)));

@@ -4,8 +4,10 @@
 #include <chrono>
 
 #include "cnn/error.hpp"
+#include "cnn/output_file.hpp"
 #include "cnn/tensor_files.hpp"
 #include "commands/commands.hpp"
+#include "commands/drawings.hpp"
 #include "commands/dumps.hpp"
 #include "commands/inputs.hpp"
 #include "output/json.hpp"
@@ -29,6 +31,7 @@ struct Destination {
   std::string name;
   std::filesystem::path array;
   Paths pictures;
+  std::optional<Drawings> drawings;
 };
 
 /// An argument is NAME=FILE, or a file alone for the first input that has none yet.
@@ -81,6 +84,7 @@ std::vector<Destination> destinations_for(const Model& model, int images, const 
         output.shape.front() != 1 || !is_drawable(output.shape, *options.drawing)) {
       continue;
     }
+    destination.drawings.emplace(model, output, options);
     for (int image = 0; image < images; ++image)
       destination.pictures.push_back(options.output_folder / fmt::format("{}-{}.png", stem, image));
   }
@@ -97,16 +101,15 @@ void prepare_folder(const Options& options, const Model& model, const Feed& feed
     throw InputError(fmt::format("{}: cannot make the folder: {}", options.output_folder.string(),
                                  error.message()));
   }
-  Paths outputs;
-  for (const auto& [name, array, pictures] : destinations) {
-    outputs.push_back(array);
-    outputs.insert(outputs.end(), pictures.begin(), pictures.end());
+  std::vector<PlannedOutput> outputs;
+  for (const Destination& destination : destinations) {
+    outputs.push_back({destination.array, options.raw ? OutputKind::data : OutputKind::tensor});
+    for (const std::filesystem::path& picture : destination.pictures)
+      outputs.push_back({picture, OutputKind::picture});
   }
   Paths inputs = input_files(options, {.files = feed.files});
   std::ranges::copy(model.onnx_files(), std::back_inserter(inputs));
-  // The names differ by construction, so each is checked alone, and a new one against nothing.
-  for (const std::filesystem::path& output : outputs)
-    cnn::check_outputs({&output, 1}, exists(output, error) ? inputs : Paths());
+  cnn::check_outputs(outputs, inputs, options.force);
 }
 
 Json save_output(const Destination& destination, const HostTensor& tensor, const Options& options) {
@@ -115,13 +118,16 @@ Json save_output(const Destination& destination, const HostTensor& tensor, const
              {"shape", tensor.shape},
              {"type", to_string(options.raw ? ValueType::float32 : tensor.type)},
              {"file", destination.array.string()}};
-  if (destination.pictures.empty()) return entry;
-  const std::vector<Picture> pictures = draw(tensor, options.drawing.value_or(Drawing::automatic));
-  for (std::size_t image = 0; image < pictures.size(); ++image) {
-    save_picture(destination.pictures.at(image), pictures[image]);
-    entry["pictures"].push_back(destination.pictures[image].string());
-  }
+  for (const std::filesystem::path& picture : destination.pictures)
+    entry["pictures"].push_back(picture.string());
   return entry;
+}
+
+void save_drawings(const Destination& destination, const HostTensor& tensor) {
+  if (!destination.drawings) return;
+  const std::vector<Picture> pictures = destination.drawings->of(tensor);
+  for (std::size_t image = 0; image < pictures.size(); ++image)
+    save_picture(destination.pictures.at(image), pictures[image]);
 }
 
 void print_outputs(const Json& report) {
@@ -201,6 +207,9 @@ ExitStatus run_model(const Options& options) {
               {"outputs", Json::array()}};
   for (const Destination& destination : destinations)
     report["outputs"].push_back(save_output(destination, outputs.at(destination.name), options));
+  // After all the arrays, so that an output that cannot be drawn loses none of them.
+  for (const Destination& destination : destinations)
+    save_drawings(destination, outputs.at(destination.name));
   if (dumps) report["expect"] = dumps->compare(model, feed.tensors, outputs, session.precision());
   if (settings.profile) report["profile"] = profile_json(session.steps(), images);
   if (options.json) {

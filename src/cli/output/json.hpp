@@ -6,14 +6,22 @@
 #include <optional>
 #include <string>
 
+#include "cnn/result_files.hpp"
+
 namespace cnn::cli {
 
 using Json = nlohmann::ordered_json;
 
 inline Json or_null(std::optional<double> number) { return number ? Json(*number) : Json(); }
 
-/// Bytes that are not UTF-8, as a file's name may hold, become U+FFFD.
-inline std::string json_text(const Json& value, int indent = -1) {
+inline void escape_stray_bytes(Json& value) {
+  if (value.is_string()) value = as_utf8(value.get_ref<const std::string&>());
+  if (!value.is_structured()) return;
+  for (Json& member : value) escape_stray_bytes(member);
+}
+
+inline std::string json_text(Json value, int indent = -1) {
+  escape_stray_bytes(value);
   return value.dump(indent, ' ', /*ensure_ascii=*/false, Json::error_handler_t::replace);
 }
 

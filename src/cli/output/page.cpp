@@ -5,6 +5,7 @@
 #include <map>
 
 #include "cnn/output_file.hpp"
+#include "cnn/result_files.hpp"
 
 namespace cnn::cli {
 namespace {
@@ -27,7 +28,7 @@ constexpr const char* page_start = R"(<!doctype html>
 
 std::string escaped(std::string_view text) {
   std::string html;
-  for (const char letter : text) {
+  for (const char letter : as_utf8(text)) {
     if (std::string_view("&<>\"'").find(letter) == std::string_view::npos) {
       html += letter;
     } else {

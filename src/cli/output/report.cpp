@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "cnn/peak.hpp"
+#include "cnn/picture.hpp"
 #include "output/accuracy.hpp"
 #include "output/page.hpp"
 #include "output/profile.hpp"
@@ -14,13 +15,41 @@ namespace {
 
 constexpr std::size_t gallery_size = 24;
 
+/// As a viewer shows a picture that has alpha.
+Picture on_white(const Picture& picture) {
+  const int colours = picture.shape.channels - 1;
+  Picture flat{{colours, picture.shape.height, picture.shape.width}};
+  for (std::size_t at = 0; at < picture.pixels.size(); at += picture.shape.channels) {
+    const int alpha = picture.pixels[at + colours];
+    for (int colour = 0; colour < colours; ++colour)
+      flat.pixels.push_back(255 - ((255 - picture.pixels[at + colour]) * alpha + 127) / 255);
+  }
+  return flat;
+}
+
+/// A page is passed on, so it must not hold pixels that their picture hides.
+std::string thumbnail_of(const Summary& summary, std::size_t image) {
+  const Dataset& dataset = summary.dataset;
+  if (!dataset.files.empty() && !dataset.files[image].empty()) {
+    const Picture picture = load_picture(dataset.files[image]);
+    const Shape input = dataset.images->shape();
+    if (picture.shape.channels % 2 == 0) {
+      return encode_png(
+          prepared(on_white(picture), {input.height, input.width}, summary.model.preparation()));
+    }
+  }
+  return encode_png(*dataset.images, image, summary.model);
+}
+
 void add_gallery(Page& page, const Summary& summary, std::span<const std::size_t> images) {
   const Dataset& dataset = summary.dataset;
   std::vector<Card> cards;
-  for (const std::size_t image : images.first(std::min(images.size(), gallery_size))) {
+  for (const std::size_t image : images) {
     const auto [label, confidence] = summary.results.predictions[image];
+    if (label == no_class) continue;
+    if (cards.size() == gallery_size) break;
     Card& card = cards.emplace_back();
-    card.png = encode_png(*dataset.images, image, summary.model);
+    card.png = thumbnail_of(summary, image);
     card.title = fmt::format("{} {}", summary.name_of(label), percent(confidence));
     if (summary.metrics) card.lines.push_back("labelled " + summary.name_of(dataset.labels[image]));
     card.lines.push_back(summary.name_of_image(image));
@@ -45,8 +74,14 @@ void add_accuracy(Page& page, const Summary& summary, const Metrics& metrics) {
   add_gallery(page, summary, metrics.mistakes);
 }
 
+void add_unread(Page& page, const std::vector<UnreadImage>& unread) {
+  if (unread.empty()) return;
+  page.heading("Unreadable pictures");
+  for (const UnreadImage& image : unread) page.note(image.error);
+}
+
 void add_first_predictions(Page& page, const Summary& summary) {
-  std::vector<std::size_t> first(std::min(gallery_size, summary.results.predictions.size()));
+  std::vector<std::size_t> first(summary.results.predictions.size());
   std::iota(first.begin(), first.end(), 0);
   page.heading("First predictions");
   page.note("The images have no labels, so there is no accuracy.");
@@ -99,6 +134,7 @@ void save_report(const Options& options, const Summary& summary) {
   } else {
     add_first_predictions(page, summary);
   }
+  add_unread(page, summary.dataset.images->unread());
   add_times(page, summary.busiest());
   add_roofline(page, summary.busiest());
   page.save(options.report);

@@ -9,7 +9,7 @@
 
 #include "core/fail.hpp"
 #include "io/file/file_error.hpp"
-#include "io/images/picture_folder.hpp"
+#include "io/file/output_target.hpp"
 
 namespace cnn {
 namespace {
@@ -39,32 +39,18 @@ bool is_device_or_pipe(const fs::path& path) {
   return fs::is_other(path, ignored);
 }
 
-/// Links are followed, so that the file is replaced and the link kept.
+}  // namespace
+
+bool is_written_directly(const fs::path& path) {
+  return is_device_or_pipe(path) || standard_stream(path);
+}
+
 fs::path destination(const fs::path& path) {
   std::error_code error;
   fs::path resolved = fs::weakly_canonical(fs::absolute(path), error);
   if (error) fail("{}: cannot write: {}", path.string(), error.message());
   return resolved;
 }
-
-bool same_file(const fs::path& first, const fs::path& second) {
-  std::error_code ignored;
-  return fs::equivalent(first, second, ignored);
-}
-
-void refuse_replacing(const fs::path& output, std::span<const fs::path> inputs) {
-  std::error_code ignored;
-  if (!fs::is_regular_file(output, ignored)) return;
-  for (const fs::path& input : inputs) {
-    const bool folder = fs::is_directory(input, ignored);
-    for (const fs::path& file : folder ? list_pictures(input).pictures : std::vector{input}) {
-      if (same_file(output, file))
-        fail("{}: writing it would destroy the input {}", output.string(), file.string());
-    }
-  }
-}
-
-}  // namespace
 
 OutputFile::OutputFile(fs::path path) : path_(std::move(path)) {
   if (const auto descriptor = standard_stream(path_)) {
@@ -110,21 +96,6 @@ void OutputFile::require(bool success) const {
 
 void remove_unfinished_output() noexcept {
   if (const char* draft = newest_draft) ::unlink(draft);
-}
-
-void check_outputs(std::span<const fs::path> outputs, std::span<const fs::path> inputs) {
-  for (std::size_t index = 0; index < outputs.size(); ++index) {
-    const fs::path& output = outputs[index];
-    if (output.empty() || is_device_or_pipe(output)) continue;
-    refuse_replacing(output, inputs);
-    for (const fs::path& earlier : outputs.first(index)) {
-      if (earlier.empty() || is_device_or_pipe(earlier)) continue;
-      if (destination(earlier) == destination(output)) {
-        fail("{}: two outputs cannot share one file", output.string());
-      }
-    }
-    const OutputFile trial(output);
-  }
 }
 
 }  // namespace cnn

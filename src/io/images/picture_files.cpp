@@ -9,10 +9,16 @@
 #include "graph/preparation.hpp"
 #include "io/file/file_error.hpp"
 #include "io/file/limits.hpp"
+#include "io/images/binary_fields.hpp"
 #include "io/images/picture_fit.hpp"
 
 namespace cnn {
 namespace {
+
+constexpr std::size_t png_header_bytes = 33;
+/// An empty chunk with its checksum. The cases of its name tell viewers to pass it over, and
+/// editors to drop it once they change the picture.
+constexpr std::string_view saved_picture_mark("\0\0\0\0cnNC\xCB\xB1\x13\x7A", 12);
 
 void check_picture(const Picture& picture) {
   const auto [channels, height, width] = picture.shape;
@@ -109,9 +115,13 @@ std::string encode_png(const Picture& picture) {
   return png;
 }
 
+bool is_saved_picture(std::string_view head) {
+  return part_of(head, png_header_bytes).starts_with(saved_picture_mark);
+}
+
 void save_picture(const std::filesystem::path& path, const Picture& picture) {
   OutputFile file(path);
-  file.write(encode_png(picture));
+  file.write(encode_png(picture).insert(png_header_bytes, saved_picture_mark));
   file.commit();
 }
 

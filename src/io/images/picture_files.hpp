@@ -14,6 +14,7 @@ namespace cnn {
 Picture decode_upright(PictureDecoder& decoder, Orientation orientation, int channels);
 /// When upright.
 Extent size_of_picture(const InputFile& file);
-std::string encode_png(const Picture& picture);
+/// Whether a file that starts so is as save_picture() wrote it.
+bool is_saved_picture(std::string_view head);
 
 }  // namespace cnn

@@ -1,5 +1,7 @@
 #include "io/images/pictures.hpp"
 
+#include <algorithm>
+
 #include "core/parallel.hpp"
 #include "io/file/file_error.hpp"
 #include "io/file/limits.hpp"
@@ -45,8 +47,8 @@ void fit_picture(std::string& encoded, const Shape& shape, const Preparation& pr
 }  // namespace
 
 Pictures::Pictures(std::vector<std::filesystem::path> files, const Shape& shape,
-                   const Preparation& preparation)
-    : files_(std::move(files)), shape_(shape), preparation_(preparation) {
+                   const Preparation& preparation, bool skip_bad)
+    : files_(std::move(files)), shape_(shape), preparation_(preparation), skip_bad_(skip_bad) {
   if (shape.channels != 1 && shape.channels != 3) {
     fail("{}: pictures have 1 or 3 channels, but the model takes {}", files_.front().string(),
          to_string(shape));
@@ -56,13 +58,28 @@ Pictures::Pictures(std::vector<std::filesystem::path> files, const Shape& shape,
 void Pictures::read(std::size_t first, std::span<std::byte> pixels) const {
   const std::span bytes(reinterpret_cast<std::uint8_t*>(pixels.data()), pixels.size());
   parallel_for(bytes.size() / shape_.size(), [&](std::size_t index) {
-    const std::filesystem::path& path = files_.at(first + index);
-    std::string encoded = InputFile(path).contents(limits::picture_bytes);
-    within(path.string(), [&] {
-      fit_picture(encoded, shape_, preparation_,
-                  bytes.subspan(index * shape_.size(), shape_.size()));
-    });
+    read_one(first + index, bytes.subspan(index * shape_.size(), shape_.size()));
   });
+}
+
+void Pictures::read_one(std::size_t index, std::span<std::uint8_t> planes) const try {
+  const std::filesystem::path& path = files_.at(index);
+  std::string encoded = InputFile(path).contents(limits::picture_bytes);
+  within(path.string(), [&] { fit_picture(encoded, shape_, preparation_, planes); });
+} catch (const InputError& error) {
+  // What the caller has left unsaid is no fault of the picture's.
+  if (!skip_bad_ || error.missing() != Missing::nothing) throw;
+  std::ranges::fill(planes, 0);
+  const std::scoped_lock lock(mutex_);
+  errors_.emplace(index, error.what());
+}
+
+std::vector<UnreadImage> Pictures::unread() const {
+  const std::scoped_lock lock(mutex_);
+  std::vector<UnreadImage> images;
+  images.reserve(errors_.size());
+  for (const auto& [index, error] : errors_) images.push_back({index, error});
+  return images;
 }
 
 }  // namespace cnn

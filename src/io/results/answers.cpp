@@ -6,6 +6,7 @@
 #include <cmath>
 #include <utility>
 
+#include "cnn/images.hpp"
 #include "io/file/file_error.hpp"
 #include "io/file/npy.hpp"
 #include "io/file/text.hpp"
@@ -38,6 +39,7 @@ Prediction parse_answer(std::string_view line, std::size_t image, const ClassInd
   if (std::cmp_not_equal(*index, image)) fail("expected image {}, found image {}", image, *index);
   const std::string_view name = trim(rest.substr(0, gap));
   if (!number) return {classes.parse(name), *confidence};
+  if (*number == no_class) return {no_class, *confidence};
   if (classes.contradicts(name, *number)) fail("{} is not class {}", excerpt(name), *number);
   return {classes.checked(*number), *confidence};
 }

@@ -40,30 +40,48 @@ std::optional<Canvas> canvas_of(const std::vector<int>& dims) {
   return canvas;
 }
 
-/// The values of black and white. A network's pictures overshoot their scale a little.
-std::pair<float, float> scale_holding(float least, float most) {
-  if (most > 2) return {0, 255};
-  return {least < -0.5 ? -1 : 0, 1};
+/// From 0 for black to 1 for white.
+float level_on(const PictureScale& scale, int channel, float value) {
+  const float black = scale.black[channel % scale.black.size()];
+  return (value - black) / (scale.white[channel % scale.white.size()] - black);
 }
 
-bool looks_like_picture(const HostTensor& tensor, int channels, float least, float most) {
-  if (!has_colours(channels)) return false;
-  if (!is_real(tensor.type)) return channels == 3;
-  const auto [black, white] = scale_holding(least, most);
-  // Logits pass 2 as well, but are as often below zero.
-  return least >= black - (most > 2 ? most / 4 : white / 2);
-}
-
-Picture paint(std::span<const float> image, const Canvas& canvas, std::pair<float, float> scale) {
-  const auto [black, white] = scale;
-  Picture picture{canvas.shape};
+/// A network's pictures overshoot their scale, but only a little, and in few places.
+void check_scale(std::span<const float> image, const Canvas& canvas, const PictureScale& scale) {
+  std::size_t far_outside = 0;
   for (std::size_t pixel = 0; pixel < canvas.shape.pixels(); ++pixel) {
     for (int channel = 0; channel < canvas.shape.channels; ++channel) {
-      const float level = (image[canvas.index(channel, pixel)] - black) / (white - black);
+      const float level = level_on(scale, channel, image[canvas.index(channel, pixel)]);
+      if (level < -0.25F || level > 1.25F) ++far_outside;
+    }
+  }
+  const auto [least, most] = std::ranges::minmax(image);
+  const float length = scale.white.front() - scale.black.front();
+  const bool lost_in_it = length > 100 && least < most && least >= -1.5F && most <= 1.5F;
+  if (far_outside * 20 > image.size() || lost_in_it) {
+    fail("its values run from {:g} to {:g}, and do not lie on the scale {:g}..{:g}", least, most,
+         scale.black.front() + 0.F, scale.white.front());
+  }
+}
+
+Picture paint(std::span<const float> image, const Canvas& canvas, const PictureScale& scale) {
+  if (!scale.certain) check_scale(image, canvas, scale);
+  Picture picture{canvas.shape};
+  for (std::size_t pixel = 0; pixel < canvas.shape.pixels(); ++pixel) {
+    for (int colour = 0; colour < canvas.shape.channels; ++colour) {
+      const int channel = scale.bgr ? canvas.shape.channels - 1 - colour : colour;
+      const float level = level_on(scale, channel, image[canvas.index(channel, pixel)]);
       picture.pixels.push_back(std::lround(255 * std::clamp(level, 0.F, 1.F)));
     }
   }
   return picture;
+}
+
+std::optional<float> mask_threshold(const HostTensor& tensor, const PictureScale& scale) {
+  if (!is_real(tensor.type)) return std::nullopt;
+  if (scale.certain) return (scale.black.front() + scale.white.front()) / 2;
+  const auto [least, most] = std::ranges::minmax(tensor.values);
+  return least >= 0 && most <= 1 ? 0.5F : 0.F;
 }
 
 /// PASCAL VOC's palette: the label's bits are dealt to red, green and blue from the top down.
@@ -101,7 +119,24 @@ bool is_drawable(const std::vector<int>& shape, Drawing drawing) {
   return canvas && (drawing != Drawing::picture || has_colours(canvas->shape.channels));
 }
 
-std::vector<Picture> draw(const HostTensor& tensor, Drawing drawing) {
+bool is_drawn_as_picture(const std::vector<int>& shape, ValueType type, Drawing drawing) {
+  if (drawing == Drawing::mask || !is_drawable(shape, Drawing::picture)) return false;
+  return drawing == Drawing::picture || is_real(type) ||
+         canvas_of(shape).value().shape.channels == 3;
+}
+
+bool PictureScale::suits(const std::vector<int>& shape) const {
+  const std::optional<Canvas> canvas = canvas_of(shape);
+  if (!canvas || black.empty() || black.size() != white.size()) return false;
+  for (std::size_t at = 0; at < black.size(); ++at) {
+    const bool has_length = std::isnormal(white[at] - black[at]);
+    const bool like_first = black[at] == black.front() && white[at] == white.front();
+    if (!has_length || (!like_first && std::ssize(black) != canvas->shape.channels)) return false;
+  }
+  return true;
+}
+
+std::vector<Picture> draw(const HostTensor& tensor, Drawing drawing, const PictureScale& scale) {
   check_values_fill_shape(tensor);
   const std::optional<Canvas> canvas = canvas_of(tensor.shape);
   if (!canvas || !is_drawable(tensor.shape, drawing))
@@ -110,17 +145,17 @@ std::vector<Picture> draw(const HostTensor& tensor, Drawing drawing) {
   if (!std::ranges::all_of(tensor.values, [](float value) { return std::isfinite(value); }))
     fail("values that are not finite cannot be drawn");
 
-  const auto [least, most] = std::ranges::minmax(tensor.values);
-  const bool as_picture = drawing == Drawing::automatic
-                              ? looks_like_picture(tensor, canvas->shape.channels, least, most)
-                              : drawing == Drawing::picture;
-  const auto scale = is_real(tensor.type) ? scale_holding(least, most) : std::pair(0.F, 255.F);
-  std::optional<float> threshold;
-  if (is_real(tensor.type)) threshold = least >= 0 && most <= 1 ? 0.5F : 0.F;
+  if (!scale.suits(tensor.shape))
+    fail("the scale needs a black, and another white, for each channel");
+
+  const bool as_picture = is_drawn_as_picture(tensor.shape, tensor.type, drawing);
+  const PictureScale used =
+      scale.certain || is_real(tensor.type) ? scale : PictureScale{{0}, {255}, scale.bgr, true};
+  const std::optional<float> threshold = mask_threshold(tensor, scale);
 
   std::vector<Picture> pictures;
   for (std::span rest(tensor.values); !rest.empty(); rest = rest.subspan(canvas->shape.size()))
-    pictures.push_back(as_picture ? paint(rest, *canvas, scale)
+    pictures.push_back(as_picture ? paint(rest.first(canvas->shape.size()), *canvas, used)
                                   : paint_mask(rest, *canvas, threshold));
   return pictures;
 }

@@ -1,5 +1,7 @@
 #include "cnn/result_files.hpp"
 
+#include <utf8proc.h>
+
 #include <algorithm>
 #include <array>
 
@@ -14,12 +16,16 @@ namespace {
 
 using ClassNames = std::span<const std::string>;
 
+std::string name_of_class(ClassNames names, int label) {
+  return label == no_class ? "unreadable" : as_utf8(names[label]);
+}
+
 void write_answers(OutputFile& file, const Results& results, const Dataset& dataset,
                    ClassNames names) {
   std::size_t image = 0;
   for (const auto& [label, confidence] : results.predictions) {
-    file.write(
-        fmt::format("Image {:04} : {} : {:<10}\t{:f}\n", image++, label, names[label], confidence));
+    file.write(fmt::format("Image {:04} : {} : {:<10}\t{:f}\n", image++, label,
+                           name_of_class(names, label), confidence));
   }
   if (const auto accuracy = dataset.accuracy(results)) {
     file.write(fmt::format("Accuracy: {:f}\n", *accuracy));
@@ -29,7 +35,7 @@ void write_answers(OutputFile& file, const Results& results, const Dataset& data
 /// An apostrophe keeps a spreadsheet from running text as a formula.
 std::string csv_cell(std::string_view text) {
   std::string cell = text.find_first_of("=+-@\t\r") == 0 ? "'" : "";
-  for (const char letter : text) cell.append(letter == '"' ? 2 : 1, letter);
+  for (const char letter : as_utf8(text)) cell.append(letter == '"' ? 2 : 1, letter);
   const bool plain = cell.find_first_of(",;\"\t\r\n") == std::string::npos;
   return plain ? cell : '"' + cell + '"';
 }
@@ -41,10 +47,12 @@ void write_csv(OutputFile& file, const Results& results, const Dataset& dataset,
                          labelled ? ",label" : ""));
   for (std::size_t image = 0; image < results.predictions.size(); ++image) {
     const auto [label, confidence] = results.predictions[image];
-    file.write(fmt::format("{},{}{},{},{:f}{}\n", image,
-                           named ? csv_cell(dataset.files.at(image).string()) + ',' : "", label,
-                           csv_cell(names[label]), confidence,
-                           labelled ? fmt::format(",{}", dataset.labels.at(image)) : ""));
+    const std::string prediction =
+        label == no_class ? ",,"
+                          : fmt::format("{},{},{:f}", label, csv_cell(names[label]), confidence);
+    file.write(fmt::format(
+        "{},{}{}{}\n", image, named ? csv_cell(dataset.files.at(image).string()) + ',' : "",
+        prediction, labelled ? fmt::format(",{}", dataset.labels.at(image)) : ""));
   }
 }
 
@@ -56,9 +64,10 @@ void write_json(OutputFile& file, const Results& results, const Dataset& dataset
                          dump_json(accuracy ? Json(*accuracy) : Json())));
   for (std::size_t image = 0; image < results.predictions.size(); ++image) {
     const auto [label, confidence] = results.predictions[image];
-    Json row{
-        {"index", image}, {"class", label}, {"name", names[label]}, {"confidence", confidence}};
-    if (!dataset.files.empty()) row["file"] = dataset.files.at(image).string();
+    Json row{{"index", image}, {"class", nullptr}, {"name", nullptr}, {"confidence", nullptr}};
+    if (label != no_class)
+      row.update({{"class", label}, {"name", as_utf8(names[label])}, {"confidence", confidence}});
+    if (!dataset.files.empty()) row["file"] = as_utf8(dataset.files.at(image).string());
     if (!dataset.labels.empty()) row["label"] = dataset.labels.at(image);
     file.write((image == 0 ? "\n" : ",\n") + dump_json(row));
   }
@@ -66,6 +75,22 @@ void write_json(OutputFile& file, const Results& results, const Dataset& dataset
 }
 
 }  // namespace
+
+std::string as_utf8(std::string_view text) {
+  std::string valid;
+  while (!text.empty()) {
+    const auto* bytes = reinterpret_cast<const utf8proc_uint8_t*>(text.data());
+    utf8proc_int32_t letter = 0;
+    const utf8proc_ssize_t length = utf8proc_iterate(bytes, std::ssize(text), &letter);
+    if (length > 0) {
+      valid += text.substr(0, length);
+    } else {
+      valid += fmt::format("\\x{:02X}", *bytes);
+    }
+    text.remove_prefix(length > 0 ? length : 1);
+  }
+  return valid;
+}
 
 void check_predictions_name(const std::filesystem::path& path) {
   constexpr std::array binary{".npy", ".npz", ".xls", ".xlsx", ".parquet", ".pdf"};
