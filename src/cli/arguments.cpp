@@ -142,7 +142,6 @@ void add_image_options(CLI::App& app, DatasetOptions& dataset, const char* count
       ->type_name("")
       ->check(CLI::IsMember({"floats", "cifar"}));
   add_count(app, "--count", dataset.count, count_help);
-  app.add_flag("--skip-bad", dataset.skip_bad, "List unreadable pictures, and go on without them");
 }
 
 void add_labels_option(CLI::App& app, DatasetOptions& dataset) {
@@ -222,6 +221,8 @@ void add_report_option(CLI::App& app, Options& options) {
 void define_classify(CLI::App& app, Options& options) {
   add_model_options(app, options);
   add_labelled_image_options(app, options.dataset);
+  app.add_flag("--skip-bad", options.dataset.skip_bad,
+               "List unreadable pictures, and go on without them");
   add_session_options(app, options);
   add_tuning_option(app, options);
   add_kernel_option(app, options);
@@ -266,6 +267,11 @@ void define_run(CLI::App& app, Options& options) {
       ->default_str("auto")
       ->needs("--output")
       ->check(CLI::IsMember({"auto", "picture", "mask"}));
+  app.add_option("--png-scale", options.png_scale, "The values that --png draws as black and white")
+      ->type_name("BLACK,WHITE")
+      ->delimiter(',')
+      ->expected(2)
+      ->needs("--png");
   add_session_options(app, options);
   add_tuning_option(app, options);
   add_kernel_option(app, options);

@@ -53,6 +53,7 @@ struct Options {
   std::vector<std::string> arrays;
   std::filesystem::path output_folder;
   std::optional<Drawing> drawing;
+  std::vector<float> png_scale;  ///< The values of black and white.
   std::vector<std::string> layers;
   bool raw = false;
   std::filesystem::path dumps_folder;

@@ -87,7 +87,7 @@ Model calibrated(const Model& model, const Options& options) {
                               .count = options.calibration_count,
                               .format = options.dataset.format,
                               .labelled = false,
-                              .skip_bad = options.dataset.skip_bad,
+
                               .spread = true};
   const std::string& selector = options.session.device;
   const int device = (selector == "all" ? find_device() : find_devices(selector).front()).index;
