@@ -76,10 +76,26 @@ INLINE Floats sigmoid(Floats x) {
 
 INLINE Floats hard_swish(Floats x) { return x * clamp_to(x * (1.0f / 6) + 0.5f, 0, 1); }
 
-INLINE Floats reciprocal(Floats x) { return 1 / x; }
+// OpenCL lets a quotient or a root be a few bits off, and on GPUs they are. One step of Newton's
+// makes a whole result whole. Zeros and infinities need none, and it would spoil them.
+INLINE Floats refined(Floats rough, Floats correction) {
+  return isfinite(correction) && correction != 0 ? rough + correction : rough;
+}
 
-// x Φ(x) = max(x, 0) - |x| Φ(-|x|). The polynomials are minimax fits to log2 Φ(-|x|), which leave
-// the result within 6e-7 and 5e-8. Past 6, Φ(-|x|) is below 1e-9.
+INLINE Floats divided(Floats a, Floats b) {
+  const Floats rough = a / b;
+  return ON_CPU ? rough : refined(rough, native_divide(fma(-rough, b, a), b));
+}
+
+INLINE Floats square_root(Floats x) {
+  const Floats rough = sqrt(x);
+  return ON_CPU ? rough : refined(rough, native_divide(fma(-rough, rough, x), 2 * rough));
+}
+
+INLINE Floats reciprocal(Floats x) { return divided(1, x); }
+
+// x Φ(x) = x / 2 + |x| (1/2 - Φ(-|x|)). The polynomials are minimax fits to log2 Φ(-|x|), which
+// leave the result within 7e-7 and 2e-7. Past 6, Φ(-|x|) is lost in the rounding.
 INLINE Floats gelu(Floats x) {
   const Floats a = fmin(fabs(x), 6.0f);
 #if APPROXIMATE
@@ -89,7 +105,7 @@ INLINE Floats gelu(Floats x) {
   Floats sum = (5.00746829e-06f * a - 2.0895106e-05f) * a - 0.000540740457f;
   sum = (((sum * a + 0.00759577484f) * a - 0.0528657116f) * a - 0.459088103f) * a - 1.15111821f;
 #endif
-  return LARGER(x, (Floats)0) - a * power_of_two(sum * a - 1);
+  return fast_fma(fabs(x), 0.5f - power_of_two(sum * a - 1), 0.5f * x);
 }
 
 INLINE Floats gelu_tanh(Floats x) { return x * sigmoid(x * (1.59576912f + 0.0713548163f * x * x)); }
@@ -106,6 +122,8 @@ INLINE Floats elu(Floats x, float alpha) { return x < 0 ? alpha * expm1(x) : x; 
 INLINE Floats softplus(Floats x) { return LARGER(x, (Floats)0) + log1p(exp(-fabs(x))); }
 
 INLINE Floats power(Floats x, float exponent) {
+  if (exponent == 0.5f) return isinf(x) ? fabs(x) : square_root(x) + 0.0f;
+  if (exponent == -1) return reciprocal(x);
   return exponent == 2 ? x * x : exponent == 3 ? x * x * x : pow(x, (Floats)exponent);
 }
 
@@ -113,8 +131,11 @@ INLINE Floats signum(Floats x) { return x == x ? sign(x) : x; }
 
 INLINE Floats quantise(Floats x, float step) { return rint(x / step) * step; }
 
-// The half keeps a division that is a little off from crossing a whole number.
-INLINE Floats quotient(Floats a, Floats b) { return trunc((a + copysign((Floats)0.5f, a)) / b); }
+// The half keeps a division that is a little off from crossing a whole number. A large number has
+// no room for it.
+INLINE Floats quotient(Floats a, Floats b) {
+  return trunc(divided(fabs(a) < 0x1p22f ? a + copysign((Floats)0.5f, a) : a, b)) + 0.0f;
+}
 
 INLINE Floats maximum(Floats a, Floats b) { return b == b ? LARGER(a, b) : b; }
 
@@ -123,3 +144,23 @@ INLINE Floats minimum(Floats a, Floats b) { return b == b ? SMALLER(a, b) : b; }
 INLINE Floats one_where(Ints holds) { return holds ? (Floats)1 : (Floats)0; }
 
 INLINE Floats masked(Floats x, Floats mask) { return mask != 0 ? x : (Floats)0; }
+
+INLINE Floats chosen(Floats condition, Floats a, Floats b) { return condition != 0 ? a : b; }
+
+INLINE Floats replace_nan(Floats x, float value) { return x == x ? x : (Floats)value; }
+
+INLINE Floats to_half(Floats x) {
+  WIDE(ushort) bits;
+  WIDE(vstorea_half)(x, 0, (half*)&bits);
+  return from_halves(F16, bits);
+}
+
+INLINE Floats to_bfloat16(Floats x) { return WIDE(as_float)(round_off(x, 16)); }
+
+// Of a whole number. Every step is exact.
+INLINE Floats low_bits(Floats x, float bits, bool is_signed) {
+  const float modulus = as_float((127 + (int)bits) << 23);
+  const Floats rest = x - modulus * rint(x * as_float((127 - (int)bits) << 23));
+  if (is_signed) return rest == 0.5f * modulus ? -rest : rest;
+  return rest < 0 ? rest + modulus : rest;
+}

@@ -61,6 +61,8 @@ INLINE uint cell_count(Tensor tensor, int images, int image_group) {
 // Loads and stores deal in stored values: real ones for floats, quantised ones for U8.
 #define DEQUANTISE(tensor, stored) \
   ((tensor).element == U8 ? ((stored) - (tensor).zero_point) * (tensor).scale : (stored))
+#define DEQUANTISE_SUM(tensor, sum, terms) \
+  ((tensor).element == U8 ? ((sum) - (terms) * (tensor).zero_point) * (tensor).scale : (sum))
 #define QUANTISE(tensor, real) \
   ((tensor).element == U8 ? (real) * (tensor).inverse_scale + (tensor).zero_point : (real))
 
@@ -108,8 +110,11 @@ typedef struct {
 
 INLINE void report(Overflow overflow) { atomic_min(overflow.first_layer, overflow.layer); }
 
+// An infinity is a half already, and no overflow. The second test is seldom reached.
 INLINE void check_range(int element, Floats values, Overflow overflow) {
-  if (element == F16 && ANY(fabs(values) > LARGEST_HALF)) report(overflow);
+  if (element != F16) return;
+  const Ints past = fabs(values) > LARGEST_HALF;
+  if (ANY(past) && ANY(past && isfinite(values))) report(overflow);
 }
 
 // The values lie from 0 to 255.

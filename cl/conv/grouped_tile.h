@@ -31,18 +31,19 @@ INLINE Sum value_at(const Sources* sources, Buffers buffers, int row, int channe
   return lanes[channel % VECTOR_WIDTH];
 }
 
-// Each group that has lanes in the vector takes a turn, with the weights of the others masked.
+// Each group that has lanes in the vector takes a turn, and leaves the other lanes as they are.
 INLINE void add_groups(Sums sums[ROWS], const Sources* sources, Buffers buffers, Bytes weights,
                        int channel) {
   const Ints lane_groups = (channel + lane_numbers()) / GROUP_OUTPUTS;
   const int last_group = min((channel + VECTOR_WIDTH - 1) / GROUP_OUTPUTS, GROUPS - 1);
   for (int group = channel / GROUP_OUTPUTS; group <= last_group; ++group) {
+    const Ints own = GROUP_OUTPUTS % VECTOR_WIDTH == 0 ? (Ints)-1 : lane_groups == group;
     for (int depth = 0; depth < GROUP_INPUTS; ++depth) {
-      Sums factors = factors_at(weights, depth * VECTOR_WIDTH);
-      if (GROUP_OUTPUTS % VECTOR_WIDTH != 0) factors = lane_groups == group ? factors : (Sums)0;
+      const Sums factors = factors_at(weights, depth * VECTOR_WIDTH);
       FOR_ROWS(row) {
         const Sum value = value_at(sources, buffers, row, group * GROUP_INPUTS + depth);
-        sums[row] = MULTIPLY_ADD((Sums)value, factors, sums[row]);
+        const Sums grown = MULTIPLY_ADD((Sums)value, factors, sums[row]);
+        sums[row] = own ? grown : sums[row];
       }
     }
   }

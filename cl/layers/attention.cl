@@ -21,19 +21,11 @@ typedef union {
 
 #define TILES DIVIDE_UP(QUERIES, LANES)
 
-// Of the token that starts at `offset`. Adding the two as numbers could wrap, so would stay in
-// loops.
-INLINE float real_of(Tensor tensor, global const void* data, uint offset, int at) {
-  global const uchar* token =
-      (global const uchar*)data + (size_t)offset * element_size(tensor.element);
-  return DEQUANTISE(tensor, load_one(tensor.element, token, at));
-}
-
 // A result may start at any channel, so it is stored value by value.
 INLINE void put_one(global void* output, uint offset, float real, Overflow overflow) {
   const Floats stored = QUANTISE(OUTPUT, (Floats)real);
   if (OUTPUT.element == F16) {
-    if (fabs(real) > LARGEST_HALF) report(overflow);
+    check_range(F16, real, overflow);
     vstore_half(real, offset, (global half*)output);
   } else if (OUTPUT.element == BF16) {
     ((global ushort*)output)[offset] = round_off(stored, 16).x >> 16;
@@ -98,12 +90,15 @@ kernel WORK_GROUP(GROUP_SIZE) void attention(LAYER_PARAMETERS, global const floa
   }
 
   for (int at = 0; at < VALUE_DEPTH; ++at) results[at].all /= total;
+  const Split totals = {total};
   const Overflow overflow = {first_overflow, layer_number};
   for (int lane = 0; lane < LANES && first + lane < QUERIES; ++lane) {
     const uint offset = result_offset(image, head, first + lane);
     for (int at = 0; at < VALUE_DEPTH; ++at) {
-      put_one(OUTPUT_DATA, offset + at, clamp_to((Floats)results[at].each[lane], LOW, HIGH).x,
-              overflow);
+      const float result = is_cleared(totals.each[lane])
+                               ? cleared_result(operand_2, image, head, at)
+                               : results[at].each[lane];
+      put_one(OUTPUT_DATA, offset + at, clamp_to((Floats)result, LOW, HIGH).x, overflow);
     }
     // A pixel's last result fills its padding.
     if (offset % OUTPUT.pitch + VALUE_DEPTH != OUTPUT.channels) continue;

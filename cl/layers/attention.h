@@ -5,6 +5,7 @@
 // DEPTH, VALUE_DEPTH      the neighbouring channels of a query or key, and of a value or result
 // QUERY_START(step), ...  where token number `step`, counted as [head][token], starts
 // SCALE, BIASED           a score is SCALE * query . key, plus bias[head][query][key] if BIASED
+// CLEARS_NAN              weights that the softmax leaves as NaN count as 0
 #include "layers/simple_layer.h"
 
 INLINE uint query_offset(int image, int head, int query) {
@@ -21,4 +22,24 @@ INLINE uint value_offset(int image, int head, int key) {
 
 INLINE uint result_offset(int image, int head, int query) {
   return offset_of_index(OUTPUT, image, RESULT_START(head * QUERIES + query));
+}
+
+// Of the token that starts at `offset`. Adding the two as numbers could wrap, so would stay in
+// loops.
+INLINE float real_of(Tensor tensor, global const void* data, uint offset, int at) {
+  global const uchar* token =
+      (global const uchar*)data + (size_t)offset * element_size(tensor.element);
+  return DEQUANTISE(tensor, load_one(tensor.element, token, at));
+}
+
+// Whether a query with this sum of exponentials has weights of 0.
+INLINE bool is_cleared(float total) { return CLEARS_NAN && !(total > 0); }
+
+// What such weights make of the values: 0, or NaN if one of those is not finite.
+INLINE float cleared_result(global const void* values, int image, int head, int at) {
+  float sum = 0;
+  _Pragma("unroll 1") for (int key = 0; key < KEYS; ++key) {
+    sum += 0 * real_of(SECOND, values, value_offset(image, head, key), at);
+  }
+  return sum;
 }

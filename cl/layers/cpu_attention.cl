@@ -101,7 +101,10 @@ INLINE float exponentiate(Buffers buffers, global float* scores, global const fl
     total += *(global Floats*)(scores + key) =
         power_of_two((load(F32, scores, key) - top) * M_LOG2E_F);
   }
-  return across_lanes(ADD, total);
+  const float sum = across_lanes(ADD, total);
+  if (!CLEARS_NAN || sum > 0) return sum;
+  for (int key = 0; key < KEYS; key += VECTOR_WIDTH) *(global Floats*)(scores + key) = 0;
+  return 1;
 }
 
 // A ragged tile repeats its last query.

@@ -1,4 +1,4 @@
-// Max or average pooling on a CPU. Padding takes no part in either. A window goes in runs of RUN
+// Pooling on a CPU, as pooling.cl describes it. A window goes in runs of RUN
 // pixels, each along all the job's channels, so that memory is read in order. Between runs the
 // results lie in the scratch buffer, and sums are compensated so that long ones do not drift.
 #include "layers/cpu_layer.h"
@@ -9,11 +9,11 @@ typedef struct {
 
 // LARGER alone would let the next value replace a NaN.
 INLINE Floats combined(Floats pooled, Floats values) {
-  return AVERAGE ? pooled + values : values != values ? values : LARGER(pooled, values);
+  return ADDS ? pooled + values : values != values ? values : LARGER(pooled, values);
 }
 
 INLINE Partial with_run(Partial before, Floats run) {
-  if (!AVERAGE) return (Partial){combined(before.pooled, run), (Floats)0};
+  if (!ADDS) return (Partial){combined(before.pooled, run), (Floats)0};
   const Floats added = run - before.lost;
   const Floats sum = before.pooled + added;
   return (Partial){sum, fabs(sum) < INFINITY ? sum - before.pooled - added : (Floats)0};
@@ -46,7 +46,8 @@ ROUTINE routine(ROUTINE_PARAMETERS) {
           continue;
         }
         if (AVERAGE) result.pooled /= (float)count;
-        store_real(buffers, cell, channel, DEQUANTISE(INPUT, result.pooled));
+        store_real(buffers, cell, channel,
+                   DEQUANTISE_SUM(INPUT, result.pooled, ADDS && !AVERAGE ? count : 1));
       }
     }
   }

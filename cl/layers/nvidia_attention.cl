@@ -215,4 +215,13 @@ kernel WORK_GROUP(THREADS) void nvidia_attention(LAYER_PARAMETERS, global const 
     if (query < QUERIES) upper_result[4 * tile] = packed(result.lo);
     if (query + 8 < QUERIES) lower_result[4 * tile] = packed(result.hi);
   }
+  if (!is_cleared(total.x) && !is_cleared(total.y)) return;
+  _Pragma("unroll 1") for (int tile = 0; tile < VALUE_DEPTH / 8; ++tile) {
+    const int at = 8 * tile + lane % 4 * 2;
+    const float2 pair = (float2)(cleared_result(operand_2, image, head, at),
+                                 cleared_result(operand_2, image, head, at + 1));
+    const uint result = packed(clamp_to(pair.xyxy, LOW, HIGH).lo);
+    if (query < QUERIES && is_cleared(total.x)) upper_result[4 * tile] = result;
+    if (query + 8 < QUERIES && is_cleared(total.y)) lower_result[4 * tile] = result;
+  }
 }

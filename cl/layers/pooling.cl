@@ -1,4 +1,5 @@
-// Max or average pooling. Padding takes no part in either. Channels-last in and out.
+// The largest value of a window, or with ADDS its sum or AVERAGE. Padding takes no part.
+// Channels-last in and out.
 //
 // With PARTS of 1, one index is a vector of channels of one output cell. Otherwise a work-group
 // owns LANES neighbouring such vectors, and PARTS work-items share the taps of each: they take
@@ -7,12 +8,12 @@
 #include "base/window.h"
 #include "layers/simple_layer.h"
 
-#define NOTHING (AVERAGE ? 0.0f : -INFINITY)
+#define NOTHING (ADDS ? 0.0f : -INFINITY)
 #define BLOCK 8
 
 // LARGER alone would let the next value replace a NaN.
 INLINE Floats combined(Floats pooled, Floats values) {
-  return AVERAGE ? pooled + values : values != values ? values : LARGER(pooled, values);
+  return ADDS ? pooled + values : values != values ? values : LARGER(pooled, values);
 }
 
 INLINE Floats tap_at(global const void* input, Cell cell, int channel, uint tap) {
@@ -23,7 +24,7 @@ INLINE Floats tap_at(global const void* input, Cell cell, int channel, uint tap)
 
 INLINE Floats pooled_part(global const void* input, Cell cell, int channel, uint part) {
   const uint own_taps = DIVIDE_UP(WINDOW.height * WINDOW.width, PARTS);
-  const uint block = own_taps <= (AVERAGE ? 2 : 4) * BLOCK ? own_taps : BLOCK;
+  const uint block = own_taps <= (ADDS ? 2 : 4) * BLOCK ? own_taps : BLOCK;
   Floats pooled = NOTHING;
   Floats lost = 0;  // Kahan's compensation.
 #pragma unroll 1
@@ -33,7 +34,7 @@ INLINE Floats pooled_part(global const void* input, Cell cell, int channel, uint
         combined(some, tap_at(input, cell, channel, (first + step) * PARTS + part));
     const Floats before = pooled;
     pooled = combined(before, some - lost);
-    if (AVERAGE && own_taps > block)
+    if (ADDS && own_taps > block)
       lost = isfinite(pooled) ? pooled - before - (some - lost) : (Floats)0;
   }
   return pooled;
@@ -41,8 +42,9 @@ INLINE Floats pooled_part(global const void* input, Cell cell, int channel, uint
 
 INLINE Floats result_of(Floats pooled, Cell cell) {
   const Taps taps = taps_inside(WINDOW, INPUT, cell);
-  if (AVERAGE) pooled /= (float)(taps.height * taps.width);
-  return DEQUANTISE(INPUT, pooled);
+  const float count = taps.height * taps.width;
+  if (AVERAGE) pooled = divided(pooled, count);
+  return DEQUANTISE_SUM(INPUT, pooled, ADDS && !AVERAGE ? count : 1);
 }
 
 #if PARTS == 1

@@ -111,15 +111,15 @@ kernel WORK_GROUP(GROUP_SIZE) void rows(LAYER_PARAMETERS, global const Floats* p
       const int order = OPERATION == LAST_MAX ? 1 : -1;
       REDUCE(largest, LARGEST, x)
       REDUCE(best, LARGEST,
-             (x < largest ? (Floats)-INFINITY
-                          : WIDE(convert_float)(order * (channel + lane_numbers()))))
+             (x == largest || isnan(x) ? WIDE(convert_float)(order * (channel + lane_numbers()))
+                                       : (Floats)-INFINITY))
       PUT_ONLY(fabs(best))
     } else {
       const int how = OPERATION == PRODUCT ? MULTIPLY : OPERATION == MAX ? LARGEST : ADD;
       REDUCE(total, how, OPERATION == LENGTH ? x * x : x)
-      PUT_ONLY(OPERATION == MEAN     ? total / INPUT.channels
-               : OPERATION == LENGTH ? sqrt(total)
-                                     : total)
+      PUT_ONLY(OPERATION == MEAN     ? divided(total, INPUT.channels)
+               : OPERATION == LENGTH ? square_root(total)
+                                     : (Floats)total)
     }
   }
 }

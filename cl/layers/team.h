@@ -79,7 +79,7 @@ INLINE void put_piece(global void* output, Cell cell, int channel, Floats real, 
     real = without_padding(OUTPUT, channel, clamp_to(real, LOW, HIGH));
     uint4 words;
     if (OUTPUT.element == F16) {
-      if (any(fabs(real) > LARGEST_HALF)) report(overflow);
+      check_range(F16, real, overflow);
       vstorea_half8(real, 0, (half*)&words);
     } else {
       const uint8 bits = round_off(real, 16);

@@ -15,6 +15,7 @@ void take_channel_order(const Graph& graph, Layer& layer, const Layer& before, i
   const Shape from = graph.shape_of(before.inputs.front());
   const auto picked = rearrange->picked_channels(from);
   if (!picked || from.channels > growth * std::ssize(*picked)) return;
+  if (convolution->meets_infinity && from.channels > std::ssize(*picked)) return;
   if (std::set(picked->begin(), picked->end()).size() < picked->size()) return;
   std::vector<float> weights(1UL * convolution->outputs * from.channels);
   for (std::size_t index = 0; index < convolution->weights->size(); ++index) {

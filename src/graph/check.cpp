@@ -9,6 +9,13 @@
 namespace cnn {
 namespace {
 
+/// An infinite bias is a mask, and a literal may be anything. Elsewhere it is a sign of damage.
+bool may_hold(const Operation& operation, std::string_view what, float value) {
+  if (std::holds_alternative<Literal>(operation)) return true;
+  return !std::isnan(value) && what == "bias" &&
+         (std::holds_alternative<Scale>(operation) || std::holds_alternative<Attention>(operation));
+}
+
 void check_values(const Layer& layer, const char* what, const Parameters& values,
                   std::size_t expected) {
   if (expected == 0) return;
@@ -16,7 +23,9 @@ void check_values(const Layer& layer, const char* what, const Parameters& values
   if (found != expected) {
     fail("layer {} needs {} {} values, found {}", layer.name, expected, what, found);
   }
-  const auto bad = std::ranges::find_if(*values, [](float value) { return !std::isfinite(value); });
+  const auto bad = std::ranges::find_if(*values, [&](float value) {
+    return !std::isfinite(value) && !may_hold(layer.operation, what, value);
+  });
   if (bad != values->end()) {
     fail("layer {}: {} value {} is {}", layer.name, what, bad - values->begin(), *bad);
   }

@@ -18,7 +18,7 @@ ParameterCounts parameter_counts(const Graph& graph, const Layer& layer);
 void check_shape(const Shape& shape);
 
 /// Throws an InputError unless the graph is ready to run: it has layers and outputs, and its
-/// parameters are complete and finite.
+/// parameters are complete, and its weights finite.
 void check_complete(const Graph& graph);
 
 }  // namespace cnn

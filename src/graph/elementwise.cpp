@@ -5,9 +5,20 @@
 #include <cmath>
 #include <numbers>
 
+#include "core/narrow_float.hpp"
 #include "core/overloaded.hpp"
 
 namespace cnn {
+namespace {
+
+double low_bits(double whole, double bits, bool is_signed) {
+  const double modulus = std::exp2(bits);
+  const double rest = std::remainder(whole, modulus) + 0.0;
+  if (is_signed) return rest == modulus / 2 ? -rest : rest;
+  return rest < 0 ? rest + modulus : rest;
+}
+
+}  // namespace
 
 double evaluate(const Activation& activation, double x) {
   using enum Activation::Kind;
@@ -55,7 +66,7 @@ double evaluate(const Activation& activation, double x) {
     case ceil:
       return std::ceil(x);
     case truncate:
-      return std::trunc(x);
+      return std::trunc(x) + 0.0;  // An integer has no -0.
     case round:
       return std::rint(x);
     case quantise:  // In float32, as ONNX has it: that decides which values are ties.
@@ -64,6 +75,19 @@ double evaluate(const Activation& activation, double x) {
       return std::sin(x);
     case cos:
       return std::cos(x);
+    case is_nan:
+      return static_cast<double>(std::isnan(x));
+    case is_nonzero:
+      return static_cast<double>(x != 0);
+    case replace_nan:
+      return std::isnan(x) ? parameter : x;
+    case to_half:
+      return from_fp16(to_fp16(static_cast<float>(x)));
+    case to_bfloat16:
+      return std::isnan(x) ? x : from_bf16(to_bf16(static_cast<float>(x)));
+    case wrap:
+    case wrap_signed:
+      return low_bits(x, parameter, activation.kind == wrap_signed);
   }
   return x;
 }
@@ -80,7 +104,7 @@ double evaluate(const Arithmetic& arithmetic, double left, double right) {
     case divide:
       return left / right;
     case quotient:  // The half changes nothing for whole numbers. On noise, kernels must agree too.
-      return std::trunc((left + std::copysign(0.5, left)) / right);
+      return std::trunc((left + std::copysign(0.5, left)) / right) + 0.0;
     case raise:
       return std::pow(left, right);
     case max:
@@ -138,16 +162,17 @@ bool is_monotone(const ElementwiseList& list) {
       [](const Scale& scale) {
         return scale.shape.pixels() == 1 && std::ranges::min(*scale.weights) >= 0;
       },
-      [](const Arithmetic&) { return false; }};
+      [](const auto&) { return false; }};
   return std::ranges::all_of(
       list, [&](const Elementwise& step) { return std::visit(keeps_order, step.operation); });
 }
 
-bool jumps(const ElementwiseList& list) {
+bool step_jumps(const Elementwise& step) {
   const Overloaded has_steps{
       [](const Activation& activation) {
         using enum Activation::Kind;
-        constexpr std::array kinds{sign, floor, ceil, truncate, round, quantise};
+        constexpr std::array kinds{sign,       floor,   ceil,        truncate, round,      quantise,
+                                   is_nonzero, to_half, to_bfloat16, wrap,     wrap_signed};
         return std::ranges::count(kinds, activation.kind) > 0;
       },
       [](const Arithmetic& arithmetic) {
@@ -155,10 +180,11 @@ bool jumps(const ElementwiseList& list) {
         constexpr std::array kinds{quotient, equal, less, less_or_equal, mask};
         return std::ranges::count(kinds, arithmetic.kind) > 0;
       },
-      [](const Scale&) { return false; }};
-  return std::ranges::any_of(
-      list, [&](const Elementwise& step) { return std::visit(has_steps, step.operation); });
+      [](const auto&) { return false; }};
+  return std::visit(has_steps, step.operation);
 }
+
+bool jumps(const ElementwiseList& list) { return std::ranges::any_of(list, step_jumps); }
 
 std::optional<int> added_tensor(const ElementwiseList& list, int index) {
   if (index >= std::ssize(list)) return {};

@@ -24,6 +24,7 @@ std::optional<Elementwise> as_elementwise(const Layer& layer);
 bool is_monotone(const ElementwiseList& list);
 
 /// Whether a rounding error in a value can change the result by a whole step.
+bool step_jumps(const Elementwise& step);
 bool jumps(const ElementwiseList& list);
 
 /// The tensor that operation number `index`, from 0, adds to the result before it, if that is all

@@ -4,6 +4,8 @@
 #include <numeric>
 #include <span>
 
+#include "graph/bounds.hpp"
+#include "graph/exactness.hpp"
 #include "graph/own_scales.hpp"
 #include "graph/recognise.hpp"
 #include "graph/rolls.hpp"
@@ -18,7 +20,7 @@ void rescale(Parameters& weights, Parameters& bias, const Scale& scale) {
     const std::size_t run = values.size() / channels;
     for (std::size_t channel = 0; channel < channels; ++channel) {
       const double factor = (*scale.weights)[channel];
-      const double shift = shifted ? (*scale.bias)[channel] : 0;
+      const double shift = shifted ? (*scale.bias)[channel] : -0.0;
       for (float& value : std::span(values).subspan(channel * run, run)) {
         value = static_cast<float>(value * factor + shift);
       }
@@ -31,16 +33,37 @@ void rescale(Parameters& weights, Parameters& bias, const Scale& scale) {
   bias = scaled(*bias, true);
 }
 
-bool take_scale(Layer& host, const Scale& scale) {
-  if (host.clamp != Range{} || host.inputs.size() > 1 || scale.shape.pixels() != 1) return false;
+/// Whether joining it with other weights does no more than round otherwise: nothing overflows,
+/// vanishes or cancels that did not before, in fp16 either.
+bool is_moderate(const Scale& scale) {
+  const auto is_small = [](float value) { return std::abs(value) <= 0x1p15F; };
+  return std::ranges::all_of(*scale.weights, is_small) &&
+         std::ranges::all_of(*scale.bias, is_small) &&
+         (scale.shape.size() > 1 || suits_half(scale.weights->front()));
+}
+
+bool holds_only(const Parameters& values, float number) {
+  return std::ranges::count(*values, number) == std::ssize(*values);
+}
+
+/// Where the last bit is at stake, only a product's first bias joins it, which rounds no otherwise.
+bool take_scale(Layer& host, const Scale& scale, Stake stake) {
+  if (host.clamp != Range{} || host.inputs.size() > 1 || scale.shape.pixels() != 1 ||
+      !is_moderate(scale))
+    return false;
   return std::visit(
       [&](auto& operation) {
         if constexpr (
             requires { operation.outputs; } || requires { operation.epsilon; }) {
+          if (stake != Stake::none &&
+              !(holds_only(scale.weights, 1) && holds_only(operation.bias, 0)))
+            return false;
           rescale(operation.weights, operation.bias, scale);
           return true;
         } else if constexpr (std::is_same_v<decltype(operation), Scale&>) {
-          if (operation.shape.channels % scale.shape.channels != 0) return false;
+          if (stake != Stake::none || !is_moderate(operation) ||
+              operation.shape.channels % scale.shape.channels != 0)
+            return false;
           rescale(operation.weights, operation.bias, scale);
           return true;
         }
@@ -50,19 +73,19 @@ bool take_scale(Layer& host, const Scale& scale) {
 }
 
 /// Makes `follower` part of `host`, whose output it alone reads, if their weights or clamps join.
-bool take_follower(Layer& host, const Layer& follower) {
+bool take_follower(Layer& host, const Layer& follower, Stake stake) {
   const auto* activation = std::get_if<Activation>(&follower.operation);
   const auto* scale = std::get_if<Scale>(&follower.operation);
-  const bool taken = (activation != nullptr && activation->kind == Activation::Kind::identity) ||
-                     (scale != nullptr && follower.shape == host.shape && take_scale(host, *scale));
+  const bool taken =
+      (activation != nullptr && activation->kind == Activation::Kind::identity) ||
+      (scale != nullptr && follower.shape == host.shape && take_scale(host, *scale, stake));
   if (taken) host.clamp = host.clamp.then(follower.clamp);
   return taken;
 }
 
-/// Whether padding with `value` never wins a maximum. Models that cannot write minus infinity
-/// write -1e4 or less.
-bool is_below_all(const Graph& graph, ValueId padded, float value) {
-  return value <= -1e4F || (!graph.is_input(padded) && value <= graph.layer_of(padded).clamp.low);
+/// Whether padding with `value` never wins a maximum. The lowest float stands for minus infinity.
+bool is_below_all(float value, Range padded) {
+  return value <= std::max(padded.low, std::numeric_limits<float>::lowest());
 }
 
 void take_padding(const Graph& graph, Layer& layer, const Layer& before) {
@@ -81,7 +104,7 @@ void take_padding(const Graph& graph, Layer& layer, const Layer& before) {
     convolution->window.padding = widened(convolution->window.padding);
     layer.inputs.front() = before.inputs.front();
   } else if (pooling != nullptr && pooling->kind == Pooling::Kind::max &&
-             is_below_all(graph, before.inputs.front(), pad->value)) {
+             is_below_all(pad->value, Bounds(graph).of(before.inputs.front()))) {
     Window& window = pooling->window;
     const auto [top, left, bottom, right] = widened(window.padding);
     const bool always_covers_a_pixel = window.dilation == Extent{} &&
@@ -97,6 +120,7 @@ void take_padding(const Graph& graph, Layer& layer, const Layer& before) {
 
 Graph fold(const Graph& source) {
   Graph graph = recognise(source.pruned());
+  const std::vector<Stake> stakes = stakes_of(graph);
   std::vector<int> readers = graph.count_readers();
   std::vector<ValueId> renamed(readers.size());
   std::iota(renamed.begin(), renamed.end(), 0);
@@ -107,7 +131,7 @@ Graph fold(const Graph& source) {
     if (graph.is_input(input)) continue;
 
     Layer& before = graph.layer_of(input);
-    if (readers[input] == 1 && take_follower(before, layer)) {
+    if (readers[input] == 1 && take_follower(before, layer, stakes[own])) {
       renamed[own] = input;
       readers[input] = readers[own];
     } else {

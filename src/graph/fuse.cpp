@@ -6,6 +6,7 @@
 #include <set>
 #include <utility>
 
+#include "graph/bounds.hpp"
 #include "graph/channel_order.hpp"
 #include "graph/elementwise.hpp"
 
@@ -244,7 +245,7 @@ FusedGraph without_roundings(const Graph& source) {
 }  // namespace
 
 FusedGraph fuse(const Graph& source, Prologues prologues, bool in_int8, int channel_growth) {
-  FusedGraph made = with_channel_orders(source, channel_growth);
+  FusedGraph made = with_channel_orders(with_infinities_marked(source), channel_growth);
   if (in_int8) made = composed(made, without_roundings(made.graph));
   return composed(made, Fusion(made.graph, prologues).result());
 }

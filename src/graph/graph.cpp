@@ -65,6 +65,11 @@ Shape output_shape(const Arithmetic& /*arithmetic*/, Inputs inputs) {
   return broadcast(inputs[0], inputs[1]);
 }
 
+Shape output_shape(const Select& /*select*/, Inputs inputs) {
+  require_inputs(inputs, 3);
+  return broadcast(inputs[0], broadcast(inputs[1], inputs[2]));
+}
+
 Shape output_shape(const Scale& scale, Inputs inputs) {
   require_inputs(inputs, 1);
   check_shape(scale.shape);
@@ -77,6 +82,11 @@ Shape output_shape(const Activation& activation, Inputs inputs) {
   if (activation.kind == Activation::Kind::quantise && activation.parameter <= 0) {
     fail("its step must be positive, not {}", activation.parameter);
   }
+  const bool wraps =
+      activation.kind == Activation::Kind::wrap || activation.kind == Activation::Kind::wrap_signed;
+  const float bits = activation.parameter;
+  if (wraps && (bits < 1 || bits > 64 || bits != std::floor(bits)))
+    fail("it must keep 1 to 64 bits, not {}", bits);
   return inputs[0];
 }
 
@@ -106,6 +116,15 @@ Shape output_shape(const Rearrange& rearrange, Inputs inputs) {
   check_shape(rearrange.shape);
   rearrange.view.check(rearrange.shape.size(), inputs[0].size());
   return rearrange.shape;
+}
+
+Shape output_shape(const Pick& pick, Inputs inputs) {
+  require_inputs(inputs, 1);
+  for (const int channel : pick.channels) {
+    if (channel < 0 || channel >= inputs[0].channels)
+      fail("it takes channel {} of {}", channel, inputs[0].channels);
+  }
+  return {static_cast<int>(pick.channels.size()), inputs[0].height, inputs[0].width};
 }
 
 Shape output_shape(const Softmax& /*softmax*/, Inputs inputs) {

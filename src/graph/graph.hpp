@@ -47,7 +47,7 @@ struct Dense {
 };
 
 struct Pooling {
-  enum class Kind { max, average };
+  enum class Kind { max, average, sum };
   Kind kind = Kind::max;
   Window window;
 };
@@ -70,6 +70,10 @@ struct Arithmetic {
   };
   Kind kind = Kind::add;
 };
+
+/// The second of three inputs where the first is not 0, and the third elsewhere. Axes of size 1 are
+/// repeated likewise.
+struct Select {};
 
 /// input * weights + bias, value by value, with axes of size 1 repeated likewise.
 struct Scale {
@@ -106,9 +110,17 @@ struct Activation {
     quantise,  ///< Rounds to a multiple of a step. The layer's clamp bounds the multiples.
     sin,
     cos,
+    is_nan,
+    is_nonzero,
+    replace_nan,
+    to_half,  ///< These two round to the nearest number of that format.
+    to_bfloat16,
+    wrap,  ///< These two keep the low bits of a whole number.
+    wrap_signed,
   };
   Kind kind = Kind::identity;
-  /// The slope of leaky_relu, the alpha of elu, the exponent of power or the step of quantise.
+  /// The slope of leaky_relu, the alpha of elu, the exponent of power, the step of quantise, what
+  /// replace_nan gives for a NaN, or the number of bits that a wrap keeps.
   float parameter = 0;
 };
 
@@ -123,7 +135,7 @@ struct Elementwise {
     bool operator==(const Operand&) const = default;
   };
 
-  std::variant<Activation, Arithmetic, Scale> operation;
+  std::variant<Activation, Arithmetic, Scale, Select> operation;
   std::vector<Operand> operands;
   Range clamp;
 };
@@ -141,6 +153,8 @@ struct Convolution {
   bool pooled = false;       ///< A 2x2 max pool of stride 2 follows the sum.
   ElementwiseList prologue;  ///< For each input value. The padding stays zero.
   ElementwiseList epilogue;  ///< After the bias and the pool, and before the layer's clamp.
+  /// Its input may hold an infinity, which must reach only the sums that it is a term of.
+  bool meets_infinity = false;
 };
 
 /// The channels of the first of two inputs, then those of the second.
@@ -163,6 +177,11 @@ struct Rearrange {
 
   /// For each output channel, the channel of an `input` that it copies, if that is all it does.
   [[nodiscard]] std::optional<std::vector<int>> picked_channels(const Shape& input) const;
+};
+
+/// For each output channel, a copy of one of the input's.
+struct Pick {
+  std::vector<int> channels;
 };
 
 /// Over the channels of each pixel.
@@ -243,13 +262,14 @@ struct Attention {
   Shape shape;                 ///< Of the output.
   float scale = 1;
   bool biased = false;
-  Parameters bias;  ///< [head][query][key]
+  Parameters bias;          ///< [head][query][key]
+  bool clears_nan = false;  ///< Weights that the softmax leaves as NaN count as 0.
 };
 
 using Operation =
     std::variant<Convolution, Dense, Pooling, Arithmetic, Scale, Activation, Concat, Pad, Rearrange,
                  Softmax, Reduction, LayerNorm, GroupNorm, LocalResponseNorm, Adjoin, Literal,
-                 Resample, MatrixProduct, Attention>;
+                 Resample, MatrixProduct, Attention, Select, Pick>;
 
 struct Layer {
   std::string name;

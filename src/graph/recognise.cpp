@@ -102,6 +102,9 @@ class Origin {
       return scale != nullptr && scale->weights->front() == 1 && scale->bias->front() >= 0;
     });
   }
+  [[nodiscard]] Origin rooted() const {
+    return argument(Activation::Kind::sqrt).otherwise(argument(Activation::Kind::power, 0.5));
+  }
   [[nodiscard]] Origin squared() const {
     const Origin left = operand(Arithmetic::Kind::multiply, 0);
     const bool alike =
@@ -134,7 +137,7 @@ void recognise_layer_norm(Graph& graph, ValueId last) {
   const Origin input = result.operand(divide, 0).otherwise(result.operand(multiply, 0)).centred();
   const Origin variance = result.operand(divide, 1)
                               .otherwise(factor.argument(Activation::Kind::reciprocal))
-                              .argument(Activation::Kind::sqrt)
+                              .rooted()
                               .otherwise(factor.argument(Activation::Kind::power, -0.5));
   if (!input.exists() ||
       variance.shifted().averaged().squared().centred().value() != input.value()) {

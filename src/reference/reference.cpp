@@ -78,11 +78,12 @@ Maps apply(const Pooling& pooling, Inputs inputs, const Shape& shape) {
     double sum = 0;
     int count = 0;
     for_each_tap(pooling.window, input, output_y, output_x, [&](int /*tap*/, int y, int x) {
-      largest = std::max(largest, input.at(image, channel, y, x));
+      largest = evaluate({Arithmetic::Kind::max}, largest, input.at(image, channel, y, x));
       sum += input.at(image, channel, y, x);
       ++count;
     });
-    return pooling.kind == Pooling::Kind::max ? largest : sum / count;
+    if (pooling.kind == Pooling::Kind::max) return largest;
+    return pooling.kind == Pooling::Kind::sum ? sum : sum / count;
   });
 }
 
@@ -140,6 +141,12 @@ Maps apply(const Arithmetic& arithmetic, Inputs inputs, const Shape& shape) {
   });
 }
 
+Maps apply(const Select& /*select*/, Inputs inputs, const Shape& shape) {
+  return generate(inputs[0].images, shape, [&](auto... place) {
+    return broadcast_at(inputs[broadcast_at(inputs[0], place...) != 0 ? 1 : 2], place...);
+  });
+}
+
 Maps apply(const Scale& scale, Inputs inputs, const Shape& shape) {
   const Maps weights{1, scale.shape, {scale.weights->begin(), scale.weights->end()}};
   const Maps bias{1, scale.shape, {scale.bias->begin(), scale.bias->end()}};
@@ -194,6 +201,12 @@ Maps apply(const Rearrange& rearrange, Inputs inputs, const Shape& shape) {
   });
 }
 
+Maps apply(const Pick& pick, Inputs inputs, const Shape& shape) {
+  return generate(inputs[0].images, shape, [&](int image, int channel, int y, int x) {
+    return inputs[0].at(image, pick.channels[channel], y, x);
+  });
+}
+
 Maps apply(const Adjoin& adjoin, Inputs inputs, const Shape& shape) {
   const int top = adjoin.below ? inputs[0].shape.height : 0;
   const int left = adjoin.below ? 0 : inputs[0].shape.width;
@@ -215,13 +228,15 @@ Maps apply(const Resample& resample, Inputs inputs, const Shape& shape) {
   const Resample::Axis& columns = resample.columns;
   const std::vector<float>& weights = *resample.weights;
   return generate(input.images, shape, [&](int image, int channel, int y, int x) {
-    double sum = 0;
+    double sum = -0.0;
     for (int row = 0; row < rows.taps; ++row) {
       for (int column = 0; column < columns.taps; ++column) {
-        sum += input.at(image, channel, std::clamp(rows.starts[y] + row, 0, input.shape.height - 1),
-                        std::clamp(columns.starts[x] + column, 0, input.shape.width - 1)) *
-               weights[y * rows.taps + row] *
-               weights[rows.weight_count() + x * columns.taps + column];
+        const double weight = 1.0 * weights[y * rows.taps + row] *
+                              weights[rows.weight_count() + x * columns.taps + column];
+        if (weight == 0) continue;
+        sum += weight * input.at(image, channel,
+                                 std::clamp(rows.starts[y] + row, 0, input.shape.height - 1),
+                                 std::clamp(columns.starts[x] + column, 0, input.shape.width - 1));
       }
     }
     return sum;

@@ -40,12 +40,26 @@ double dot(const Row& left, const Row& right) {
   return std::inner_product(left.begin(), left.end(), right.begin(), 0.0);
 }
 
+/// A NaN counts as larger than any number.
+bool is_smaller(double left, double right) {
+  return !std::isnan(left) && (std::isnan(right) || left < right);
+}
+
 double log_sum_exp(const Row& row) {
-  const double largest = std::ranges::max(row);
+  const double largest = std::ranges::max(row, is_smaller);
   if (std::isinf(largest)) return largest;
   double total = 0;
   for (const double value : row) total += std::exp(value - largest);
   return largest + std::log(total);
+}
+
+/// The logarithms of a softmax. The largest goes first, or a huge one would swallow the rest.
+Row log_softmax(Row row) {
+  const double largest = std::ranges::max(row, is_smaller);
+  for (double& value : row) value -= largest;
+  const double shift = log_sum_exp(row);
+  for (double& value : row) value -= shift;
+  return row;
 }
 
 void standardise(std::span<double> values, double epsilon) {
@@ -72,16 +86,16 @@ double reduce_row(Reduction::Kind kind, const Row& row) {
     case product:
       return std::reduce(row.begin(), row.end(), 1.0, std::multiplies{});
     case max:
-      return std::ranges::max(row);
+      return std::ranges::max(row, is_smaller);
     case log_sum_exp:
       return reference::log_sum_exp(row);
     case length:
       return std::sqrt(dot(row, row));
     case first_max:
-      return static_cast<double>(std::ranges::max_element(row) - row.begin());
+      return static_cast<double>(std::ranges::max_element(row, is_smaller) - row.begin());
     case last_max:
-      return static_cast<double>(row.rend() - std::ranges::max_element(row.rbegin(), row.rend()) -
-                                 1);
+      return static_cast<double>(
+          row.rend() - std::ranges::max_element(row.rbegin(), row.rend(), is_smaller) - 1);
   }
   return std::reduce(row.begin(), row.end());
 }
@@ -98,11 +112,12 @@ Row attend(const Attention& attention, Inputs inputs, int image, int query) {
     scores[key] = attention.scale * dot(asked, row_of(1, first_key + key, attention.depth));
     if (attention.biased) scores[key] += (*attention.bias)[query * attention.keys + key];
   }
-  const double shift = log_sum_exp(scores);
+  scores = log_softmax(std::move(scores));
   Row result(attention.value_depth);
   for (int key = 0; key < attention.keys; ++key) {
     const Row value = row_of(2, first_key + key, attention.value_depth);
-    const double weight = std::exp(scores[key] - shift);
+    const double weight =
+        attention.clears_nan && std::isnan(scores[key]) ? 0 : std::exp(scores[key]);
     for (std::size_t at = 0; at < result.size(); ++at) result[at] += weight * value[at];
   }
   return result;
@@ -112,8 +127,8 @@ Row attend(const Attention& attention, Inputs inputs, int image, int query) {
 
 Maps along_channels(const Softmax& softmax, Inputs inputs, const Shape& shape) {
   return map_rows(inputs[0], shape, [&](Row row) {
-    const double shift = log_sum_exp(row);
-    for (double& value : row) value = softmax.logarithm ? value - shift : std::exp(value - shift);
+    row = log_softmax(std::move(row));
+    for (double& value : row) value = softmax.logarithm ? value : std::exp(value);
     return row;
   });
 }

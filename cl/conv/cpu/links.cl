@@ -121,6 +121,23 @@ INLINE void run_band(const Launch* launch, int links, int image, int first, int 
 // The counters of jobs drawn and done, a cache line apart.
 enum { DRAWN = 0, DONE = 16 };
 
+// What a job stores must be seen before its count is. OpenCL C 1.2 orders nothing between
+// work-groups, and PoCL's mem_fence() is empty, so the compiler's own fences serve. Chains form
+// only on PoCL, whose compiler is Clang. On x86 they take no instruction.
+#ifdef __ATOMIC_ACQUIRE
+#define ACQUIRE() __atomic_thread_fence(__ATOMIC_ACQUIRE)
+#define RELEASE() __atomic_thread_fence(__ATOMIC_RELEASE)
+#else
+#define ACQUIRE() mem_fence(CLK_GLOBAL_MEM_FENCE)
+#define RELEASE() mem_fence(CLK_GLOBAL_MEM_FENCE)
+#endif
+
+// Whoever rewinds the counters must find every count made.
+INLINE int draw_after_counting(volatile global int* counters) {
+  RELEASE();
+  return atomic_inc(counters + DRAWN);
+}
+
 // A block has `band_rows`, and anything else 0.
 kernel WORK_GROUP(1) void run_links(global uchar* input_0, global uchar* input_1,
                                     global uchar* input_2, global uchar* input_3,
@@ -147,16 +164,17 @@ kernel WORK_GROUP(1) void run_links(global uchar* input_0, global uchar* input_1
   for (int index = 0; band_rows == 0 && index < links; ++index) {
     const int earlier = jobs;
     jobs += job_count(link_at(&launch, index), images);
-    for (; job < jobs; job = atomic_inc(counters + DRAWN)) {
+    for (; job < jobs; job = draw_after_counting(counters)) {
       while (index > 0 && counters[DONE] < earlier) continue;
-      mem_fence(CLK_GLOBAL_MEM_FENCE);
+      ACQUIRE();
       run_job(&launch, index, job - earlier);
-      mem_fence(CLK_GLOBAL_MEM_FENCE);
+      RELEASE();
       if (links > 1) atomic_inc(counters + DONE);
     }
   }
   // Each stops at its first draw past the end, and the last to do so rewinds the counters.
   if (job == jobs + (int)get_global_size(0) - 1) {
+    ACQUIRE();
     atomic_xchg(counters + DRAWN, 0);
     atomic_xchg(counters + DONE, 0);
   }

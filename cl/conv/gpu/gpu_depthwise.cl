@@ -87,7 +87,8 @@ kernel WORK_GROUP(GROUP_SIZE) void convolve(CONVOLUTION_PARAMETERS, global const
       Floats values = add_bias(own, sums[y][x]);
       EPILOGUE(values, BUFFERS, cell, channel)
       values = clamp_to(values, LAYER.low, LAYER.high);
-      largest = fmax(largest, fabs(values));
+      // Zero times an infinity is NaN, which fmax() passes over.
+      largest = fmax(largest, fabs(fast_fma(values, (Floats)0, values)));
       store_unchecked(LAYER.output.element,
                       OUTPUT_DATA + (size_t)offset_of(LAYER.output, first, channel) *
                                         element_size(LAYER.output.element),

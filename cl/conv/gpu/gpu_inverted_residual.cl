@@ -26,8 +26,8 @@
 // Quads from pixel to pixel. Floats need a spare one to spread a column over the banks.
 #define PITCH (TENSOR_CORES ? 8 : 9)
 
-#define FOR_QUADS(side, quad) \
-  UNROLL for (int side = 0; side < 2; ++side) UNROLL for (int quad = 0; quad < 2; ++quad)
+#define FOR_QUADS(side, four) \
+  UNROLL for (int side = 0; side < 2; ++side) UNROLL for (int four = 0; four < 2; ++four)
 
 INLINE int first_row(int block) { return (block * TEAMS + get_local_id(0) / TEAM) * 16; }
 
@@ -47,8 +47,8 @@ INLINE void expand(local Quad* patch, Buffers buffers, global const uint4* weigh
   const Tensor input = layer_0().input;
   const int steps = DIVIDE_UP(input.channels, STEP_CHANNELS);
   BlockSums sums[PATCH_BLOCKS];
-  UNROLL for (int block = 0; block < PATCH_BLOCKS; ++block) FOR_QUADS(side, quad)
-      sums[block][side][quad] = 0;
+  UNROLL for (int block = 0; block < PATCH_BLOCKS; ++block) FOR_QUADS(side, four)
+      sums[block][side][four] = 0;
 #pragma unroll 2
   for (int step = 0; step < steps; ++step) {
     StepWeights own;
@@ -68,16 +68,16 @@ INLINE void expand(local Quad* patch, Buffers buffers, global const uint4* weigh
     }
   }
   UNROLL for (int block = 0; block < PATCH_BLOCKS; ++block) {
-    FOR_QUADS(side, quad) {
+    FOR_QUADS(side, four) {
       const int pixel = first_row(block) + 8 * side + team_row();
       if (block == PATCH_BLOCKS - 1 && pixel >= PATCH_PIXELS) continue;
       const Cell cell = cell_in(corner, PATCH_WIDTH, pixel);
-      const int channel = stored_channel(layer_0(), chunk * CHUNK + team_column() + 4 * quad);
+      const int channel = stored_channel(layer_0(), chunk * CHUNK + team_column() + 4 * four);
       const ChannelParameters parameters = load_parameters(layer_0(), buffers.parameters, channel);
       const Quad result =
           quad_of(layer_0(),
-                  result_of_0(buffers, parameters, cell, channel, sums[block][side][quad]), peak);
-      patch[pixel * PITCH + team_column() / 4 + quad] =
+                  result_of_0(buffers, parameters, cell, channel, sums[block][side][four]), peak);
+      patch[pixel * PITCH + team_column() / 4 + four] =
           contains(input, cell.y, cell.x) ? result : (Quad)0;
     }
   }
@@ -116,15 +116,15 @@ INLINE void add_run(Floats sums[RUN], local const Quad* patch, global const floa
   }
 }
 
-INLINE void mix(local Quad* mixed, local const Quad* patch, Buffers buffers,
-                global const float* weights, Cell corner, int chunk, uint* peak) {
-  const int quad = get_local_id(0) % 8;
+INLINE void mix_pixels(local Quad* mixed, local const Quad* patch, Buffers buffers,
+                       global const float* weights, Cell corner, int chunk, uint* peak) {
+  const int four = get_local_id(0) % 8;
   const int x = get_local_id(0) / 8 % TILE_WIDTH;
   const int first_y = get_local_id(0) / 8 / TILE_WIDTH * RUN;
-  const int channel = stored_channel(layer_1(), chunk * CHUNK + 4 * quad);
-  if (first_y >= TILE_HEIGHT || (!PROJECTS && channel != chunk * CHUNK + 4 * quad)) return;
+  const int channel = stored_channel(layer_1(), chunk * CHUNK + 4 * four);
+  if (first_y >= TILE_HEIGHT || (!PROJECTS && channel != chunk * CHUNK + 4 * four)) return;
   Floats sums[RUN];
-  add_run(sums, patch + quad, weights + channel, first_y, x);
+  add_run(sums, patch + four, weights + channel, first_y, x);
 
   const ChannelParameters parameters = load_parameters(layer_1(), buffers.parameters, channel);
   UNROLL for (int y = 0; y < RUN; ++y) {
@@ -136,7 +136,7 @@ INLINE void mix(local Quad* mixed, local const Quad* patch, Buffers buffers,
     const Floats values =
         exists ? result_of_1(buffers, parameters, cell, channel, sums[y]) : (Floats)0;
     if (PROJECTS) {
-      mixed[((first_y + y) * TILE_WIDTH + x) * PITCH + quad] = quad_of(layer_1(), values, peak);
+      mixed[((first_y + y) * TILE_WIDTH + x) * PITCH + four] = quad_of(layer_1(), values, peak);
     } else if (exists) {
       store_result(layer_1(), buffers, cell, channel, values, peak);
     }
@@ -171,26 +171,26 @@ INLINE void project(Projections sums, local const Quad* mixed, global const uint
 
 INLINE void finish_tile(Projections sums, Buffers buffers, Cell corner) {
   uint peak = 0;
-  FOR_PROJECTIONS(block, span) FOR_QUADS(side, quad) {
+  FOR_PROJECTIONS(block, span) FOR_QUADS(side, four) {
     const int index = first_row(block) + 8 * side + team_row();
     const Cell cell = cell_in(corner, TILE_WIDTH, index);
-    const int channel = 32 * span + team_column() + 4 * quad;
+    const int channel = 32 * span + team_column() + 4 * four;
     const bool stored = index < TILE_CELLS && contains(layer_2().output, cell.y, cell.x) &&
                         channel < layer_2().output.stored_channels;
     // All results before any store, so that the loads of a residual are in flight together.
     const int own = stored ? channel : 0;
-    sums[block][span][side][quad] =
+    sums[block][span][side][four] =
         result_of_2(buffers, load_parameters(layer_2(), buffers.parameters, own),
-                    stored ? cell : corner, own, sums[block][span][side][quad]);
+                    stored ? cell : corner, own, sums[block][span][side][four]);
   }
-  FOR_PROJECTIONS(block, span) FOR_QUADS(side, quad) {
+  FOR_PROJECTIONS(block, span) FOR_QUADS(side, four) {
     const int index = first_row(block) + 8 * side + team_row();
     const Cell cell = cell_in(corner, TILE_WIDTH, index);
-    const int channel = 32 * span + team_column() + 4 * quad;
+    const int channel = 32 * span + team_column() + 4 * four;
     if (index >= TILE_CELLS || !contains(layer_2().output, cell.y, cell.x) ||
         channel >= layer_2().output.stored_channels)
       continue;
-    store_result(layer_2(), buffers, cell, channel, sums[block][span][side][quad], &peak);
+    store_result(layer_2(), buffers, cell, channel, sums[block][span][side][four], &peak);
   }
   report_peak(buffers.overflow, peak);
 }
@@ -209,7 +209,7 @@ kernel WORK_GROUP(TEAMS* TEAM) void convolve(LAYER_PARAMETERS, MEMBER_PARAMETERS
   const Cell corner = {tile.image, tile.y * TILE_HEIGHT, tile.x * TILE_WIDTH};
 #if PROJECTS
   Projections sums;
-  FOR_PROJECTIONS(block, span) FOR_QUADS(side, quad) sums[block][span][side][quad] = 0;
+  FOR_PROJECTIONS(block, span) FOR_QUADS(side, four) sums[block][span][side][four] = 0;
 #endif
   uint expanded_peak = 0, mixed_peak = 0;
 #pragma unroll 1
@@ -217,7 +217,7 @@ kernel WORK_GROUP(TEAMS* TEAM) void convolve(LAYER_PARAMETERS, MEMBER_PARAMETERS
     expand(patch, BUFFERS_0, expanding, under_tap(layer_1().window, corner, 0, 0), chunk,
            &expanded_peak);
     barrier(CLK_LOCAL_MEM_FENCE);
-    mix(mixed, patch, BUFFERS_1, mixing, corner, chunk, &mixed_peak);
+    mix_pixels(mixed, patch, BUFFERS_1, mixing, corner, chunk, &mixed_peak);
     barrier(CLK_LOCAL_MEM_FENCE);
 #if PROJECTS
     project(sums, mixed, projecting, chunk);

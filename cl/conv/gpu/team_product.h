@@ -30,7 +30,7 @@ INLINE Quad load_quad(int element, global const void* data, uint offset) {
   return *(global const Quad*)((global const ushort*)data + offset);
 }
 
-INLINE Floats floats_of(int element, Quad quad) { return unpack_quad(element, quad); }
+INLINE Floats floats_of(int element, Quad four) { return unpack_quad(element, four); }
 
 INLINE Quad quad_of(Convolution layer, Floats values, uint* peak) {
   return packed_quad(layer, values, peak).lo;
@@ -43,13 +43,13 @@ INLINE void load_step(StepWeights weights, global const uint4* step) {
 
 INLINE void multiply_step(BlockSums sums, const Quad rows[2], const StepWeights weights) {
   const uint4 left = (uint4)(rows[0].x, rows[1].x, rows[0].y, rows[1].y);
-  UNROLL for (int quad = 0; quad < 2; ++quad) {
+  UNROLL for (int four = 0; four < 2; ++four) {
     const Floats low =
-        multiply_fragments(left, weights[quad].lo, (Floats)(sums[0][quad].lo, sums[1][quad].lo));
+        multiply_fragments(left, weights[four].lo, (Floats)(sums[0][four].lo, sums[1][four].lo));
     const Floats high =
-        multiply_fragments(left, weights[quad].hi, (Floats)(sums[0][quad].hi, sums[1][quad].hi));
-    sums[0][quad] = (Floats)(low.lo, high.lo);
-    sums[1][quad] = (Floats)(low.hi, high.hi);
+        multiply_fragments(left, weights[four].hi, (Floats)(sums[0][four].hi, sums[1][four].hi));
+    sums[0][four] = (Floats)(low.lo, high.lo);
+    sums[1][four] = (Floats)(low.hi, high.hi);
   }
 }
 
@@ -66,7 +66,7 @@ INLINE Quad load_quad(int element, global const void* data, uint offset) {
   return load(element, data, offset);
 }
 
-INLINE Floats floats_of(int element, Quad quad) { return quad; }
+INLINE Floats floats_of(int element, Quad four) { return four; }
 
 INLINE Quad quad_of(Convolution layer, Floats values, uint* peak) {
   return clamp_to(values, layer.low, layer.high);

@@ -60,23 +60,23 @@ INLINE Quad find_quad(Convolution layer, Taps taps, int step, uint quad_in_step)
   const bool whole = quads % STEP_QUADS == 0;
   const uint index = step * STEP_QUADS + (whole ? 0 : quad_in_step);
   const uint tap = layer.window.height * layer.window.width == 1 && whole ? 0 : index / quads;
-  const Quad quad = {taps.top + tap / taps.width, taps.left + tap % taps.width,
+  const Quad four = {taps.top + tap / taps.width, taps.left + tap % taps.width,
                      (index - tap * quads + (whole ? quad_in_step : 0)) * 4,
                      whole || tap < taps.height * taps.width};
-  return quad;
+  return four;
 }
 
 INLINE void fetch(Fetched* fetched, Convolution layer, Product product, Taps taps,
                   const Cell positions[ROW_FETCHES], int step) {
   const uint item = get_local_id(0);
-  const Quad quad = find_quad(layer, taps, step, item % STEP_QUADS);
+  const Quad four = find_quad(layer, taps, step, item % STEP_QUADS);
   UNROLL for (int index = 0; index < ROW_FETCHES; ++index) {
-    const Cell cell = under_tap(layer.window, positions[index], quad.tap_y, quad.tap_x);
+    const Cell cell = under_tap(layer.window, positions[index], four.tap_y, four.tap_x);
     Sums values = (Sum)layer.input.zero_point;
-    if (quad.exists && contains(layer.input, cell.y, cell.x)) {
+    if (four.exists && contains(layer.input, cell.y, cell.x)) {
       values = load_input(layer.input, product.buffers.tensors[0],
-                          offset_of(layer.input, cell, quad.channel));
-      if (product.has_prologue) PROLOGUE(values, product.buffers, cell, quad.channel)
+                          offset_of(layer.input, cell, four.channel));
+      if (product.has_prologue) PROLOGUE(values, product.buffers, cell, four.channel)
     }
     fetched->rows[index] = values;
   }

@@ -13,14 +13,14 @@
   UNROLL for (int block = 0; block < BLOCKS; ++block) \
       UNROLL for (int side = 0; side < SIDES; ++side)
 
-INLINE Sums swap_quad(Sums quad, int mask) {
-  return (Sums)(swap_across_lanes(quad.x, mask), swap_across_lanes(quad.y, mask),
-                swap_across_lanes(quad.z, mask), swap_across_lanes(quad.w, mask));
+INLINE Sums swap_quad(Sums four, int mask) {
+  return (Sums)(swap_across_lanes(four.x, mask), swap_across_lanes(four.y, mask),
+                swap_across_lanes(four.z, mask), swap_across_lanes(four.w, mask));
 }
 
 // Four adjacent channels of one of the work-item's rows or, if pooled, of its cell.
-INLINE Sums quad_at(const Sum* sums, int side, int quad) {
-  const Sum* own = sums + 8 * quad + 2 * side;
+INLINE Sums quad_at(const Sum* sums, int side, int four) {
+  const Sum* own = sums + 8 * four + 2 * side;
   const Sums values = (Sums)(own[0], own[1], own[4], own[5]);
   if (!LAYER.pooled) return values;
   const Sums below =
@@ -87,15 +87,15 @@ INLINE uint4 finish_run(const Sums quads[RUN / 4], const ChannelParameters param
                         uint4 loaded, Buffers buffers, Cell cell, int first_channel, Peak* peak) {
   const uint residual_words[4] = {loaded.x, loaded.y, loaded.z, loaded.w};
   uint words[4] = {0, 0, 0, 0};
-  UNROLL for (int quad = 0; quad < RUN / 4; ++quad) {
-    const int channel = first_channel + 4 * quad;
+  UNROLL for (int four = 0; four < RUN / 4; ++four) {
+    const int channel = first_channel + 4 * four;
     const Floats residual =
-        unpacked_quad(LAYER.output.element, residual_words + quad * OUTPUT_BYTES);
-    Floats values = add_bias(parameters[quad], quads[quad]);
+        unpacked_quad(LAYER.output.element, residual_words + four * OUTPUT_BYTES);
+    Floats values = add_bias(parameters[four], quads[four]);
     EPILOGUE(values, buffers, cell, channel)
     const uint4 packed = packed_quad(LAYER, values, peak);
     const uint parts[4] = {packed.x, packed.y, packed.z, packed.w};
-    UNROLL for (int word = 0; word < OUTPUT_BYTES; ++word) words[quad * OUTPUT_BYTES + word] =
+    UNROLL for (int word = 0; word < OUTPUT_BYTES; ++word) words[four * OUTPUT_BYTES + word] =
         parts[word];
   }
   return (uint4)(words[0], words[1], words[2], words[3]);
@@ -106,14 +106,14 @@ INLINE void finish_columns(const Sum sums[BLOCKS][COLUMNS / 2], Residuals residu
   UNROLL for (int span = 0; span < SPANS; ++span) {
     const int channel = targets.first_channel + span * 4 * RUN;
     ChannelParameters parameters[RUN / 4];
-    UNROLL for (int quad = 0; quad < RUN / 4; ++quad) {
-      parameters[quad] = load_parameters(LAYER, buffers.parameters,
-                                         (has_channel(channel) ? channel : 0) + 4 * quad);
+    UNROLL for (int four = 0; four < RUN / 4; ++four) {
+      parameters[four] = load_parameters(LAYER, buffers.parameters,
+                                         (has_channel(channel) ? channel : 0) + 4 * four);
     }
     FOR_OWN_ROWS(block, side) {
       Sums quads[RUN / 4];
-      UNROLL for (int quad = 0; quad < RUN / 4; ++quad) quads[quad] =
-          quad_at(sums[block], side, span * RUN / 4 + quad);
+      UNROLL for (int four = 0; four < RUN / 4; ++four) quads[four] =
+          quad_at(sums[block], side, span * RUN / 4 + four);
       if (!targets.stored[block][side] || !has_channel(channel)) continue;
       const Cell cell = targets.cells[block][side];
       store_words(run_in(LAYER.output, buffers.output, cell, targets.first_channel, span),

@@ -80,20 +80,20 @@ INLINE bool add_up_splits(TileSums sums, GemmWork work, Tile tile, int warp) {
   const uint quads = BLOCKS * COLUMNS / 8;
   global Sums* partial = work.partial_sums + own * SPLITS * quads * WARP + lane_id();
   Sum* flat = (Sum*)sums;
-  UNROLL for (int quad = 0; quad < quads; ++quad) {
-    partial[(tile.split * quads + quad) * WARP] =
-        (Sums)(flat[4 * quad], flat[4 * quad + 1], flat[4 * quad + 2], flat[4 * quad + 3]);
+  UNROLL for (int four = 0; four < quads; ++four) {
+    partial[(tile.split * quads + four) * WARP] =
+        (Sums)(flat[4 * four], flat[4 * four + 1], flat[4 * four + 2], flat[4 * four + 3]);
   }
   sync_warp();
   if (from_first_lane(lane_id() == 0 ? count_arrival(&work.arrivals[own], SPLITS) : 0) < SPLITS - 1)
     return false;
   sync_warp();
-  UNROLL for (int quad = 0; quad < quads; ++quad) {
+  UNROLL for (int four = 0; four < quads; ++four) {
     Sums total = 0;
     UNROLL for (int split = 0; split < SPLITS; ++split) total +=
-        partial[(split * quads + quad) * WARP];
-    flat[4 * quad] = total.x, flat[4 * quad + 1] = total.y, flat[4 * quad + 2] = total.z,
-             flat[4 * quad + 3] = total.w;
+        partial[(split * quads + four) * WARP];
+    flat[4 * four] = total.x, flat[4 * four + 1] = total.y, flat[4 * four + 2] = total.z,
+             flat[4 * four + 3] = total.w;
   }
   return true;
 }

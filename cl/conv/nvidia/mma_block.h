@@ -183,11 +183,11 @@ INLINE void run_block(uint block, Buffers buffers, global const uint4* weights, 
                                             : sums[channels][round * CORNERS + corner];
         best = corner == 0 ? fragment : larger_sums(best, fragment);
       }
-      const Sums quad = gather_quad(best);
+      const Sums four = gather_quad(best);
       const Cell cell = cell_at(LAYER.output, first_cell + tile * 8 + quad_cell(), IMAGE_GROUP);
       const int channel = first_channel + 16 * channels;
       if (cell.image >= images || channel >= LAYER.output.stored_channels) continue;
-      Floats values = add_bias(tile_parameters[channels], quad);
+      Floats values = add_bias(tile_parameters[channels], four);
       EPILOGUE(values, buffers, cell, channel)
       store_quad(LAYER, address_of(LAYER.output, buffers.output, cell, channel), values, &peak);
     }

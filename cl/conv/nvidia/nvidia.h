@@ -95,8 +95,8 @@ INLINE Floats unpack_quad(int element, uint2 packed) {
   return (Floats)(unpack_pair(element, packed.x), unpack_pair(element, packed.y));
 }
 
-INLINE uint2 pack_quad(int element, Floats quad) {
-  return (uint2)(pack_pair(element, quad.lo), pack_pair(element, quad.hi));
+INLINE uint2 pack_quad(int element, Floats four) {
+  return (uint2)(pack_pair(element, four.lo), pack_pair(element, four.hi));
 }
 
 // Applies PROLOGUE to a uint4 that holds a piece of the input.

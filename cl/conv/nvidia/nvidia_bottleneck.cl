@@ -40,16 +40,16 @@ INLINE void load_tile(local Stages* stages, Cursor* cursor, Work work, uint inde
 // A work-item's quads of both rows are just its part of a left matrix over 16 channels.
 INLINE void finish_first(uint4 middle[MIDDLE / 16], const Sum* sums, const Targets* targets,
                          Buffers buffers, Peak* peak) {
-  UNROLL for (int quad = 0; quad < MIDDLE / 16; ++quad) {
-    const int channel = min(16 * quad + lane_id() % 4 * 4, layer_0().output.stored_channels - 4);
+  UNROLL for (int four = 0; four < MIDDLE / 16; ++four) {
+    const int channel = min(16 * four + lane_id() % 4 * 4, layer_0().output.stored_channels - 4);
     const ChannelParameters parameters = load_parameters(layer_0(), buffers.parameters, channel);
     uint2 rows[2];
     UNROLL for (int side = 0; side < 2; ++side) {
       const Floats values = result_of_0(buffers, parameters, targets->cells[0][side], channel,
-                                        quad_at(sums, side, quad));
+                                        quad_at(sums, side, four));
       rows[side] = packed_quad(layer_0(), targets->stored[0][side] ? values : (Floats)0, peak).lo;
     }
-    middle[quad] = (uint4)(rows[0].x, rows[1].x, rows[0].y, rows[1].y);
+    middle[four] = (uint4)(rows[0].x, rows[1].x, rows[0].y, rows[1].y);
   }
 }
 

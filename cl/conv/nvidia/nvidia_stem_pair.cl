@@ -71,12 +71,12 @@ INLINE void store_in_patch(local uint4 patch[8][PLANE], const Sum sums[32], Buff
       const Cell cell = patch_cell(corner, pixel);
       uint2 quads[2] = {(uint2)0, (uint2)0};
       Peak own = *peak;
-      UNROLL for (int quad = 0; quad < 2; ++quad) {
-        const Sum* sum = sums + 8 * (2 * span + quad) + 2 * side;
+      UNROLL for (int four = 0; four < 2; ++four) {
+        const Sum* sum = sums + 8 * (2 * span + four) + 2 * side;
         const ChannelParameters parameters =
-            load_parameters(layer_0(), buffers.parameters, channel + 4 * quad);
-        quads[quad] = packed_quad(layer_0(),
-                                  result_of_0(buffers, parameters, cell, channel + 4 * quad,
+            load_parameters(layer_0(), buffers.parameters, channel + 4 * four);
+        quads[four] = packed_quad(layer_0(),
+                                  result_of_0(buffers, parameters, cell, channel + 4 * four,
                                               (Sums)(sum[0], sum[1], sum[4], sum[5])),
                                   &own)
                           .lo;
@@ -149,14 +149,14 @@ INLINE void finish_strip(const Sum sums[4 * HEIGHT], Buffers buffers, Cell corne
   const ChannelParameters parameters =
       load_parameters(layer_1(), buffers.parameters, stored ? channel : 0);
   UNROLL for (int y = 0; y < HEIGHT; y += corner_count(layer_1())) {
-    const Sums quad = gather_quad(fragment_at(sums, y));
+    const Sums four = gather_quad(fragment_at(sums, y));
     const Cell pooled = {corner.image, (corner.y + y) / 2 + quad_cell() % 2,
                          corner.x / 2 + quad_cell() / 2};
     const Cell cell =
         layer_1().pooled ? pooled : (Cell){corner.image, corner.y + y, corner.x + quad_cell()};
     if (!stored || !contains(layer_1().output, cell.y, cell.x)) continue;
     store_quad(layer_1(), address_of(layer_1().output, buffers.output, cell, channel),
-               result_of_1(buffers, parameters, cell, channel, quad), peak);
+               result_of_1(buffers, parameters, cell, channel, four), peak);
   }
 }
 

@@ -15,11 +15,13 @@ namespace {
 constexpr std::array arithmetic_ops{"add",      "subtract", "multiply",      "divide",
                                     "quotient", "raise",    "max",           "min",
                                     "equal",    "less",     "less_or_equal", "mask"};
-constexpr std::array activation_ops{"identity",   "leaky_relu", "sigmoid",   "tanh",  "hard_swish",
-                                    "reciprocal", "gelu",       "gelu_tanh", "mish",  "elu",
-                                    "softplus",   "erf",        "exp",       "log",   "sqrt",
-                                    "power",      "abs",        "sign",      "floor", "ceil",
-                                    "truncate",   "round",      "quantise",  "sin",   "cos"};
+constexpr std::array activation_ops{
+    "identity",  "leaky_relu",  "sigmoid", "tanh",       "hard_swish", "reciprocal", "gelu",
+    "gelu_tanh", "mish",        "elu",     "softplus",   "erf",        "exp",        "log",
+    "sqrt",      "power",       "abs",     "sign",       "floor",      "ceil",       "truncate",
+    "round",     "quantise",    "sin",     "cos",        "is_nan",     "is_nonzero", "replace_nan",
+    "to_half",   "to_bfloat16", "wrap",    "wrap_signed"};
+constexpr std::array pooling_ops{"max_pool", "average_pool", "sum_pool"};
 constexpr std::array reduction_ops{
     "channel_sum",         "channel_mean",   "channel_product", "channel_max",
     "channel_log_sum_exp", "channel_length", "first_max",       "last_max"};
@@ -34,6 +36,11 @@ std::array<int, 3> to_three_sizes(const Json& value) {
   const std::vector<int> sizes = list_of(to_int)(value);
   if (sizes.size() != 3) fail_expecting("[channels, height, width]", value);
   return {sizes[0], sizes[1], sizes[2]};
+}
+
+bool to_truth(const Json& value) {
+  if (!value.is_boolean()) fail_expecting("true or false", value);
+  return value.get<bool>();
 }
 
 Pad::Mode to_pad_mode(const Json& value) {
@@ -80,6 +87,10 @@ Operation read_pooling(Fields& layer) {
 
 Operation read_scale(Fields& layer) { return Scale{layer.required("shape", to_shape)}; }
 
+Operation read_select(Fields& /*layer*/) { return Select{}; }
+
+Operation read_pick(Fields& layer) { return Pick{layer.required("channels", list_of(to_int))}; }
+
 Operation read_concat(Fields& /*layer*/) { return Concat{}; }
 
 Operation read_pad(Fields& layer) {
@@ -117,6 +128,8 @@ ParameterKey parameter_key(Activation::Kind kind) {
   if (kind == Activation::Kind::leaky_relu) return {"slope", 0.01F};
   if (kind == Activation::Kind::elu) return {"alpha", 1.F};
   if (kind == Activation::Kind::power) return {"exponent"};
+  if (kind == Activation::Kind::replace_nan) return {"value", 0.F};
+  if (kind == Activation::Kind::wrap || kind == Activation::Kind::wrap_signed) return {"bits"};
   return {kind == Activation::Kind::quantise ? "step" : nullptr};
 }
 
@@ -169,7 +182,8 @@ Operation read_attention(Fields& layer) {
                       .value_depth = layer.required("value_depth", to_int),
                       .shape = layer.required("shape", to_shape),
                       .scale = layer.required("scale", to_float),
-                      .biased = biased};
+                      .biased = biased,
+                      .clears_nan = layer.optional("clears_nan", to_truth).value_or(false)};
   for (std::size_t index = 0; index < attention_parts.size(); ++index) {
     const std::string part = attention_parts.at(index);
     attention.starts.at(index) = {layer.required(part + "_loops", list_of(to_loop)),
@@ -188,6 +202,9 @@ constexpr std::array readers{
     OperationReader{"dense", read_dense},
     OperationReader{"max_pool", read_pooling<Pooling::Kind::max>},
     OperationReader{"average_pool", read_pooling<Pooling::Kind::average>},
+    OperationReader{"sum_pool", read_pooling<Pooling::Kind::sum>},
+    OperationReader{"select", read_select},
+    OperationReader{"pick", read_pick},
     OperationReader{"scale", read_scale},
     OperationReader{"concat", read_concat},
     OperationReader{"pad", read_pad},
@@ -228,8 +245,7 @@ Json write(const Convolution& convolution) {
 Json write(const Dense& dense) { return {{"op", "dense"}, {"outputs", dense.outputs}}; }
 
 Json write(const Pooling& pooling) {
-  return write_windowed(pooling.kind == Pooling::Kind::max ? "max_pool" : "average_pool",
-                        pooling.window);
+  return write_windowed(name_of(pooling_ops, pooling.kind), pooling.window);
 }
 
 Json write(const Arithmetic& arithmetic) {
@@ -243,6 +259,10 @@ Json write(const Activation& activation) {
   if (const char* key = parameter_key(activation.kind).name) layer[key] = activation.parameter;
   return layer;
 }
+
+Json write(const Select& /*select*/) { return {{"op", "select"}}; }
+
+Json write(const Pick& pick) { return {{"op", "pick"}, {"channels", pick.channels}}; }
 
 Json write(const Concat& /*concat*/) { return {{"op", "concat"}}; }
 
@@ -313,6 +333,7 @@ Json write(const Attention& attention) {
              {"value_depth", attention.value_depth},
              {"shape", write_shape(attention.shape)},
              {"scale", attention.scale}};
+  if (attention.clears_nan) layer["clears_nan"] = true;
   for (std::size_t index = 0; index < attention_parts.size(); ++index) {
     const std::string part = attention_parts.at(index);
     layer[part + "_loops"] = write_loops(attention.starts.at(index));

@@ -66,8 +66,11 @@ Value read_selu(const Node& node) {
 Value read_celu(const Node& node) {
   const double alpha = node.real("alpha", 1);
   if (!(alpha > 0)) fail("its alpha must be positive");
-  return times(node, activated(node, times(node, node.input(0), 1 / alpha), {Function::elu, 1}),
-               alpha);
+  if (alpha == 1) return activated(node, node.input(0), {Function::elu, 1});
+  // Apart, so that positive values stay just as they are.
+  const Value below = times(node, clamped(node, node.input(0), -unbounded, 0), 1 / alpha);
+  return combine(node, Arithmetic::Kind::add, read_relu(node),
+                 activated(node, below, {Function::elu, static_cast<float>(alpha)}));
 }
 
 Value read_gelu(const Node& node) {

@@ -104,15 +104,19 @@ ValueId take_scales(Builder& builder, ValueId scores, Attention& attention) {
 
 }  // namespace
 
-std::optional<Value> as_attention(Builder& builder, const Value& weights, const Value& values) {
+std::optional<Value> as_attention(Builder& builder, Value weights, const Value& values) {
   const Graph& graph = builder.graph();
+  const Layer* guard = builder.made_by(weights, Activation::Kind::replace_nan);
+  const bool clears_nan = guard != nullptr && std::get<Activation>(guard->operation).parameter == 0;
+  if (clears_nan) weights.stored = guard->inputs.front();
   if (!builder.lies_in(weights, stacked_matrices)) return {};
   const auto* softmax = made_by<Softmax>(graph, weights.stored);
   if (softmax == nullptr || softmax->logarithm) return {};
   Attention attention{.heads = weights.dims[0],
                       .queries = weights.dims[1],
                       .keys = weights.dims[2],
-                      .value_depth = values.dims[2]};
+                      .value_depth = values.dims[2],
+                      .clears_nan = clears_nan};
   const ValueId product = take_scales(builder, source_of(graph, weights.stored), attention);
   if (made_by<MatrixProduct>(graph, product) == nullptr) return {};
   attention.depth = graph.shape_of(source_of(graph, product)).channels;

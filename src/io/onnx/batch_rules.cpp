@@ -192,9 +192,12 @@ Found through_slice(const BatchStep& step) {
     std::map<int, std::array<int, 3>> cuts;
     for (std::size_t at = 0; at < axes.size(); ++at) {
       const int axis = node.axis(axes[at], rank_of(step.output));
-      const std::array cut{starts.at(at), std::min(ends.at(at), node.input(0).dims[axis]),
-                           steps.at(at)};
-      if (cut != std::array{0, node.input(0).dims[axis], 1}) cuts[axis] = cut;
+      const int size = node.input(0).dims[axis];
+      // A fixed end past the trial's batch still cuts a larger one, unless no batch reaches it.
+      constexpr int endless = 1'000'000'000;
+      const bool may_cut = axis == place->axis && ends[at] < endless;
+      const std::array cut{starts[at], may_cut ? ends[at] : std::min(ends[at], size), steps[at]};
+      if (cut != std::array{0, size, 1}) cuts[axis] = cut;
     }
     return cuts;
   };

@@ -31,6 +31,16 @@ BatchTrace compare_constants(const Value& trial, const Value& single) {
   return {.constant = trial};
 }
 
+/// One trial shows how a size grows with the batch, but not where min(size, 10) or size / 8 bends.
+bool may_bend(const NodeRecord& record, const std::vector<BatchTrace>& inputs,
+              const BatchTrace& result) {
+  const auto is_size = [](const BatchTrace& trace) { return trace.constant && !trace.place; };
+  if (std::ranges::count_if(inputs, is_size) != 1) return false;
+  const std::set<std::string_view> bending{
+      "Clip", "Greater", "GreaterOrEqual", "Less", "LessOrEqual", "Max", "Min", "Mod"};
+  return bending.contains(record.type) || (record.type == "Div" && !result.constant);
+}
+
 /// Only the dims are right for a tensor that holds images.
 Value in_trial(Value value, const BatchTrace& trace) {
   if (trace.constant || !trace.place) return trace.constant.value_or(value);
@@ -111,6 +121,7 @@ std::vector<BatchTrace> BatchTracker::traces_after(const NodeRecord& record) {
     if (!is_known(record.outputs[index])) continue;
     if (!results.at(index).constant) return {};
     traces[index] = compare_constants(results[index], values_->at(record.outputs[index]));
+    if (may_bend(record, inputs, traces[index])) return {};
   }
   return traces;
 }

@@ -1,8 +1,12 @@
 #include "io/onnx/builder.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include "core/fail.hpp"
+#include "graph/elementwise.hpp"
+#include "graph/exactness.hpp"
+#include "graph/rewrite.hpp"
 
 namespace cnn::importer {
 namespace {
@@ -106,6 +110,48 @@ ValueId Builder::join(ValueId first, ValueId second) {
   ValueId& joined = joins_[{first, second}];
   if (joined == 0) joined = emit(Concat{}, {first, second});
   return joined;
+}
+
+// A product with the reciprocal can join weights or attention. Only the whole graph shows whether
+// its last bit matters.
+void Builder::divide_last() {
+  Parameters& weights = std::get<Scale>(graph_->layers.back().operation).weights;
+  const auto is_power_of_two = [](float divisor) {
+    return std::abs(divisor) == std::scalbn(1.F, std::ilogb(divisor));
+  };
+  if (!std::ranges::all_of(*weights, is_power_of_two)) divisors_[graph_->last()] = weights;
+  std::vector<float> reciprocals = *weights;
+  for (float& value : reciprocals) value = 1 / value;
+  weights = share(std::move(reciprocals));
+}
+
+Graph Builder::finished() const {
+  // An output may meet a Floor in the caller's hands.
+  const std::vector<Stake> stakes = stakes_of(*graph_, Stake::pole);
+  const auto divide = [&](ValueId value, Layer& layer, Graph& made) -> std::optional<ValueId> {
+    if (stakes[value] == Stake::none || !divisors_.contains(value)) return {};
+    const Literal divisors{std::get<Scale>(layer.operation).shape, divisors_.at(value)};
+    layer.inputs.push_back(made.append({layer.name + "/divisor", divisors, {0}}));
+    layer.operation = Arithmetic{Arithmetic::Kind::divide};
+    return {};
+  };
+  return rewritten(*graph_, divide).graph;
+}
+
+const Layer* Builder::made_by(const Value& value, Activation::Kind kind) const {
+  if (value.constant || graph_->is_input(value.stored)) return nullptr;
+  const Layer& layer = graph_->layer_of(value.stored);
+  return as_activation(layer, kind) != nullptr && layer.clamp == Range{} ? &layer : nullptr;
+}
+
+Range Builder::bounds_of(const Value& value) {
+  if (!value.constant) return bounds_.of(value.stored);
+  Range range{0, 0};
+  for (int at = 0, count = value.size(); at < count; ++at) {
+    const auto number = static_cast<float>(value.at(at));
+    range = {std::min(range.low, number), std::max(range.high, number)};
+  }
+  return range;
 }
 
 const Rearrange* Builder::rearrangement(ValueId value) const {

@@ -6,6 +6,7 @@
 #include <string>
 #include <utility>
 
+#include "graph/bounds.hpp"
 #include "io/onnx/grid.hpp"
 
 namespace cnn::importer {
@@ -17,7 +18,7 @@ Dims broadcast(Dims left, Dims right);
 /// order other than the one they are in, so the transposes of a channels-last model cancel.
 class Builder {
  public:
-  Builder(Graph& graph, Budget& budget) : graph_(&graph), budget_(&budget) {}
+  Builder(Graph& graph, Budget& budget) : graph_(&graph), budget_(&budget), bounds_(graph) {}
 
   [[nodiscard]] Graph& graph() const { return *graph_; }
   [[nodiscard]] Budget& budget() const { return *budget_; }
@@ -34,6 +35,16 @@ class Builder {
   /// Joins channels. A join is made once, so that a dense block's growing lists share their starts.
   /// Neighbouring slices of one value join as a slice.
   ValueId join(ValueId first, ValueId second);
+
+  /// Makes the last layer, a scale without a bias, divide by its weights.
+  void divide_last();
+  /// The graph, once it has its outputs.
+  [[nodiscard]] Graph finished() const;
+
+  /// The layer whose output a value views, if that is an activation of this kind without a clamp.
+  [[nodiscard]] const Layer* made_by(const Value& value, Activation::Kind kind) const;
+  /// What all of its values lie within.
+  Range bounds_of(const Value& value);
 
   // Views, of constants too.
   Value transposed(const Value& value, const Axes& order);
@@ -73,6 +84,8 @@ class Builder {
 
   Graph* graph_;
   Budget* budget_;
+  Bounds bounds_;
+  std::map<ValueId, Parameters> divisors_;  ///< Of the scales that stand for divisions.
   std::string node_name_;
   std::set<std::string> names_{"input"};
   std::map<std::pair<ValueId, ValueId>, ValueId> joins_;

@@ -17,9 +17,10 @@ Value read_constant(const Node& node) {
 }
 
 Value read_constant_of_shape(const Node& node) {
-  const Value* value = node.attribute("value");
-  return node.builder.expanded(value != nullptr ? value->reshaped({}) : real_constant(0),
-                               broadcast(node.required_list("sizes", 0), {}));
+  const Value* given = node.attribute("value");
+  const Value value = given != nullptr ? *given : real_constant(0);
+  const Dims dims = broadcast(node.required_list("sizes", 0), {});
+  return with_type(node.builder.expanded(value.reshaped({}), dims), type_of(value));
 }
 
 Value read_shape(const Node& node) {
@@ -90,40 +91,10 @@ Value read_running_sum(const Node& node) {
   });
 }
 
-/// Values from the image stay real: the session's precision decides their type.
-Value cast(const Node& node, bool integral, bool boolean) {
-  Value value = node.input(0);
-  if (!value.constant) {
-    using enum Activation::Kind;
-    if (boolean) {
-      value = activated(node, activated(node, value, {abs}), {sign});
-    } else if (integral && !value.holds_integers) {
-      value = activated(node, value, {truncate});
-    }
-    value.holds_integers = integral;
-    return value;
-  }
-  if (value.is_integral() == integral && !boolean) return value;
-  return node.computed(value.dims, integral, [&](int index) {
-    return boolean ? static_cast<double>(value.at(index) != 0) : value.at(index);
-  });
-}
-
-Value read_cast(const Node& node) {
-  const int type = node.integer("to", 0);
-  Value result = cast(node, !is_real_type(type), is_bool_type(type));
-  result.onnx_type = type;
-  return result;
-}
-
-Value read_cast_like(const Node& node) { return cast(node, node.input(1).is_integral(), false); }
-
 }  // namespace
 
 Operators constant_operators() {
-  return {{"Cast", one_output(read_cast)},
-          {"CastLike", one_output(read_cast_like)},
-          {"Constant", one_output(read_constant)},
+  return {{"Constant", one_output(read_constant)},
           {"ConstantOfShape", one_output(read_constant_of_shape)},
           {"CumSum", one_output(read_running_sum)},
           {"Range", one_output(read_range)},

@@ -54,20 +54,52 @@ Value folded(const Node& node, const Value& left, const Value& right, const Bina
                        [&](int at) { return function(lefts.at(at), rights.at(at)); });
 }
 
-/// As an Arithmetic layer, where the larger of the operands that come from the image lies.
-Value combine_in_layer(const Node& node, Kind kind, const Value& left, const Value& right) {
+bool are_alike(const Value& one, const Value& other) {
+  return !one.constant && !other.constant && one.stored == other.stored && one.view == other.view &&
+         one.dims == other.dims;
+}
+
+/// As one layer, where the largest of the operands that come from the image lies.
+Value combine_in_layer(const Node& node, const Operation& operation,
+                       const std::vector<Value>& operands) {
   Builder& builder = node.builder;
-  const Dims dims = joint_dims(node, left, right);
-  const bool follows_right = left.constant || (!right.constant && left.size() < right.size());
-  const Grid grid = builder.grid_for(aligned(follows_right ? right : left, dims), dims);
-  const auto operand = [&](const Value& value) {
-    return builder.place(as_operand(node, value, dims, grid), grid.frame);
-  };
-  const ValueId first = operand(left);
-  const bool alike = !left.constant && !right.constant && left.stored == right.stored &&
-                     left.view == right.view && left.dims == right.dims;
-  const ValueId output = builder.emit(Arithmetic{kind}, {first, alike ? first : operand(right)});
+  const Value& largest = *std::ranges::max_element(
+      operands, {}, [](const Value& value) { return value.constant ? 0 : value.size(); });
+  Value whole = real_constant(0);
+  for (const Value& value : operands)
+    whole = builder.expanded(whole, broadcast(whole.dims, value.dims));
+  for (const Value& value : operands) joint_dims(node, value, whole);
+  const Dims& dims = whole.dims;
+  const Grid grid = builder.grid_for(aligned(largest, dims), dims);
+  std::vector<ValueId> inputs;
+  inputs.reserve(operands.size());
+  for (const Value& value : operands) {
+    const bool repeats = !inputs.empty() && are_alike(value, operands.front());
+    inputs.push_back(repeats ? inputs.front()
+                             : builder.place(as_operand(node, value, dims, grid), grid.frame));
+  }
+  const ValueId output = builder.emit(operation, std::move(inputs));
   return Builder::lift(output, grid.refined(dims), grid.frame).reshaped(dims);
+}
+
+bool holds_throughout(const Value& constant, bool (*holds)(float)) {
+  for (int at = 0, count = constant.size(); at < count; ++at) {
+    if (!holds(static_cast<float>(constant.at(at)))) return false;
+  }
+  return true;
+}
+
+std::optional<Value> divide_with_constant(const Node& node, const Value& left, const Value& right) {
+  if (left.constant) {
+    if (left.size() != 1 || left.at(0) != 1) return {};
+    return activated(node, aligned(right, joint_dims(node, left, right)),
+                     {Activation::Kind::reciprocal});
+  }
+  if (!holds_throughout(right, [](float x) { return std::isnormal(x) && std::isnormal(1 / x); }))
+    return {};
+  Value result = scaled(node, left, right, real_constant(-0.0));
+  node.builder.divide_last();
+  return result;
 }
 
 /// With one constant operand, most arithmetic is a scale, a clamp or an activation.
@@ -75,7 +107,13 @@ std::optional<Value> combine_with_constant(const Node& node, Kind kind, const Va
                                            const Value& right) {
   const Value& variable = left.constant ? right : left;
   const Value& constant = left.constant ? left : right;
-  const Value zero = real_constant(0);
+  const bool shifts = kind == Kind::add || kind == Kind::subtract;
+  if (!holds_throughout(
+          constant, shifts ? +[](float x) { return !std::isnan(x); }
+                           : +[](float x) { return std::isfinite(x); }))
+    return {};
+  // Only -0 leaves the sign of a zero as it is, and integers have none.
+  const Value zero = real_constant(variable.is_integral() ? 0.0 : -0.0);
   const Value one = real_constant(1);
   if (kind == Kind::add) return scaled(node, variable, one, constant);
   if (kind == Kind::multiply) return scaled(node, variable, constant, zero);
@@ -83,19 +121,13 @@ std::optional<Value> combine_with_constant(const Node& node, Kind kind, const Va
     return left.constant ? scaled(node, right, real_constant(-1), left)
                          : scaled(node, left, one, negated(node, right));
   }
-  if (kind == Kind::divide) {
-    if (right.constant) return scaled(node, left, combine(node, kind, one, right), zero);
-    return scaled(node, activated(node, right, {Activation::Kind::reciprocal}), left, zero);
-  }
+  if (kind == Kind::divide) return divide_with_constant(node, left, right);
   if (constant.size() != 1) return {};
   const Value value = aligned(variable, joint_dims(node, left, right));
   if (kind == Kind::max) return clamped(node, value, constant.at(0), infinity);
   if (kind == Kind::min) return clamped(node, value, -infinity, constant.at(0));
   if (kind != Kind::raise || left.constant) return {};
-  const auto exponent = static_cast<float>(constant.at(0));
-  return activated(node, value,
-                   exponent == 0.5F ? Activation{Activation::Kind::sqrt}
-                                    : Activation{Activation::Kind::power, exponent});
+  return activated(node, value, {Activation::Kind::power, static_cast<float>(constant.at(0))});
 }
 
 /// Before opset 7, `axis` says where the second operand's axes start among the first's.
@@ -143,16 +175,8 @@ Value read_not(const Node& node) { return opposite(node, node.input(0)); }
 
 Value read_xor(const Node& node) { return opposite(node, read_arithmetic<Kind::equal>(node)); }
 
-/// Exporters ask it of attention's weights, for rows that are all minus infinity. No constant
-/// here is infinite.
 Value read_is_nan(const Node& node) {
-  const Value& value = node.input(0);
-  const Graph& graph = node.builder.graph();
-  if (!value.constant && !graph.is_input(value.stored) &&
-      std::holds_alternative<Softmax>(graph.layer_of(value.stored).operation)) {
-    return node.builder.expanded(Value::of({}, std::vector{0}), value.dims);
-  }
-  return opposite(node, combine(node, Kind::equal, value, value));
+  return activated(node, node.input(0), {Activation::Kind::is_nan});
 }
 
 Value read_batch_normalisation(const Node& node) {
@@ -179,38 +203,34 @@ Value read_batch_normalisation(const Node& node) {
   return scaled(node, value, node.computed(dims, false, factor), node.computed(dims, false, shift));
 }
 
-/// With a constant condition and a constant branch, the choice is a scale by 0 or 1.
-Value choose_by_scale(const Node& node) {
-  const int own = node.input(2).constant ? 2 : 1;
-  const Value& other = node.input(3 - own);
-  Dims dims = broadcast(node.constant(0).dims, node.constant(own).dims);
-  if (other.constant) dims = broadcast(dims, other.dims);
-  const Value condition = node.builder.expanded(node.input(0), dims);
-  const Value constant = node.builder.expanded(node.input(own), dims);
-  const auto takes_own = [&](int at) { return (condition.at(at) != 0) == (own == 1); };
-  if (other.constant) {
-    const Value others = node.builder.expanded(other, dims);
-    return node.computed(dims, other.is_integral(),
-                         [&](int at) { return (takes_own(at) ? constant : others).at(at); });
-  }
-  return scaled(
-      node, other, node.computed(dims, false, [&](int at) { return takes_own(at) ? 0 : 1; }),
-      node.computed(dims, false, [&](int at) { return takes_own(at) ? constant.at(at) : 0; }));
+/// Whether the condition is IsNaN of just these values.
+bool finds_nan_in(const Builder& builder, Value condition, const Value& values) {
+  const Layer* test = builder.made_by(condition, Activation::Kind::is_nan);
+  if (test == nullptr) return false;
+  condition.stored = test->inputs.front();
+  return are_alike(condition, values);
 }
 
 Value read_where(const Node& node) {
+  Builder& builder = node.builder;
   const Value& condition = node.input(0);
   const Value& chosen = node.input(1);
   const Value& other = node.input(2);
-  if (condition.constant) {
-    const Dims dims = broadcast(condition.dims, broadcast(chosen.dims, other.dims));
-    if (dims == other.dims && condition.holds_only(0)) return other;
-    if (dims == chosen.dims && condition.holds_only(1)) return chosen;
-    if (chosen.constant || other.constant) return choose_by_scale(node);
+  const Dims dims = broadcast(condition.dims, broadcast(chosen.dims, other.dims));
+  if (condition.constant && dims == other.dims && condition.holds_only(0)) return other;
+  if (condition.constant && dims == chosen.dims && condition.holds_only(1)) return chosen;
+  if (condition.constant && chosen.constant && other.constant) {
+    const std::array whole{builder.expanded(condition, dims), builder.expanded(chosen, dims),
+                           builder.expanded(other, dims)};
+    return node.computed(dims, other.is_integral(),
+                         [&](int at) { return whole[whole[0].at(at) != 0 ? 1 : 2].at(at); });
   }
-  const Value first = combine(node, Kind::mask, chosen, condition);
-  return combine(node, Kind::add, first,
-                 combine(node, Kind::mask, other, opposite(node, condition)));
+  // PyTorch guards attention's weights so.
+  if (chosen.constant && dims == other.dims && finds_nan_in(builder, condition, other) &&
+      std::isfinite(chosen.at(0)) && chosen.holds_only(chosen.at(0)))
+    return activated(node, other,
+                     {Activation::Kind::replace_nan, static_cast<float>(chosen.at(0))});
+  return combine_in_layer(node, Select{}, {condition, chosen, other});
 }
 
 Value read_modulo(const Node& node) {
@@ -230,7 +250,7 @@ Value combine(const Node& node, Kind kind, const Value& left, const Value& right
     if (std::optional<Value> simple = combine_with_constant(node, kind, left, right))
       return *simple;
   }
-  return combine_in_layer(node, kind, left, right);
+  return combine_in_layer(node, Arithmetic{kind}, {left, right});
 }
 
 Value scaled(const Node& node, const Value& value, const Value& weights, const Value& bias,

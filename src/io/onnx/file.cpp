@@ -197,7 +197,7 @@ PortRecord read_port(const ::onnx::ValueInfoProto& proto) {
     fail("{} has the ONNX data type number {}, which is not supported", excerpt(proto.name()),
          tensor.elem_type());
   }
-  PortRecord port{.name = proto.name(), .type = *type};
+  PortRecord port{.name = proto.name(), .type = *type, .onnx_type = tensor.elem_type()};
   for (const auto& size : tensor.shape().dim()) {
     port.dims.push_back(std::max(saturated(static_cast<double>(size.dim_value())), 0));
   }
@@ -215,13 +215,6 @@ PortRecord read_input(const ::onnx::ValueInfoProto& proto) {
 }
 
 }  // namespace
-
-bool is_real_type(int onnx_type) {
-  return onnx_type == TensorProto::FLOAT || onnx_type == TensorProto::DOUBLE ||
-         onnx_type == TensorProto::FLOAT16 || onnx_type == TensorProto::BFLOAT16;
-}
-
-bool is_bool_type(int onnx_type) { return onnx_type == TensorProto::BOOL; }
 
 OnnxFile parse_file(std::string bytes, const std::filesystem::path& path, Budget& budget) {
   ::onnx::ModelProto model;

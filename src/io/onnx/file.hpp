@@ -27,6 +27,7 @@ struct PortRecord {
   std::string name;
   Dims dims;  ///< 0 where a size is left open.
   ValueType type = ValueType::float32;
+  int onnx_type = 0;
 };
 
 struct OnnxFile {
@@ -41,8 +42,5 @@ struct OnnxFile {
 
 /// Parses `bytes`, the contents of the file at `path`, or of none if that is empty.
 OnnxFile parse_file(std::string bytes, const std::filesystem::path& path, Budget& budget);
-
-bool is_real_type(int onnx_type);
-bool is_bool_type(int onnx_type);
 
 }  // namespace cnn::importer

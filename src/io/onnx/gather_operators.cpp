@@ -22,17 +22,11 @@ std::optional<View> as_walk(const Value& indices) {
   return walk;
 }
 
-/// Any other indices are a product with a matrix of zeros and ones.
-Value picked_by_product(const Node& node, const Value& value, int axis, const Value& indices) {
-  const int length = value.dims[axis];
-  const Value choices = node.computed({indices.size(), length}, false, [&](int at) {
-    return indices.at(at / length) == at % length ? 1 : 0;
-  });
-  const Value rows = value.reshaped({count_between(value.dims, 0, axis), length,
-                                     count_between(value.dims, axis + 1, value.rank())});
-  Builder& builder = node.builder;
-  return builder.transposed(multiply_rows(node, builder.transposed(rows, {0, 2, 1}), choices),
-                            {0, 2, 1});
+/// For any other indices. The axis stays one.
+Value picked_one_by_one(const Node& node, const Value& value, int axis, const Value& indices) {
+  Dims dims = value.dims;
+  dims[axis] = indices.size();
+  return node.builder.along(value, {axis}, Pick{indices.integers()}, dims);
 }
 
 /// Replaces `axis` by the axes of `indices`, which are in range.
@@ -50,7 +44,7 @@ Value picked(const Node& node, const Value& value, int axis, const Value& indice
   if (count == 0) fail("it has no indices");
   const std::optional<View> walk = as_walk(indices);
   return walk ? node.builder.walked(value, axis, walk->offset, walk->axes)
-              : picked_by_product(node, value, axis, indices).reshaped(dims);
+              : picked_one_by_one(node, value, axis, indices).reshaped(dims);
 }
 
 Value read_gather(const Node& node) {

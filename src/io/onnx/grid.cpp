@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <utility>
 
 #include "graph/limits.hpp"
 #include "io/file/limits.hpp"

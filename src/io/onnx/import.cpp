@@ -79,8 +79,8 @@ Graph outline_of(const OnnxFile& file, std::vector<GraphInput> inputs) {
   }
   obstacles.require_none();
   Graph graph{std::move(inputs)};
-  for (const auto& [name, dims, type] : file.outputs)
-    graph.outputs.push_back({0, name, dims, type});
+  for (const PortRecord& port : file.outputs)
+    graph.outputs.push_back({0, port.name, port.dims, port.type});
   return graph;
 }
 
@@ -101,8 +101,10 @@ std::vector<Wanted> wanted_outputs(const OnnxFile& file, const Translation& tran
     if (!translation.is_computed(tensor) ||
         std::ranges::count(file.outputs, name, &PortRecord::name) > 0)
       return;
-    const bool whole = translation.value_of(tensor).holds_integers;
-    wanted.push_back({tensor, name, whole ? ValueType::int64 : ValueType::float32});
+    const Value& value = translation.value_of(tensor);
+    const ValueType whole =
+        type_of(value) == onnx_type::boolean ? ValueType::boolean : ValueType::int64;
+    wanted.push_back({tensor, name, value.holds_integers ? whole : ValueType::float32});
   };
   std::set<std::string_view> tensors;
   for (const NodeRecord& node : file.nodes)
@@ -145,7 +147,7 @@ Graph import_graph(const OnnxFile& file, const std::vector<Dims>& dims,
     output.name = name;
     graph.outputs.push_back(std::move(output));
   }
-  return fold(graph);
+  return fold(builder.finished());
 }
 
 Normalisation normalisation_of(const OnnxFile& file, const GraphInput& input) {

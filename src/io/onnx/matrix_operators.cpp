@@ -12,7 +12,12 @@ namespace {
 ValueId emit_dense(Builder& builder, Value row, const Value& weights) {
   const int outputs = weights.dims[0];
   const int length = weights.dims[1];
-  if (std::cmp_not_equal(builder.graph().shape_of(row.stored).size(), length)) {
+  // A value that the row leaves out would get a weight of 0, and might be infinite.
+  View forwards = row.view;
+  for (View::Axis& loop : forwards.axes) loop.stride = std::abs(loop.stride);
+  forwards.offset = 0;
+  if (std::cmp_not_equal(builder.graph().shape_of(row.stored).size(), length) ||
+      !forwards.covers(length)) {
     row = {row.dims, View::whole(length), builder.place_flat(row)};
   }
   Dense dense{outputs, builder.budget().parameters(weights), share(std::vector<float>(outputs))};
@@ -21,7 +26,7 @@ ValueId emit_dense(Builder& builder, Value row, const Value& weights) {
     std::vector<float> reordered(weights.size());
     for (int at = 0; at < weights.size(); at += length) {
       for (int input = 0; input < length; ++input) {
-        reordered[at + row.view.index_at(input)] += (*dense.weights)[at + input];
+        reordered[at + row.view.index_at(input)] = (*dense.weights)[at + input];
       }
     }
     dense.weights = share(std::move(reordered));

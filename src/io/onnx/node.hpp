@@ -8,6 +8,7 @@
 
 #include "io/onnx/builder.hpp"
 #include "io/onnx/file.hpp"
+#include "io/onnx/types.hpp"
 
 namespace cnn::importer {
 
@@ -20,6 +21,7 @@ struct Node {
   Builder& builder;
   int opset = 0;
   int batch = 1;  ///< The batch size in the file's own shapes. Values hold one image's share.
+  bool in_halves = false;  ///< The file's convolutions or products have 16-bit weights.
 
   [[nodiscard]] bool has(int index) const { return index < std::ssize(inputs) && inputs[index]; }
   [[nodiscard]] const Value& input(int index) const;
@@ -73,6 +75,7 @@ Operators all_operators();
 
 // Each is defined in the file of its name.
 Operators activation_operators();
+Operators cast_operators();
 Operators constant_operators();
 Operators elementwise_operators();
 Operators gather_operators();
@@ -88,6 +91,10 @@ Operators window_operators();
 /// For an operator that only makes layers: on constants alone, it runs them at once.
 Operator folding(Operator read);
 
+/// Gives the results of the operator of that `name` their type. Integers wrap around as theirs do,
+/// and are refused where a float might not hold them.
+Operator typed(const std::string& name, Operator read);
+
 // These work out constants at once, and make layers otherwise.
 Value combine(const Node& node, Arithmetic::Kind kind, const Value& left, const Value& right);
 Value activated(const Node& node, const Value& value, Activation activation, Range clamp = {});
@@ -96,7 +103,7 @@ Value negated(const Node& node, const Value& value);
 
 /// `weights` times `values`, both [head, row, column], as one layer with all that made the
 /// weights. Empty unless those are the softmax of a product.
-std::optional<Value> as_attention(Builder& builder, const Value& weights, const Value& values);
+std::optional<Value> as_attention(Builder& builder, Value weights, const Value& values);
 
 Value read_matrix_product(const Node& node);
 /// Multiplies along the last axis of `rows`. `weights` is [output][input].

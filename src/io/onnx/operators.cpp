@@ -1,7 +1,6 @@
 // Gathers the operators, and does for all of them what each would otherwise repeat.
 
 #include <algorithm>
-#include <cmath>
 
 #include "core/fail.hpp"
 #include "graph/check.hpp"
@@ -36,17 +35,6 @@ Operator sharing_constants(Operator read) {
   };
 }
 
-/// Results have the type of input number `index`.
-Operator typed_as(int index, Operator read) {
-  return [index, read = std::move(read)](const Node& node) {
-    std::vector<Value> outputs = read(node);
-    for (Value& output : outputs) {
-      output.holds_integers = node.has(index) && node.input_in_any_order(index).is_integral();
-    }
-    return outputs;
-  };
-}
-
 }  // namespace
 
 Operator folding(Operator read) {
@@ -67,10 +55,8 @@ Operator folding(Operator read) {
     for (int at = 0; at < std::ssize(input.values); ++at) input.values[at] = first.at(at);
     const std::vector<double> values = reference::run(graph, {input}).front().values;
     const bool integral = first.is_integral() || result.holds_integers;
-    return std::vector{node.computed(result.dims, integral, [&](int at) {
-      const double value = values[result.view.index_at(at)];
-      return integral ? value + std::copysign(1e-6, value) : value;  // Which is then truncated.
-    })};
+    return std::vector{node.computed(result.dims, integral,
+                                     [&](int at) { return values[result.view.index_at(at)]; })};
   };
 }
 
@@ -88,9 +74,8 @@ Operators all_operators() {
   operators.merge(reduction_operators());
   operators.merge(resize_operators());
   operators.merge(window_operators());
-  for (auto& [type, read] : operators) {
-    if (!type.starts_with("Arg")) read = typed_as(type == "Where" ? 1 : 0, read);
-  }
+  for (auto& [type, read] : operators) read = typed(type, read);
+  operators.merge(cast_operators());
   operators.merge(quantised_operators(operators));
   operators.merge(constant_operators());
   return operators;

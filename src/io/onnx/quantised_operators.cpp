@@ -10,10 +10,6 @@
 namespace cnn::importer {
 namespace {
 
-// ONNX's numbers for them.
-constexpr int unsigned_bytes = 2;
-constexpr int signed_bytes = 3;
-
 /// A scale and a zero point, shaped to broadcast with their tensor.
 struct Steps {
   Value scale;
@@ -69,16 +65,14 @@ Value dequantised(const Node& node, Value value, const Steps& steps) {
     }
   }
   if (!steps.zero.holds_only(0)) value = combine(node, subtract, value, steps.zero);
-  value = combine(node, multiply, steps.scale, value);
-  value.holds_integers = false;
-  return value;
+  return with_type(combine(node, multiply, steps.scale, value), onnx_type::float32);
 }
 
 Value quantised(const Node& node, Value value, const Steps& steps, int type) {
   using enum Arithmetic::Kind;
-  if (type != unsigned_bytes && type != signed_bytes)
+  if (type != onnx_type::uint8 && type != onnx_type::int8)
     fail("only quantisation to uint8 or int8 is supported");
-  const double low = type == signed_bytes ? -128 : 0;
+  const double low = type == onnx_type::int8 ? -128 : 0;
   if (!value.constant && steps.scale.size() * steps.zero.size() == 1) {
     const double step = steps.scale.at(0);
     const double first = low - steps.zero.at(0);
@@ -90,8 +84,7 @@ Value quantised(const Node& node, Value value, const Steps& steps, int type) {
     value = activated(node, combine(node, divide, value, steps.scale), {Activation::Kind::round});
     value = clamped(node, combine(node, add, value, steps.zero), low, low + 255);
   }
-  value.holds_integers = true;
-  return value;
+  return with_type(value, type);
 }
 
 int type_of_zero(const Node& node, int index, int usual) {
@@ -101,7 +94,7 @@ int type_of_zero(const Node& node, int index, int usual) {
 Value read_quantise(const Node& node) {
   const int named = node.integer("output_dtype", 0);
   return quantised(node, node.input(0), steps_at(node, 1, node.input(0), node.integer("axis", 1)),
-                   type_of_zero(node, 2, named != 0 ? named : unsigned_bytes));
+                   type_of_zero(node, 2, named != 0 ? named : onnx_type::uint8));
 }
 
 Value read_dequantise(const Node& node) {
@@ -154,8 +147,9 @@ Value read_linear(const Node& node, const Signature& signature, const Operator& 
   }
   Value result = plain(inner).front();
   if (!node.has(signature.output)) return result;
-  return quantised(node, result, steps_at(node, signature.output, result, -2),
-                   type_of_zero(node, signature.output + 1, type_of_zero(node, 2, unsigned_bytes)));
+  return quantised(
+      node, result, steps_at(node, signature.output, result, -2),
+      type_of_zero(node, signature.output + 1, type_of_zero(node, 2, onnx_type::uint8)));
 }
 
 }  // namespace

@@ -40,11 +40,8 @@ Value reduced(const Node& node, const Value& value, const Axes& axes) {
   if (!can_pool || builder.grid_for(value, value.dims).has_as_channels(axes)) {
     return builder.along(value, axes, Reduction{kind}, dims);
   }
-  Value pooled =
-      pooled_to(builder, value, dims, kind == max ? Pooling::Kind::max : Pooling::Kind::average);
-  if (kind != sum) return pooled;
-  const int count = value.size() / pooled.size();
-  return combine(node, Arithmetic::Kind::multiply, pooled, real_constant(count));
+  if (kind == max) return pooled_to(builder, value, dims, Pooling::Kind::max);
+  return pooled_to(builder, value, dims, kind == sum ? Pooling::Kind::sum : Pooling::Kind::average);
 }
 
 using Reducer = Value (*)(const Node&, const Value&, const Axes&);

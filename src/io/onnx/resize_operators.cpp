@@ -40,6 +40,9 @@ float source_position(const std::string& rule, const Stretch& stretch, int index
 float nearest_to(const std::string& rule, float position) {
   if (rule == "floor") return std::floor(position);
   if (rule == "ceil") return std::ceil(position);
+  // Rounding may have moved a tie a little. ONNX Runtime allows as much.
+  const float half = std::floor(position) + 0.5F;
+  if (std::abs(position - half) <= 1e-6F) position = half;
   if (rule == "round_prefer_ceil") return std::floor(position + 0.5F);
   if (rule != "round_prefer_floor") fail("the nearest_mode {} is not supported", excerpt(rule));
   return std::ceil(position - 0.5F);

@@ -5,15 +5,31 @@
 #include "io/onnx/inputs.hpp"
 
 namespace cnn::importer {
+namespace {
+
+bool computes_in_halves(const OnnxFile& file) {
+  return std::ranges::any_of(file.nodes, [&](const NodeRecord& node) {
+    const bool multiplies =
+        node.type.starts_with("Conv") || node.type == "Gemm" || node.type == "MatMul";
+    if (!multiplies || node.inputs.size() < 2) return false;
+    const auto weights = file.initialisers.find(node.inputs[1]);
+    return weights != file.initialisers.end() && is_half_type(weights->second.onnx_type);
+  });
+}
+
+}  // namespace
 
 Translation::Translation(const OnnxFile& file, Builder& builder)
     : file_(&file),
       builder_(&builder),
       batch_(std::max(fixed_batch(file), 1)),
+      in_halves_(computes_in_halves(file)),
       values_(file.initialisers) {
   const Graph& graph = builder.graph();
-  for (ValueId input = 0; graph.is_input(input); ++input)
-    values_[graph.inputs[input].name] = value_of_input(graph, input);
+  for (ValueId input = 0; graph.is_input(input); ++input) {
+    Value& value = values_[graph.inputs[input].name] = value_of_input(graph, input);
+    value.onnx_type = file.inputs[input].onnx_type;
+  }
   for (const NodeRecord& node : file.nodes) wanted_.insert(node.inputs.begin(), node.inputs.end());
   for (const PortRecord& output : file.outputs) wanted_.insert(output.name);
   wanted_.erase("");
@@ -43,7 +59,7 @@ bool Translation::is_computed(const std::string& name) const {
 
 void Translation::translate(const NodeRecord& record) {
   if (!operators_.contains(record.type)) fail("{}", unknown_operator);
-  Node node{record, {}, *builder_, file_->opset, batch_};
+  Node node{record, {}, *builder_, file_->opset, batch_, in_halves_};
   for (const std::string& name : record.inputs) {
     if (name.empty()) {
       node.inputs.emplace_back();

@@ -31,6 +31,7 @@ class Translation {
   const OnnxFile* file_;
   Builder* builder_;
   int batch_;
+  bool in_halves_;
   Operators operators_ = all_operators();
   std::map<std::string, Value> values_;
   std::set<std::string> wanted_;

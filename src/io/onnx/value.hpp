@@ -33,7 +33,7 @@ struct Value {
   std::shared_ptr<const Numbers> constant;  ///< Null if it depends on the image.
   int batch_axis = 0;           ///< Where a transpose has put a fixed batch of several images.
   bool holds_integers = false;  ///< It depends on the image, and its type is an integer's.
-  int onnx_type = 0;            ///< Of a constant, as the file has it; 0 if it was worked out.
+  int onnx_type = 0;            ///< 0 if only is_integral() tells.
 
   static Value of(Dims dims, Numbers numbers);
 

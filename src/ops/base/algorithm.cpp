@@ -37,6 +37,8 @@ std::span<const Algorithm* const> all_algorithms() {
       &pooling_layer(),          //
       &arithmetic_layer(),       //
       &scale_layer(),            //
+      &select_layer(),           //
+      &pick_layer(),             //
       &activation_layer(),       //
       &concat_layer(),           //
       &pad_layer(),              //
@@ -62,6 +64,12 @@ const Algorithm* find_algorithm(std::string_view name) {
 }
 
 bool Algorithm::takes(const Task& task) const {
+  // The others multiply one group's inputs by zeros for the next group's sums.
+  if (const Convolution* layer = task.convolution();
+      layer != nullptr && layer->meets_infinity && layer->groups > 1 &&
+      std::max(layer->outputs, task.input().shape.channels) > layer->groups &&
+      this != &general_convolution())
+    return false;
   return !task.device.withdrawn.contains(name()) && objection(task).empty();
 }
 

@@ -35,6 +35,8 @@ const Algorithm& cpu_rearrange();
 const Algorithm& pooling_layer();
 const Algorithm& arithmetic_layer();
 const Algorithm& scale_layer();
+const Algorithm& select_layer();
+const Algorithm& pick_layer();
 const Algorithm& activation_layer();
 const Algorithm& concat_layer();
 const Algorithm& pad_layer();

@@ -28,21 +28,28 @@ constexpr std::array activation_code{"({0})",
                                      "erf({0})",
                                      "exp({0})",
                                      "log({0})",
-                                     "sqrt({0})",
+                                     "square_root({0})",
                                      "power({0}, {1})",
                                      "fabs({0})",
                                      "signum({0})",
                                      "floor({0})",
                                      "ceil({0})",
-                                     "trunc({0})",
+                                     "trunc({0}) + 0.0f",
                                      "rint({0})",
                                      "quantise({0}, {1})",
                                      "sin({0})",
-                                     "cos({0})"};
+                                     "cos({0})",
+                                     "one_where(isnan({0}))",
+                                     "one_where({0} != 0)",
+                                     "replace_nan({0}, {1})",
+                                     "to_half({0})",
+                                     "to_bfloat16({0})",
+                                     "low_bits({0}, {1}, false)",
+                                     "low_bits({0}, {1}, true)"};
 constexpr std::array arithmetic_code{"{0} + {1}",
                                      "{0} - {1}",
                                      "{0} * {1}",
-                                     "{0} / {1}",
+                                     "divided({0}, {1})",
                                      "quotient({0}, {1})",
                                      "pow({0}, {1})",
                                      "maximum({0}, {1})",
@@ -101,23 +108,26 @@ std::string ListWriter::expression(const Elementwise& step, const Tensor& tensor
     return fmt::format("DEQUANTISE({}, {})", sizes_.of(inputs_[index]),
                        stored_operand(index, tensor));
   };
-  const Overloaded write{[&](const Activation& activation) {
-                           return filled_in(activation_code, activation.kind, operand(0),
-                                            literal(activation.parameter));
-                         },
-                         [&](const Arithmetic& arithmetic) {
-                           return filled_in(arithmetic_code, arithmetic.kind, operand(0),
-                                            operand(1));
-                         },
-                         [&](const Scale& scale) {
-                           const Tensor constants = scale_tensor(scale);
-                           scales_.emplace_back(size_, scale);
-                           size_ += constants.size();
-                           return fmt::format("scaled({}, {}, (buffers).parameters + {}, cell, {})",
-                                              operand(0), sizes_.of_operand(constants),
-                                              sizes_.of(static_cast<int>(scales_.back().first)),
-                                              channel_in(constants, tensor));
-                         }};
+  const Overloaded write{
+      [&](const Activation& activation) {
+        return filled_in(activation_code, activation.kind, operand(0),
+                         literal(activation.parameter));
+      },
+      [&](const Arithmetic& arithmetic) {
+        return filled_in(arithmetic_code, arithmetic.kind, operand(0), operand(1));
+      },
+      [&](const Select& /*select*/) {
+        return fmt::format("chosen({}, {}, {})", operand(0), operand(1), operand(2));
+      },
+      [&](const Scale& scale) {
+        const Tensor constants = scale_tensor(scale);
+        scales_.emplace_back(size_, scale);
+        size_ += constants.size();
+        return fmt::format("scaled({}, {}, (buffers).parameters + {}, cell, {})", operand(0),
+                           sizes_.of_operand(constants),
+                           sizes_.of(static_cast<int>(scales_.back().first)),
+                           channel_in(constants, tensor));
+      }};
   return std::visit(write, step.operation);
 }
 

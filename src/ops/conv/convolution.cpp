@@ -44,6 +44,8 @@ struct Lists {
       epilogue = writer.on_stored_values(list, task.output);
     } else {
       epilogue = writer.on_real_values(list, task.output);
+      if (list.empty() && task.convolution()->meets_infinity)
+        epilogue = fmt::format("x = without_padding({}, channel, x); ", sizes.of(task.output));
       epilogue += fmt::format("x = QUANTISE({}, x);", sizes.of(task.output));
     }
   }

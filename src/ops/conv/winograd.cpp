@@ -71,7 +71,7 @@ std::string Winograd::objection(const Task& task) const {
   if (window.size != Extent{3, 3} || window.stride != Extent{} || window.dilation != Extent{}) {
     return "it needs a 3x3 window with a stride and a dilation of 1";
   }
-  return {};
+  return task.convolution()->meets_infinity ? "it would spread an infinity over a whole tile" : "";
 }
 
 std::vector<int> Winograd::possible_points(const Task& task) {

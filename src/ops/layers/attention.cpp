@@ -20,6 +20,7 @@ Recipe attention_recipe(const Task& task, const std::string& kernel, Source sour
       .define("VALUE_DEPTH", attention.value_depth)
       .define("SCALE", attention.scale)
       .define("BIASED", attention.biased)
+      .define("CLEARS_NAN", attention.clears_nan)
       .define_code("QUERY_START(step)", index_expression(attention.starts[0]))
       .define_code("KEY_START(step)", index_expression(attention.starts[1]))
       .define_code("VALUE_START(step)", index_expression(attention.starts[2]))
@@ -40,6 +41,17 @@ Recipe prepare_attention(const Task& task, const Attention& attention) {
   return attention_recipe(
       task, "attention", simple_source(task).define("LANES", lanes).define("BLOCK", block),
       group_size, [=](std::size_t images) { return divide_up(images * each, group_size); });
+}
+
+/// The kernel multiplies the bias by log2(e), and a mask of the lowest float must stay finite.
+Task with_room_in_bias(Task task) {
+  auto& attention = std::get<Attention>(task.layer.operation);
+  if (!attention.biased) return task;
+  constexpr float largest = std::numeric_limits<float>::max() / 2;
+  std::vector<float> bias = *attention.bias;
+  for (float& term : bias) term = std::isinf(term) ? term : std::clamp(term, -largest, largest);
+  attention.bias = share(std::move(bias));
+  return task;
 }
 
 class NvidiaAttention final : public Algorithm {
@@ -92,9 +104,10 @@ class NvidiaAttention final : public Algorithm {
     const std::size_t each =
         std::size_t{1} * attention.heads * divide_up(attention.queries, warps * tile);
     const char* type = task.output.element == Element::f16 ? R"("f16")" : R"("bf16")";
-    Recipe recipe = attention_recipe(
-        task, "nvidia_attention", simple_source(task).define(settings).define_code("TYPE", type),
-        32 * warps, [each](std::size_t images) { return images * each; });
+    Recipe recipe =
+        attention_recipe(with_room_in_bias(task), "nvidia_attention",
+                         simple_source(task).define(settings).define_code("TYPE", type), 32 * warps,
+                         [each](std::size_t images) { return images * each; });
     recipe.instructions = Instructions::mma_sync;
     return recipe;
   }

@@ -84,7 +84,11 @@ class CpuAttention final : public CpuAlgorithm<> {
     }
     const Sizes& sizes = made.sizes;
     Source source = cpu_layer_source(task, sizes);
-    source.define({{"rows", rows}, {"vectors", vectors}, {"biased", attention.biased}})
+    source
+        .define({{"rows", rows},
+                 {"vectors", vectors},
+                 {"biased", attention.biased},
+                 {"clears_nan", attention.clears_nan}})
         .define_code("KEY_MAP", sizes.of(task.inputs[1]))
         .define_code("SECOND", sizes.of(task.inputs[2]))
         .define_code("HEADS", sizes.of(attention.heads))

@@ -19,9 +19,9 @@ class CpuPooling final : public CpuAlgorithm<> {
   }
 
   /// What fills up a short run, and changes no result.
-  static Constant neutral_pixel(const Tensor& input, bool average) {
+  static Constant neutral_pixel(const Tensor& input, bool adds) {
     const float stored =
-        average || input.element == Element::u8 ? 0 : -std::numeric_limits<float>::infinity();
+        adds || input.element == Element::u8 ? 0 : -std::numeric_limits<float>::infinity();
     const std::size_t channels = input.stored_channels();
     return {channels * size_of(input.element),
             [=, element = input.element](std::span<std::byte> pixel) {
@@ -32,14 +32,15 @@ class CpuPooling final : public CpuAlgorithm<> {
 
   Routine routine(const Task& task, const Settings& /*settings*/) const override {
     const Pooling& pooling = *task.operation<Pooling>();
-    const bool average = pooling.kind == Pooling::Kind::average;
+    const bool adds = pooling.kind != Pooling::Kind::max;
     Routine made{.sizes = Sizes::from_table(),
                  .jobs = streaming_jobs(task, 1, true),
-                 .padding = neutral_pixel(task.input(), average),
+                 .padding = neutral_pixel(task.input(), adds),
                  .scratch_bytes = 2 * sizeof(float) * task.output.stored_channels()};
     Source source = cpu_layer_source(task, made.sizes);
     source.define_code("WINDOW", made.sizes.of(pooling.window))
-        .define("AVERAGE", average)
+        .define("ADDS", adds)
+        .define("AVERAGE", pooling.kind == Pooling::Kind::average)
         .define("RUN", pooling.window.size.area() <= 4 ? 4 : 9);
     made.text = routine_text(task.device, made.sizes, source, "layers/cpu_pooling.cl");
     return made;

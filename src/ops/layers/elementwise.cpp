@@ -29,6 +29,11 @@ const Algorithm& arithmetic_layer() {
   return algorithm;
 }
 
+const Algorithm& select_layer() {
+  static const VectorLayer<Select> algorithm("select", elementwise_code);
+  return algorithm;
+}
+
 const Algorithm& scale_layer() {
   static const VectorLayer<Scale> algorithm("scale", elementwise_code);
   return algorithm;

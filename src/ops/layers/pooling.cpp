@@ -62,6 +62,7 @@ class PoolingLayer final : public Algorithm {
                                       .define("VECTOR_WIDTH", lanes_of_vector(task))
                                       .define("LANES", lanes)
                                       .define("WINDOW", pooling.window)
+                                      .define("ADDS", pooling.kind != Pooling::Kind::max)
                                       .define("AVERAGE", pooling.kind == Pooling::Kind::average),
                                   [vectors](std::size_t images) { return images * vectors; });
     if (parts == 1) return recipe;

@@ -39,7 +39,16 @@ VectorCode rearrange_code(const Task& task, const Rearrange& rearrange) {
           "layers/rearrange.cl"};
 }
 
+VectorCode pick_code(const Task& task, const Pick& pick) {
+  return picking_code(task, pick.channels);
+}
+
 }  // namespace
+
+const Algorithm& pick_layer() {
+  static const VectorLayer<Pick> algorithm("pick", pick_code);
+  return algorithm;
+}
 
 const Algorithm& rearrange_layer() {
   static const VectorLayer<Rearrange> algorithm("rearrange", rearrange_code);

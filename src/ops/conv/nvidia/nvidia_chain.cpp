@@ -50,7 +50,13 @@ class NvidiaChain final : public Chain {
 
   std::size_t claim(std::span<const Member> layers) const override {
     const auto considered = layers.first(std::min(layers.size(), longest_chain));
-    const std::size_t links = std::ranges::find_if_not(considered, is_short) - considered.begin();
+    const auto first = std::ranges::find_if(considered, is_convolution);
+    const auto fits = [&](const Member& member) {
+      // The links share the types of the first convolution.
+      return is_short(member) && (!is_convolution(member) ||
+                                  member.task.input().element == first->task.input().element);
+    };
+    const std::size_t links = std::ranges::find_if_not(considered, fits) - considered.begin();
     if (std::ranges::none_of(layers.first(links), is_convolution)) return 0;
     return links < layers.size() && joins_links(layers.first(links + 1)) ? links + 1 : links;
   }

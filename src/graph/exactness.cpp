@@ -1,0 +1,204 @@
+#include "graph/exactness.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/narrow_float.hpp"
+#include "graph/elementwise.hpp"
+
+namespace cnn {
+namespace {
+
+constexpr float smallest_normal_half = 0x1p-14F;
+
+template <class... Kinds>
+bool is_any(const Layer& layer) {
+  return (std::holds_alternative<Kinds>(layer.operation) || ...);
+}
+
+bool is_activation_among(const Elementwise& step, std::initializer_list<Activation::Kind> kinds) {
+  const auto* activation = std::get_if<Activation>(&step.operation);
+  return activation != nullptr && std::ranges::count(kinds, activation->kind) > 0;
+}
+
+bool is_arithmetic_among(const Elementwise& step, std::initializer_list<Arithmetic::Kind> kinds) {
+  const auto* arithmetic = std::get_if<Arithmetic>(&step.operation);
+  return arithmetic != nullptr && std::ranges::count(kinds, arithmetic->kind) > 0;
+}
+
+bool gives_index(const Layer& layer) {
+  const auto* reduction = std::get_if<Reduction>(&layer.operation);
+  return reduction != nullptr && (reduction->kind == Reduction::Kind::first_max ||
+                                  reduction->kind == Reduction::Kind::last_max);
+}
+
+/// Its results are sums of many products, or are normalised.
+bool starts_afresh(const Layer& layer) {
+  return is_any<Convolution, Dense, MatrixProduct, Attention, Softmax, LayerNorm, GroupNorm,
+                LocalResponseNorm>(layer);
+}
+
+/// The stake in an operand, given that in the result.
+Stake stake_before(const Elementwise& step, std::size_t operand, Stake after) {
+  using enum Activation::Kind;
+  // A quantised model's own results differ by a step between any two engines.
+  if (is_activation_among(step, {sigmoid, tanh, gelu, gelu_tanh, mish, softplus, erf, exp, sin, cos,
+                                 quantise, is_nan}))
+    return Stake::none;
+  if (step_jumps(step)) return Stake::step;
+  const bool has_pole =
+      is_activation_among(step, {reciprocal, log, sqrt}) ||
+      (is_activation_among(step, {power}) && std::get<Activation>(step.operation).parameter < 1) ||
+      is_arithmetic_among(step,
+                          {operand == 0 ? Arithmetic::Kind::raise : Arithmetic::Kind::divide});
+  return has_pole ? std::max(after, Stake::pole) : after;
+}
+
+/// Raises the stakes of the tensors that a convolution's list reads. Returns that of its start.
+Stake through_list(const ElementwiseList& list, const Layer& layer, std::vector<Stake>& stakes) {
+  std::vector<Stake> results(list.size() + 1);
+  for (std::size_t number = list.size(); number > 0; --number) {
+    const Elementwise& step = list[number - 1];
+    for (std::size_t side = 0; side < step.operands.size(); ++side) {
+      const auto [is_tensor, index] = step.operands[side];
+      Stake& stake = is_tensor ? stakes[layer.inputs[index]] : results[index];
+      stake = std::max(stake, stake_before(step, side, results[number]));
+    }
+  }
+  return results.front();
+}
+
+Stake stake_in_input(const Layer& layer, std::size_t input, Stake after) {
+  if (const std::optional<Elementwise> step = as_elementwise(layer))
+    return stake_before(*step, input, after);
+  if (gives_index(layer)) return Stake::step;
+  if (starts_afresh(layer) || is_any<Literal>(layer)) return Stake::none;
+  return is_any<Reduction, Pooling>(layer) && after == Stake::pole ? Stake::none : after;
+}
+
+/// A trained tensor has values near 0 that do not matter. One that has only such values does.
+bool strains_half(const std::vector<float>& constants) {
+  float largest = 0;
+  for (const float value : constants) {
+    if (std::isfinite(value)) largest = std::max(largest, std::abs(value));
+  }
+  return !suits_half(largest);
+}
+
+bool has_huge(const std::vector<float>& constants) {
+  return std::ranges::any_of(constants,
+                             [](float value) { return std::abs(value) > 1 && !suits_half(value); });
+}
+
+bool strains_half(Range clamp) { return !suits_half(clamp.low) || !suits_half(clamp.high); }
+
+/// Whether ordinary operands can give a result that 16 bits do not hold.
+bool widens(const Elementwise& step, const Layer& layer) {
+  using enum Activation::Kind;
+  using enum Arithmetic::Kind;
+  if (strains_half(step.clamp)) return true;
+  if (const auto* scale = std::get_if<Scale>(&step.operation))
+    return strains_half(*scale->weights) ||
+           (scale->shape.size() == 1 && strains_half(*scale->bias)) || has_huge(*scale->bias);
+  if (is_arithmetic_among(step, {multiply})) {
+    const auto [left, right] = std::pair(step.operands[0], step.operands[1]);
+    return left == right || (left.is_tensor && right.is_tensor &&
+                             layer.inputs[left.index] == layer.inputs[right.index]);
+  }
+  if (is_activation_among(step, {replace_nan}))
+    return !suits_half(std::get<Activation>(step.operation).parameter);
+  return is_arithmetic_among(step, {divide, quotient, raise}) ||
+         is_activation_among(step, {reciprocal, exp, power, floor, ceil, truncate, round, to_half,
+                                    to_bfloat16, wrap, wrap_signed});
+}
+
+bool has_tiny_weights(const Layer& layer) {
+  const auto* convolution = std::get_if<Convolution>(&layer.operation);
+  if (convolution == nullptr || !convolution->weights) return false;
+  const std::vector<float>& weights = *convolution->weights;
+  const auto is_tiny = [](float weight) { return std::abs(weight) < smallest_normal_half; };
+  return std::ranges::all_of(weights, is_tiny) && strains_half(weights);
+}
+
+bool widens(const Layer& layer) {
+  const auto widening = [&](const Elementwise& step) { return widens(step, layer); };
+  if (strains_half(layer.clamp)) return true;
+  if (const std::optional<Elementwise> step = as_elementwise(layer)) return widening(*step);
+  if (const auto* convolution = std::get_if<Convolution>(&layer.operation))
+    return std::ranges::any_of(convolution->epilogue, widening);
+  if (const auto* pad = std::get_if<Pad>(&layer.operation)) return !suits_half(pad->value);
+  if (const auto* pooling = std::get_if<Pooling>(&layer.operation))
+    return pooling->kind == Pooling::Kind::sum;
+  if (const auto* literal = std::get_if<Literal>(&layer.operation))
+    return has_huge(*literal->weights) ||
+           (layer.shape.size() == 1 && strains_half(*literal->weights));
+  const auto* reduction = std::get_if<Reduction>(&layer.operation);
+  return reduction != nullptr && reduction->kind != Reduction::Kind::mean &&
+         reduction->kind != Reduction::Kind::max;
+}
+
+/// The factors of the large products, which are why 16 bits were asked for.
+std::vector<bool> factors_of(const Graph& graph) {
+  std::vector<bool> factors(graph.last() + 1);
+  for (const Layer& layer : graph.layers) {
+    const auto* convolution = std::get_if<Convolution>(&layer.operation);
+    if (convolution != nullptr && convolution->prologue.empty()) factors[layer.inputs[0]] = true;
+    if (!is_any<MatrixProduct, Attention>(layer)) continue;
+    for (const ValueId input : layer.inputs) factors[input] = true;
+  }
+  return factors;
+}
+
+}  // namespace
+
+std::vector<Stake> stakes_of(const Graph& graph, Stake of_outputs) {
+  std::vector<Stake> stakes(graph.last() + 1);
+  for (const GraphOutput& output : graph.outputs) stakes[output.value] = of_outputs;
+  for (ValueId value = graph.last(); !graph.is_input(value); --value) {
+    const Layer& layer = graph.layer_of(value);
+    const auto lift = [&](std::size_t input, Stake stake) {
+      stakes[layer.inputs[input]] = std::max(stakes[layer.inputs[input]], stake);
+    };
+    if (const auto* convolution = std::get_if<Convolution>(&layer.operation)) {
+      through_list(convolution->epilogue, layer, stakes);
+      lift(0, through_list(convolution->prologue, layer, stakes));
+    }
+    for (std::size_t input = 0; input < layer.inputs.size(); ++input)
+      lift(input, stake_in_input(layer, input, stakes[value]));
+  }
+  return stakes;
+}
+
+bool suits_half(float value) {
+  const float size = std::abs(value);
+  return size == 0 || !std::isfinite(size) ||
+         (size >= smallest_normal_half && size <= largest_fp16);
+}
+
+std::vector<bool> wide_values(const Graph& graph, bool in_half) {
+  const std::vector<Stake> stakes = stakes_of(graph);
+  const std::vector<bool> factors = factors_of(graph);
+  std::vector<bool> wide(graph.last() + 1);
+  for (ValueId value = graph.first_layer(); in_half && value <= graph.last(); ++value) {
+    const Layer& layer = graph.layer_of(value);
+    if (has_tiny_weights(layer)) wide[layer.inputs[0]] = true;
+  }
+  // What is wide for the sake of its readers alone does not make all that follows it wide.
+  std::vector<bool> grown(wide.size());
+  for (ValueId value = 0; value <= graph.last(); ++value) {
+    if (!graph.is_input(value)) {
+      const Layer& layer = graph.layer_of(value);
+      const bool inherits =
+          !starts_afresh(layer) && !is_any<Literal>(layer) &&
+          std::ranges::any_of(layer.inputs, [&](ValueId input) { return grown[input]; });
+      grown[value] =
+          gives_index(layer) ||
+          (!factors[value] && (inherits || widens(layer) || (in_half && has_tiny_weights(layer))));
+    }
+    wide[value] = wide[value] || grown[value] || stakes[value] == Stake::step ||
+                  (stakes[value] == Stake::pole && !factors[value]);
+  }
+  return wide;
+}
+
+}  // namespace cnn
