@@ -2,6 +2,7 @@
 
 #include "api/images_in_memory.hpp"
 #include "api/session_state.hpp"
+#include "cnn/metrics.hpp"
 #include "engine/run/tensor_runner.hpp"
 
 namespace cnn {
@@ -28,7 +29,9 @@ Results Session::classify(const ImageSource& images) {
     Pipeline& pipeline = sized.images().pipeline;
     Job job(images, sized.model.data(), state_->options.progress, state_->options.trace);
     pipeline.run(job);
-    return job.finish();
+    Results results = job.finish();
+    blank_unread(results, images);
+    return results;
   });
 }
 

@@ -6,6 +6,7 @@
 
 #include "api/images_in_memory.hpp"
 #include "api/session_state.hpp"
+#include "cnn/metrics.hpp"
 
 namespace cnn {
 namespace {
@@ -68,7 +69,9 @@ Results Team::classify(const ImageSource& images) {
   }
   work(0);
   for (std::future<void>& other : others) other.get();
-  return job.finish();
+  Results results = job.finish();
+  blank_unread(results, images);
+  return results;
 }
 
 }  // namespace cnn

@@ -18,6 +18,7 @@ class InModelOrder final : public ImageSource {
   [[nodiscard]] std::size_t size() const override { return images_->size(); }
   [[nodiscard]] Shape shape() const override { return images_->shape(); }
   [[nodiscard]] PixelType pixel_type() const override { return images_->pixel_type(); }
+  [[nodiscard]] std::vector<UnreadImage> unread() const override { return images_->unread(); }
 
   void read(std::size_t first, std::span<std::byte> pixels) const override {
     images_->read(first, pixels);

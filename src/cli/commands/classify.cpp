@@ -133,9 +133,11 @@ ExitStatus run_classify(const Options& options) {
   }
   std::optional<Expectation> expectation;
   if (!options.expect.empty()) expectation.emplace(options.expect, summary);
-  check_outputs(options, dataset);
+  check_outputs(options, dataset, OutputKind::predictions);
 
   run_on_devices(options, start, summary);
+  summary.unread = dataset.images->unread();
+  for (const UnreadImage& image : summary.unread) fmt::print(stderr, "skipped: {}\n", image.error);
   const bool kernel_is_right = check_users_kernel(options, summary);
   print_warnings(summary.results.warnings);
   if (!dataset.labels.empty()) {

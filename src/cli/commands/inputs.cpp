@@ -25,16 +25,19 @@ Model load_unchanged_model(const Options& options) {
                    ": --model takes an .onnx file, or a JSON description that needs --weights");
 }
 
-auto outputs_of(const Options& options) {
-  return std::array{options.output, options.logits, options.labels_output, options.report,
-                    options.trace};
+std::array<PlannedOutput, 5> outputs_of(const Options& options, OutputKind kind) {
+  return {{{options.output, kind},
+           {options.logits, OutputKind::logits},
+           {options.labels_output, OutputKind::data},
+           {options.report, OutputKind::report},
+           {options.trace, OutputKind::trace}}};
 }
 
 }  // namespace
 
 Model load_open_model(const Options& options) {
   Model model = load_unchanged_model(options);
-  cnn::check_outputs(outputs_of(options), model.onnx_files());
+  cnn::check_outputs(outputs_of(options, OutputKind::data), model.onnx_files(), /*force=*/true);
   if (!options.scores.empty()) model = model.with_scores(options.scores);
   if (options.head) model = model.with_head(*options.head);
   if (const std::vector<int>& size = options.input_size; !size.empty())
@@ -109,8 +112,8 @@ std::vector<std::filesystem::path> input_files(const Options& options, const Dat
   return inputs;
 }
 
-void check_outputs(const Options& options, const Dataset& dataset) {
-  cnn::check_outputs(outputs_of(options), input_files(options, dataset));
+void check_outputs(const Options& options, const Dataset& dataset, OutputKind kind) {
+  cnn::check_outputs(outputs_of(options, kind), input_files(options, dataset), options.force);
 }
 
 }  // namespace cnn::cli

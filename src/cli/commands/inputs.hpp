@@ -5,6 +5,7 @@
 
 #include "cnn/dataset.hpp"
 #include "cnn/model.hpp"
+#include "cnn/output_file.hpp"
 #include "options.hpp"
 
 namespace cnn::cli {
@@ -30,7 +31,9 @@ Model calibrated(const Model& model, const Options& options);
 /// Every file that the options or the dataset read.
 std::vector<std::filesystem::path> input_files(const Options& options, const Dataset& dataset);
 
-/// Throws an InputError if one of the options' outputs cannot be written or would replace an input.
-void check_outputs(const Options& options, const Dataset& dataset = {});
+/// Throws an InputError if one of the options' outputs cannot be written, or would replace an input
+/// or a file of another kind. `kind` is that of --output.
+void check_outputs(const Options& options, const Dataset& dataset = {},
+                   OutputKind kind = OutputKind::data);
 
 }  // namespace cnn::cli

@@ -15,12 +15,15 @@ std::vector<std::filesystem::path> save_sources(const PlanInfo& plan, const Opti
   std::vector<std::filesystem::path> files;
   if (options.source_folder.empty()) return files;
   std::filesystem::create_directories(options.source_folder);
+  std::vector<PlannedOutput> outputs;
   for (const PlannedStep& step : plan.steps) {
     const std::string stem = file_name_for(fmt::format("{:03}_{}", files.size(), step.info.name));
-    OutputFile file(files.emplace_back(options.source_folder / (stem + ".cl")));
-    file.write(step.source);
-    file.commit();
+    outputs.push_back(
+        {files.emplace_back(options.source_folder / (stem + ".cl")), OutputKind::kernel_source});
   }
+  cnn::check_outputs(outputs, input_files(options, {}), options.force);
+  for (std::size_t step = 0; step < files.size(); ++step)
+    save_kernel_source(files[step], plan.steps[step].source);
   return files;
 }
 

@@ -49,7 +49,7 @@ Json rankings_json(const Tuning& tuning) {
 
 ExitStatus run_tune(const Options& options) {
   const Model model = load_model(options);
-  check_outputs(options);
+  check_outputs(options, {}, OutputKind::tuning);
   TuneOptions settings = options.tuning;
   settings.session = session_for(model, options);
   settings.session.tuning_file = options.output;

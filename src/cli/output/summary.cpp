@@ -29,9 +29,11 @@ Table top_classes_table(const Summary& summary, const Options& options) {
     for (const auto& [label, confidence] : classes_to_show(summary, image, options)) {
       row.push_back(fmt::format("{:>6} {}", percent(confidence), summary.name_of(label)));
     }
+    if (summary.results.predictions[image].label == no_class)
+      row.push_back(summary.name_of(no_class));
     const bool wrong = !labels.empty() && labels[image] != summary.results.predictions[image].label;
     row.push_back(wrong ? fmt::format("(labelled {})", summary.name_of(labels[image])) : "");
-    table.alignments.assign(row.size(), '<');
+    table.alignments.resize(std::max(table.alignments.size(), row.size()), '<');
   }
   return table;
 }
@@ -59,6 +61,11 @@ const DeviceShare& Summary::busiest() const {
   return *std::ranges::max_element(shares, {}, &DeviceShare::images);
 }
 
+const std::string& Summary::name_of(int label) const {
+  static const std::string unreadable = "unreadable";
+  return label == no_class ? unreadable : model.class_names()[label];
+}
+
 std::string Summary::name_of_image(std::size_t image) const {
   if (dataset.files.empty() || dataset.files[image].empty()) return fmt::format("image {}", image);
   const std::filesystem::path& file = dataset.files[image];
@@ -82,6 +89,9 @@ Table Summary::facts() const {
   if (const auto& report = model.calibration(); report && precision == Precision::int8)
     rows.push_back({"Calibration:", to_string(*report)});
   rows.push_back({"Images:", fmt::format("{}, in batches of {}", images, busiest().batch)});
+  if (!unread.empty())
+    rows.push_back(
+        {"Unreadable:", fmt::format("{}{}", unread.size(), metrics ? ", counted as wrong" : "")});
   if (metrics) {
     rows.push_back({"Labels:", labels_matched});
     rows.push_back({"Accuracy:", fmt::format("{:.4f} ({} of {})", metrics->accuracy(),
@@ -142,6 +152,11 @@ void print_summary_as_json(const Summary& summary, const Options& options) {
   for (const DeviceShare& share : summary.shares) {
     object["devices"].push_back(
         {{"index", share.device.index}, {"name", share.device.name}, {"images", share.images}});
+  }
+  object["unreadable"] = Json::array();
+  for (const auto& [index, error] : summary.unread) {
+    object["unreadable"].push_back(
+        {{"index", index}, {"file", summary.dataset.files.at(index).string()}, {"error", error}});
   }
   if (summary.mismatches) {
     object["expect"] = {{"passed", *summary.mismatches == 0}, {"mismatches", *summary.mismatches}};

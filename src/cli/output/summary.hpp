@@ -33,13 +33,14 @@ struct Summary {
   Precision precision = Precision::fp32;
   double setup_seconds = 0;
   Results results;
+  std::vector<UnreadImage> unread;  ///< What --skip-bad passed over.
   std::vector<DeviceShare> shares;
   std::optional<Metrics> metrics;         ///< If there are labels.
   std::optional<std::size_t> mismatches;  ///< With the answer file, if there was one.
 
   /// The share with most images, whose plan and profile stand for the run's.
   [[nodiscard]] const DeviceShare& busiest() const;
-  [[nodiscard]] const std::string& name_of(int label) const { return model.class_names()[label]; }
+  [[nodiscard]] const std::string& name_of(int label) const;
   /// Its file and folder, or else its index.
   [[nodiscard]] std::string name_of_image(std::size_t image) const;
   [[nodiscard]] std::vector<std::string> warnings() const;
