@@ -19,8 +19,14 @@ Results results_of(const ClassArray& predicted, std::size_t classes) {
 
 void bind_images(nb::module_& module) {
   nb::class_<ImageSource>(module, "ImageSource")
-      .def_prop_ro("holds_bytes", [](const ImageSource& images) {
-        return images.pixel_type() == PixelType::uint8;
+      .def_prop_ro(
+          "holds_bytes",
+          [](const ImageSource& images) { return images.pixel_type() == PixelType::uint8; })
+      .def_prop_ro("unread", [](const ImageSource& images) {
+        std::vector<std::pair<std::size_t, std::string>> unread;
+        for (const UnreadImage& image : images.unread())
+          unread.emplace_back(image.index, image.error);
+        return unread;
       });
   nb::class_<ArrayImages, ImageSource>(module, "ArrayImages").def(nb::init<ImageArray>());
   nb::class_<Dataset>(module, "Dataset")

@@ -51,6 +51,7 @@ HostTensor to_tensor(const ImageSource& images, const Model& model) {
                 : floats[at];
     }
   }
+  require_all_read(images);
   return tensor;
 }
 

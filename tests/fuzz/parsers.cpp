@@ -9,11 +9,12 @@
 #include "cnn/error.hpp"
 #include "engine/tune/tuning_table.hpp"
 #include "graph/fuse.hpp"
+#include "io/file/archives.hpp"
 #include "io/file/limits.hpp"
 #include "io/file/text.hpp"
 #include "io/images/dataset_files.hpp"
-#include "io/labels/folder_labels.hpp"
 #include "io/labels/labels.hpp"
+#include "io/labels/own_labels.hpp"
 #include "io/model/description.hpp"
 #include "io/model/safetensors.hpp"
 #include "io/onnx/import.hpp"
@@ -66,8 +67,14 @@ void expect_classes(const std::vector<int>& labels, std::size_t count) {
 void parse_labels(const fs::path& path) {
   const std::vector<fs::path> numbered{"set/a/7.png", "set/a/8.png", "set/b/9.png"};
   const ClassIndex classes(fuzz_classes);
-  for (const auto& pictures : {std::vector<fs::path>(), numbered})
-    expect_classes(read_labels(path, classes, {.total = 3, .pictures = pictures}).labels, 3);
+  for (const auto& pictures : {std::vector<fs::path>(), numbered}) {
+    const LabelReadings found =
+        read_labels(unpack_labels(path), classes, {.total = 3, .pictures = pictures});
+    expect_classes(found.labels, 3);
+    Results results{.classes = 3};
+    for (const int label : found.labels) results.predictions.push_back({label});
+    weigh_readings(found.labels, found, results);
+  }
 }
 
 /// The names also serve as those of folders, for a model that has them and for one that has none.
@@ -77,10 +84,12 @@ void parse_classes(const fs::path& path) {
   pictures.reserve(names.size());
   for (const std::string& name : names) pictures.emplace_back("set/" + name + "/1.png");
   for (const auto& known : {numbered_classes(names.size()), names}) {
-    const auto labels = label_by_folder(pictures, ClassIndex(known)).labels;
+    OwnLabels own;
+    own.add_pictures(pictures, {}, ClassIndex(known));
+    const std::vector<int>& labels = own.all.labels;
     expect(labels.size() == pictures.size(), "not one label for each picture");
-    for (const std::optional<int> label : labels)
-      expect(std::cmp_less(label.value_or(0), names.size()), "a label is no class");
+    for (const int label : labels)
+      expect(std::cmp_less(label, names.size()), "a label is no class");
   }
 }
 
@@ -116,7 +125,7 @@ const std::map<std::string, Parser>& parsers() {
       {"onnx", parse_onnx},       {"safetensors", parse_safetensors},
       {"picture", parse_picture}, {"preprocess", parse_preprocess},
       {"tuning", parse_tuning},   {"classes", parse_classes},
-      {"kernel", parse_kernel}};
+      {"kernel", parse_kernel},   {"archives", parse_images}};
   return all;
 }
 

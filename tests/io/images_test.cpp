@@ -116,10 +116,10 @@ TEST_CASE_FIXTURE(ImageFiles, "folders are read in natural order, and class fold
   CHECK(dataset.warnings[0].ends_with("notes.txt"));
 
   write("set/mauve/1.png", png);
-  const Dataset partly_labelled = open({*this / "set"});
-  CHECK(partly_labelled.labels.empty());
-  CHECK(partly_labelled.warnings.back().find("mauve/1.png") != std::string::npos);
-  CHECK_REFUSED(open({write("empty/notes.txt", "").parent_path()}), "holds no PNG");
+  CHECK_REFUSED(open({*this / "set"}), "mauve/1.png is not labelled");
+  CHECK(open({*this / "set/mauve/1.png", *this / "set/Red/9.png"}).labels.empty());
+  CHECK(open_dataset({.images = {*this / "set"}, .labelled = false}, model).images->size() == 4);
+  CHECK_REFUSED(open({write("empty/notes.txt", "").parent_path()}), "holds no pictures");
 }
 
 TEST_CASE_FIXTURE(ImageFiles, "content tells batches from floats where the size fits both") {

@@ -1,7 +1,5 @@
 #include "io/labels/labels.hpp"
 
-#include <fmt/ranges.h>
-
 #include <cstdint>
 
 #include "support/files.hpp"
@@ -15,13 +13,10 @@ struct LabelFiles : Scratch {
   std::vector<std::filesystem::path> pictures;
   const std::vector<int> expected{2, 0, 1};
 
-  MatchedLabels match(std::string_view contents, std::size_t count = 0) const {
-    return read_labels(write("labels", contents), classes, {3, count, pictures});
+  LabelReadings match(std::string_view contents, std::size_t count = 0) const {
+    return read_labels(InputFile(write("labels", contents)), classes, {3, count, pictures});
   }
   std::vector<int> labels(std::string_view contents) const { return match(contents).labels; }
-  std::string warnings(std::string_view contents, std::size_t count = 0) const {
-    return fmt::to_string(fmt::join(match(contents, count).warnings, "\n"));
-  }
 };
 
 TEST_CASE_FIXTURE(LabelFiles, "binary labels may outnumber the images") {
@@ -29,29 +24,27 @@ TEST_CASE_FIXTURE(LabelFiles, "binary labels may outnumber the images") {
   CHECK(labels(npy_file("|u1", "(3, 1)", bytes_of<std::uint8_t>({2, 0, 1}))) == expected);
   CHECK(labels(npy_file("<i8", "(4,)", bytes_of<std::int64_t>({2, 0, 1, 0}))) == expected);
   CHECK_REFUSED(labels(bytes_of<std::int32_t>({2, 0})), "expected 12 bytes for 3 int32 labels");
-  CHECK_REFUSED(labels(bytes_of<std::int32_t>({2, 3, 1})), "label 1: expected a class from 0 to 2");
+  CHECK_REFUSED(labels(bytes_of<std::int32_t>({2, 3, 0})), "label 1: expected a class from 0 to 2");
+  CHECK(labels(bytes_of<std::int32_t>({3, 1, 2})) == expected);
   CHECK_REFUSED(labels(npy_file("<i2", "(3,)", bytes_of<std::int16_t>({2, -1, 1}))), "found -1");
   CHECK_REFUSED(labels(npy_file("|u1", "(3, 2)", "abcdef")), "one column");
 }
 
-TEST_CASE_FIXTURE(LabelFiles, "more labels than images bring a warning, unless a count is given") {
-  CHECK_SAYS(warnings("2\n0\n1\n1\n1\n1\n"), "6 labels, but there are 3 images");
-  CHECK(warnings("2\n0\n1\n1\n1\n1\n", 3).empty());
-  CHECK(warnings("2\n0\n1\n").empty());
+TEST_CASE_FIXTURE(LabelFiles, "more labels than images are in doubt, unless a count is given") {
+  CHECK_SAYS(match("2\n0\n1\n1\n1\n1\n").doubt, "6 labels for 3 images");
+  CHECK(match("2\n0\n1\n1\n1\n1\n", 3).doubt.empty());
+  CHECK(match("2\n0\n1\n").doubt.empty());
   CHECK(labels("y\n2\n0\n1\n") == expected);
-  CHECK_SAYS(warnings("y\n2\n0\n1\n"), "taken for a heading");
-  CHECK_SAYS(warnings("0\n2\n0\n1\n"), R"(the heading "0" that pandas writes)");
 }
 
 TEST_CASE_FIXTURE(LabelFiles, "binary labels come in any width and byte order") {
   CHECK(labels(bytes_of<std::int64_t>({2, 0, 1})) == expected);
-  CHECK_SAYS(warnings(bytes_of<std::int64_t>({2, 0, 1})), "could be int32");
-  const MatchedLabels wide = match(bytes_of<std::int64_t>({2, 0, 1, 1, 2, 2, 1, 1}), 3);
+  const LabelReadings wide = match(bytes_of<std::int64_t>({2, 0, 1, 1, 2, 2, 1, 1}), 3);
   CHECK(wide.labels == expected);
   CHECK(wide.how == "labels, int64 [8], by position");
-  CHECK(wide.warnings.empty());
-  CHECK(read_labels(write("a.bin", bytes_of<std::uint8_t>({2, 0, 1})), classes, {3}).labels ==
-        expected);
+  for (const auto& narrow : {bytes_of<std::uint8_t>({2, 0, 1}), bytes_of<std::int16_t>({2, 0, 1})})
+    CHECK(read_labels(InputFile(write("a.bin", narrow)), classes, {3}).labels == expected);
+  CHECK(labels(bytes_of<std::uint8_t>({0, 0, 8, 1, 0, 0, 0, 3, 2, 0, 1})) == expected);  // idx
   CHECK(labels(npy_file(">i2", "(1, 3)", bytes_of<std::uint8_t>({0, 2, 0, 0, 0, 1}))) == expected);
   CHECK(labels(npy_file("<f4", "(3,)", bytes_of<float>({2, 0, 1}))) == expected);
   CHECK(labels(npy_file("|b1", "(3, 3)", bytes_of<std::uint8_t>({0, 0, 1, 1, 0, 0, 0, 1, 0}))) ==
@@ -74,6 +67,15 @@ TEST_CASE_FIXTURE(LabelFiles, "labels as people and spreadsheets save them") {
            "\tlabel\tfold\n1\t0\t0\n2\t1\t0\n0\t2\t0\n",
            ",0\n1,0\n0,2\n2,1\n",
            "sample,label\n3,1\n1,2\n2,0\n",
+           "3\n1\n2\n",
+           "note,label\ncaf\xE9,2\n,0\n,1\n",
+           "blue,kept,red,sea green\n1,1,0,0\n0,1,1,0\n0,0,0,1\n",
+           "id,label_red,label_sea "
+           "green,label_blue\n1,True,False,False\n0,False,False,True\n2,False,True,False\n",
+           "0.0 0.0 1.0\n1.0 0.0 0.0\n0.0 1.0 0.0\n",
+           ",0,1,2\n0,0,0,1\n1,1,0,0\n2,0,1,0\n",
+           "0,1,2\n0,0,1\n1,0,0\n0,1,0\n",
+           "{\"label\": 2, \"box\": [1, 2]}\n\n{\"label\": \"red\"}\n{\"a\": null, \"label\": 1}\n",
        }) {
     CAPTURE(text);
     CHECK(labels(text) == expected);
@@ -88,17 +90,29 @@ TEST_CASE_FIXTURE(LabelFiles, "unclear label text is refused with its line") {
   CHECK_REFUSED(labels("id,label\n0,2\n1,\n2,1\n"), "line 3: its label is missing");
   CHECK_REFUSED(labels("note,label\n\"a\nb\",2\n,7\n,1\n"), "line 4: expected a class");
   CHECK_REFUSED(labels("note,label\n,2\n\"open,0\n,1\n"), "line 3: a quote is never closed");
-  CHECK_REFUSED(labels("label,class_name\n0,blue\n1,red\n2,sea green\n"), "keep only one");
+  CHECK_SAYS(match("label,class_name\n0,blue\n1,red\n2,sea green\n").doubt, "names other classes");
+  CHECK_REFUSED(labels("red,blue\n1,0\n1,1\n0,1\n"), "line 3: expected a 1 in the column of one");
+  CHECK_REFUSED(labels("{\"label\": 2}\n{\"label\": 0\n"), "line 2: not valid");
   CHECK_REFUSED(labels("id\n2\n0\n1\n"), R"(no labels, only column "id")");
   CHECK_REFUSED(labels("note,id\na,2\nb,0\nc,1\n"), R"(no column is headed "label")");
   CHECK_REFUSED(labels("a.png,n/a\nb.png,2\nc.png,0\nd.png,1\n"), R"(line 1: "n/a" is neither)");
   CHECK_REFUSED(labels("a.png\nb.png,2\nc.png,0\nd.png,1\n"), "line 1: its label is missing");
   CHECK_REFUSED(labels("2\n#N/A\n0\n1\n"), "line 2");
-  CHECK_REFUSED(labels("id,label\n0,2\n2,0\n3,1\n"), "line 3: expected the id 1");
-  CHECK_REFUSED(labels(std::string_view("\xFF\xFE"
-                                        "2\0\n\0",
-                                        6)),
-                "not UTF-8");
+  CHECK_SAYS(match("id,label\n0,2\n2,0\n3,1\n").doubt, "do not count the images");
+}
+
+TEST_CASE_FIXTURE(LabelFiles, "text may be UTF-16 with its mark, and another encoding is named") {
+  const std::u16string text = u"\uFEFFblue\r\nred\r\n1\r\n";
+  std::string utf16 = bytes_of(std::vector(text.begin(), text.end()));
+  CHECK(labels(utf16) == expected);
+  CHECK_REFUSED(labels(utf16.substr(2)), "UTF-16 with a byte order mark");
+  CHECK_REFUSED(labels(utf16 + "2"), "UTF-16 is damaged");
+  for (std::size_t at = 0; at < utf16.size(); at += 2) std::swap(utf16[at], utf16[at + 1]);
+  CHECK(labels(utf16) == expected);
+  CHECK(read_class_names(write("a", bytes_of<char16_t>({0xFEFF, 0xE9, '\n', 0xD83D, 0xDC08}))) ==
+        std::vector<std::string>{"\u00E9", "\U0001F408"});
+  CHECK_REFUSED(labels("2\nr\xE9\n1\n"), "line 2 is in another encoding than UTF-8");
+  CHECK_REFUSED(read_class_names(write("a", "cat\n\xE9meu\n")), "line 2 is in another encoding");
 }
 
 TEST_CASE_FIXTURE(LabelFiles, "rows find their pictures by name, in any order") {
@@ -128,8 +142,8 @@ TEST_CASE_FIXTURE(LabelFiles, "a key column is known by its cells, under any hea
   CHECK(match("x,label\nc,1\nmy a,2\nb,0\n").how ==
         R"(labels, column "label", by the file names in column "x")");
   CHECK_REFUSED(labels("x,label\nd.png,1\ne.png,2\nf.png,0\n"), "no row names the picture");
-  CHECK_REFUSED(labels("x,y,label\nc,b,1\nmy a,c,2\nb,my a,0\n"), "they disagree");
-  CHECK_SAYS(warnings("who,label\nzed,2\nann,0\nbob,1\n"), "in another order");
+  CHECK_SAYS(match("x,y,label\nc,b,1\nmy a,c,2\nb,my a,0\n").doubt, R"(names in column "y")");
+  CHECK_SAYS(match("x,label\nold/c,1\nold/my a,2\nold/b,0\n").doubt, "another folder");
 }
 
 TEST_CASE_FIXTURE(LabelFiles, "ids are the numbers in the pictures' names before they count") {

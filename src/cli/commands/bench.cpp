@@ -31,13 +31,12 @@ Dataset images_to_time(Options options, const Model& model) {
   if (times_noise(options)) {
     return {.images = random_images(model.input_shape(), std::numeric_limits<int>::max())};
   }
-  // The count sizes the job, which repeats the images if they are too few.
-  const std::size_t count = std::exchange(options.dataset.count, 0);
-  options.dataset.labelled = !model.class_names().empty() || !options.dataset.labels.empty();
-  Dataset dataset = load_dataset(options, model);
-  dataset.labels.resize(
-      std::min(dataset.labels.size(), count == 0 ? usual_accuracy_images : count));
-  return dataset;
+  // The count also sizes the job, which repeats the images if they are too few.
+  DatasetOptions& wanted = options.dataset;
+  wanted.spread = true;
+  if (wanted.count == 0) wanted.count = usual_accuracy_images;
+  wanted.labelled &= !model.class_names().empty() || !wanted.labels.empty();
+  return load_dataset(options, model);
 }
 
 Json benchmark_json(const Benchmark& run, double peak, std::size_t accuracy_images) {
@@ -101,6 +100,7 @@ class Bench {
   void measure(const DeviceInfo& device, Precision precision, int batch) {
     BenchmarkOptions settings{session_for(model_, *options_), options_->repeats,
                               options_->dataset.count, dataset_.labels};
+    settings.check_labels = [&](const Results& results) { dataset_.check_labels(results); };
     settings.session.device = std::to_string(device.index);
     settings.session.precision = precision;
     settings.session.batch = batch;

@@ -16,6 +16,7 @@ struct ForeignFormat {
   std::string_view name;
   std::string_view as_model;
   std::string_view as_images;
+  std::string_view as_labels = "Save the labels as CSV, or with numpy.save()";
 };
 
 constexpr std::string_view from_torch =
@@ -30,7 +31,9 @@ constexpr std::string_view from_pickle =
 constexpr std::array foreign_formats{
     ForeignFormat{"PK\3\4", "data.pkl", "a PyTorch checkpoint", from_torch, to_npy},
     ForeignFormat{"PK\3\4", ".npy", "a NumPy .npz archive", to_onnx, to_npy},
-    ForeignFormat{"PK\3\4", "", "a zip archive", unpack, unpack},
+    ForeignFormat{"PK\3\4", ".xml", "a spreadsheet or a document", to_onnx, to_npy},
+    ForeignFormat{"PK\3\4", "", "a zip archive", unpack, unpack, unpack},
+    ForeignFormat{"", "\0ustar"sv, "a tar archive", unpack, unpack, unpack},
     ForeignFormat{"\x80\2\x8a\n\x6c\xfc", "", "a PyTorch checkpoint", from_torch, to_npy},
     ForeignFormat{"\x80\2}", "", "a Python pickle", from_torch, from_pickle},
     ForeignFormat{"\x80\002c", "", "a Python pickle", from_torch, from_pickle},
@@ -39,8 +42,8 @@ constexpr std::array foreign_formats{
     ForeignFormat{"\x80\5\x95", "", "a Python pickle", from_torch, from_pickle},
     ForeignFormat{"PAR1", "", "a Parquet table", to_onnx, to_npy},
     ForeignFormat{"\x89HDF", "", "an HDF5 file", to_onnx, to_npy},
-    ForeignFormat{"\x1f\x8b\x08", "", "a gzip archive", unpack, unpack},
-    ForeignFormat{"version https://git-lfs", "", "a Git LFS pointer", fetch, fetch}};
+    ForeignFormat{"\x1f\x8b\x08", "", "a gzip archive", unpack, unpack, unpack},
+    ForeignFormat{"version https://git-lfs", "", "a Git LFS pointer", fetch, fetch, fetch}};
 
 void refuse_foreign(const InputFile& file, std::string_view ForeignFormat::*advice) {
   const std::string head = file.head(512);
@@ -56,6 +59,10 @@ void refuse_foreign_model(const InputFile& file) { refuse_foreign(file, &Foreign
 
 void refuse_foreign_images(const InputFile& file) {
   refuse_foreign(file, &ForeignFormat::as_images);
+}
+
+void refuse_foreign_labels(const InputFile& file) {
+  refuse_foreign(file, &ForeignFormat::as_labels);
 }
 
 }  // namespace cnn

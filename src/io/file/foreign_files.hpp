@@ -8,5 +8,6 @@ namespace cnn {
 
 void refuse_foreign_model(const InputFile& file);
 void refuse_foreign_images(const InputFile& file);
+void refuse_foreign_labels(const InputFile& file);
 
 }  // namespace cnn

@@ -21,6 +21,11 @@ InputFile::InputFile(std::filesystem::path path) : path_(std::move(path)) {
 
 void InputFile::read(std::size_t offset, std::span<std::byte> bytes) const {
   require_bytes(offset, bytes.size());
+  if (!stream_) {
+    std::ranges::copy(std::as_bytes(std::span(unpacked_)).subspan(offset, bytes.size()),
+                      bytes.begin());
+    return;
+  }
   while (!bytes.empty()) {
     const ssize_t count =
         ::pread(::fileno(stream_.get()), bytes.data(), bytes.size(), static_cast<off_t>(offset));

@@ -17,6 +17,9 @@ static_assert(std::endian::native == std::endian::little, "values are read as th
 class InputFile {
  public:
   explicit InputFile(std::filesystem::path path);
+  /// What was unpacked from an archive, under the name that errors give it.
+  InputFile(std::filesystem::path path, std::string unpacked)
+      : path_(std::move(path)), size_(unpacked.size()), unpacked_(std::move(unpacked)) {}
 
   [[nodiscard]] const std::filesystem::path& path() const { return path_; }
   [[nodiscard]] std::string name() const { return path_.string(); }
@@ -44,6 +47,7 @@ class InputFile {
   std::filesystem::path path_;
   std::unique_ptr<std::FILE, int (*)(std::FILE*)> stream_{nullptr, std::fclose};
   std::size_t size_ = 0;
+  std::string unpacked_;
 };
 
 /// Such as ".png", in lower case.

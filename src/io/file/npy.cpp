@@ -110,6 +110,20 @@ double npy_number_at(const NpyHeader& array, const std::byte* stored) {
                   : static_cast<double>(bits);
 }
 
+/// In floating point, so that no claim can overflow into agreement.
+double claimed_bytes(const NpyHeader& header) {
+  auto bytes = static_cast<double>(header.value_bytes);
+  for (const std::size_t size : header.dimensions) bytes *= static_cast<double>(size);
+  return bytes + static_cast<double>(header.data_offset);
+}
+
+void require_claimed_size(const InputFile& file, const NpyHeader& header) {
+  if (claimed_bytes(header) != static_cast<double>(file.size())) {
+    fail("{}: expected {:.0f} bytes for {}, found {}", file.name(), claimed_bytes(header),
+         header.describe(), file.size());
+  }
+}
+
 }  // namespace
 
 std::size_t NpyHeader::values_per_row() const {
@@ -136,15 +150,32 @@ NpyHeader read_npy_header(const InputFile& file) {
   const std::string dictionary = file.text(start, length);
   NpyHeader header = within(file.name(), [&] { return parse_dictionary(dictionary); });
   header.data_offset = start + length;
+  require_claimed_size(file, header);
+  return header;
+}
 
-  // In floating point, so that no claim can overflow into agreement.
-  auto expected = static_cast<double>(header.value_bytes);
-  for (const std::size_t size : header.dimensions) expected *= static_cast<double>(size);
-  expected += static_cast<double>(header.data_offset);
-  if (expected != static_cast<double>(file.size())) {
-    fail("{}: expected {:.0f} bytes for {}, found {}", file.name(), expected, header.describe(),
-         file.size());
+std::optional<NpyHeader> find_array(const InputFile& file) {
+  if (is_npy(file)) return read_npy_header(file);
+  // An idx file has two zeros, a type, the number of axes and their sizes, all big-endian.
+  const std::string head = file.head(4);
+  constexpr std::string_view codes = "\x08\x09\x0B\x0C\x0D\x0E";
+  constexpr std::string_view types = "u1i1i2i4f4f8";
+  const std::size_t type = head.size() == 4 ? codes.find(head[2]) : std::string_view::npos;
+  if (type == std::string_view::npos || head[0] != 0 || head[1] != 0 || head[3] < 1 || head[3] > 4)
+    return std::nullopt;
+  NpyHeader header{.kind = types[2 * type],
+                   .value_bytes = static_cast<std::size_t>(types[2 * type + 1] - '0'),
+                   .data_offset = 4 + 4 * static_cast<std::size_t>(head[3]),
+                   .big_endian = type > 1};
+  const NpyHeader sizes{.kind = 'u', .data_offset = 4, .big_endian = true};
+  for (const double size : read_npy_numbers<double>(file, sizes, head[3]))
+    header.dimensions.push_back(static_cast<std::size_t>(size));
+  // A CIFAR record may start with the same bytes.
+  if (claimed_bytes(header) != static_cast<double>(file.size()) &&
+      file.path().filename().string().find("idx") == std::string::npos) {
+    return std::nullopt;
   }
+  require_claimed_size(file, header);
   return header;
 }
 
@@ -184,8 +215,10 @@ void write_npy_header(OutputFile& file, std::string_view type,
                       const std::vector<std::size_t>& dimensions) {
   constexpr std::size_t alignment = 64;
   constexpr std::size_t start = length_offset + sizeof(std::uint16_t);
+  // NumPy writes one space before the brace. By the second, an earlier result is told from a user's
+  // own array.
   std::string dictionary =
-      fmt::format("{{'descr': '{}', 'fortran_order': False, 'shape': ({}{}), }}", type,
+      fmt::format("{{'descr': '{}', 'fortran_order': False, 'shape': ({}{}),  }}", type,
                   fmt::join(dimensions, ", "), dimensions.size() == 1 ? "," : "");
   dictionary.resize(round_up(start + dictionary.size() + 1, alignment) - start, ' ');
   dictionary.back() = '\n';

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -30,6 +31,9 @@ bool is_npy(const InputFile& file);
 
 /// Also checks that the file holds just what its header claims.
 NpyHeader read_npy_header(const InputFile& file);
+
+/// The header of a .npy file or of one of MNIST's idx files, if it is either.
+std::optional<NpyHeader> find_array(const InputFile& file);
 
 /// Fills `bytes` with whole rows from row `first` on, little-endian and in C order.
 void read_npy_rows(const InputFile& file, const NpyHeader& array, std::size_t first,

@@ -116,10 +116,13 @@ std::string read_text(const InputFile& file) {
 std::vector<Line> read_lines(const InputFile& file) {
   const std::string text = read_text(file);
   within(file.name(), [&] { require_utf8(text); });
-  std::string_view rest = text;
+  return split_lines(text);
+}
+
+std::vector<Line> split_lines(std::string_view text) {
   std::vector<Line> lines;
-  for (std::size_t number = 1; !rest.empty(); ++number) {
-    const std::string_view line = trim(take_line(rest));
+  for (std::size_t number = 1; !text.empty(); ++number) {
+    const std::string_view line = trim(take_line(text));
     if (!line.empty()) lines.push_back({number, std::string(line)});
   }
   return lines;
@@ -179,6 +182,13 @@ std::string natural_key(std::string_view name) {
     name.remove_prefix(std::max<std::size_t>(number.size(), 1));
   }
   return key;
+}
+
+std::size_t shared_folders(const std::vector<std::string>& paths) {
+  std::string_view shared = paths.front();
+  for (const std::string& path : paths)
+    shared = shared.substr(0, std::ranges::mismatch(shared, path).in1 - shared.begin());
+  return shared.rfind('/') + 1;
 }
 
 std::string excerpt(std::string_view text) {

@@ -33,6 +33,7 @@ std::string read_text(const InputFile& file);
 
 /// The lines of a file that must be Unicode, trimmed, without the blank ones.
 std::vector<Line> read_lines(const InputFile& file);
+std::vector<Line> split_lines(std::string_view text);
 
 /// The trimmed cells of a CSV row. A cell in double quotes may hold the separator.
 std::vector<std::string> split_cells(std::string_view row, char separator);
@@ -52,6 +53,9 @@ std::string folded(std::string_view name);
 
 /// Plain comparison of these gives natural order, in which "2.png" is before "10.png".
 std::string natural_key(std::string_view name);
+
+/// The length of the folders that all of `paths` start with, up to their last slash.
+std::size_t shared_folders(const std::vector<std::string>& paths);
 
 /// The start of `text` in quotes, for a message.
 std::string excerpt(std::string_view text);

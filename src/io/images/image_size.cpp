@@ -3,6 +3,7 @@
 #include <limits>
 
 #include "core/fail.hpp"
+#include "io/file/archives.hpp"
 #include "io/file/foreign_files.hpp"
 #include "io/file/npy.hpp"
 #include "io/images/picture_files.hpp"
@@ -13,8 +14,7 @@
 namespace cnn {
 namespace {
 
-Shape shape_of_array(const InputFile& file, int channels) {
-  const NpyHeader header = read_npy_header(file);
+Shape shape_of_array(const InputFile& file, const NpyHeader& header, int channels) {
   std::vector<int> dims;
   dims.reserve(header.dimensions.size());
   for (const std::size_t size : header.dimensions)
@@ -36,10 +36,11 @@ Shape shape_of_array(const InputFile& file, int channels) {
 Shape shape_of_file(const InputFile& file, const DatasetOptions& options, int channels,
                     const Preparation& preparation) {
   if (is_picture(file)) {
-    const Extent size = preparation.resize ? *preparation.resize : size_of_picture(file);
+    const Extent size =
+        preparation.size_for(preparation.resize ? *preparation.resize : size_of_picture(file));
     return {3, size.height, size.width};
   }
-  if (is_npy(file)) return shape_of_array(file, channels);
+  if (const auto array = find_array(file)) return shape_of_array(file, *array, channels);
   refuse_foreign_images(file);
   if (options.format ? options.format == ImageFormat::cifar : looks_like_cifar(file))
     return cifar_shape;
@@ -60,23 +61,31 @@ Shape shape_of_images(const DatasetOptions& options, const Shape& open,
     files.insert(files.end(), found.begin(), found.end());
   }
   if (files.empty()) fail("no images were named");
-  if (options.count > 0 && options.count < files.size()) files.resize(options.count);
+  if (!options.spread && options.count > 0 && options.count < files.size())
+    files.resize(options.count);
 
-  const auto filled_from = [&](const std::filesystem::path& path) {
-    const Shape own = shape_of_file(InputFile(path), options, open.channels, preparation);
-    if (own.size() == 0) fail("{}: its images are empty", path.string());
-    return Shape{open.channels > 0 ? open.channels : own.channels,
-                 open.height > 0 ? open.height : own.height,
-                 open.width > 0 ? open.width : own.width};
-  };
-  const Shape first = filled_from(files.front());
+  std::optional<std::pair<std::filesystem::path, Shape>> first;
   for (const std::filesystem::path& path : files) {
-    if (const Shape own = filled_from(path); own != first) {
+    Shape own;
+    try {
+      own = shape_of_file(unpack_images(path), options, open.channels, preparation);
+    } catch (const InputError&) {
+      // The run lists a bad picture, unless there is no good one to take a size from.
+      if (options.skip_bad && is_named_as_picture(path.string()) &&
+          (first || &path != &files.back()))
+        continue;
+      throw;
+    }
+    if (own.size() == 0) fail("{}: its images are empty", path.string());
+    own = {open.channels > 0 ? open.channels : own.channels,
+           open.height > 0 ? open.height : own.height, open.width > 0 ? open.width : own.width};
+    if (!first) first.emplace(path, own);
+    if (own != first->second) {
       fail(Missing::input_size, "the model leaves its input's size open, and {} is {} but {} is {}",
-           files.front().string(), to_string(first), path.string(), to_string(own));
+           first->first.string(), to_string(first->second), path.string(), to_string(own));
     }
   }
-  return first;
+  return first.value().second;
 }
 
 }  // namespace cnn

@@ -7,20 +7,28 @@
 
 namespace cnn {
 
-/// The first `count` images of sources that follow one another and agree in shape and pixel type.
+/// Runs of images from sources that agree in shape and pixel type, one after another.
 class JoinedImages final : public ImageSource {
  public:
-  JoinedImages(std::vector<std::unique_ptr<ImageSource>> parts, std::size_t count)
-      : parts_(std::move(parts)), count_(count) {}
+  /// Appends `count` images of `source`, from its image `first` on.
+  void add(std::shared_ptr<const ImageSource> source, std::size_t first, std::size_t count);
 
-  [[nodiscard]] std::size_t size() const override { return count_; }
-  [[nodiscard]] Shape shape() const override { return parts_.front()->shape(); }
-  [[nodiscard]] PixelType pixel_type() const override { return parts_.front()->pixel_type(); }
+  [[nodiscard]] std::size_t size() const override { return size_; }
+  [[nodiscard]] Shape shape() const override { return runs_.front().source->shape(); }
+  [[nodiscard]] PixelType pixel_type() const override { return runs_.front().source->pixel_type(); }
   void read(std::size_t first, std::span<std::byte> pixels) const override;
+  [[nodiscard]] std::vector<UnreadImage> unread() const override;
 
  private:
-  std::vector<std::unique_ptr<ImageSource>> parts_;
-  std::size_t count_;
+  struct Run {
+    std::shared_ptr<const ImageSource> source;
+    std::size_t first = 0;  ///< In its source.
+    std::size_t start = 0;  ///< Among all.
+    std::size_t count = 0;
+  };
+
+  std::vector<Run> runs_;
+  std::size_t size_ = 0;
 };
 
 }  // namespace cnn

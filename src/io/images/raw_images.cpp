@@ -73,7 +73,7 @@ ImageFormat detect_format(const InputFile& file, const Shape& shape) {
          file.name());
   }
   fail(
-      "{}: expected a picture, a .npy array, float32 images of {} bytes each or CIFAR records "
+      "{}: expected a picture, an array, float32 images of {} bytes each or CIFAR records "
       "of {} or {}, found {} bytes of something else",
       file.name(), float_bytes, cifar_10.record_bytes(), cifar_100.record_bytes(), file.size());
 }
@@ -115,14 +115,19 @@ Packing raw_packing(const InputFile& file, const Shape& shape, std::optional<Ima
   return packing;
 }
 
-RecordLabels read_cifar_labels(const InputFile& file, const Packing& packing, std::size_t classes) {
+LabelReadings read_cifar_labels(const InputFile& file, const Packing& packing,
+                                std::size_t classes) {
   const bool two_labels = packing.label_bytes == cifar_100.label_bytes;
   const CifarSet& set = two_labels ? cifar_100 : cifar_10;
   const std::size_t byte = two_labels && classes != set.classes[0] ? 1 : 0;
-  RecordLabels found{.kind = "the labels of CIFAR-10 records", .classes = set.classes.at(byte)};
+  LabelReadings found{.how = "the labels of CIFAR-10 records", .classes_by = ClassesBy::number};
+  if (classes > set.classes.at(byte)) {
+    found.doubt =
+        fmt::format("they have {} classes, but the model has {}", set.classes.at(byte), classes);
+  }
   if (two_labels) {
-    found.kind = byte == 0 ? "the coarse labels of CIFAR-100 records"
-                           : "the fine labels of CIFAR-100 records";
+    found.how = byte == 0 ? "the coarse labels of CIFAR-100 records"
+                          : "the fine labels of CIFAR-100 records";
   }
   for (std::size_t at = byte; at < file.size(); at += set.record_bytes()) {
     const std::uint8_t label = file.values<std::uint8_t>(at, 1).front();
@@ -130,9 +135,13 @@ RecordLabels read_cifar_labels(const InputFile& file, const Packing& packing, st
       fail("{}: record {} has the label {}, which {} does not", file.name(), found.labels.size(),
            label, set.name);
     }
-    found.labels.push_back(label);
+    found.labels.push_back(label < classes ? label : -1);
   }
   return found;
+}
+
+void require_all_read(const ImageSource& images) {
+  if (const auto unread = images.unread(); !unread.empty()) fail("{}", unread.front().error);
 }
 
 void write_float_images(const std::filesystem::path& path, const ImageSource& images,
@@ -149,6 +158,7 @@ void write_float_images(const std::filesystem::path& path, const ImageSource& im
       file.write_values(pixels);
     }
   }
+  require_all_read(images);
   file.commit();
 }
 

@@ -7,7 +7,7 @@
 #include "cnn/dataset.hpp"
 #include "graph/model_data.hpp"
 #include "io/images/packed_images.hpp"
-#include "io/labels/own_labels.hpp"
+#include "io/labels/readings.hpp"
 
 // The image files that have no header: images.bin and the batches of CIFAR-10 and CIFAR-100.
 
@@ -23,7 +23,11 @@ bool looks_like_cifar(const InputFile& file);
 Packing raw_packing(const InputFile& file, const Shape& shape, std::optional<ImageFormat> format);
 
 /// Of CIFAR-100's two labels, a model of 20 `classes` gets the coarse one and any other the fine.
-RecordLabels read_cifar_labels(const InputFile& file, const Packing& packing, std::size_t classes);
+/// A label that is no class of the model is -1.
+LabelReadings read_cifar_labels(const InputFile& file, const Packing& packing, std::size_t classes);
+
+/// Throws an InputError if a picture was skipped, whose black pixels must not pass for its own.
+void require_all_read(const ImageSource& images);
 
 void write_float_images(const std::filesystem::path& path, const ImageSource& images,
                         const Normalisation& normalisation);

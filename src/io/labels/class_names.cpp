@@ -72,7 +72,10 @@ std::vector<std::string> parts_of_name(std::string_view name, int label) {
 std::vector<std::string> read_class_names(const std::filesystem::path& path) {
   const InputFile file(path);
   if (const std::string text = read_text(file); trim(text).find_first_of("[{") == 0) {
-    auto names = within(file.name(), [&] { return names_in({{"names", plain_names(text)}}); });
+    auto names = within(file.name(), [&] {
+      require_utf8(text);
+      return names_in({{"names", plain_names(text)}});
+    });
     if (!names.empty()) return names;
   }
   std::vector<std::string> names;
@@ -128,10 +131,8 @@ std::optional<int> ClassIndex::find(std::string_view name) const {
 
 bool ClassIndex::knows(std::string_view text) const {
   const std::string key = folded(text);
-  if (const auto number = parse_whole_number(key)) {
-    if (*number >= 0 && std::cmp_less(*number, size_)) return true;
-  }
-  return labels_.contains(key) || parts_.contains(part_key(text));
+  return has_number(parse_number<double>(key).value_or(-1)) || labels_.contains(key) ||
+         parts_.contains(part_key(text));
 }
 
 bool ClassIndex::contradicts(std::string_view name, int label) const {
@@ -140,10 +141,34 @@ bool ClassIndex::contradicts(std::string_view name, int label) const {
          std::none_of(first, last, [&](const auto& entry) { return entry.second == label; });
 }
 
+ClassOrder ClassIndex::order_of(const std::set<std::string>& names) const {
+  if (names.size() != size_ || size_ < 2) return {};
+  std::map<std::string, int> numbered;
+  std::map<std::string, int> sorted;
+  std::set<int> numbers;
+  for (const std::string& name : names) {
+    if (name.empty() || (has_names_ && labels_.contains(folded(name)))) return {};
+    const int number = parse_whole_number(name).value_or(0);
+    if (number >= 1 && std::cmp_less_equal(number, size_)) numbers.insert(number);
+    numbered.emplace(name, number - 1);
+    sorted.emplace(name, sorted.size());
+  }
+  if (numbers.size() == size_) return {numbered, true};
+  // ImageNet's models have their classes in the order of the ids, whatever they call them.
+  const bool unnamed = !has_names_ || (std::ranges::all_of(names, is_synset) && !has_synsets_);
+  const bool known = std::ranges::all_of(names, [&](auto& name) { return knows(name); });
+  return unnamed && !known ? ClassOrder{sorted} : ClassOrder();
+}
+
+bool ClassIndex::has_number(double number) const {
+  return number >= 0 && number < static_cast<double>(size_) && number == std::floor(number);
+}
+
 int ClassIndex::checked(double number) const {
-  const bool is_class =
-      number >= 0 && number < static_cast<double>(size_) && number == std::floor(number);
-  if (!is_class) fail("expected a class from 0 to {}, found {}", size_ - 1, number);
+  if (!has_number(number)) {
+    fail("expected a class from 0 to {}, found {}{}", size_ - 1, number,
+         number == static_cast<double>(size_) ? "; if they count from 1, make each one lower" : "");
+  }
   return static_cast<int>(number);
 }
 
@@ -157,6 +182,9 @@ int ClassIndex::parse(std::string_view text) const {
     return checked(*number);
   }
   if (knows(text)) fail("several classes are named {}; use numbers", excerpt(text));
+  if (!has_names_ && !parse_number<double>(text))
+    fail(Missing::class_names, "{} is no number, and the model's classes have no names",
+         excerpt(text));
   fail("{} is neither the name nor the number of one of the model's classes", excerpt(text));
 }
 

@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <map>
 #include <optional>
+#include <set>
 #include <span>
 #include <string>
 #include <string_view>
@@ -21,6 +22,11 @@ std::vector<std::string> numbered_classes(std::size_t count);
 /// Whether it is a WordNet id such as "n01440764", by which ImageNet names a class.
 bool is_synset(std::string_view name);
 
+struct ClassOrder {
+  std::map<std::string, int> labels;
+  bool from_one = false;
+};
+
 /// Finds a model's classes from the way that files spell them. A class also answers to the parts
 /// of its name that no other has: "n01443537 goldfish, Carassius auratus" to its id and to each
 /// synonym, and "3 cat" to "cat".
@@ -31,7 +37,6 @@ class ClassIndex {
   [[nodiscard]] std::size_t size() const { return size_; }
   /// False if the names only count the classes, as "0" and "LABEL_0" do.
   [[nodiscard]] bool has_names() const { return has_names_; }
-  [[nodiscard]] bool has_synsets() const { return has_synsets_; }
 
   /// Ignores case. Throws an InputError if several classes have the name.
   [[nodiscard]] std::optional<int> find(std::string_view name) const;
@@ -39,6 +44,10 @@ class ClassIndex {
   [[nodiscard]] bool knows(std::string_view text) const;
   /// Whether `name` belongs to other classes only.
   [[nodiscard]] bool contradicts(std::string_view name, int label) const;
+  /// A class for each of `names`, if there is one name for each class and only their order can
+  /// tell which: numbers from 1 in theirs, and names that the model lacks in torchvision's.
+  [[nodiscard]] ClassOrder order_of(const std::set<std::string>& names) const;
+  [[nodiscard]] bool has_number(double number) const;
   /// Throws an InputError unless `number` is a class.
   [[nodiscard]] int checked(double number) const;
   /// Takes a name or a number, and throws an InputError if it is neither.

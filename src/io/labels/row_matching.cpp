@@ -1,214 +1,241 @@
 #include "io/labels/row_matching.hpp"
 
 #include <algorithm>
+#include <set>
+#include <tuple>
 #include <unordered_map>
 
 #include "core/fail.hpp"
 #include "io/file/text.hpp"
-#include "io/labels/key_columns.hpp"
+#include "io/images/picture_folder.hpp"
 
 namespace cnn {
 namespace {
 
-/// Removes the folders that all the paths start with.
-void drop_shared_folders(std::vector<std::string>& paths) {
-  std::string_view shared = paths.front();
-  for (const std::string& path : paths)
-    shared = shared.substr(0, std::ranges::mismatch(shared, path).in1 - shared.begin());
-  const std::size_t length = shared.rfind('/') + 1;
-  for (std::string& path : paths) path.erase(0, length);
+/// Makes "007" and "7.0" a "7".
+std::string plain_id(std::string_view text) {
+  std::optional<long long> id = parse_number<long long>(text);
+  if (!id) id = parse_whole_number(text);
+  return id ? std::to_string(*id) : std::string(text);
 }
 
-class RowMatcher {
- public:
-  RowMatcher(const LabelTable& table, const LabelledImages& images)
-      : table_(&table), images_(images), names_(images.pictures) {}
+/// How a cell may name a picture, in the order in which they are tried. It may have been converted
+/// or moved since the table was made.
+enum class Spelling { exact, loose, number, moved };
 
-  [[nodiscard]] MatchedLabels match() const {
-    const auto keys = rank_key_columns(*table_, names_, !images_.pictures.empty());
-    const KeyColumn best = keys.empty() ? KeyColumn() : keys.front();
-    MatchedLabels matched = match_by(best);
-    if (best.kind != KeyKind::none && keys.size() > 1 && are_rivals(best, keys[1]) &&
-        match_by(keys[1]).labels != matched.labels) {
-      fail("{} and {} both tell which image a row is for, and they disagree; remove one",
-           table_->name_of(best.index), table_->name_of(keys[1].index));
+std::string spelt(std::string path, Spelling spelling) {
+  std::ranges::replace(path, '\\', '/');
+  path = std::filesystem::path(path).lexically_normal().generic_string();
+  if (spelling == Spelling::exact) return path;
+  if (spelling == Spelling::number) return plain_id(path);
+  return folded(is_named_as_picture(path) ? path.substr(0, path.rfind('.')) : path);
+}
+
+/// The rows of the pictures, up to the first that has none. "/a/b7.png" answers to "a/b7.png" and
+/// "b7.png" too, and its number is 7.
+std::vector<std::size_t> look_up(std::span<const std::filesystem::path> pictures,
+                                 const LabelTable& table, std::size_t column, Spelling spelling) {
+  std::vector<std::string> keys = table.cells_in(column);
+  for (std::string& key : keys) key = spelt(key, spelling);
+  const std::size_t dropped = spelling == Spelling::moved ? shared_folders(keys) : 0;
+  std::unordered_multimap<std::string_view, std::size_t> rows_by_key;
+  for (std::size_t row = 0; row < keys.size(); ++row)
+    rows_by_key.emplace(std::string_view(keys[row]).substr(dropped), row);
+  std::unordered_map<std::size_t, const std::filesystem::path*> owners;
+  std::vector<std::size_t> rows;
+  for (const std::filesystem::path& picture : pictures) {
+    if (picture.empty()) break;
+    const std::string stem = picture.stem().string();
+    std::string name =
+        spelt(spelling == Spelling::number ? stem.substr(stem.find_last_not_of(decimal_digits) + 1)
+                                           : absolute(picture).string(),
+              spelling);
+    while (!rows_by_key.contains(name) && name.find('/') != std::string::npos)
+      name.erase(0, name.find('/') + 1);
+    const auto [first, last] = rows_by_key.equal_range(name);
+    if (first == last || name.empty()) break;
+    const std::size_t row = first->second;
+    const auto differs = [&](const auto& other) {
+      return table.by_row.labels[other.second] != table.by_row.labels[row];
+    };
+    if (std::any_of(first, last, differs))
+      fail("line {}: another row gives {} another label", table.rows[row].line, excerpt(name));
+    if (const auto* owner = owners.emplace(row, &picture).first->second; *owner != picture) {
+      fail("line {}: {} could mean {} or {}", table.rows[row].line, excerpt(name), owner->string(),
+           picture.string());
     }
-    if (best.kind == KeyKind::picture_name || (best.kind != KeyKind::none && best.shuffled))
-      return matched;
-    for (const KeyColumn& unused : keys) {
-      if (!unused.shuffled || (best.kind != KeyKind::none && !unused.counts)) continue;
-      matched.warnings.push_back(fmt::format(
-          "its rows are matched {}, though {} has them in another order; check that the images "
-          "are in the order of the rows",
-          matched.how, table_->name_of(unused.index)));
+    rows.push_back(row);
+  }
+  return rows;
+}
+
+/// How a column can say which image a row is for, from the weakest way to the strongest.
+enum class KeyKind { sorting, position, count, picture_number, picture_name };
+
+struct Keying {
+  KeyKind kind = KeyKind::position;
+  int heading_rank = 0;
+  bool shuffled = false;  ///< A count in the rows' own order may be no more than their numbers.
+  LabelReadings matched;
+
+  [[nodiscard]] auto strength() const { return std::tuple(kind, heading_rank, shuffled); }
+};
+
+/// Gathers every way that a table's columns offer.
+struct RowMatcher {
+  const LabelTable* table;
+  LabelledImages images;
+  std::vector<Keying> ways;
+  std::string failure;  ///< Of a column that is plainly meant to name the pictures.
+  std::string doubt;
+
+  void add_order(KeyKind kind, int rank, const std::vector<std::string>& keys,
+                 std::string_view how) {
+    std::vector<std::size_t> order(keys.size());
+    for (std::size_t row = 0; const std::size_t place : ranks_of(keys)) order[place] = row++;
+    if (kind == KeyKind::sorting) order.resize(images.wanted());
+    LabelReadings rows = table->by_row.at(order);
+    rows.how += how;
+    if (kind != KeyKind::sorting) rows = match_in_order(rows, images);
+    ways.push_back({kind, rank, !std::ranges::is_sorted(order), std::move(rows)});
+  }
+
+  /// Returns the place of the first picture that has no row.
+  std::size_t add_names(std::size_t column, int rank, bool numeric) {
+    std::size_t found = 0;
+    for (const Spelling spelling :
+         {Spelling::exact, Spelling::loose, numeric ? Spelling::number : Spelling::moved}) {
+      const auto rows = look_up(images.pictures.first(images.wanted()), *table, column, spelling);
+      found = std::max(found, rows.size());
+      if (found < images.wanted()) continue;
+      LabelReadings matched = table->by_row.at(rows);
+      matched.how += fmt::format("by the {} in {}", numeric ? "files' numbers" : "file names",
+                                 table->name_of(column));
+      if (spelling == Spelling::moved) matched.doubt = "its rows name pictures in another folder";
+      ways.push_back(
+          {numeric ? KeyKind::picture_number : KeyKind::picture_name, rank, false, matched});
       break;
     }
-    return matched;
+    return found;
   }
 
- private:
-  /// The labels of the pictures up to the first that no row names.
-  using Lookup = std::vector<int>;
-
-  [[nodiscard]] MatchedLabels match_by(const KeyColumn& key) const {
-    switch (key.kind) {
-      case KeyKind::picture_name:
-      case KeyKind::other_names:
-        return by_name(key.index);
-      case KeyKind::picture_number:
-        return by_number(key);
-      case KeyKind::count:
-      case KeyKind::broken_count:
-        return by_count(key);
-      case KeyKind::none:
-        break;
+  void try_names(std::size_t column, bool numeric, bool counts, bool distinct) {
+    const int rank = key_heading_rank(table->header.cell(column));
+    const std::size_t files = std::ranges::count_if(table->cells_in(column), is_named_as_picture);
+    const bool meant = 2 * files > table->rows.size() || (rank > 0 && !numeric);
+    try {
+      const std::size_t found = add_names(column, rank, numeric);
+      // A few numbers may match by chance, and a count from 0 matches all but the last of 1 to n.
+      const bool begun = counts ? rank > 0 && found > 1 && found + 1 < images.wanted()
+                                : distinct && found > (numeric && rank == 0 ? 2 : 0);
+      if (found == images.wanted() || (!meant && !begun)) return;
+      const std::string picture = images.pictures[found].string();
+      failure =
+          fmt::format("no row names the picture {} in {}",
+                      picture.empty() ? std::to_string(found) : picture, table->name_of(column));
+    } catch (const InputError& error) {
+      if (meant || (rank > 0 && !counts)) failure = error.what();
     }
-    require_enough_rows();
-    std::vector<int> labels = table_->labels;
-    labels.resize(images_.wanted());
-    return {labels, "by position"};
   }
 
-  [[nodiscard]] MatchedLabels by_name(std::size_t column) const {
-    MatchedLabels matched{.how = "by the file names in " + table_->name_of(column)};
-    std::vector<std::string> paths = keys_in(column, normal_path);
-    matched.labels =
-        look_up(column, paths, [&](std::size_t image) { return spellings_of(picture(image)); });
-    if (const std::size_t unnamed = matched.labels.size(); unnamed < images_.wanted()) {
-      // The pictures may have been moved or converted since the table was made.
-      drop_shared_folders(paths);
-      std::ranges::transform(paths, paths.begin(), loose_path);
-      matched.labels = look_up(column, paths, [&](std::size_t image) {
-        std::vector<std::string> spellings = spellings_of(picture(image));
-        std::ranges::transform(spellings, spellings.begin(), loose_path);
-        return spellings;
-      });
-      require_all_named(column, matched.labels);
-      matched.warnings.push_back(fmt::format(
-          "no row names {} exactly, so case, extensions and the folder that all rows share are "
-          "ignored",
-          picture(unnamed).string()));
+  void try_column(std::size_t column) {
+    const std::vector<std::string> cells = table->cells_in(column);
+    const std::string name = table->name_of(column);
+    const int rank = key_heading_rank(table->header.cell(column));
+    std::vector<std::string> natural;
+    std::set<long long> ids;
+    bool numeric = true;
+    for (const std::string& cell : cells) {
+      natural.push_back(natural_key(plain_id(cell)));
+      const auto id = parse_number<long long>(plain_id(cell));
+      if (id) ids.insert(*id);
+      numeric &= id.has_value();
     }
-    return matched;
-  }
-
-  [[nodiscard]] MatchedLabels by_number(const KeyColumn& key) const {
-    const std::string column = table_->name_of(key.index);
-    MatchedLabels matched{.how = fmt::format("by {}, as the numbers in the files' names", column)};
-    const auto ids = keys_in(
-        key.index, [](std::string_view cell) { return std::to_string(parse_id(cell).value()); });
-    matched.labels = look_up(key.index, ids, [&](std::size_t image) {
-      return std::vector{std::to_string(names_.numbers()[image])};
-    });
-    require_all_named(key.index, matched.labels);
-    if (key.counts && !names_.are_bare_numbers() && by_count(key).labels != matched.labels) {
-      matched.warnings.push_back(fmt::format(
-          "{} is taken for the numbers in the files' names, but could also count the pictures in "
-          "order; a column of file names would leave no doubt",
-          column));
+    const bool counts = ids.size() == cells.size() && (*ids.begin() == 0 || *ids.begin() == 1) &&
+                        *ids.rbegin() - *ids.begin() == std::ssize(ids) - 1;
+    const bool distinct = 2 * std::set(cells.begin(), cells.end()).size() > cells.size();
+    if (!images.pictures.empty()) try_names(column, numeric, counts, distinct);
+    if (cells.size() < images.wanted()) return;
+    if (counts) {
+      return add_order(KeyKind::count, rank, natural,
+                       fmt::format("by {}, which counts the images from {}", name, *ids.begin()));
     }
-    return matched;
+    if (rank > 0 && !ids.empty())
+      doubt = fmt::format("the ids in {} do not count the images from 0 or 1, once each", name);
+    if (!distinct) return;
+    add_order(KeyKind::sorting, 0, natural, "in the order of " + name);
+    add_order(KeyKind::sorting, 0, cells, "in the text order of " + name);
   }
-
-  [[nodiscard]] MatchedLabels by_count(const KeyColumn& key) const {
-    require_enough_rows();
-    const std::string column = table_->name_of(key.index);
-    std::vector<std::pair<std::optional<long long>, std::size_t>> order;
-    order.reserve(table_->rows.size());
-    for (const TableRow& row : table_->rows)
-      order.emplace_back(parse_id(row.cell(key.index)), order.size());
-    std::ranges::sort(order);
-    const int start = order.front().first == 1 ? 1 : 0;
-    MatchedLabels matched{.how =
-                              fmt::format("by {}, which counts the images from {}", column, start)};
-    for (const auto& [id, row] : order) {
-      const long long expected = start + std::ssize(matched.labels);
-      if (id != expected) {
-        fail(
-            "line {}: expected the id {} in {}, found {}; ids count the images from 0 or 1, once "
-            "each",
-            table_->rows[row].line, expected, column, excerpt(table_->rows[row].cell(key.index)));
-      }
-      matched.labels.push_back(table_->labels[row]);
-    }
-    matched.labels.resize(images_.wanted());
-    if (key.shuffled && key.heading_rank == 0 && !table_->header.cell(key.index).empty()) {
-      matched.warnings.push_back(fmt::format(
-          "{} is taken to count the images; remove it to match the rows by position", column));
-    }
-    return matched;
-  }
-
-  [[nodiscard]] std::vector<std::string> keys_in(std::size_t column, auto key_of) const {
-    std::vector<std::string> keys;
-    keys.reserve(table_->rows.size());
-    for (const TableRow& row : table_->rows) keys.push_back(key_of(row.cell(column)));
-    return keys;
-  }
-
-  /// `keys` has one for each row. The first of an image's `spellings` that is a key finds its row.
-  [[nodiscard]] Lookup look_up(std::size_t column, const std::vector<std::string>& keys,
-                               auto spellings) const {
-    struct Entry {
-      std::size_t row = 0;
-      bool contradicted = false;
-      const std::filesystem::path* owner = nullptr;
-    };
-    std::unordered_map<std::string_view, Entry> entries;
-    for (std::size_t row = 0; row < keys.size(); ++row) {
-      Entry& entry = entries.emplace(keys[row], Entry{row}).first->second;
-      entry.contradicted |= table_->labels[entry.row] != table_->labels[row];
-    }
-    Lookup labels;
-    for (std::size_t image = 0; image < images_.wanted(); ++image) {
-      const std::vector<std::string> names = spellings(image);
-      const auto name = std::ranges::find_if(
-          names, [&](const std::string& spelling) { return entries.contains(spelling); });
-      if (name == names.end()) break;
-      Entry& entry = entries.at(*name);
-      const TableRow& row = table_->rows[entry.row];
-      if (entry.contradicted)
-        fail("line {}: a later row gives {} another label", row.line, excerpt(row.cell(column)));
-      if (entry.owner != nullptr && *entry.owner != picture(image)) {
-        fail("line {}: {} could mean {} or {}", row.line, excerpt(row.cell(column)),
-             entry.owner->string(), picture(image).string());
-      }
-      entry.owner = &picture(image);
-      labels.push_back(table_->labels[entry.row]);
-    }
-    return labels;
-  }
-
-  void require_all_named(std::size_t column, const Lookup& labels) const {
-    if (labels.size() == images_.wanted()) return;
-    const std::filesystem::path& unnamed = picture(labels.size());
-    if (unnamed.empty())
-      fail("{} names pictures, but image {} is none", table_->name_of(column), labels.size());
-    fail("no row names the picture {} in {}", unnamed.string(), table_->name_of(column));
-  }
-
-  void require_enough_rows() const {
-    if (table_->rows.size() < images_.wanted())
-      fail("expected at least {} labels, found {}", images_.wanted(), table_->rows.size());
-  }
-
-  [[nodiscard]] const std::filesystem::path& picture(std::size_t image) const {
-    return images_.pictures[image];
-  }
-
-  const LabelTable* table_;
-  LabelledImages images_;
-  PictureNames names_;
 };
+
+/// Adds the orders in which a script may have met the pictures.
+void add_picture_orders(const LabelReadings& rows, const LabelledImages& images,
+                        LabelReadings& matched) {
+  std::vector<std::string> paths;
+  std::vector<std::string> listed;
+  std::unordered_map<std::string, std::size_t> places;
+  for (const std::filesystem::path& picture : images.pictures) {
+    paths.push_back(picture.generic_string());
+    if (std::error_code ignored; places.emplace(picture.parent_path().string(), 0).second) {
+      for (const auto& entry : std::filesystem::directory_iterator(picture.parent_path(), ignored))
+        places.emplace(entry.path().generic_string(), places.size());
+    }
+    listed.push_back(fmt::format("{:020}", places[paths.back()]));
+  }
+  for (const auto& [keys, order] :
+       {std::pair(&paths, "text order, with 10 before 2"),
+        std::pair(&listed, "the order that the system lists them in")}) {
+    matched.rivals.push_back(
+        {rows.at(ranks_of(*keys)).labels,
+         fmt::format("they follow the pictures in {}. Name each label's picture, in a table",
+                     order)});
+  }
+}
 
 }  // namespace
 
-MatchedLabels match_rows(const LabelTable& table, const LabelledImages& images) {
-  MatchedLabels matched = RowMatcher(table, images).match();
-  if (table.columns > 1)
-    matched.how = fmt::format("{}, {}", table.name_of(table.label_column), matched.how);
-  matched.warnings.insert(matched.warnings.begin(), table.warnings.begin(), table.warnings.end());
-  matched.offered = table.rows.size();
+LabelReadings match_in_order(const LabelReadings& rows, const LabelledImages& images) {
+  const std::size_t offered = rows.labels.size();
+  const std::size_t wanted = images.wanted();
+  if (offered < wanted) fail("expected at least {} labels, found {}", wanted, offered);
+  LabelReadings matched = rows.at(places_from(0, wanted));
+  if (!images.pictures.empty()) add_picture_orders(rows, images, matched);
+  if (offered <= images.total) return matched;
+
+  const std::string surplus = fmt::format("{} labels for {} images", offered, images.total);
+  const bool in_doubt = images.count == 0 && !images.are_raw_floats;
+  if (in_doubt)
+    matched.doubt = "there are " + surplus + ", so one may be a header or lack its image";
+  matched.rivals.push_back({rows.at(places_from(1, wanted)).labels,
+                            "the first of the " + surplus + " is a header. Remove it"});
+  matched.rivals.push_back({rows.at(places_from(offered - images.total, wanted)).labels,
+                            "the last of the " + surplus + " are meant. Remove the surplus",
+                            in_doubt});
+  return matched;
+}
+
+LabelReadings match_rows(const LabelTable& table, const LabelledImages& images) {
+  RowMatcher matcher{&table, images};
+  std::vector<Keying>& ways = matcher.ways;
+  if (table.rows.empty()) fail("it has no labels");
+  for (const std::size_t column : table.other_columns) matcher.try_column(column);
+  const bool named = std::ranges::any_of(ways, [](auto& way) { return way.kind > KeyKind::count; });
+  if (!named && !matcher.failure.empty()) fail("{}", matcher.failure);
+  if (!named || table.rows.size() >= images.wanted())
+    matcher.add_order(KeyKind::position, 0, std::vector<std::string>(table.rows.size()),
+                      "by position");
+
+  std::ranges::stable_sort(ways, std::greater(), &Keying::strength);
+  const Keying& best = ways.front();
+  LabelReadings matched = best.matched;
+  if (!named && !matcher.doubt.empty()) matched.doubt = matcher.doubt;
+  for (const Keying& other : ways) {
+    if (best.kind == KeyKind::picture_name && other.kind != best.kind) break;
+    if (other.matched.labels == matched.labels) continue;
+    const std::string reading = fmt::format("they are read so: {}", other.matched.how);
+    matched.rivals.push_back({other.matched.labels, reading + ". Leave the table only that order"});
+    if (other.strength() == best.strength()) matched.doubt = "they differ if " + reading;
+  }
   return matched;
 }
 

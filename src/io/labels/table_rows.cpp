@@ -4,8 +4,10 @@
 
 #include <algorithm>
 #include <array>
+#include <cctype>
+#include <map>
 
-#include "core/fail.hpp"
+#include "io/file/json.hpp"
 #include "io/file/limits.hpp"
 #include "io/file/text.hpp"
 #include "io/images/picture_folder.hpp"
@@ -32,7 +34,7 @@ constexpr std::array key_headings{"file",      "filename", "filepath", "path", "
 /// Without case, spaces or punctuation.
 std::string plain_heading(std::string_view heading) {
   std::string plain = lower_case(heading);
-  std::erase_if(plain, [](char letter) { return letter < 'a' || letter > 'z'; });
+  std::erase_if(plain, [](unsigned char letter) { return std::isalnum(letter) == 0; });
   return plain;
 }
 
@@ -63,55 +65,32 @@ void check_cell_count(std::size_t cells) {
     fail("it has more cells than the limit of {}", limits::table_cells);
 }
 
-class RowReader {
- public:
-  RowReader(std::string_view text, char separator, const ClassIndex& classes)
-      : rest_(text), separator_(separator), classes_(&classes) {}
-
-  /// Stops early at a quote that is never closed.
-  std::vector<TableRow> read(std::size_t most) {
-    std::vector<TableRow> rows;
-    std::size_t width = 0;
-    while (!rest_.empty() && rows.size() < most) {
-      skip_comment();
-      const std::string_view start = rest_;
-      TableRow row{line_, take_row(rest_, separator_ == ' ' ? no_separator : separator_)};
-      if (row.cells.empty()) {
-        open_quote_ = line_;
-        break;
-      }
-      line_ += std::ranges::count(start.substr(0, start.size() - rest_.size()), '\n');
-      if (separator_ == ' ') row.cells = cells_between_spaces(row.cells.front(), *classes_);
-      while (!row.cells.empty() && row.cells.back().empty()) row.cells.pop_back();
-      if (row.cells.empty()) continue;
-      row.cells.shrink_to_fit();
-      width = std::max(width, row.cells.size());
-      rows.push_back(std::move(row));
-      check_cell_count(rows.size() * width);
-    }
-    return rows;
-  }
-
-  /// The line of the row at which reading stopped early.
-  [[nodiscard]] std::optional<std::size_t> open_quote() const { return open_quote_; }
-
- private:
-  void skip_comment() {
-    const std::string_view line = rest_.substr(0, rest_.find('\n'));
+/// Stops early at a quote that is never closed, and then leaves a last row without cells.
+std::vector<TableRow> read_rows(std::string_view text, char separator, const ClassIndex& classes,
+                                std::size_t most) {
+  std::vector<TableRow> rows;
+  for (std::size_t line = 1, width = 0; !text.empty() && rows.size() < most;) {
+    const std::string_view first = text.substr(0, text.find('\n'));
     // Without the space it may be a spreadsheet's "#N/A", and skipping that would shift the rest.
-    if (trim(line) == "#" || trim(line).starts_with("# ")) rest_.remove_prefix(line.size());
+    if (trim(first) == "#" || trim(first).starts_with("# ")) text.remove_prefix(first.size());
+    const std::string_view start = text;
+    rows.push_back({line, take_row(text, separator == ' ' ? no_separator : separator)});
+    std::vector<std::string>& cells = rows.back().cells;
+    if (cells.empty()) break;
+    line += std::ranges::count(start.substr(0, start.size() - text.size()), '\n');
+    if (separator == ' ') cells = cells_between_spaces(cells.front(), classes);
+    while (!cells.empty() && cells.back().empty()) cells.pop_back();
+    cells.shrink_to_fit();
+    width = std::max(width, cells.size());
+    if (cells.empty()) rows.pop_back();
+    check_cell_count(rows.size() * width);
   }
-
-  std::string_view rest_;
-  char separator_;
-  const ClassIndex* classes_;
-  std::size_t line_ = 1;
-  std::optional<std::size_t> open_quote_;
-};
+  return rows;
+}
 
 /// How well a separator explains the first rows: a header that labels follow counts most.
 std::size_t merit_of(char separator, std::string_view text, const ClassIndex& classes) {
-  const std::vector<TableRow> rows = RowReader(text, separator, classes).read(sampled_rows);
+  const std::vector<TableRow> rows = read_rows(text, separator, classes, sampled_rows);
   std::size_t merit = std::ranges::count_if(rows, [&](const TableRow& row) {
     return std::ranges::any_of(
         row.cells, [&](const std::string& cell) { return looks_like_label(cell, classes); });
@@ -122,16 +101,37 @@ std::size_t merit_of(char separator, std::string_view text, const ClassIndex& cl
   return merit;
 }
 
+/// A header of all the keys, and a row for each line's object.
+std::vector<TableRow> rows_of_json_lines(std::string_view text) {
+  std::vector<TableRow> rows{{.line = 1}};
+  std::map<std::string, std::size_t> columns;
+  for (const Line& line : split_lines(text)) {
+    const Json object = within(line.place(), [&] { return parse_json(line.text); });
+    if (!object.is_object() || object.empty()) fail("{}: expected an object", line.place());
+    TableRow row{line.number};
+    for (const auto& [key, value] : object.items()) {
+      const auto [column, is_new] = columns.emplace(key, columns.size());
+      if (is_new) rows.front().cells.push_back(key);
+      row.cells.resize(columns.size());
+      row.cells[column->second] = value.is_string() ? to_text(value) : dump_json(value);
+    }
+    rows.push_back(std::move(row));
+    check_cell_count(rows.size() * columns.size());
+  }
+  return rows;
+}
+
 }  // namespace
 
 std::vector<TableRow> split_table(std::string_view text, const ClassIndex& classes) {
+  if (trim(text).starts_with('{')) return rows_of_json_lines(text);
   const std::string_view sample = text.substr(0, sampled_bytes);
   const char separator = std::ranges::max(
       separators, {}, [&](char candidate) { return merit_of(candidate, sample, classes); });
   check_cell_count(std::ranges::count(text, separator));  // Before any memory goes to them.
-  RowReader reader(text, separator, classes);
-  std::vector<TableRow> rows = reader.read(limits::text_lines);
-  if (const auto line = reader.open_quote()) fail("line {}: a quote is never closed", *line);
+  std::vector<TableRow> rows = read_rows(text, separator, classes, limits::text_lines);
+  if (!rows.empty() && rows.back().cells.empty())
+    fail("line {}: a quote is never closed", rows.back().line);
   return rows;
 }
 
@@ -148,9 +148,8 @@ std::optional<TableHeader> find_label_heading(std::span<const TableRow> rows,
   std::optional<TableHeader> first;
   for (std::size_t row = 0; row < std::min(rows.size(), sampled_rows); ++row) {
     const std::vector<std::string>& cells = rows[row].cells;
-    if (cells.size() == 1 && looks_like_label(cells.front(), classes)) break;
+    if (cells.empty() || (cells.size() == 1 && looks_like_label(cells.front(), classes))) break;
     const auto heading = std::ranges::max_element(cells, {}, label_heading_rank);
-    // "class3.png" is a picture, and "class_3" may be a class.
     if (label_heading_rank(*heading) == 0 || classes.knows(*heading)) continue;
     const auto column = static_cast<std::size_t>(heading - cells.begin());
     if (row + 1 < rows.size() && looks_like_label(rows[row + 1].cell(column), classes))

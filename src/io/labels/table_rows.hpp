@@ -21,8 +21,8 @@ struct TableRow {
   }
 };
 
-/// The rows of a list or a table, split at whichever separator sets its labels apart. Comments and
-/// empty rows are left out, and so are empty cells at the end of a row.
+/// The rows of JSON Lines, or of a list or a table, split at whichever separator sets its labels
+/// apart. Comments and empty rows are left out, and so are empty cells at the end of a row.
 std::vector<TableRow> split_table(std::string_view text, const ClassIndex& classes);
 
 /// Whether a cell is a class's name or any number, right or wrong.
