@@ -129,7 +129,7 @@ INLINE Floats power(Floats x, float exponent) {
 
 INLINE Floats signum(Floats x) { return x == x ? sign(x) : x; }
 
-INLINE Floats quantise(Floats x, float step) { return rint(x / step) * step; }
+INLINE Floats quantise(Floats x, float spacing) { return rint(divided(x, spacing)) * spacing; }
 
 // The half keeps a division that is a little off from crossing a whole number. A large number has
 // no room for it.

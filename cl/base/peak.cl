@@ -6,7 +6,7 @@ kernel WORK_GROUP(GROUP_SIZE) void multiply_add(global Floats* totals, float fac
   Floats sums[CHAINS];
   UNROLL for (int chain = 0; chain < CHAINS; ++chain) sums[chain] = get_global_id(0) + chain;
 #pragma unroll 8
-  for (int round = 0; round < rounds; ++round) {
+  for (int round_number = 0; round_number < rounds; ++round_number) {
     UNROLL for (int chain = 0; chain < CHAINS; ++chain) {
       sums[chain] = fast_fma(sums[chain], (Floats)factor, (Floats)factor);
     }

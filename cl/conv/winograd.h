@@ -184,15 +184,15 @@ INLINE void transform_output(Buffers buffers, Cell tile, int channel, PLANE_SPAC
 
   Convolution layer = LAYER;
   layer.input.zero_point = 0;  // The patches are already without it.
-  const int step = LAYER.pooled ? 2 : 1;
-  UNROLL for (int y = 0; y < TILE; y += step) {
-    UNROLL for (int x = 0; x < TILE; x += step) {
+  const int stride = LAYER.pooled ? 2 : 1;
+  UNROLL for (int y = 0; y < TILE; y += stride) {
+    UNROLL for (int x = 0; x < TILE; x += stride) {
       Sums best = unscale(sums[y][x]);
       UNROLL for (int corner = 1; corner < corner_count(LAYER); ++corner) {
         best = LARGER(best, unscale(sums[y + corner / 2][x + corner % 2]));
       }
-      const Cell cell = {tile.image, tile.y * (TILE / step) + y / step,
-                         tile.x * (TILE / step) + x / step};
+      const Cell cell = {tile.image, tile.y * (TILE / stride) + y / stride,
+                         tile.x * (TILE / stride) + x / stride};
       if (contains(LAYER.output, cell.y, cell.x)) finish(layer, buffers, cell, channel, best);
     }
   }

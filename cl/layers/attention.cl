@@ -15,7 +15,7 @@ typedef Floats Lanes;
 #endif
 
 typedef union {
-  Lanes all;
+  Lanes vector;
   float each[LANES];
 } Split;
 
@@ -49,7 +49,7 @@ kernel WORK_GROUP(GROUP_SIZE) void attention(LAYER_PARAMETERS, global const floa
     for (int at = 0; at < DEPTH; ++at)
       queries[at].each[lane] = SCALE * real_of(INPUT, input, offset, at);
   }
-  for (int at = 0; at < VALUE_DEPTH; ++at) results[at].all = 0;
+  for (int at = 0; at < VALUE_DEPTH; ++at) results[at].vector = 0;
 
   Lanes largest = -FLT_MAX, total = 0;
   for (int block = 0; block < KEYS; block += BLOCK) {
@@ -63,12 +63,12 @@ kernel WORK_GROUP(GROUP_SIZE) void attention(LAYER_PARAMETERS, global const floa
       for (int lane = 0; BIASED && lane < LANES; ++lane) {
         start.each[lane] = bias[(head * QUERIES + min(first + lane, QUERIES - 1)) * KEYS + own];
       }
-      scores[key] = block + key < KEYS ? start.all : (Lanes)-INFINITY;
+      scores[key] = block + key < KEYS ? start.vector : (Lanes)-INFINITY;
     }
     for (int at = 0; at < DEPTH; ++at) {
       UNROLL for (int key = 0; key < BLOCK; ++key) {
         const Lanes factor = real_of(KEY_MAP, operand_1, keys[key], at);
-        scores[key] = fast_fma(queries[at].all, factor, scores[key]);
+        scores[key] = fast_fma(queries[at].vector, factor, scores[key]);
       }
     }
 
@@ -85,11 +85,11 @@ kernel WORK_GROUP(GROUP_SIZE) void attention(LAYER_PARAMETERS, global const floa
       UNROLL for (int key = 0; key < BLOCK; ++key) {
         sum = fast_fma(scores[key], (Lanes)real_of(SECOND, operand_2, values[key], at), sum);
       }
-      results[at].all = fast_fma(results[at].all, fade, sum);
+      results[at].vector = fast_fma(results[at].vector, fade, sum);
     }
   }
 
-  for (int at = 0; at < VALUE_DEPTH; ++at) results[at].all /= total;
+  for (int at = 0; at < VALUE_DEPTH; ++at) results[at].vector /= total;
   const Split totals = {total};
   const Overflow overflow = {first_overflow, layer_number};
   for (int lane = 0; lane < LANES && first + lane < QUERIES; ++lane) {

@@ -3,7 +3,7 @@
 // INPUT, KEY_MAP, SECOND  the channels-last tensors that hold the queries, the keys and the values
 // HEADS, QUERIES, KEYS    heads in an image, and tokens in a head
 // DEPTH, VALUE_DEPTH      the neighbouring channels of a query or key, and of a value or result
-// QUERY_START(step), ...  where token number `step`, counted as [head][token], starts
+// QUERY_START(place), ...  where token number `place`, counted as [head][token], starts
 // SCALE, BIASED           a score is SCALE * query . key, plus bias[head][query][key] if BIASED
 // CLEARS_NAN              weights that the softmax leaves as NaN count as 0
 #include "layers/simple_layer.h"

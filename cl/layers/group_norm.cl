@@ -26,9 +26,9 @@ kernel WORK_GROUP(GROUP_SIZE) void slice_moments(global const void* input, globa
     Floats mean = 0, squares = 0;
     for (int pixel = 0; pixel < count; ++pixel) {
       const Floats x = load_piece(INPUT, input, first + pixel * INPUT.pitch);
-      const Floats step = x - mean;
-      mean += step * (1.0f / (pixel + 1));
-      squares += step * (x - mean);
+      const Floats change = x - mean;
+      mean += change * (1.0f / (pixel + 1));
+      squares += change * (x - mean);
     }
     slices[2 * slice * OUTPUT_VECTORS + vector] = mean;
     slices[(2 * slice + 1) * OUTPUT_VECTORS + vector] = squares;
@@ -41,10 +41,9 @@ INLINE float moment(global const float* slices, float centre, bool squared, loca
   for (int part = MEMBER; part < SLICES * GROUP_CHANNELS; part += TEAM) {
     const int slice = part / GROUP_CHANNELS;
     global const float* own = slices + 2 * slice * OUTPUT.stored_channels + part % GROUP_CHANNELS;
-    const float distance = own[0] - centre, count = pixels_in(slice);
-    ADD_COMPENSATED(
-        float, sum, lost,
-        squared ? own[OUTPUT.stored_channels] + count* distance* distance : count* distance)
+    const float gap = own[0] - centre, count = pixels_in(slice);
+    ADD_COMPENSATED(float, sum, lost,
+                    squared ? own[OUTPUT.stored_channels] + count* gap* gap : count* gap)
   }
   return across_team(ADD, sum, board);
 }

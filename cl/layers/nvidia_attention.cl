@@ -115,13 +115,14 @@ INLINE void attend(Rows* rows, local const uint4* stage, int first, int count) {
   const int lane = get_local_id(0) % 32;
   float4 scores[BLOCK / 8];
   UNROLL for (int tile = 0; tile < BLOCK / 8; ++tile) scores[tile] = 0;
-  UNROLL for (int step = 0; step < DEPTH / 16; ++step) {
+  UNROLL for (int step_number = 0; step_number < DEPTH / 16; ++step_number) {
     UNROLL for (int pair = 0; pair < BLOCK / 16; ++pair) {
       if (16 * pair >= count) continue;
       const int key = 16 * pair + lane / 16 * 8 + lane % 8;
-      const uint4 keys = load_matrices(stage + key * PITCH + 2 * step + lane / 8 % 2, false);
-      scores[2 * pair] = multiply_add(rows->queries[step], keys.lo, scores[2 * pair]);
-      scores[2 * pair + 1] = multiply_add(rows->queries[step], keys.hi, scores[2 * pair + 1]);
+      const uint4 keys = load_matrices(stage + key * PITCH + 2 * step_number + lane / 8 % 2, false);
+      scores[2 * pair] = multiply_add(rows->queries[step_number], keys.lo, scores[2 * pair]);
+      scores[2 * pair + 1] =
+          multiply_add(rows->queries[step_number], keys.hi, scores[2 * pair + 1]);
     }
   }
 
@@ -158,12 +159,14 @@ INLINE void attend(Rows* rows, local const uint4* stage, int first, int count) {
       halves[side] = (uint2)(packed(own.lo), packed(own.hi));
     }
     const uint4 weights = (uint4)(halves[0], halves[1]);
-    UNROLL for (int step = 0; step < VALUE_DEPTH / 16; ++step) {
+    UNROLL for (int step_number = 0; step_number < VALUE_DEPTH / 16; ++step_number) {
       const int key = 16 * pair + lane % 16;
       const uint4 values =
-          load_matrices(stage + key * PITCH + KEY_PIECES + 2 * step + lane / 16, true);
-      rows->results[2 * step] = multiply_add(weights, values.lo, rows->results[2 * step]);
-      rows->results[2 * step + 1] = multiply_add(weights, values.hi, rows->results[2 * step + 1]);
+          load_matrices(stage + key * PITCH + KEY_PIECES + 2 * step_number + lane / 16, true);
+      rows->results[2 * step_number] =
+          multiply_add(weights, values.lo, rows->results[2 * step_number]);
+      rows->results[2 * step_number + 1] =
+          multiply_add(weights, values.hi, rows->results[2 * step_number + 1]);
     }
   }
 }
@@ -181,9 +184,10 @@ kernel WORK_GROUP(THREADS) void nvidia_attention(LAYER_PARAMETERS, global const 
   global const uint* lower_words =
       (global const uint*)input + query_offset(image, head, lower) / 2 + lane % 4;
   Rows rows;
-  UNROLL for (int step = 0; step < DEPTH / 16; ++step) {
-    rows.queries[step] = (uint4)(upper_words[8 * step], lower_words[8 * step],
-                                 upper_words[8 * step + 4], lower_words[8 * step + 4]);
+  UNROLL for (int step_number = 0; step_number < DEPTH / 16; ++step_number) {
+    rows.queries[step_number] =
+        (uint4)(upper_words[8 * step_number], lower_words[8 * step_number],
+                upper_words[8 * step_number + 4], lower_words[8 * step_number + 4]);
   }
   UNROLL for (int tile = 0; tile < VALUE_DEPTH / 8; ++tile) rows.results[tile] = 0;
   rows.largest = -FLT_MAX;

@@ -30,8 +30,8 @@ INLINE Floats pooled_part(global const void* input, Cell cell, int channel, uint
 #pragma unroll 1
   for (uint first = 0; first < own_taps; first += block) {
     Floats some = NOTHING;
-    UNROLL for (uint step = 0; step < block; ++step) some =
-        combined(some, tap_at(input, cell, channel, (first + step) * PARTS + part));
+    UNROLL for (uint tap = 0; tap < block; ++tap) some =
+        combined(some, tap_at(input, cell, channel, (first + tap) * PARTS + part));
     const Floats before = pooled;
     pooled = combined(before, some - lost);
     if (ADDS && own_taps > block)

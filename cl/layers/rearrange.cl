@@ -1,5 +1,5 @@
 // Reshapes, transposes and slices. With both tensors counted as [channel][y][x], output value
-// `step` is input value SOURCE_INDEX(step).
+// `place` is input value SOURCE_INDEX(place).
 //
 // MOVES_VECTORS  channels that are neighbours in a vector stay so
 #include "layers/simple_layer.h"

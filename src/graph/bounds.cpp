@@ -244,18 +244,24 @@ Range Bounds::of(ValueId value) {
   return known_[value];
 }
 
-Graph with_infinities_marked(Graph graph) {
+std::vector<bool> may_be_infinite(const Graph& graph) {
   Bounds bounds(graph);
   std::vector<bool> suspect(graph.last() + 1);
   for (ValueId value = graph.first_layer(); value <= graph.last(); ++value) {
-    Layer& layer = graph.layer_of(value);
-    const bool meets =
+    const Layer& layer = graph.layer_of(value);
+    if (std::holds_alternative<Convolution>(layer.operation)) continue;
+    suspect[value] =
+        can_make_infinity(layer, bounds) ||
         std::ranges::any_of(layer.inputs, [&](ValueId input) { return suspect[input]; });
-    if (auto* convolution = std::get_if<Convolution>(&layer.operation)) {
-      convolution->meets_infinity = meets;
-    } else {
-      suspect[value] = meets || can_make_infinity(layer, bounds);
-    }
+  }
+  return suspect;
+}
+
+Graph with_infinities_marked(Graph graph) {
+  const std::vector<bool> suspect = may_be_infinite(graph);
+  for (Layer& layer : graph.layers) {
+    if (auto* convolution = std::get_if<Convolution>(&layer.operation))
+      convolution->meets_infinity = suspect[layer.inputs.front()];
   }
   return graph;
 }

@@ -19,8 +19,11 @@ class Bounds {
   std::vector<Range> known_;
 };
 
-/// With Convolution::meets_infinity set wherever the layers since the last convolution can make an
-/// infinity or a NaN of ordinary numbers, as a logarithm or a division can.
+/// For each value, whether the layers since the last convolution can make an infinity or a NaN of
+/// ordinary numbers, as a logarithm or a division can.
+std::vector<bool> may_be_infinite(const Graph& graph);
+
+/// With Convolution::meets_infinity set for those that read such a value.
 Graph with_infinities_marked(Graph graph);
 
 }  // namespace cnn

@@ -115,6 +115,8 @@ bool widens(const Elementwise& step, const Layer& layer) {
 bool has_tiny_weights(const Layer& layer) {
   const auto* convolution = std::get_if<Convolution>(&layer.operation);
   if (convolution == nullptr || !convolution->weights) return false;
+  // A layer scale starts at 1e-6, beside a shortcut that outweighs what it loses.
+  if (added_tensor(convolution->epilogue, 0)) return false;
   const std::vector<float>& weights = *convolution->weights;
   const auto is_tiny = [](float weight) { return std::abs(weight) < smallest_normal_half; };
   return std::ranges::all_of(weights, is_tiny) && strains_half(weights);

@@ -118,7 +118,8 @@ class Host {
     const auto* pooling = std::get_if<Pooling>(&follower.operation);
     if (pooling == nullptr || pooling->kind != Pooling::Kind::max ||
         pooling->window != halving_2x2 || follower.inputs.front() != members_.back() ||
-        convolution().pooled || !is_monotone(convolution().epilogue)) {
+        convolution().pooled || convolution().meets_infinity ||
+        !is_monotone(convolution().epilogue)) {
       return false;
     }
     editable().pooled = true;
@@ -245,7 +246,9 @@ FusedGraph without_roundings(const Graph& source) {
 }  // namespace
 
 FusedGraph fuse(const Graph& source, Prologues prologues, bool in_int8, int channel_growth) {
-  FusedGraph made = with_channel_orders(with_infinities_marked(source), channel_growth);
+  // Bytes hold no infinity, and stored ranges are for the values that remain without the marks.
+  FusedGraph made =
+      with_channel_orders(in_int8 ? source : with_infinities_marked(source), channel_growth);
   if (in_int8) made = composed(made, without_roundings(made.graph));
   return composed(made, Fusion(made.graph, prologues).result());
 }

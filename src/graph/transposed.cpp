@@ -5,6 +5,7 @@
 
 #include "core/arithmetic.hpp"
 #include "core/fail.hpp"
+#include "graph/bounds.hpp"
 #include "graph/check.hpp"
 #include "graph/limits.hpp"
 
@@ -37,7 +38,42 @@ struct TransposedAxis {
     return std::max(divide_up(outputs, stride) - shift(0) - inputs, 0);
   }
   [[nodiscard]] int extra_outputs_before() const { return (before() - shift(taps - 1)) * stride; }
+
+  /// Puts the inputs a stride apart, with zeros between them and around them.
+  Resample::Axis spread(std::vector<float>& weights) const {
+    const int reach = (taps - 1) * dilation;
+    Resample::Axis axis;
+    for (int at = padding - reach; at < padding + outputs; ++at) {
+      axis.starts.push_back(std::clamp(at / stride, 0, inputs - 1));
+      weights.push_back(at == axis.starts.back() * stride ? 1 : 0);
+    }
+    return axis;
+  }
 };
+
+/// The slow way, which has no weights of 0 to multiply an infinity by.
+ValueId append_over_zeros(Graph& graph, const std::string& name, ValueId input,
+                          const TransposedConvolution& transposed, const TransposedAxis& rows,
+                          const TransposedAxis& columns) {
+  std::vector<float> kept;
+  Resample spreading{rows.spread(kept), columns.spread(kept)};
+  spreading.weights = share(std::move(kept));
+  graph.append({name + "/spread", spreading, {input}});
+
+  const int group_inputs = graph.shape_of(input).channels / transposed.groups;
+  const int group_outputs = transposed.output.channels / transposed.groups;
+  const int taps = rows.taps * columns.taps;
+  std::vector<float> weights(transposed.weights->size());
+  for (int at = 0; at < std::ssize(weights); ++at) {
+    const int from = at / taps / group_outputs;
+    const int to = from / group_inputs * group_outputs + at / taps % group_outputs;
+    weights[(to * group_inputs + from % group_inputs) * taps + taps - 1 - at % taps] =
+        (*transposed.weights)[at];
+  }
+  const Window window{.size = transposed.window.size, .dilation = transposed.window.dilation};
+  return graph.append({name, Convolution{transposed.output.channels, window, transposed.groups,
+                                         share(std::move(weights)), transposed.bias}});
+}
 
 void split_into_phases(const TransposedConvolution& transposed, int inputs,
                        const TransposedAxis& rows, const TransposedAxis& columns,
@@ -92,6 +128,11 @@ ValueId append_transposed(Graph& graph, const std::string& name, ValueId input,
                             padding.top, from.height,   to.height};
   const TransposedAxis columns{size.width,   stride.width, dilation.width,
                                padding.left, from.width,   to.width};
+
+  const bool fills_taps =
+      rows.kernel() * stride.height == rows.taps && columns.kernel() * stride.width == columns.taps;
+  if (!fills_taps && may_be_infinite(graph)[input])
+    return append_over_zeros(graph, name, input, transposed, rows, columns);
 
   const Window window{.size = {rows.kernel(), columns.kernel()},
                       .dilation = {rows.spacing(), columns.spacing()},

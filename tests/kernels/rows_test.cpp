@@ -66,6 +66,16 @@ TEST_CASE("attention matches the reference, over a whole map and in windows") {
   check_algorithms(attending({.tokens = {3, 6}, .window = 3}));
 }
 
+TEST_CASE("a guard clears the weights of a query that sees no key") {
+  check_both_forms(guarded(attending({.tokens = {3, 6}, .window = 3})));
+}
+
+TEST_CASE("divisions and roots match the reference as a GPU refines them") {
+  check_both_forms(
+      {{5, 1, 3}, {.operation = Arithmetic{Arithmetic::Kind::divide}, .inputs = {0, 0}}});
+  check_both_forms({{5, 1, 3}, {.operation = Reduction{Reduction::Kind::length}}});
+}
+
 TEST_CASE("products, resampling and joins of pixels match the reference") {
   check_algorithms({{11, 2, 11}, {.operation = MatrixProduct{}, .inputs = {0, 0}}});
   const Resample resample{{2, {-1, 0, 2}}, {3, {-2, 1}}, noise_parameters(12)};

@@ -29,6 +29,13 @@ TEST_CASE("arithmetic matches the reference") {
       Precision::int8);
 }
 
+TEST_CASE("a sum pool, a select and a pick match the reference") {
+  const Pooling sums{Pooling::Kind::sum, {.size = {3, 2}, .padding = {1, 0, 1, 1}}};
+  check_algorithms({{5, 4, 3}, {.operation = sums}, 3, {-1, 1}}, Precision::int8);
+  check_algorithms({{19, 3, 2}, {.operation = Select{}, .inputs = {0, 0, 0}}}, Precision::fp16);
+  check_algorithms({{19, 3, 2}, {.operation = Pick{{18, 0, 0, 7, 3}}}});
+}
+
 TEST_CASE("a division leaves no NaN in the padding channels") {
   check_algorithms(
       {{3, 2, 2}, {.operation = Arithmetic{Arithmetic::Kind::divide}, .inputs = {0, 0}}});

@@ -102,6 +102,7 @@ TEST_CASE("attention and layer norm compile without spills") {
   kernels.add(attending({.tokens = {1, 197}, .heads = 12, .depth = 64}), Precision::fp16);
   kernels.add(attending({.tokens = {14, 14}, .window = 7, .heads = 3, .depth = 32}),
               Precision::bf16);
+  kernels.add(guarded(attending({.tokens = {14, 14}, .window = 14, .depth = 64})), Precision::fp16);
   kernels.add(normalising({768, 1, 197}), Precision::fp16);
   kernels.check();
 }

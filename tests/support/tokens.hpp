@@ -59,4 +59,14 @@ inline Case attending(const AttentionSizes& sizes) {
   return {{2 * asking + answering, height, width}, {.operation = attention, .inputs = {0, 0, 0}}};
 }
 
+/// Biased attention whose first query sees no key, so that its softmax is NaN.
+inline Case guarded(Case tried) {
+  auto& attention = std::get<Attention>(tried.layer.operation);
+  std::vector<float> bias = *attention.bias;
+  std::fill_n(bias.begin(), attention.keys, -std::numeric_limits<float>::infinity());
+  attention.bias = share(std::move(bias));
+  attention.clears_nan = true;
+  return tried;
+}
+
 }  // namespace cnn::test

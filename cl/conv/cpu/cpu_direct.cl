@@ -22,13 +22,14 @@
 #if STEP_CHANNELS > 1
 typedef Ints Operand;
 #define DOT dot_words
-#define BROADCAST(pixel, step) ((Operand)(((global const int*)(pixel))[step]))
+#define BROADCAST(pixel, step_number) ((Operand)(((global const int*)(pixel))[step_number]))
 #define WEIGHTS_AT(weights, vector) ((global const Ints*)(weights))[vector]
 #else
 typedef Sums Operand;
 #define DOT MULTIPLY_ADD
-#define BROADCAST(pixel, step) \
-  ((Operand)(INTEGER ? (Sum)(pixel)[step] : (Sum)load_one(LAYER.input.element, pixel, step)))
+#define BROADCAST(pixel, step_number)            \
+  ((Operand)(INTEGER ? (Sum)(pixel)[step_number] \
+                     : (Sum)load_one(LAYER.input.element, pixel, step_number)))
 #define WEIGHTS_AT(weights, vector) load_weights(LAYER.input, weights, (vector)*VECTOR_WIDTH)
 #endif
 
@@ -48,9 +49,9 @@ INLINE bool find_first_tap(Bytes pixels[ROWS], Buffers buffers, const Cell cells
   if (IMAGE_GROUP == 1 && cells[ROWS - 1].x - cells[0].x == ROWS - 1) {
     const Cell left = corner_of(LAYER, cells[0], corner);
     Bytes first = pixel_at(LAYER.input, buffers.tensors[0], under_tap(window, left, 0, 0));
-    const size_t step =
+    const size_t step_number =
         (LAYER.pooled ? 2UL : 1UL) * window.stride_x * LAYER.input.pitch * INPUT_BYTES;
-    UNROLL for (int row = 0; row < ROWS; ++row) pixels[row] = first + row * step;
+    UNROLL for (int row = 0; row < ROWS; ++row) pixels[row] = first + row * step_number;
     return inside & window_is_inside(buffers, left) &
            window_is_inside(buffers, corner_of(LAYER, cells[ROWS - 1], corner));
   }
@@ -107,10 +108,11 @@ INLINE void add_tap(Sums sums[ROWS][VECTORS], Buffers buffers, const Bytes sourc
   NO_UNROLL for (size_t first = 0; first < (uint)STEPS; first += RUN) {
     UNROLL for (int fetch = 0; fetch < FETCHES; ++fetch) fetch_from(next_stage);
     fetch_from(next_pass);
-    UNROLL for (int step = 0; step < RUN; ++step, weights += STEP_BYTES) {
+    UNROLL for (int step_number = 0; step_number < RUN; ++step_number, weights += STEP_BYTES) {
       FOR_TILE(row, vector) {
-        sums[row][vector] = DOT(BROADCAST(pixels[row] + first * STEP_CHANNELS * INPUT_BYTES, step),
-                                WEIGHTS_AT(weights, vector), sums[row][vector]);
+        sums[row][vector] =
+            DOT(BROADCAST(pixels[row] + first * STEP_CHANNELS * INPUT_BYTES, step_number),
+                WEIGHTS_AT(weights, vector), sums[row][vector]);
       }
     }
   }

@@ -30,11 +30,11 @@ INLINE Bytes multiply_tile(Buffers buffers, global const Sum* patches, global co
   Sums sums[ROWS][VECTORS];
   FOR_TILE(row, vector) sums[row][vector] = 0;
   NO_UNROLL for (uint depth = 0; depth < DEPTH; depth += VECTOR_WORDS) {
-    UNROLL for (int step = 0; step < VECTOR_WORDS; ++step, panel += VECTORS) {
+    UNROLL for (int step_number = 0; step_number < VECTOR_WORDS; ++step_number, panel += VECTORS) {
       UNROLL for (int fetch = 0; fetch < FETCHES; ++fetch, ahead += stride) FETCH_LATER(ahead);
       FOR_TILE(row, vector) {
         sums[row][vector] =
-            DOT((Sums)patches[row * VECTOR_WORDS + step], panel[vector], sums[row][vector]);
+            DOT((Sums)patches[row * VECTOR_WORDS + step_number], panel[vector], sums[row][vector]);
       }
     }
     patches += ROWS * VECTOR_WORDS;

@@ -89,9 +89,10 @@ INLINE void run_job(const Launch* launch, int index, int job) {
            channel, min(channel + link->job_channels, link->channels));
 }
 
-// Makes rows `first` to `end` of a block's output, `step` at a time. Each link makes just the rows
-// that the next one lacks, into a ring that stays in this core's cache.
-INLINE void run_band(const Launch* launch, int links, int image, int first, int end, int step) {
+// Makes rows `first` to `end` of a block's output, `step_rows` at a time. Each link makes just the
+// rows that the next one lacks, into a ring that stays in this core's cache.
+INLINE void run_band(const Launch* launch, int links, int image, int first, int end,
+                     int step_rows) {
   int made[LONGEST_BLOCK], wanted[LONGEST_BLOCK];
   const int last = links - 1;
   made[last] = first;
@@ -100,7 +101,7 @@ INLINE void run_band(const Launch* launch, int links, int image, int first, int 
     made[index - 1] = max(made[index] * link->stride - link->pad, 0);
   }
   while (made[last] < end) {
-    wanted[last] = min(made[last] + step, end);
+    wanted[last] = min(made[last] + step_rows, end);
     for (int index = last; index > 0; --index) {
       global const Link* link = link_at(launch, index);
       wanted[index - 1] =

@@ -79,16 +79,16 @@ INLINE void add_input(TileSums* sums, local const float4* patches, Weights weigh
 
 // `origin` is the address of the patch's corner, which may lie outside the tensor.
 INLINE void load_patch(float patch[PATCH][PATCH], Buffers buffers, global const uchar* origin,
-                       Cell corner, int round) {
+                       Cell corner, int round_number) {
   UNROLL for (int x = 0; x < PATCH; ++x) {
     UNROLL for (int y = 0; y < PATCH; ++y) {
       const Cell cell = {corner.image, corner.y + y, corner.x + x};
       float value = 0;
       if (contains(LAYER.input, cell.y, cell.x)) {
-        value =
-            load(LAYER.input.element, origin + round * DEPTH * element_size(LAYER.input.element),
-                 offset_of(LAYER.input, (Cell){0, y, x}, 0));
-        PROLOGUE(value, buffers, cell, (round * DEPTH + (int)get_local_id(0) % DEPTH))
+        value = load(LAYER.input.element,
+                     origin + round_number * DEPTH * element_size(LAYER.input.element),
+                     offset_of(LAYER.input, (Cell){0, y, x}, 0));
+        PROLOGUE(value, buffers, cell, (round_number * DEPTH + (int)get_local_id(0) % DEPTH))
       }
       patch[x][y] = value;
     }
@@ -108,14 +108,15 @@ INLINE void multiply(TileSums* sums, local float* shared, Buffers buffers,
   // Without it, compilers merge these loads with those of the loop and move both to their use.
   barrier(CLK_LOCAL_MEM_FENCE);
 #pragma unroll 1
-  for (int round = 0; round < ROUNDS; ++round, weights += DEPTH * PLANES * SIDE / 4) {
+  for (int round_number = 0; round_number < ROUNDS;
+       ++round_number, weights += DEPTH * PLANES * SIDE / 4) {
     float half_done[POINTS][PATCH];
     UNROLL for (int x = 0; x < PATCH; ++x) transform_column(half_done, patch[x], x);
     transform_rows(half_done,
                    shared + get_local_id(0) % DEPTH * INPUT_PITCH + get_local_id(0) / DEPTH,
                    PLANE_PITCH);
     barrier(CLK_LOCAL_MEM_FENCE);
-    load_patch(patch, buffers, origin, corner, min(round + 1, ROUNDS - 1));
+    load_patch(patch, buffers, origin, corner, min(round_number + 1, ROUNDS - 1));
     UNROLL for (int input = 0; input < DEPTH; ++input) {
       add_input(sums, (local const float4*)(shared + input * INPUT_PITCH), ring[input % AHEAD]);
       ring[input % AHEAD] = weights_of(weights, input + AHEAD);
@@ -125,14 +126,14 @@ INLINE void multiply(TileSums* sums, local float* shared, Buffers buffers,
 }
 
 // As [plane][tile][channel], for the 8 tiles of a round.
-INLINE void share_products(local float4* shared, const TileSums* sums, int round) {
+INLINE void share_products(local float4* shared, const TileSums* sums, int round_number) {
   const Share large = large_share(), small = small_share();
   FOR_FOUR(tile) {
     local float4* own = shared + large.plane * (PRODUCT_PITCH / 4) +
                         (4 * large.tiles + tile) * (SIDE / 4) + large.channels;
-    own[0] = sums->large[round][tile][0];
-    own[4] = sums->large[round][tile][1];
-    if (small.tiles / 2 != round) continue;
+    own[0] = sums->large[round_number][tile][0];
+    own[4] = sums->large[round_number][tile][1];
+    if (small.tiles / 2 != round_number) continue;
     shared[small.plane * (PRODUCT_PITCH / 4) + (small.tiles % 2 * 4 + tile) * (SIDE / 4) +
            small.channels] = sums->small[tile];
   }
@@ -153,11 +154,11 @@ kernel WORK_GROUP(256) void convolve(CONVOLUTION_PARAMETERS, global const float4
            weights + column_tile * ROUNDS * DEPTH * (PLANES * SIDE / 4),
            cell_at(tile_map(LAYER), min(first_tile + (uint)get_local_id(0) / DEPTH, tiles - 1), 1));
 
-  FOR_FOUR(round) {
-    if (round > 0) barrier(CLK_LOCAL_MEM_FENCE);
-    share_products(shared, &sums, round);
+  FOR_FOUR(round_number) {
+    if (round_number > 0) barrier(CLK_LOCAL_MEM_FENCE);
+    share_products(shared, &sums, round_number);
     barrier(CLK_LOCAL_MEM_FENCE);
-    const uint tile = first_tile + 8 * round + get_local_id(0) / SIDE;
+    const uint tile = first_tile + 8 * round_number + get_local_id(0) / SIDE;
     if (tile < tiles) {
       transform_output(BUFFERS, cell_at(tile_map(LAYER), tile, 1),
                        column_tile * SIDE + get_local_id(0) % SIDE,

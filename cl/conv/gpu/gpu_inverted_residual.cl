@@ -50,9 +50,9 @@ INLINE void expand(local Quad* patch, Buffers buffers, global const uint4* weigh
   UNROLL for (int block = 0; block < PATCH_BLOCKS; ++block) FOR_QUADS(side, four)
       sums[block][side][four] = 0;
 #pragma unroll 2
-  for (int step = 0; step < steps; ++step) {
+  for (int step_number = 0; step_number < steps; ++step_number) {
     StepWeights own;
-    load_step(own, weights + (chunk * steps + step) * STEP_VECTORS);
+    load_step(own, weights + (chunk * steps + step_number) * STEP_VECTORS);
     UNROLL for (int block = 0; block < PATCH_BLOCKS; ++block) {
       if (block == PATCH_BLOCKS - 1 && first_row(block) >= PATCH_PIXELS) break;
       Quad rows[2];
@@ -62,7 +62,7 @@ INLINE void expand(local Quad* patch, Buffers buffers, global const uint4* weigh
         const Cell nearest = {cell.image, clamp(cell.y, 0, input.height - 1),
                               clamp(cell.x, 0, input.width - 1)};
         rows[side] = load_quad(input.element, buffers.tensors[0],
-                               offset_of(input, nearest, 4 * step_quad(step)));
+                               offset_of(input, nearest, 4 * step_quad(step_number)));
       }
       multiply_step(sums[block], rows, own);
     }
@@ -155,14 +155,14 @@ INLINE void project(Projections sums, local const Quad* mixed, global const uint
   const int steps = CHUNK / STEP_CHANNELS;
   if (first_row(0) >= TILE_CELLS) return;
 #pragma unroll 2
-  for (int step = 0; step < steps; ++step) {
+  for (int step_number = 0; step_number < steps; ++step_number) {
     FOR_PROJECTIONS(block, span) {
       StepWeights own;
-      load_step(own, weights + ((span * CHUNKS + chunk) * steps + step) * STEP_VECTORS);
+      load_step(own, weights + ((span * CHUNKS + chunk) * steps + step_number) * STEP_VECTORS);
       Quad rows[2];
       UNROLL for (int side = 0; side < 2; ++side) {
         rows[side] = mixed[min(first_row(block) + 8 * side + team_row(), TILE_CELLS - 1) * PITCH +
-                           step_quad(step)];
+                           step_quad(step_number)];
       }
       multiply_step(sums[block][span], rows, own);
     }

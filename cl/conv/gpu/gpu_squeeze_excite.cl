@@ -22,9 +22,9 @@ INLINE void add_rows(local Floats* parts, int element, global const void* matrix
 #pragma unroll 1
     for (int start = own / vectors; start < rows; start += 8 * count) {
       Floats some = 0;
-      UNROLL for (int step = 0; step < 8; ++step) {
-        const int row = min(start + step * count, rows - 1);
-        const float factor = row != start + step * count ? 0 : weighted ? factors[row] : 1;
+      UNROLL for (int step_number = 0; step_number < 8; ++step_number) {
+        const int row = min(start + step_number * count, rows - 1);
+        const float factor = row != start + step_number * count ? 0 : weighted ? factors[row] : 1;
         some = fast_fma(load(element, matrix, first + row * pitch + own % vectors * VECTOR_WIDTH),
                         (Floats)factor, some);
       }

@@ -24,7 +24,7 @@ typedef Floats BlockSums[2][2];  // For each row, two quads.
 typedef uint2 Quad;  // Four channels, as the input stores them.
 typedef uint4 StepWeights[2];
 
-INLINE int step_quad(int step) { return 4 * step + get_local_id(0) % 4; }
+INLINE int step_quad(int step_number) { return 4 * step_number + get_local_id(0) % 4; }
 
 INLINE Quad load_quad(int element, global const void* data, uint offset) {
   return *(global const Quad*)((global const ushort*)data + offset);
@@ -36,9 +36,9 @@ INLINE Quad quad_of(Convolution layer, Floats values, uint* peak) {
   return packed_quad(layer, values, peak).lo;
 }
 
-INLINE void load_step(StepWeights weights, global const uint4* step) {
-  weights[0] = step[lane_id()];
-  weights[1] = step[TEAM + lane_id()];
+INLINE void load_step(StepWeights weights, global const uint4* step_number) {
+  weights[0] = step_number[lane_id()];
+  weights[1] = step_number[TEAM + lane_id()];
 }
 
 INLINE void multiply_step(BlockSums sums, const Quad rows[2], const StepWeights weights) {
@@ -60,7 +60,7 @@ INLINE void multiply_step(BlockSums sums, const Quad rows[2], const StepWeights 
 typedef Floats Quad;
 typedef Floats StepWeights[4][2];
 
-INLINE int step_quad(int step) { return step; }
+INLINE int step_quad(int step_number) { return step_number; }
 
 INLINE Quad load_quad(int element, global const void* data, uint offset) {
   return load(element, data, offset);
@@ -75,9 +75,9 @@ INLINE Quad quad_of(Convolution layer, Floats values, uint* peak) {
 // Floats cannot overflow between the layers.
 INLINE void report_peak(Overflow overflow, uint peak) {}
 
-INLINE void load_step(StepWeights weights, global const uint4* step) {
+INLINE void load_step(StepWeights weights, global const uint4* step_number) {
   UNROLL for (int index = 0; index < 8; ++index) weights[index / 2][index % 2] =
-      as_float4(step[4 * index + get_local_id(0) % 4]);
+      as_float4(step_number[4 * index + get_local_id(0) % 4]);
 }
 
 INLINE void multiply_step(BlockSums sums, const Quad rows[2], const StepWeights weights) {

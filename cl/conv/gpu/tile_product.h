@@ -54,11 +54,11 @@ typedef struct {
   bool exists;
 } Quad;
 
-INLINE Quad find_quad(Convolution layer, Taps taps, int step, uint quad_in_step) {
+INLINE Quad find_quad(Convolution layer, Taps taps, int step_number, uint quad_in_step) {
   const uint quads = layer.input.stored_channels / 4;
   // Where steps fill a tap exactly, all of this but the last term is the same for every item.
   const bool whole = quads % STEP_QUADS == 0;
-  const uint index = step * STEP_QUADS + (whole ? 0 : quad_in_step);
+  const uint index = step_number * STEP_QUADS + (whole ? 0 : quad_in_step);
   const uint tap = layer.window.height * layer.window.width == 1 && whole ? 0 : index / quads;
   const Quad four = {taps.top + tap / taps.width, taps.left + tap % taps.width,
                      (index - tap * quads + (whole ? quad_in_step : 0)) * 4,
@@ -67,9 +67,9 @@ INLINE Quad find_quad(Convolution layer, Taps taps, int step, uint quad_in_step)
 }
 
 INLINE void fetch(Fetched* fetched, Convolution layer, Product product, Taps taps,
-                  const Cell positions[ROW_FETCHES], int step) {
+                  const Cell positions[ROW_FETCHES], int step_number) {
   const uint item = get_local_id(0);
-  const Quad four = find_quad(layer, taps, step, item % STEP_QUADS);
+  const Quad four = find_quad(layer, taps, step_number, item % STEP_QUADS);
   UNROLL for (int index = 0; index < ROW_FETCHES; ++index) {
     const Cell cell = under_tap(layer.window, positions[index], four.tap_y, four.tap_x);
     Sums values = (Sum)layer.input.zero_point;
@@ -82,7 +82,7 @@ INLINE void fetch(Fetched* fetched, Convolution layer, Product product, Taps tap
   }
   UNROLL for (int index = 0; index < WEIGHT_FETCHES; ++index) {
     const uint vector = (item + index * TILE_ITEMS) % (DEPTH * TILE_COLUMNS / 4);
-    const Quad source = find_quad(layer, taps, step, vector / TILE_COLUMNS);
+    const Quad source = find_quad(layer, taps, step_number, vector / TILE_COLUMNS);
     const uint tap =
         (product.column_tile * layer.window.height + source.tap_y) * layer.window.width +
         source.tap_x;
@@ -148,11 +148,11 @@ INLINE void multiply_tile(Sums sums[ITEM_ROWS][ITEM_VECTORS], Convolution layer,
   Fetched fetched;
   if (first < end) fetch(&fetched, layer, product, taps, positions, first);
 #pragma unroll 1
-  for (int step = first; step < end; ++step) {
-    local Stage* stage = &stages[step & 1];
+  for (int step_number = first; step_number < end; ++step_number) {
+    local Stage* stage = &stages[step_number & 1];
     stage_fetched(stage, &fetched);
     barrier(CLK_LOCAL_MEM_FENCE);
-    if (step + 1 < end) fetch(&fetched, layer, product, taps, positions, step + 1);
+    if (step_number + 1 < end) fetch(&fetched, layer, product, taps, positions, step_number + 1);
     multiply_stage(sums, stage);
   }
 }

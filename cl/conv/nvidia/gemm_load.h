@@ -80,13 +80,14 @@ INLINE void load_operands(local Stages* stages, Cursor* cursor, GemmWork work, T
 #else
 #pragma unroll 1
 #endif
-  for (uint step = tile.first_step; step < tile.end_step; ++step, advance(cursor)) {
+  for (uint step_number = tile.first_step; step_number < tile.end_step;
+       ++step_number, advance(cursor)) {
     local Barrier* filled = await_room(cursor);
-    if (item == 0) copy_weights(stages, cursor->stage, work, tile, step, 0, filled);
+    if (item == 0) copy_weights(stages, cursor->stage, work, tile, step_number, 0, filled);
     UNROLL for (int own = 0; own < OWN_ROWS; ++own) {
       const uint target =
           shared_address(stages->rows[cursor->stage]) + (own * WARPGROUP + item) * CHUNK_BYTES;
-      gather_chunk(target, item, work, corners[own], origins[own], step);
+      gather_chunk(target, item, work, corners[own], origins[own], step_number);
     }
     arrive_after_copies(filled);
   }
@@ -120,7 +121,8 @@ INLINE void load_operands(local Stages* stages, Cursor* cursor, GemmWork work, T
   int tap_y = tile.taps.top + first_tap / LARGER(tile.taps.width, 1);
   int tap_x = tile.taps.left + first_tap % LARGER(tile.taps.width, 1);
 #pragma unroll 1
-  for (uint step = tile.first_step; step < tile.end_step; ++step, advance(cursor)) {
+  for (uint step_number = tile.first_step; step_number < tile.end_step;
+       ++step_number, advance(cursor)) {
     local Barrier* filled = await_room(cursor);
     copy_weights(stages, cursor->stage, work, tile,
                  (tap_y * LAYER.window.width + tap_x) * CHUNKS + chunk, BOX_ROWS * CHUNK_BYTES,

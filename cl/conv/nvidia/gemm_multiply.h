@@ -56,14 +56,14 @@ INLINE void multiply_tile(TileSums sums, local Stages* stages, Cursor* cursor, G
     PIN(sums[block][index]);
   }
 #pragma unroll 1
-  for (uint step = tile.first_step; step < tile.end_step; ++step) {
+  for (uint step_number = tile.first_step; step_number < tile.end_step; ++step_number) {
     await_stage(cursor);
     if (HAS_PROLOGUE) {
-      apply_prologue(stages->rows[cursor->stage], work, tile, step % CHUNKS, consumer);
+      apply_prologue(stages->rows[cursor->stage], work, tile, step_number % CHUNKS, consumer);
     } else if (GATHERED) {
       publish_to_async_units();
     }
-    if (LAST_CHUNK_BYTES < CHUNK_BYTES && step % CHUNKS == CHUNKS - 1) {
+    if (LAST_CHUNK_BYTES < CHUNK_BYTES && step_number % CHUNKS == CHUNKS - 1) {
       multiply_stage(sums, stages, cursor->stage, consumer, LAST_CHUNK_BYTES);
     } else {
       multiply_stage(sums, stages, cursor->stage, consumer, CHUNK_BYTES);

@@ -9,40 +9,40 @@ INLINE uint shared_address(local const void* pointer) { return (uint)(size_t)poi
 // A barrier's phase ends once all its arrivals, and all the bytes that they announce, have come.
 typedef ulong Barrier;
 
-INLINE void init_barrier(local Barrier* barrier, int arrivals) {
-  __asm__ volatile("mbarrier.init.shared::cta.b64 [%0], %1;" ::"r"(shared_address(barrier)),
+INLINE void init_barrier(local Barrier* mbarrier, int arrivals) {
+  __asm__ volatile("mbarrier.init.shared::cta.b64 [%0], %1;" ::"r"(shared_address(mbarrier)),
                    "r"(arrivals)
                    : "memory");
 }
 
-INLINE void arrive(local Barrier* barrier) {
-  __asm__ volatile("mbarrier.arrive.shared::cta.b64 _, [%0];" ::"r"(shared_address(barrier))
+INLINE void arrive(local Barrier* mbarrier) {
+  __asm__ volatile("mbarrier.arrive.shared::cta.b64 _, [%0];" ::"r"(shared_address(mbarrier))
                    : "memory");
 }
 
-INLINE void arrive_expecting(local Barrier* barrier, uint bytes) {
+INLINE void arrive_expecting(local Barrier* mbarrier, uint bytes) {
   __asm__ volatile(
-      "mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;" ::"r"(shared_address(barrier)),
+      "mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;" ::"r"(shared_address(mbarrier)),
       "r"(bytes)
       : "memory");
 }
 
 // Waits for the end of the latest phase of this parity. A new barrier has just ended an odd one.
-INLINE void await(local Barrier* barrier, uint parity) {
+INLINE void await(local Barrier* mbarrier, uint parity) {
   __asm__ volatile(
       "{\n.reg .pred ended;\n"
       "again: mbarrier.try_wait.parity.shared::cta.b64 ended, [%0], %1;\n"
-      "@!ended bra again;\n}" ::"r"(shared_address(barrier)),
+      "@!ended bra again;\n}" ::"r"(shared_address(mbarrier)),
       "r"(parity)
       : "memory");
 }
 
 INLINE void copy_in_bulk(local void* target, global const void* source, uint bytes,
-                         local Barrier* barrier) {
+                         local Barrier* mbarrier) {
   __asm__ volatile(
       "cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%1], %2, [%3];" ::
           "r"(shared_address(target)),
-      "l"(source), "r"(bytes), "r"(shared_address(barrier))
+      "l"(source), "r"(bytes), "r"(shared_address(mbarrier))
       : "memory");
 }
 
@@ -60,9 +60,9 @@ INLINE void copy_ahead(uint target, global const void* source, int bytes) {
   }
 }
 
-INLINE void arrive_after_copies(local Barrier* barrier) {
+INLINE void arrive_after_copies(local Barrier* mbarrier) {
   __asm__ volatile(
-      "cp.async.mbarrier.arrive.noinc.shared::cta.b64 [%0];" ::"r"(shared_address(barrier))
+      "cp.async.mbarrier.arrive.noinc.shared::cta.b64 [%0];" ::"r"(shared_address(mbarrier))
       : "memory");
 }
 

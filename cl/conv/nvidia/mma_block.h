@@ -53,16 +53,17 @@ INLINE void find_cells(Sources* sources, uint first_cell, int images) {
   }
 }
 
-INLINE void fetch_weights(Operands* operands, const Sources* sources, uint step) {
+INLINE void fetch_weights(Operands* operands, const Sources* sources, uint step_number) {
   UNROLL for (int tile = 0; tile < CHANNEL_TILES; ++tile) {
-    global const uint4* weights = sources->weights + step * 2 * WARP + tile * STEPS * 2 * WARP;
+    global const uint4* weights =
+        sources->weights + step_number * 2 * WARP + tile * STEPS * 2 * WARP;
     operands->weights[tile][0] = weights[0];
     operands->weights[tile][1] = weights[WARP];
   }
 }
 
-INLINE Place place_of(const Sources* sources, uint step) {
-  const uint piece = 4 * step + lane_id() % 4;
+INLINE Place place_of(const Sources* sources, uint step_number) {
+  const uint piece = 4 * step_number + lane_id() % 4;
   // Steps past the last tap have zero weights, so any finite values serve.
   const uint tap = min(piece / PIXEL_PIECES, (uint)(LAYER.window.height * LAYER.window.width - 1));
   const Place place = {tap / LAYER.window.width * LAYER.window.dilation_y,
@@ -71,8 +72,8 @@ INLINE Place place_of(const Sources* sources, uint step) {
   return place;
 }
 
-INLINE void fetch_values(Operands* operands, const Sources* sources, uint step) {
-  const Place place = place_of(sources, step);
+INLINE void fetch_values(Operands* operands, const Sources* sources, uint step_number) {
+  const Place place = place_of(sources, step_number);
   const uint offset = offset_of(LAYER.input, (Cell){0, place.y, place.x}, place.channel);
   UNROLL for (int tile = 0; tile < CELL_TILES; ++tile) {
     const uint bytes = (sources->offsets[tile] + offset) * element_size(LAYER.input.element);
@@ -85,8 +86,8 @@ INLINE void fetch_values(Operands* operands, const Sources* sources, uint step) 
   }
 }
 
-INLINE void apply_prologue(Operands* operands, const Sources* sources, uint step) {
-  const Place place = place_of(sources, step);
+INLINE void apply_prologue(Operands* operands, const Sources* sources, uint step_number) {
+  const Place place = place_of(sources, step_number);
   UNROLL for (int tile = 0; tile < CELL_TILES; ++tile) {
     const Cell corner = sources->corners[tile];
     const Cell cell = {corner.image, corner.y + place.y, corner.x + place.x};
@@ -174,13 +175,13 @@ INLINE void run_block(uint block, Buffers buffers, global const uint4* weights, 
           sums[channels][tile];
       barrier(CLK_LOCAL_MEM_FENCE);
     }
-    UNROLL for (int round = 0; round < OUTPUT_TILES; round += SUM_WARPS) {
-      const int tile = round + part;
+    UNROLL for (int round_number = 0; round_number < OUTPUT_TILES; round_number += SUM_WARPS) {
+      const int tile = round_number + part;
       if (OUTPUT_TILES % SUM_WARPS != 0 && tile >= OUTPUT_TILES) continue;
       Sums best;
       UNROLL for (int corner = 0; corner < CORNERS; ++corner) {
         const Sums fragment = SUM_WARPS > 1 ? add_up(partials, warp - part, tile * CORNERS + corner)
-                                            : sums[channels][round * CORNERS + corner];
+                                            : sums[channels][round_number * CORNERS + corner];
         best = corner == 0 ? fragment : larger_sums(best, fragment);
       }
       const Sums four = gather_quad(best);

@@ -63,8 +63,8 @@ INLINE void widen(Sum sums[1][COLUMNS / 2], const uint4 middle[MIDDLE / 16], loc
     await_stage(cursor);
     const ulong weights = swizzled_descriptor(shared_address(stages->rows[cursor->stage]), 128);
     begin_products();
-    UNROLL for (int step = 0; step < 4; ++step)
-        WIDEN(sums[0], middle[4 * part + step], weights + 2 * step);
+    UNROLL for (int step_number = 0; step_number < 4; ++step_number)
+        WIDEN(sums[0], middle[4 * part + step_number], weights + 2 * step_number);
     await_products();
     release_stage(cursor);
   }

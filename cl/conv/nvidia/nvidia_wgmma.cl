@@ -163,12 +163,13 @@ INLINE void multiply_pass(Sum sums[4 * FRAGMENTS], local Stages* stages, Cursor*
   }
   const Taps taps = taps_inside(LAYER.window, LAYER.input, start_of_pass(tile, pass));
 #pragma unroll 1
-  for (int step = 0; step < taps.height * CHUNKS; ++step) {
+  for (int step_number = 0; step_number < taps.height * CHUNKS; ++step_number) {
     await_stage(cursor);
     if (HAS_PROLOGUE) {
       const Cell start =
-          under_tap(LAYER.window, start_of_pass(tile, pass), taps.top + step / CHUNKS, 0);
-      apply_prologue((local uint4*)pixel_in(stages, cursor->stage, 0), work, start, step % CHUNKS);
+          under_tap(LAYER.window, start_of_pass(tile, pass), taps.top + step_number / CHUNKS, 0);
+      apply_prologue((local uint4*)pixel_in(stages, cursor->stage, 0), work, start,
+                     step_number % CHUNKS);
     }
     multiply_stage(sums, stages, cursor->stage, warpgroup);
     release_stage(cursor);

@@ -4,8 +4,8 @@
 
 // The first axis counts 32-bit words, and each of the others is a distance in bytes apart.
 typedef struct {
-  uint size, box, step;
-  ulong distance;
+  uint size, box, stride;
+  ulong pitch;
 } MapAxis;
 
 #define REPLACE(map, field, arguments)                                                     \
@@ -20,7 +20,7 @@ typedef struct {
                    ", %2;\n"                                                                 \
                    "//@tensormap.replace.tile.element_stride.global.b1024.b32 [%0], " number \
                    ", %3;" ::"l"(map),                                                       \
-                   "r"((axis).size), "r"((axis).box * (axis).step), "r"((axis).step)         \
+                   "r"((axis).size), "r"((axis).box * (axis).stride), "r"((axis).stride)     \
                    : "memory")
 
 // The box's rows are swizzled over their own length: 32, 64 or 128 bytes.
@@ -31,7 +31,7 @@ INLINE void write_tensor_map(global uint* map, global const void* tensor, const 
       "//@tensormap.replace.tile.global_stride.global.b1024.b64 [%0], 0, %2;\n"
       "//@tensormap.replace.tile.global_stride.global.b1024.b64 [%0], 1, %3;\n"
       "//@tensormap.replace.tile.global_stride.global.b1024.b64 [%0], 2, %4;" ::"l"(map),
-      "l"(tensor), "l"(axes[1].distance), "l"(axes[2].distance), "l"(axes[3].distance)
+      "l"(tensor), "l"(axes[1].pitch), "l"(axes[2].pitch), "l"(axes[3].pitch)
       : "memory");
   REPLACE(map, "rank", "3");      // Less one.
   REPLACE(map, "elemtype", "2");  // Unsigned words.
@@ -54,11 +54,11 @@ INLINE void acquire_tensor_map(global const uint* map) {
 }
 
 INLINE void copy_box(local void* target, global const uint* map, int word, Cell corner,
-                     local Barrier* barrier) {
+                     local Barrier* mbarrier) {
   __asm__ volatile(
       "//@cp.async.bulk.tensor.4d.shared::cluster.global.tile.mbarrier::complete_tx::bytes "
       "[%0], [%1, {%2, %3, %4, %5}], [%6];" ::"r"(shared_address(target)),
       "l"(map), "r"(word), "r"(corner.x), "r"(corner.y), "r"(corner.image),
-      "r"(shared_address(barrier))
+      "r"(shared_address(mbarrier))
       : "memory");
 }

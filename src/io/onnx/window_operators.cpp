@@ -1,9 +1,11 @@
 // Operators that slide a window: convolutions and pools. One dimension is run as a single row.
 
 #include <algorithm>
+#include <span>
 
 #include "core/arithmetic.hpp"
 #include "core/fail.hpp"
+#include "graph/check.hpp"
 #include "graph/transposed.hpp"
 #include "io/file/text.hpp"
 #include "io/onnx/node.hpp"
@@ -146,8 +148,8 @@ Value read_transposed_convolution(const Node& node) {
   Graph& graph = builder.graph();
   const std::size_t first_layer = graph.layers.size();
   const ValueId output = append_transposed(graph, builder.fresh_name(), maps.stored, transposed);
-  builder.budget().spend(
-      std::get<Convolution>(graph.layers[first_layer].operation).weights->size());
+  for (const Layer& layer : std::span(graph.layers).subspan(first_layer))
+    builder.budget().spend(parameter_counts(graph, layer).weights);
   return maps.lift(output);
 }
 

@@ -21,10 +21,10 @@ Recipe attention_recipe(const Task& task, const std::string& kernel, Source sour
       .define("SCALE", attention.scale)
       .define("BIASED", attention.biased)
       .define("CLEARS_NAN", attention.clears_nan)
-      .define_code("QUERY_START(step)", index_expression(attention.starts[0]))
-      .define_code("KEY_START(step)", index_expression(attention.starts[1]))
-      .define_code("VALUE_START(step)", index_expression(attention.starts[2]))
-      .define_code("RESULT_START(step)", index_expression(attention.starts[3]));
+      .define_code("QUERY_START(place)", index_expression(attention.starts[0]))
+      .define_code("KEY_START(place)", index_expression(attention.starts[1]))
+      .define_code("VALUE_START(place)", index_expression(attention.starts[2]))
+      .define_code("RESULT_START(place)", index_expression(attention.starts[3]));
   Recipe recipe{.source = source.text_of("layers/" + kernel + ".cl")};
   std::vector<Argument> arguments = layer_arguments(task);
   arguments.emplace_back(recipe.add(attention.biased ? float_constant({attention.bias})

@@ -35,7 +35,7 @@ VectorCode rearrange_code(const Task& task, const Rearrange& rearrange) {
     return picking_code(task, *picked);
   return {simple_source(task)
               .define("MOVES_VECTORS", by_vectors)
-              .define_code("SOURCE_INDEX(step)", index_expression(rearrange.view)),
+              .define_code("SOURCE_INDEX(place)", index_expression(rearrange.view)),
           "layers/rearrange.cl"};
 }
 

@@ -44,7 +44,7 @@ std::string index_expression(const View& view) {
   std::size_t steps = 1;
   for (std::size_t axis = simple.axes.size(); axis-- > 0;) {
     const auto [size, stride] = simple.axes[axis];
-    expression += fmt::format(" + (uint)(step) / {} % {} * {}", steps, size, stride);
+    expression += fmt::format(" + (uint)(place) / {} % {} * {}", steps, size, stride);
     steps *= size;
   }
   return "(" + expression + ")";

@@ -18,7 +18,7 @@ Recipe simple_recipe(const Task& task, const std::string& kernel, const Source& 
 /// The floats of each in turn, each padded with zeros to a multiple of `multiple`.
 Constant float_constant(const std::vector<Parameters>& parts, std::size_t multiple = 1);
 
-/// View::index_at(step) as OpenCL C.
+/// View::index_at(place) as OpenCL C.
 std::string index_expression(const View& view);
 
 /// The one way to run an `Operation`.
