@@ -61,7 +61,7 @@ cnn_layer(io USES cnn_graph cnn_reference
                     GIF::GIF Iconv::Iconv PkgConfig::avif PkgConfig::jpeg PkgConfig::png
                     PkgConfig::stb PkgConfig::tiff PkgConfig::utf8proc PkgConfig::webp
                     PkgConfig::zip ZLIB::ZLIB)
-cnn_layer(device USES cnn_core OpenCL::OpenCL)
+cnn_layer(device USES cnn_core OpenCL::OpenCL PRIVATELY ${CMAKE_DL_LIBS})
 cnn_layer(ops USES cnn_graph cnn_device)
 cnn_layer(engine USES cnn_ops cnn_reference PRIVATELY nlohmann_json::nlohmann_json)
 cnn_layer(api USES cnn_engine cnn_io)

@@ -7,6 +7,7 @@
 
 #include "advice.hpp"
 #include "arguments.hpp"
+#include "cnn/driver_advice.hpp"
 #include "cnn/error.hpp"
 #include "cnn/output_file.hpp"
 
@@ -19,7 +20,26 @@ void stop_cleanly(int signal) {
   std::raise(signal);
 }
 
+[[noreturn]] void end_as_device_failure(const char* what) {
+  remove_unfinished_output();
+  // Standard error has no buffer, so this allocates nothing.
+  for (const char* text : {what, advice_on_driver_crash(), "\n"}) std::fputs(text, stderr);
+  std::_Exit(static_cast<int>(ExitStatus::device_failure));
+}
+
+void explain_crash(int signal) {
+  if (*advice_on_driver_crash() != '\0') end_as_device_failure("cnn_cifar: the run crashed. ");
+  stop_cleanly(signal);
+}
+
 void handle_signals() {
+  // PoCL's LLVM takes this signal as it loads, and never passes an abort on.
+  call_on_choosing_device([] { std::signal(SIGABRT, explain_crash); });
+  for (const int signal : {SIGBUS, SIGSEGV}) {
+    // A sanitizer's own handler says more.
+    if (const auto earlier = std::signal(signal, explain_crash); earlier != SIG_DFL)
+      std::signal(signal, earlier);
+  }
   for (const int signal : {SIGHUP, SIGINT, SIGTERM}) {
     // One that the caller ignores, as nohup does, stays ignored.
     if (std::signal(signal, stop_cleanly) == SIG_IGN) std::signal(signal, SIG_IGN);
@@ -31,10 +51,7 @@ std::atomic<bool> running = false;
 
 /// LLVM, inside a driver, meets a fatal error with exit(1), which would read as a failed check.
 void blame_driver_for_exit() {
-  if (!running) return;
-  remove_unfinished_output();
-  std::fputs("cnn_cifar: the OpenCL driver ended the program\n", stderr);
-  std::_Exit(static_cast<int>(ExitStatus::device_failure));
+  if (running) end_as_device_failure("cnn_cifar: the OpenCL driver ended the program. ");
 }
 
 ExitStatus run(int argc, char** argv) {

@@ -5,6 +5,8 @@
 #include <mutex>
 
 #include "core/fail.hpp"
+#include "device/named_drivers.hpp"
+#include "device/pocl_cache.hpp"
 #include "device/vendors.hpp"
 
 namespace cnn {
@@ -70,6 +72,7 @@ Device examine(const cl::Platform& platform, const cl::Device& device, int index
 struct Survey {
   std::vector<Device> devices;
   std::string failures;
+  std::string cache_fault;
 };
 
 /// A platform that fails is noted and passed over, so that the others still serve.
@@ -88,10 +91,15 @@ Survey survey() {
   };
   std::vector<cl::Platform> platforms;
   attempt([&] { cl::Platform::get(&platforms); });
+  for (const cl::Platform& named : named_platforms()) {
+    const auto is_same = [&](const cl::Platform& listed) { return listed() == named(); };
+    if (std::ranges::none_of(platforms, is_same)) platforms.push_back(named);
+  }
   for (const cl::Platform& platform : platforms) {
     attempt([&] {
       std::vector<cl::Device> devices;
       platform.getDevices(CL_DEVICE_TYPE_ALL, &devices);
+      if (devices.empty()) found.cache_fault += cache_fault_of(platform.getInfo<CL_PLATFORM_NAME>());
       for (const cl::Device& device : devices) {
         found.devices.push_back(examine(platform, device, static_cast<int>(found.devices.size())));
       }
@@ -127,9 +135,9 @@ auto capability(const Device& device) {
 }  // namespace
 
 Device select_device(std::string_view selector) {
-  auto [devices, failures] = survey();
+  auto [devices, failures, cache_fault] = survey();
   if (devices.empty())
-    fail<DeviceError>("no OpenCL device was found{}. {}", failures, what_to_install);
+    fail<DeviceError>("no OpenCL device was found{}. {}", failures, cache_fault.empty() ? what_to_install : cache_fault);
   const Device* best = nullptr;
   std::string available;
   for (const Device& device : devices) {
@@ -140,9 +148,11 @@ Device select_device(std::string_view selector) {
       best = &device;
     }
   }
+  if (!cache_fault.empty()) available += "\n" + cache_fault;
   if (best == nullptr) fail("no device matches '{}'. Available:{}", selector, available);
   if (const Capabilities& found = best->capabilities; !found.flaw.empty())
     fail<DeviceError>("{} cannot be used: {}. {}", found.info.name, found.flaw, what_to_install);
+  note_platform_in_use(best->capabilities.info.platform);
   return *best;
 }
 

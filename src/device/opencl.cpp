@@ -5,6 +5,8 @@
 #include <map>
 #include <string_view>
 
+#include "cnn/driver_advice.hpp"
+
 namespace cnn {
 
 std::string describe(const cl::Error& error) {
@@ -55,8 +57,10 @@ std::string describe(const cl::Error& error) {
       NAMED(CL_INVALID_PROPERTY)};
 #undef NAMED
   const auto name = names.find(error.err());
-  return fmt::format("{} failed with {} ({})", error.what(),
-                     name == names.end() ? "a vendor's own code" : name->second, error.err());
+  // PoCL takes an empty file in its cache for a program without kernels.
+  const std::string_view advice = error.err() == CL_INVALID_KERNEL_NAME ? advice_on_driver_crash() : "";
+  return fmt::format("{} failed with {} ({}){}{}", error.what(),
+                     name == names.end() ? "a vendor's own code" : name->second, error.err(), advice.empty() ? "" : ". ", advice);
 }
 
 }  // namespace cnn

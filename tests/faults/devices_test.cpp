@@ -84,5 +84,43 @@ TEST_CASE_FIXTURE(TwoDevices, "one failing device does not stop the benchmark of
   CHECK(name_of(saved.at("failures").at(0)).starts_with("basic"));
 }
 
+struct OnPocl : ColourJob {
+  std::filesystem::path icd = "/etc/OpenCL/vendors/pocl.icd";
+  std::string alone = "OCL_ICD_FILENAMES= OCL_ICD_VENDORS=" + (*this / "vendors/").string();
+
+  bool available() const {
+    if (exists(icd)) {
+      write("vendors/pocl.icd", read_file(icd));
+    } else {
+      skip("PoCL is not installed");
+    }
+    return exists(icd);
+  }
+};
+
+TEST_CASE_FIXTURE(OnPocl, "a driver that OCL_ICD_FILENAMES names is used, and listed once") {
+  if (!available()) return;
+  const std::string named = fmt::format("{} OCL_ICD_FILENAMES=absent.so:$(cat {})", alone, icd.string());
+  CHECK(run_program(*this, "devices --json", named).json().size() == 1);
+  remove(*this / "vendors/pocl.icd");
+  CHECK(run("--images batch.bin", alone).failed(3, "no OpenCL device"));
+  CHECK(run("--images batch.bin --json", named).json().at("accuracy") == 1);
+}
+
+TEST_CASE_FIXTURE(OnPocl, "PoCL's cache is named if it cannot be made, or is damaged") {
+  if (!available()) return;
+  CHECK(run("--images batch.bin", alone + " POCL_CACHE_DIR=batch.bin/cache")
+            .failed(3, "cannot make its cache folder batch.bin/cache"));
+
+  const std::string own_cache = alone + " POCL_CACHE_DIR=$PWD/kernels";
+  REQUIRE(run("--images batch.bin", own_cache).status == 0);
+  for (const auto& [extension, bytes] : {std::pair(".so", 3000), std::pair(".so", 0), std::pair(".bc", 100), std::pair(".bc", 0)}) {
+    for (const auto& file : std::filesystem::recursive_directory_iterator(*this / "kernels")) {
+      if (file.path().extension() == extension) resize_file(file, bytes);
+    }
+    CHECK(run("--images batch.bin", own_cache).failed(3, "/kernels and try again"));
+  }
+}
+
 }  // namespace
 }  // namespace cnn::test
