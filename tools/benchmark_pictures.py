@@ -56,7 +56,7 @@ FITS = {
     "crop-bilinear": Fit((*CROP, "bilinear"), Image.Resampling.BILINEAR, crops=True),
     "crop-bicubic": Fit((*CROP, "bicubic"), Image.Resampling.BICUBIC, crops=True),
     # The default filter is a cubic as wide as Pillow's own default, but not the same one.
-    "stretch": Fit((), Image.Resampling.BICUBIC, crops=False),
+    "stretch": Fit(("--stretch",), Image.Resampling.BICUBIC, crops=False),
 }
 
 
@@ -112,7 +112,7 @@ def levels_apart(
     program: Path, network: Sequence[object], fit: Fit, paths: Sequence[Path], output: Path
 ) -> float:
     as_bytes = "--mean", 0, "--std", 1 / 255
-    convert = program, "convert", *network, *as_bytes, *fit.options
+    convert = program, "convert", "--force", *network, *as_bytes, *fit.options
     run_ours([*convert, "--images", *paths, "--output", output])
     ours = np.fromfile(output, np.float32).reshape(-1, 3, SIDE, SIDE).transpose(0, 2, 3, 1)
     return float(np.abs(ours - np.stack([fit.by_pillow(path) for path in paths])).max())

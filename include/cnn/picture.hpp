@@ -17,7 +17,8 @@ struct Picture {
   std::vector<std::uint8_t> pixels;  ///< [y][x][channel]
 };
 
-/// Takes PNG, JPEG, WebP, BMP and PPM, and turns it upright as its EXIF data say.
+/// Takes PNG, JPEG, WebP, AVIF, TIFF, GIF, BMP and PPM, and turns it upright as the file says. An
+/// animation gives its first frame.
 Picture load_picture(const std::filesystem::path& path);
 /// The bytes of a PNG file.
 std::string encode_png(const Picture& picture);

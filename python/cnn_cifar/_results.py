@@ -1,4 +1,4 @@
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
@@ -21,6 +21,8 @@ class Results:
     """Each image's picture file; empty if there are no pictures."""
     labels: NDArray[np.int32] | None
     """As given, or from CIFAR-10 batches or class folders."""
+    unreadable: dict[int, str] = field(default_factory=dict)
+    """The error of each image that was skipped. Its class is -1, and its numbers are NaN."""
 
     @property
     def probabilities(self) -> NDArray[np.float32]:
@@ -33,6 +35,7 @@ class Results:
         if k < 1:
             raise _core.InputError(f"expected a k from 1 up, found {k}")
         best = np.argsort(-self.logits, axis=1, kind="stable")[:, :k]
+        best[self.classes < 0] = -1
         return best, np.take_along_axis(self.probabilities, best, axis=1)
 
     @property
@@ -50,7 +53,8 @@ class Results:
         if self.labels is None:
             return None
         counts = np.zeros((self.logits.shape[1],) * 2, np.int64)
-        np.add.at(counts, (self.labels, self.classes), 1)
+        read = self.classes >= 0
+        np.add.at(counts, (self.labels[read], self.classes[read]), 1)
         return counts
 
     @property
@@ -68,8 +72,9 @@ class Results:
             return None
         count = self.logits.shape[1]
         right = np.bincount(groups[self.classes == self.labels], minlength=count)
+        sizes = np.bincount(groups[groups >= 0], minlength=count)
         with np.errstate(invalid="ignore"):
-            return np.asarray(right / np.bincount(groups, minlength=count), np.float64)
+            return np.asarray(right / sizes, np.float64)
 
 
 class SigmoidResults(Results):
@@ -77,4 +82,5 @@ class SigmoidResults(Results):
 
     @property
     def probabilities(self) -> NDArray[np.float32]:
-        return np.asarray(np.exp(-np.logaddexp(0, -self.logits)), np.float32)
+        with np.errstate(invalid="ignore"):
+            return np.asarray(np.exp(-np.logaddexp(0, -self.logits)), np.float32)

@@ -15,8 +15,8 @@ namespace cnn::test {
 
 void parse_picture(const std::filesystem::path& path) {
   const InputFile file(path);
-  if (is_picture(file) == note_on_unread_pictures({&path, 1}).empty() && !path.has_extension())
-    throw std::logic_error("a picture's format has no name");
+  if (is_picture(file) != may_be_picture(path))
+    throw std::logic_error("a picture would be passed over in a folder");
   const Extent size = size_of_picture(file);
   // A few bytes can hold a huge picture, which is slow and shows nothing more.
   if (Shape{1, size.height, size.width}.pixels() > 1 << 16) return;

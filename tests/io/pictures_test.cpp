@@ -2,12 +2,14 @@
 
 #include <stb_image_write.h>
 #include <webp/encode.h>
+#include <zlib.h>
 
 #include <random>
 
 #include "cnn/dataset.hpp"
 #include "cnn/picture.hpp"
 #include "io/images/image_size.hpp"
+#include "io/images/picture_folder.hpp"
 #include "io/images/pictures.hpp"
 #include "support/colours.hpp"
 #include "support/refusal.hpp"
@@ -51,6 +53,16 @@ std::string exif_saying(int orientation) {
          std::string(6, '\0');
 }
 
+std::string png_chunk(const std::string& name_and_body) {
+  const auto big_endian = [](std::size_t number) {
+    const std::string bytes = bytes_of(std::vector{static_cast<std::uint32_t>(number)});
+    return std::string(bytes.rbegin(), bytes.rend());
+  };
+  const auto* bytes = reinterpret_cast<const Bytef*>(name_and_body.data());
+  return big_endian(name_and_body.size() - 4) + name_and_body +
+         big_endian(crc32_z(0, bytes, name_and_body.size()));
+}
+
 std::string turned_jpeg(std::string jpeg, int orientation) {
   return jpeg.insert(2, "\xFF\xE1\0\x22"s + "Exif\0\0"s + exif_saying(orientation));
 }
@@ -92,7 +104,7 @@ TEST_CASE_FIXTURE(PictureFiles, "each EXIF orientation is applied, to the size t
   for (int orientation = 1; orientation <= 9; ++orientation) {
     CAPTURE(orientation);
     const std::string png = png_file({1, 2, 3}, "\1\2\3\4\5\6")
-                                .insert(33, "\0\0\0\032eXIf"s + exif_saying(orientation) + "none");
+                                .insert(33, png_chunk("eXIf" + exif_saying(orientation)));
     const Shape shape = orientation >= 5 && orientation <= 8 ? Shape{1, 3, 2} : Shape{1, 2, 3};
     CHECK(loaded(png).pixels == upright[orientation - 1]);
     CHECK(shape_of_images({.images = {*this / "file"}}, {1, 0, 0}, {}) == shape);
@@ -162,6 +174,9 @@ TEST_CASE_FIXTURE(PictureFiles, "a JPEG is read if its pixels are all there, and
   CHECK_REFUSED(loaded(jpeg.substr(0, scan)), "file: the picture is truncated");
   CHECK_REFUSED(fitted(jpeg.substr(0, jpeg.size() - 40), {3, 8, 8}, {Fit::crop}), "truncated");
   CHECK_REFUSED(loaded(jpeg.substr(0, scan + 200) + "\xFF\xD9"), "premature end");
+  // The crop lies above the place where the data run out.
+  const std::string shortened = std::string(jpeg).erase(scan + 100, 200);
+  CHECK_REFUSED(fitted(shortened, {3, 8, 8}, {Fit::crop}), "premature end");
   const std::size_t sides = jpeg.find("\xFF\xC0") + 5;
   CHECK_REFUSED(loaded(std::string(jpeg).replace(sides, 4, "zzzz")), "past the limit");
 }
@@ -175,20 +190,37 @@ TEST_CASE_FIXTURE(PictureFiles, "a gap before a BMP's pixels is passed over") {
   CHECK_REFUSED(loaded(bmp_file(24, "gap", "cbafed")), "truncated");
 }
 
-TEST_CASE_FIXTURE(PictureFiles, "a format is known by content, and named if it is not read") {
-  const Model model = write_colour_model(*this);
-  const std::string padding(40, '\0');
-  CHECK_REFUSED(loaded("II*\0"s + padding), "file: it is in TIFF");
-  CHECK_REFUSED(loaded("\0\0\0\030ftypavif"s + padding), "AVIF");
-  CHECK_REFUSED(loaded("\xFF\xFF" + jpeg_file(noisy_picture(4, 4))), "JPEG");
-  write("set/a.tif", "MM\0*"s + padding);
-  write("set/b.heic", "\0\0\0\030ftypheic"s + padding);
-  const auto open = [&] { return open_dataset({.images = {*this / "set"}}, model); };
-  CHECK_REFUSED(open(), "1 in HEIC, 1 in TIFF");
-  write("set/c.jfif", jpeg_file(noisy_picture(4, 4)));
-  write("set/d", webp_file(noisy_picture(4, 4)));
-  CHECK(open().files.size() == 2);
-  CHECK(open().warnings.at(0).ends_with("1 in HEIC, 1 in TIFF"));
+TEST_CASE_FIXTURE(PictureFiles, "no picture in a folder is passed over, even if it cannot be read") {
+  write("set/a.JXL", "\xFF\x0A");
+  write("set/b", "\0\0\0\030ftypheic"s + std::string(40, '\0'));
+  write("set/c.data", webp_file(noisy_picture(4, 4)));
+  std::filesystem::create_symlink("unmounted", *this / "set/d");
+  write("set/notes.txt", "BMW");
+  const auto [files, strays] = list_pictures(*this / "set");
+  CHECK(strays == std::vector{*this / "set/notes.txt"});
+  REQUIRE(files.size() == 4);
+
+  std::vector<std::byte> pixels(4 * 48, std::byte{9});
+  CHECK_REFUSED(Pictures(files, {3, 4, 4}, {}).read(1, std::span(pixels).first(48)), "b: it is in HEIC");
+  const Pictures skipping(files, {3, 4, 4}, {}, /*skip_bad=*/true);
+  skipping.read(0, pixels);
+  const std::vector<UnreadImage> unread = skipping.unread();
+  REQUIRE(unread.size() == 3);
+  CHECK(unread[0].error.find("a.JXL: it is in JPEG XL") != std::string::npos);
+  CHECK(unread[2].index == 3);
+  CHECK(pixels.front() == std::byte{0});
+}
+
+TEST_CASE_FIXTURE(PictureFiles, "a PNG is read though a comment fails its checksum") {
+  const std::string png = png_file({1, 1, 2}, "ab").insert(33, "\0\0\0\3tEXta\0bnone"s);
+  CHECK(bytes_of(loaded(png).pixels) == "ab");
+}
+
+TEST_CASE("the nearest pixel is the one that Pillow takes") {
+  const Picture row{{1, 1, 5}, {10, 20, 30, 40, 50}};
+  const Preparation nearest{.interpolation = Interpolation::nearest};
+  CHECK(prepared(row, {1, 2}, nearest).pixels == Levels{20, 40});
+  CHECK(prepared(row, {1, 7}, nearest).pixels == Levels{10, 20, 20, 30, 40, 40, 50});
 }
 
 TEST_CASE_FIXTURE(PictureFiles, "a saved model keeps its preparation, and orders all bytes by it") {

@@ -1,8 +1,13 @@
 #include <limits>
+#include <map>
 #include <nlohmann/json.hpp>
+#include <set>
 
 #include "cnn/answers.hpp"
+#include "cnn/metrics.hpp"
+#include "cnn/output_file.hpp"
 #include "cnn/result_files.hpp"
+#include "cnn/tensor_files.hpp"
 #include "support/files.hpp"
 #include "support/refusal.hpp"
 
@@ -31,16 +36,72 @@ TEST_CASE_FIXTURE(ResultFiles, "predictions are written in the form that the nam
   CHECK(saved("table.CSV") ==
         "index,file,class,name,confidence,label\n"
         "0,\"a,\"\"b\"\".png\",1,'=fire truck,0.750000,1\n"
-        "1,'@\xFF.png,0,cat,0.500000,1\n");
+        "1,'@\\xFF.png,0,cat,0.500000,1\n");
   const auto json = nlohmann::json::parse(saved("all.json"));
   CHECK(json["accuracy"] == 0.5);
   CHECK(json["predictions"][0]["name"] == "=fire truck");
+  CHECK(json["predictions"][1]["file"] == "@\\xFF.png");
   CHECK(json["predictions"][1]["confidence"] == 0.5);
 }
 
-TEST_CASE_FIXTURE(ResultFiles, "logits are written as NumPy writes them") {
+TEST_CASE_FIXTURE(ResultFiles, "a picture that was not read has no class in any form") {
+  results.predictions[1] = {no_class, std::numeric_limits<float>::quiet_NaN()};
+  dataset.files[1] = "bad.png";
+  CHECK(saved("a.txt").ends_with("Image 0001 : -1 : unreadable\tnan\nAccuracy: 0.500000\n"));
+  CHECK(mismatches(saved("a.txt")) == std::vector<std::size_t>{1});
+  CHECK(saved("a.csv").ends_with("\n1,bad.png,,,,1\n"));
+  CHECK(nlohmann::json::parse(saved("a.json"))["predictions"][1]["class"].is_null());
+  const Metrics metrics = evaluate(results, dataset.labels, 2);
+  CHECK(metrics.unread == 1);
+  CHECK(metrics.top_k_accuracy() == 0.5);
+  CHECK(metrics.classes[1].recall() == 0.5);
+  CHECK(top_classes(results, 1, 2).empty());
+}
+
+TEST_CASE_FIXTURE(ResultFiles, "only an earlier result of the same kind is replaced unasked") {
+  using enum OutputKind;
+  std::map<std::string, std::set<OutputKind>> replaced_by;
+  for (const char* name : {"a.txt", "a.csv", "a.json"}) {
+    saved(name);
+    replaced_by[name] = {predictions};
+  }
+  save_logits(*this / "logits", results);
+  replaced_by["logits"] = {logits, tensor};
+  save_tensor(*this / "map", {{1, 1, 1}, {1}});
+  replaced_by["map"] = {tensor};
+  save_picture(*this / "drawn", {{1, 1, 1}, {7}});
+  replaced_by["drawn"] = {picture};
+  save_kernel_source(*this / "step", "kernel void step() {}");
+  replaced_by["step"] = {kernel_source};
+  for (const std::string& users :
+       {npy_file("<f4", "(2, 2)", bytes_of(results.logits)), png_file({1, 1, 1}, "a"),
+        bytes_of(results.logits), "// Mine\n" + read_file(*this / "step"),
+        saved("a.txt") + "My notes\n", std::string("file,label\na.png,1\n"),
+        std::string(R"({"accuracy":1})"), std::string("<!doctype html>\n")}) {
+    replaced_by[write("own" + std::to_string(replaced_by.size()), users).filename().string()] = {};
+  }
+
+  for (const auto& entry : replaced_by) {
+    CAPTURE(entry.first);
+    for (const OutputKind kind :
+         {data, predictions, logits, tensor, picture, report, trace, tuning, kernel_source}) {
+      const std::vector outputs{PlannedOutput{*this / entry.first, kind}};
+      if (entry.second.contains(kind)) {
+        CHECK_NOTHROW(check_outputs(outputs, {}, false));
+      } else {
+        CHECK_REFUSED(check_outputs(outputs, {}, false), "already exists");
+      }
+      CHECK_NOTHROW(check_outputs(outputs, {}, true));
+      CHECK_REFUSED(check_outputs(outputs, std::vector{outputs[0].path}, true), "would destroy");
+    }
+  }
+  CHECK_NOTHROW(check_outputs(std::vector{PlannedOutput{write("empty", "")}}, {}, false));
+}
+
+TEST_CASE_FIXTURE(ResultFiles, "logits are written as NumPy writes them, but for a space") {
   save_logits(*this / "logits.npy", results);
-  CHECK(read_file(*this / "logits.npy") == npy_file("<f4", "(2, 2)", bytes_of(results.logits)));
+  std::string numpys = npy_file("<f4", "(2, 2)", bytes_of(results.logits));
+  CHECK(read_file(*this / "logits.npy") == numpys.replace(numpys.find("} "), 2, " }"));
 }
 
 TEST_CASE("predictions are not written under the name of a picture or an array") {

@@ -1,6 +1,7 @@
 """`cnn_cifar run`: several inputs and outputs, open sizes, batches and pictures."""
 
 import json
+import subprocess
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,7 @@ from numpy.typing import NDArray
 from onnx import TensorProto, helper
 from PIL import Image
 
-from engines import Engines, RefusalError, assert_close, cnn_cifar, noise
+from engines import BUILD, Engines, RefusalError, assert_close, cnn_cifar, noise
 from net import Net
 
 Arrays = dict[str, NDArray[Any]]
@@ -186,6 +187,69 @@ def test_pictures_go_in_and_pictures_and_masks_come_out(engines: Engines) -> Non
     with pytest.raises(RefusalError, match=r"other\.png is 3x6x7; give one with --input-size"):
         run(engines, model, {}, *both)
     assert run(engines, model, {}, *both, "--input-size", "5,7")[planes].shape == (2, 3, 5, 7)
+
+
+@pytest.mark.parametrize(
+    "preparation",
+    [["--mean", "0.5", "--std", "0.5"], ["--mean", "0.4,0.5,0.6", "--std", "0.2,0.3,0.1", "--bgr"]],
+)
+def test_a_drawing_undoes_the_preparation(engines: Engines, preparation: list[str]) -> None:
+    net = Net("n", 3, 5, 7)
+    same = net.then("Identity")
+    photo = engines.folder / "photo.png"
+    pixels = write_picture(photo, 5, 7) // 2 + 128  # Bright, so that no value shows the scale.
+    Image.fromarray(pixels).save(photo)
+    run(engines, with_ports(net, [same]), {}, "--images", photo, *preparation, "--png")
+    np.testing.assert_array_equal(Image.open(engines.folder / f"out/{same}-0.png"), pixels)
+
+
+def test_a_scale_is_stated_by_the_model_or_the_user(engines: Engines) -> None:
+    net = Net("n", 1, 2, 2)
+    free = net.then("Neg")
+    bounded = net.then("Tanh")
+    feed = {"x": np.full((1, 1, 2, 2), -0.2, np.float32)}
+
+    def level(output: str, *options: str) -> int:
+        run(engines, with_ports(net, [output]), feed, *options)
+        return int(np.asarray(Image.open(engines.folder / f"out/{output}-0.png"))[0, 0])
+
+    assert level(bounded, "--png") == 153
+    assert level(free, "--png", "--png-scale", "-1,1") == 153
+    assert level(free, "--png", "--png-scale", "0,1") == 51
+    with pytest.raises(RefusalError, match="--png-scale"):
+        level(free, "--png")
+
+
+def test_values_off_the_inputs_scale_are_not_drawn(engines: Engines) -> None:
+    net = Net("n", 3, 5, 7)
+    negative = net.then("Neg")
+    write_picture(photo := engines.folder / "photo.png", 5, 7)
+    options: list[str | Path] = ["--images", photo, "--mean", "0", "--std", "1", "--png"]
+    with pytest.raises(RefusalError, match=r"do not lie on the scale 0\.\.1"):
+        run(engines, with_ports(net, [negative]), {}, *options)
+
+
+@pytest.mark.parametrize("large", [np.s_[0, 0, 0], np.s_[0, :, :4]], ids=["one", "boxes"])
+def test_large_values_hide_no_wrong_small_one(engines: Engines, large: Any) -> None:
+    net = Net("n", 20, 6)
+    output = net.then("Abs")
+    values = np.full((1, 20, 6), 0.01, np.float32)
+    values[large] = 1e4
+    (dumps := engines.folder / "dumps").mkdir()
+    np.save(engines.folder / "x.npy", values)
+    arguments = ["--model", engines.save(with_ports(net, [output])), "--expect", dumps]
+    arguments += ["--input", engines.folder / "x.npy", "--json"]
+
+    def compared(wrong_by: float) -> Any:
+        values[0, 7, 5] += wrong_by
+        np.save(dumps / f"{output}.npy", values)
+        done = subprocess.run(
+            [BUILD / "cnn_cifar", "run", *arguments], capture_output=True, check=False
+        )
+        return json.loads(done.stdout)["expect"]
+
+    assert compared(1e-6)["passed"]
+    assert compared(1e-3)["difference"]["place"] == [0, 7, 5]
 
 
 @pytest.mark.parametrize(

@@ -19,7 +19,9 @@ namespace {
 Drawings::Drawings(const Model& model, const TensorInfo& output, const Options& options)
     : name_(output.name), drawing_(options.drawing.value_or(Drawing::automatic)) {
   scale_.bgr = model.preparation().bgr;
-  if (const auto bounded = bounded_scale(model, name_)) {
+  if (const std::vector<float>& ends = options.png_scale; !ends.empty()) {
+    scale_ = {{ends.front()}, {ends.back()}, scale_.bgr, /*certain=*/true};
+  } else if (const auto bounded = bounded_scale(model, name_)) {
     scale_ = *bounded;
   } else if (is_real(output.type) && is_drawn_as_picture(output.shape, output.type, drawing_)) {
     const bool prepared = !options.dataset.images.empty() || !model.normalisation_is_assumed();

@@ -26,7 +26,7 @@ namespace {
 /// After these warnings libjpeg would make pixels up. The others, such as that of stray bytes
 /// between segments, leave the picture whole.
 void judge_jpeg_warning(j_common_ptr jpeg, int /*level*/) {
-  constexpr std::array losses{JWRN_JPEG_EOF, JWRN_HIT_MARKER, JWRN_HUFF_BAD_CODE, JWRN_MUST_RESYNC};
+  constexpr std::array losses{JWRN_JPEG_EOF, JWRN_HIT_MARKER, JWRN_HUFF_BAD_CODE, JWRN_MUST_RESYNC, JWRN_BOGUS_PROGRESSION};
   if (std::ranges::count(losses, jpeg->err->msg_code) != 0) throw_jpeg_error(jpeg);
 }
 
@@ -75,6 +75,8 @@ class JpegDecoder final : public PictureDecoder {
     return {static_cast<int>(jpeg_.image_height), static_cast<int>(jpeg_.image_width)};
   }
 
+  [[nodiscard]] Orientation orientation() const override { return orientation_of_jpeg(encoded_); }
+
   ByteRows decode(const PictureRegion& region, int channels,
                   std::vector<std::uint8_t>& room) override {
     const bool inks = jpeg_.out_color_space == JCS_CMYK;
@@ -86,15 +88,17 @@ class JpegDecoder final : public PictureDecoder {
         rows_in(room, region.height + 1, static_cast<int>(jpeg_.output_width) * components);
     if (region.top > 0) jpeg_skip_scanlines(&jpeg_, region.top);
     for (int row = 0; row < region.height; ++row) read_row(rows[row]);
-    // A file that was cut short is refused whatever the crop, so read on unless it ends properly.
-    if (!encoded_.ends_with("\xFF\xD9")) {
-      while (jpeg_.output_scanline < jpeg_.output_height) read_row(rows[region.height]);
+    // Damage within the crop may show only where the data end too soon. libjpeg would skip to the
+    // very end without looking, so the last row is read.
+    if (const JDIMENSION rest = jpeg_.output_height - jpeg_.output_scanline; rest > 0) {
+      if (rest > 1) jpeg_skip_scanlines(&jpeg_, rest - 1);
+      read_row(rows[region.height]);
     }
 
     ByteRows pixels =
         region_of(rows, {0, region.left - left, region.height, region.width}, components);
     if (inks) pixels = inks_as_rgb(pixels);
-    return channels == 1 && components > 1 ? as_grey(pixels) : pixels;
+    return with_channels(pixels, inks ? 3 : components, channels);
   }
 
  private:

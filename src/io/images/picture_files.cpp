@@ -64,7 +64,8 @@ Picture prepared(Picture picture, Extent size, const Preparation& preparation) {
   return result;
 }
 
-Picture decode_upright(PictureDecoder& decoder, Orientation orientation, int channels) {
+Picture decode_upright(PictureDecoder& decoder, int channels) {
+  const Orientation orientation = decoder.orientation();
   const Extent stored = decoder.size();
   std::vector<std::uint8_t> room;
   const ByteRows rows = decoder.decode({0, 0, stored.height, stored.width}, channels, room);
@@ -90,15 +91,16 @@ Picture decode_upright(PictureDecoder& decoder, Orientation orientation, int cha
 Picture load_picture(const std::filesystem::path& path) {
   std::string encoded = InputFile(path).contents(limits::picture_bytes);
   return within(path.string(), [&] {
-    const Orientation orientation = orientation_of(encoded);
-    return decode_upright(*open_picture(encoded), orientation, 0);
+    return decode_upright(*open_picture(encoded), 0);
   });
 }
 
 Extent size_of_picture(const InputFile& file) {
   std::string encoded = file.contents(limits::picture_bytes);
-  const Extent stored = within(file.name(), [&] { return open_picture(encoded)->size(); });
-  return orientation_of(encoded).turned(stored);
+  return within(file.name(), [&] {
+    const auto decoder = open_picture(encoded);
+    return decoder->orientation().turned(decoder->size());
+  });
 }
 
 std::string encode_png(const Picture& picture) {

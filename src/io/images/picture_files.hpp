@@ -4,14 +4,13 @@
 
 #include "cnn/picture.hpp"
 #include "io/file/input_file.hpp"
-#include "io/images/exif.hpp"
 #include "io/images/picture_decoder.hpp"
 
 // Whole pictures, beside the calls of cnn/picture.hpp.
 namespace cnn {
 
 /// With 1 or 3 channels, or for 0 with its own.
-Picture decode_upright(PictureDecoder& decoder, Orientation orientation, int channels);
+Picture decode_upright(PictureDecoder& decoder, int channels);
 /// When upright.
 Extent size_of_picture(const InputFile& file);
 /// Whether a file that starts so is as save_picture() wrote it.

@@ -1,7 +1,6 @@
 #include "io/images/picture_folder.hpp"
 
 #include <algorithm>
-#include <array>
 #include <string>
 #include <utility>
 
@@ -36,21 +35,12 @@ void walk(const fs::path& folder, std::vector<fs::path> ancestors, FolderListing
     if (fs::is_directory(path, ignored)) {
       walk(path, ancestors, listing);
     } else {
-      (is_readable_picture(path) ? listing.pictures : listing.strays).push_back(path);
+      (may_be_picture(path) ? listing.pictures : listing.strays).push_back(path);
     }
   }
 }
 
 }  // namespace
-
-bool is_named_as_picture(std::string_view name) {
-  constexpr std::array extensions{".png", ".jpg",  ".jpeg", ".jfif", ".webp",
-                                  ".bmp", ".ppm",  ".pgm",  ".pnm",  ".gif",
-                                  ".tif", ".tiff", ".heic", ".avif", ".jxl"};
-  const std::size_t dot = name.rfind('.');
-  return dot != std::string_view::npos &&
-         std::ranges::count(extensions, lower_case(name.substr(dot))) != 0;
-}
 
 FolderListing list_pictures(const fs::path& folder) {
   FolderListing listing;

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <array>
-#include <map>
 
-#include "core/fail.hpp"
+#include "cnn/error.hpp"
+#include "io/file/text.hpp"
 #include "io/images/binary_fields.hpp"
 
 namespace cnn {
@@ -28,7 +28,9 @@ constexpr std::array picture_signatures{PictureSignature{"PNG", "\x89PNG"},
                                         PictureSignature{"TIFF", "II+\0\x08\0"sv},
                                         PictureSignature{"TIFF", "MM\0+\0\x08"sv},
                                         PictureSignature{"GIF", "GIF8", 5, "a"},
-                                        PictureSignature{"AVIF", "", 4, "ftypavi"},
+                                        PictureSignature{"BMP", "BM", 15, "\0\0\0"sv},
+                                        PictureSignature{"PPM", "P5\n"},
+                                        PictureSignature{"PPM", "P6\n"},
                                         PictureSignature{"HEIC", "", 4, "ftyphe"},
                                         PictureSignature{"HEIF", "", 4, "ftypmif1"},
                                         PictureSignature{"HEIF", "", 4, "ftypmsf1"},
@@ -37,58 +39,58 @@ constexpr std::array picture_signatures{PictureSignature{"PNG", "\x89PNG"},
                                         PictureSignature{"JPEG 2000", "\xFF\x4F\xFF\x51"},
                                         PictureSignature{"Photoshop", "8BPS\0"sv},
                                         PictureSignature{"OpenEXR", "v/1\x01\x02"},
+                                        PictureSignature{"Radiance", "#?RADIANCE"},
                                         PictureSignature{"QOI", "qoif\0"sv},
                                         PictureSignature{"DICOM", "", 128, "DICM"}};
 
-bool has_picture_extension(const std::filesystem::path& path) {
-  constexpr std::array extensions{".png", ".jpg", ".jpeg", ".webp", ".bmp", ".ppm", ".pgm", ".pnm"};
-  return std::ranges::count(extensions, extension_of(path)) != 0;
+/// AVIF may be any of the brands in the file's first box.
+bool has_avif_brand(std::string_view head) {
+  const std::string_view box = part_of(head, 0, number_at(head, 0, 4, std::endian::big));
+  if (part_of(box, 4, 4) != "ftyp") return false;
+  for (std::size_t at = 8; at < box.size(); at += 4) {
+    if (box.substr(at, 4) == "avif" || box.substr(at, 4) == "avis") return true;
+  }
+  return false;
 }
 
-std::string_view format_of_file(const InputFile& file) {
+bool starts_as_picture(const InputFile& file) {
   const std::string head = file.head(picture_signature_bytes);
   // Two bytes alone would also start some raw images.
-  if (head.starts_with("\xFF\x0A") && extension_of(file.path()) == ".jxl") return "JPEG XL";
-  if (head.starts_with("\xFF\xD8") && !head.starts_with("\xFF\xD8\xFF")) return {};
-  return picture_format(head);
-}
-
-/// What cannot be opened, such as a broken link, is no picture.
-std::string_view format_of_stray(const std::filesystem::path& path) try {
-  return format_of_file(InputFile(path));
-} catch (const InputError&) {
-  return {};
+  if (head.starts_with("\xFF\xD8") && !head.starts_with("\xFF\xD8\xFF")) return false;
+  return !picture_format(head).empty();
 }
 
 }  // namespace
 
 std::string_view picture_format(std::string_view head) {
+  if (has_avif_brand(head)) return "AVIF";
   for (const auto& [format, start, offset, mark] : picture_signatures) {
     if (head.starts_with(start) && part_of(head, offset).starts_with(mark)) return format;
   }
   return {};
 }
 
+bool is_named_as_picture(std::string_view name) {
+  constexpr std::array extensions{
+      ".png", ".apng", ".jpg", ".jpeg", ".jpe",  ".jfif", ".webp", ".avif", ".tif", ".tiff",
+      ".gif", ".bmp",  ".dib", ".ppm",  ".pgm",  ".pnm",  ".pbm",  ".pam",  ".pfm", ".heic",
+      ".heif", ".hif", ".jxl", ".jxr",  ".jp2",  ".j2k",  ".tga",  ".pcx",  ".ico", ".dds",
+      ".psd", ".xcf",  ".exr", ".qoi",  ".sgi",  ".svg",  ".dcm",  ".dng",  ".cr2", ".cr3",
+      ".nef", ".arw",  ".orf", ".raf",  ".rw2"};
+  const std::size_t dot = name.rfind('.');
+  return dot != std::string_view::npos &&
+         std::ranges::count(extensions, lower_case(name.substr(dot))) != 0;
+}
+
 bool is_picture(const InputFile& file) {
-  return has_picture_extension(file.path()) || !format_of_file(file).empty();
+  return is_named_as_picture(file.name()) || starts_as_picture(file);
 }
 
-bool is_readable_picture(const std::filesystem::path& path) {
-  if (has_picture_extension(path)) return true;
-  const std::string_view format = format_of_stray(path);
-  return format == "PNG" || format == "JPEG" || format == "WebP";
-}
-
-std::string note_on_unread_pictures(std::span<const std::filesystem::path> strays) {
-  std::map<std::string_view, std::size_t> counts;
-  for (const std::filesystem::path& path : strays) ++counts[format_of_stray(path)];
-  counts.erase("");
-  std::string note;
-  for (const auto& [format, count] : counts) {
-    note += fmt::format("{} {} in {}", note.empty() ? ". Convert those that are pictures:" : ",",
-                        count, format);
-  }
-  return note;
+bool may_be_picture(const std::filesystem::path& path) try {
+  return is_named_as_picture(path.string()) || starts_as_picture(InputFile(path));
+} catch (const InputError&) {
+  std::error_code ignored;
+  return !path.has_extension() && !is_other(path, ignored);
 }
 
 }  // namespace cnn

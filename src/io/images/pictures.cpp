@@ -26,11 +26,10 @@ struct PictureRooms {
 
 void fit_picture(std::string& encoded, const Shape& shape, const Preparation& preparation,
                  std::span<std::uint8_t> planes) {
-  const Orientation orientation = orientation_of(encoded);
   const auto decoder = open_picture(encoded);
   // stb's resize is slow, but a lossless picture's results must stay the same to the bit.
   if (is_plain_stretch(preparation) && picture_format(encoded) != "JPEG") {
-    Picture picture = stretched(decode_upright(*decoder, orientation, shape.channels),
+    Picture picture = stretched(decode_upright(*decoder, shape.channels),
                                 {shape.height, shape.width});
     const auto pixels = static_cast<int>(shape.pixels());
     transpose({picture.pixels.data(), shape.channels, pixels, shape.channels},
@@ -38,7 +37,7 @@ void fit_picture(std::string& encoded, const Shape& shape, const Preparation& pr
     return;
   }
   thread_local PictureRooms rooms;
-  const PictureFit fit(decoder->size(), orientation, shape, preparation);
+  const PictureFit fit(decoder->size(), decoder->orientation(), shape, preparation);
   fit.apply(decoder->decode(fit.region(), shape.channels, rooms.decoded), planes,
             rooms.half_resized);
   rooms.trim();

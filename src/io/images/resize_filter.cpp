@@ -1,6 +1,7 @@
 #include "io/images/resize_filter.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <numbers>
 #include <numeric>
@@ -57,9 +58,27 @@ void append_sum(RowSums& sums, int first, std::span<const double> weights) {
   if (weights.size() % 2 != 0) sums.weights.push_back(0);
 }
 
+/// Pillow adds up its steps, and the rounding of that settles which pixel a tie takes.
+RowSums nearest_sums(const AxisResize& axis) {
+  const double step = axis.from / static_cast<double>(axis.to);
+  double place = step / 2;
+  for (std::int64_t index = 0; index < axis.first; ++index) place += step;
+  std::vector<int> sources(axis.count);
+  for (int& source : sources) {
+    const int upright = std::min(static_cast<int>(place), axis.from - 1);
+    source = axis.mirrored ? axis.from - 1 - upright : upright;
+    place += step;
+  }
+  const auto [first, last] = std::ranges::minmax(sources);
+  RowSums result{.start = first, .length = last + 1 - first};
+  for (const int source : sources) append_sum(result, source - first, std::array{1.0});
+  return result;
+}
+
 }  // namespace
 
 RowSums sums_for(const AxisResize& axis, std::optional<Interpolation> interpolation) {
+  if (interpolation == Interpolation::nearest) return nearest_sums(axis);
   const ResizeFilter filter = filter_for(axis, interpolation);
   const double step = axis.from / static_cast<double>(axis.to);
   const double widening = std::max(step, 1.0);
