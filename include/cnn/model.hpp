@@ -10,6 +10,7 @@
 
 #include "cnn/calibration_report.hpp"
 #include "cnn/head.hpp"
+#include "cnn/images.hpp"
 #include "cnn/preparation.hpp"
 #include "cnn/shape.hpp"
 #include "cnn/tensor.hpp"
@@ -28,7 +29,9 @@ class Model {
   explicit Model(ModelData data);
 
   /// Takes raw float32 or safetensors weights, or an .onnx file. Without a JSON `description`, a
-  /// safetensors file describes itself and raw weights are those of VGG-16.
+  /// safetensors file describes itself and raw weights are those of VGG-16. An .onnx file takes its
+  /// preparation, class names and head from its metadata, and from the files that timm or
+  /// Transformers saved beside it or above its onnx folder.
   static Model load(const std::filesystem::path& weights,
                     const std::filesystem::path& description = {});
   /// Takes the bytes of an .onnx file that has no side files.
@@ -43,9 +46,12 @@ class Model {
   /// none to keep the model's own. A change drops the calibration, which no longer holds.
   [[nodiscard]] Model with_normalisation(std::span<const double> mean,
                                          std::span<const double> deviation) const;
+  /// Says what images of floats hold. Without it they are taken as prepared, unless they look raw.
+  [[nodiscard]] Model with_floats(Floats floats) const;
   [[nodiscard]] Model with_preparation(const Preparation& preparation) const;
   /// Takes the preparation, the normalisation and any open size from a Hugging Face
-  /// preprocessor_config.json, or from timm's config.json.
+  /// preprocessor_config.json, or from timm's config.json. In place of a file, "imagenet" is
+  /// torchvision's usual recipe, and "unit" and "bytes" give pixels from 0 to 1 or to 255.
   [[nodiscard]] Model with_preprocessing_from(const std::filesystem::path& path) const;
   /// Takes a text file with one name a line.
   [[nodiscard]] Model with_class_names_from(const std::filesystem::path& path) const;
@@ -87,9 +93,17 @@ class Model {
   [[nodiscard]] const Preparation& preparation() const;
   /// How int8 compared with fp32, if calibrate() made its ranges.
   [[nodiscard]] const std::optional<CalibrationReport>& calibration() const;
-  /// True for an ONNX model that has been given none: its bytes become pixel/255.
+  /// On the 0..1 scale, for each channel in the model's order.
+  [[nodiscard]] std::vector<double> mean() const;
+  [[nodiscard]] std::vector<double> deviation() const;
+  /// As given to with_floats().
+  [[nodiscard]] std::optional<Floats> floats() const;
+  [[nodiscard]] const Sources& sources() const;
+  /// True while nothing has given it a normalisation. It then takes only floats that are prepared.
   [[nodiscard]] bool normalisation_is_assumed() const;
-  /// The ONNX file that it came from, if any, and that file's side files.
+  /// Throws now the InputError that a session would throw for want of a normalisation.
+  void check_images(const ImageSource& images) const;
+  /// The ONNX file that it came from, if any, with its side files and configuration files.
   [[nodiscard]] std::vector<std::filesystem::path> onnx_files() const;
 
   /// For the library's own use.

@@ -83,5 +83,23 @@ struct Preparation {
   bool operator==(const Preparation&) const = default;
 };
 
+/// What images of floats hold.
+enum class Floats {
+  prepared,  ///< Just what the model takes.
+  unit,      ///< Red, green and blue from 0 to 1, still to be normalised.
+  bytes,     ///< The same from 0 to 255.
+};
+
+/// Throws an InputError for any other name than those above.
+Floats parse_floats(std::string_view name);
+
+/// What gave each part of a model's preparation: a file's name, or words such as "the options".
+/// Empty where nothing did.
+struct Sources {
+  std::string fit;
+  std::string normalisation;
+  std::string class_names;
+};
+
 }  // namespace cnn
 #pragma GCC visibility pop

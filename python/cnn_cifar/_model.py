@@ -17,6 +17,7 @@ from cnn_cifar._arrays import to_array
 FilePath = str | PathLike[str]
 
 LETTERBOX_GREY = 114
+RECIPES = ("imagenet", "unit", "bytes")
 
 
 @dataclass(frozen=True)
@@ -50,7 +51,7 @@ def names_in(classes: Iterable[object]) -> list[str]:
     return [by_number[str(number)] for number in range(len(classes))]
 
 
-def side_and_grey(resize: Any, letterbox: Any) -> tuple[int | None, int | None]:
+def side_and_grey(stretch: bool, resize: Any, letterbox: Any) -> tuple[int | None, int | None]:
     """The shorter side, and the grey of the bars."""
     if resize is not None and not (isinstance(resize, Integral) and 0 < int(resize) < 1 << 31):
         raise _core.InputError(f"expected the shorter side's size as resize, found {resize}")
@@ -60,8 +61,8 @@ def side_and_grey(resize: Any, letterbox: Any) -> tuple[int | None, int | None]:
         level = int(letterbox)
     else:
         raise _core.InputError(f"expected True or a grey up to 255 as letterbox, found {letterbox}")
-    if resize is not None and level is not None:
-        raise _core.InputError("a picture is either cropped by resize or shown whole by letterbox")
+    if bool(stretch) + (resize is not None) + (level is not None) > 1:
+        raise _core.InputError("a picture is either cropped by resize, letterboxed or stretched")
     return None if resize is None else int(resize), level
 
 
@@ -75,10 +76,13 @@ class Model:
     the class scores, and `head` says what makes probabilities of them. `layers` names inner
     tensors, or "all", that Session.run() is to return too.
 
-    Pictures are stretched to the input. `resize` takes their shorter side to that size and crops
-    the centre instead, and `letterbox` shows them whole, between bars of 114 or of the grey that it
-    gives. `bgr` is for a model that takes blue first, as `mean` and `std` then do. `preprocess` is
-    a Hugging Face preprocessor_config.json or timm's config.json, which the other options override.
+    An .onnx file takes its preparation, class names and head from its metadata, and from the files
+    that timm or Transformers saved beside it. The options override those, and are asked for where
+    nothing says. `preprocess` is "imagenet" (torchvision's usual recipe), "unit" (0..1), "bytes"
+    (0..255), a preprocessor_config.json or timm's config.json. `resize` takes a picture's shorter
+    side to that size and crops the centre, `letterbox` shows it whole, between bars of 114 or of
+    the grey that it gives, and `stretch` changes its proportions. `bgr` is for a model that takes
+    blue first, as `mean` and `std` then do. `floats` says what images of floats hold.
 
     A model is pickled as these arguments, so a worker process reads the files again.
     """
@@ -95,19 +99,28 @@ class Model:
         scores: str | None = None,
         head: Literal["softmax", "sigmoid"] | None = None,
         preprocess: FilePath | None = None,
+        stretch: bool = False,
         resize: int | None = None,
         letterbox: bool | int = False,
-        interpolation: Literal["bilinear", "bicubic", "lanczos"] | None = None,
+        interpolation: Literal["bilinear", "bicubic", "lanczos", "nearest"] | None = None,
         bgr: bool | None = None,
+        floats: Literal["prepared", "unit", "bytes"] | None = None,
         layers: str | Iterable[str] = (),
     ) -> None:
         means, deviations = numbers_in(mean), numbers_in(std)
         files = {"path": path, "description": description, "preprocess": preprocess}
         self._arguments: dict[str, Any] = {"mean": means, "std": deviations}
         self._arguments |= {"input_size": input_size, "scores": scores, "head": head}
-        self._arguments |= {"resize": resize, "letterbox": letterbox}
+        self._arguments |= {
+            "stretch": stretch,
+            "floats": floats,
+            "resize": resize,
+            "letterbox": letterbox,
+        }
         self._arguments |= {"interpolation": interpolation, "bgr": bgr}
         self._arguments |= {name: Path(file).absolute() for name, file in files.items() if file}
+        if preprocess in RECIPES:
+            self._arguments["preprocess"] = preprocess
 
         native = _core.Model.load(
             _core.bundled_weights() if path is None else path, description or ""
@@ -122,8 +135,13 @@ class Model:
                 raise _core.InputError(f"expected a height and a width, found {input_size}")
             native = native.with_input_size(sides[0], sides[-1])
         if preprocess is not None:
+            # The ImageNet recipe orders its means by bgr.
+            native = native.with_picture_options(False, None, None, None, bgr)
             native = native.with_preprocessing_from(preprocess)
-        native = native.with_picture_options(*side_and_grey(resize, letterbox), interpolation, bgr)
+        side, grey = side_and_grey(stretch, resize, letterbox)
+        native = native.with_picture_options(bool(stretch), side, grey, interpolation, bgr)
+        if floats is not None:
+            native = native.with_floats(floats)
         if means or deviations:
             native = native.with_normalisation(means, deviations)
         if isinstance(classes, str | PathLike):
@@ -172,6 +190,17 @@ class Model:
     @property
     def class_names(self) -> list[str]:
         return self._native.class_names
+
+    @property
+    def normalisation(self) -> tuple[list[float], list[float]] | None:
+        """The means and the deviations, on the 0..1 scale; None while nothing has given them."""
+        native = self._native
+        return None if native.normalisation_is_assumed else (native.mean, native.deviation)
+
+    @property
+    def sources(self) -> dict[str, str]:
+        """What gave the "fit", the "normalisation" and the "class_names", where anything did."""
+        return {part: source for part, source in self._native.sources.items() if source}
 
     @property
     def inputs(self) -> list[TensorInfo]:

@@ -15,11 +15,6 @@ from cnn_cifar._labels import check_numbers, class_numbers, flat_labels
 from cnn_cifar._model import FilePath, Model
 from cnn_cifar._results import Results, SigmoidResults
 
-ASSUMED_NORMALISATION = (
-    "ONNX carries no normalisation, so bytes become pixel/255; give the model's own with "
-    "Model(..., mean=, std=)"
-)
-
 
 def joined(arrays: list[NDArray[Any]]) -> NDArray[Any]:
     if len({array.shape[1:] for array in arrays}) > 1:
@@ -122,8 +117,6 @@ class Session:
         checked = False
         notes: dict[str, None] = {}
         for part in open_images(self._model, images, labels_file, skip_bad=skip_bad):
-            if part.source.holds_bytes and self._model.normalisation_is_assumed:
-                notes[ASSUMED_NORMALISATION] = None
             results, model = self._native.classify(part.source)
             notes |= dict.fromkeys(results.warnings)
             found.append(results)

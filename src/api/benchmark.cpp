@@ -94,7 +94,12 @@ Benchmark run_benchmark(const Model& model, const ImageSource& images,
     if (setting_up && options.session.progress) options.session.progress(report...);
   };
   const Stopwatch setup;
-  const Model sized = model.sized_for(images.shape());
+  Model sized = model.sized_for(images.shape());
+  // Times do not depend on what the pixels mean.
+  if (options.labels.empty()) {
+    if (sized.normalisation_is_assumed()) sized = sized.with_preprocessing_from("unit");
+    sized = sized.with_floats(Floats::prepared);
+  }
   auto session = std::make_unique<Session>(sized, settings);
   result.setup_seconds = setup.seconds();
   setting_up = false;

@@ -1,33 +1,25 @@
 #include "cnn/model.hpp"
 
+#include <fmt/ranges.h>
+
 #include "api/image_dims.hpp"
 #include "cnn/bundled.hpp"
 #include "engine/run/tensor_runner.hpp"
+#include "graph/in_model_order.hpp"
 #include "graph/model_data.hpp"
 #include "graph/own_scales.hpp"
 #include "io/file/file_error.hpp"
-#include "io/file/input_file.hpp"
-#include "io/file/limits.hpp"
 #include "io/labels/class_names.hpp"
+#include "io/model/config_files.hpp"
 #include "io/model/inner_outputs.hpp"
+#include "io/model/metadata.hpp"
 #include "io/model/model_file.hpp"
-#include "io/model/preprocess_config.hpp"
 #include "io/model/scores.hpp"
-#include "io/onnx/import.hpp"
 
 namespace cnn {
 namespace {
 
-void set_on_byte_scale(std::vector<float>& channels, std::span<const double> values,
-                       const char* what) {
-  if (values.empty()) return;
-  if (values.size() != 1 && values.size() != channels.size()) {
-    fail("expected one {} or {}, found {}", what, channels.size(), values.size());
-  }
-  for (std::size_t channel = 0; channel < channels.size(); ++channel) {
-    channels[channel] = static_cast<float>(255 * values[channel % values.size()]);
-  }
-}
+constexpr const char* options_source = "the options";
 
 void drop_calibration(ModelData& model) {
   model.calibration.reset();
@@ -36,10 +28,61 @@ void drop_calibration(ModelData& model) {
   adopt_own_scales(model.graph);
 }
 
-Model granting(ModelData model, const ClassifierWishes& wishes) {
-  model.wishes = wishes;
+void normalise(ModelData& model, std::span<const double> mean, std::span<const double> deviation,
+               const std::string& source) {
+  const Normalisation before = model.normalisation;
+  set_normalisation(model.normalisation, mean, deviation);
+  if (model.normalisation.mean != before.mean || model.normalisation.deviation != before.deviation)
+    drop_calibration(model);
+  if (!mean.empty() || !deviation.empty()) model.sources.normalisation = source;
+}
+
+void prepare(ModelData& model, const Preparation& preparation, const std::string& source) {
+  if (preparation.bgr != model.preparation.bgr) drop_calibration(model);
+  model.preparation = preparation;
+  model.preparation_for = nullptr;
+  model.sources.fit = source;
+}
+
+Model preprocessed(ModelData model, PreprocessConfig config, const std::string& source) {
+  config.preparation.bgr |= puts_blue_first(model.metadata);
+  // A model that takes bytes does its own scaling.
+  if (is_real(model.graph.inputs.front().type))
+    normalise(model, config.mean, config.deviation, source);
+  prepare(model, config.preparation, source);
+  return Model(std::move(model));
+}
+
+std::vector<double> on_unit_scale(std::span<const float> terms) {
+  std::vector<double> scaled;
+  scaled.reserve(terms.size());
+  for (const float term : terms) scaled.push_back(term / 255.0);
+  return scaled;
+}
+
+/// No picture's mean lies outside 0..1, and no deviation is several times that range.
+void refuse_byte_scale(std::span<const double> terms, double most, const char* what) {
+  if (std::ranges::none_of(terms, [&](double term) { return std::isfinite(term) && term > most; }))
+    return;
+  const std::vector<float> bytes(terms.begin(), terms.end());
+  fail(
+      "the {} {} looks like one for 0..255. Give both the mean and the deviation on the 0..1 "
+      "scale, each divided by 255: here {:.6g}",
+      what, fmt::join(terms, ","), fmt::join(on_unit_scale(bytes), ","));
+}
+
+Model granting(ModelData model, const auto& wish) {
+  wish(model.wishes);
   choose_scores(model);
   return Model(std::move(model));
+}
+
+Model named(const ModelData& model, std::vector<std::string> names, const std::string& source) {
+  if (names.empty()) fail("expected class names, found none");
+  return granting(model, [&](ClassifierWishes& wishes) {
+    wishes.class_names = std::move(names);
+    wishes.source = source;
+  });
 }
 
 }  // namespace
@@ -52,13 +95,14 @@ Model Model::load(const std::filesystem::path& weights, const std::filesystem::p
   return Model(read_model(weights, description, bundled::description()));
 }
 
-Model Model::from_onnx(std::string bytes) { return Model(parse_onnx(std::move(bytes))); }
+Model Model::from_onnx(std::string bytes) { return Model(parse_model(std::move(bytes))); }
 
 Model Model::bundled() { return load(bundled::weights()); }
 
 void Model::save(const std::filesystem::path& path, WeightType type) const {
-  data_->require_logits();
-  if (!is_classifier() && data_->graph.outputs.size() > 1) {
+  data_->require_images();
+  if (data_->refusal && data_->refusal->missing() == Missing::scores) data_->require_logits();
+  if (!is_classifier() && data_->graph.outputs.size() > 1 && data_->wishes.output.empty()) {
     fail("{}: the format holds one output, and the model has {}", path.string(),
          data_->graph.outputs.size());
   }
@@ -68,50 +112,71 @@ void Model::save(const std::filesystem::path& path, WeightType type) const {
 
 Model Model::with_normalisation(std::span<const double> mean,
                                 std::span<const double> deviation) const {
+  refuse_byte_scale(mean, 1, "mean");
+  refuse_byte_scale(deviation, 4, "deviation");
   ModelData changed = *data_;
-  set_on_byte_scale(changed.normalisation.mean, mean, "mean");
-  set_on_byte_scale(changed.normalisation.deviation, deviation, "deviation");
-  changed.normalisation.assumed &= mean.empty() && deviation.empty();
-  if (changed.normalisation.mean != data_->normalisation.mean ||
-      changed.normalisation.deviation != data_->normalisation.deviation) {
-    drop_calibration(changed);
-  }
+  normalise(changed, mean, deviation, options_source);
+  return Model(std::move(changed));
+}
+
+Model Model::with_floats(Floats floats) const {
+  ModelData changed = *data_;
+  changed.normalisation.floats = floats;
   return Model(std::move(changed));
 }
 
 Model Model::with_preparation(const Preparation& preparation) const {
   if (preparation == data_->preparation) return *this;
+  const std::string& before = data_->sources.fit;
+  const bool refines = !before.empty() && !before.ends_with(options_source) &&
+                       preparation.fit == data_->preparation.fit &&
+                       preparation.resize == data_->preparation.resize;
   ModelData changed = *data_;
-  changed.preparation = preparation;
-  if (preparation.bgr != data_->preparation.bgr) drop_calibration(changed);
+  prepare(changed, preparation, refines ? before + " and " + options_source : options_source);
   return Model(std::move(changed));
 }
 
 Model Model::with_preprocessing_from(const std::filesystem::path& path) const {
-  const std::string text = InputFile(path).contents(limits::json_bytes);
-  return within(path.string(), [&] {
-    const auto [preparation, size, mean, deviation] = parse_preprocess_config(text, input_shape());
-    const Model sized = size ? with_input_size(size->height, size->width) : *this;
-    return sized.with_normalisation(mean, deviation).with_preparation(preparation);
+  const std::string name = path.string();
+  if (name == "unit" || name == "bytes") {
+    ModelData changed = *data_;
+    normalise(changed, std::array{0.0}, std::array{name == "unit" ? 1 : 1.0 / 255}, options_source);
+    return Model(std::move(changed));
+  }
+  ModelData changed = *data_;
+  PreprocessConfig config =
+      name == "imagenet" ? imagenet_recipe(input_shape()) : read_config_file(path, changed);
+  if (name == "imagenet" && preparation().bgr) {
+    config.preparation.bgr = true;
+    std::ranges::reverse(config.mean);
+    std::ranges::reverse(config.deviation);
+  }
+  return within(name, [&] {
+    if (const std::optional<Extent> size = config.size()) {
+      changed.preparation_for = nullptr;
+      changed.preparation = {.bgr = preparation().bgr};
+      changed = Model(std::move(changed)).with_input_size(size->height, size->width).data();
+    }
+    return preprocessed(std::move(changed), config,
+                        name == "imagenet" ? "the ImageNet recipe" : name);
   });
 }
 
 Model Model::with_class_names_from(const std::filesystem::path& path) const {
   std::vector<std::string> names = read_class_names(path);
-  return within(path.string(), [&] { return with_class_names(std::move(names)); });
+  return within(path.string(), [&] { return named(*data_, std::move(names), path.string()); });
 }
 
 Model Model::with_class_names(std::vector<std::string> names) const {
-  if (names.empty()) fail("expected class names, found none");
-  return granting(*data_, {data_->wishes.output, data_->wishes.head, std::move(names)});
+  return named(*data_, std::move(names), options_source);
 }
 
 Model Model::with_scores(std::string output) const {
-  return granting(*data_, {std::move(output), data_->wishes.head, data_->wishes.class_names});
+  return granting(*data_, [&](ClassifierWishes& wishes) { wishes.output = std::move(output); });
 }
 
 Model Model::with_head(Head head) const {
-  return granting(*data_, {data_->wishes.output, head, data_->wishes.class_names});
+  return granting(*data_, [&](ClassifierWishes& wishes) { wishes.head = head; });
 }
 
 Model Model::with_layers(const std::vector<std::string>& names) const {
@@ -163,8 +228,7 @@ std::vector<TensorInfo> Model::outputs() const {
 }
 
 bool Model::is_classifier() const {
-  return !has_open_sizes() && data_->graph.inputs.size() == 1 && !data_->refusal &&
-         data_->doubt.empty();
+  return !has_open_sizes() && data_->graph.inputs.size() == 1 && !data_->refusal;
 }
 
 Head Model::head() const { return data_->head_of_logits(); }
@@ -178,6 +242,20 @@ const std::vector<std::string>& Model::class_names() const { return data_->class
 const Preparation& Model::preparation() const { return data_->preparation; }
 
 const std::optional<CalibrationReport>& Model::calibration() const { return data_->calibration; }
+
+std::vector<double> Model::mean() const { return on_unit_scale(data_->normalisation.mean); }
+
+std::vector<double> Model::deviation() const {
+  return on_unit_scale(data_->normalisation.deviation);
+}
+
+std::optional<Floats> Model::floats() const { return data_->normalisation.floats; }
+
+const Sources& Model::sources() const { return data_->sources; }
+
+void Model::check_images(const ImageSource& images) const {
+  std::ignore = InModelOrder(images, *data_);
+}
 
 bool Model::normalisation_is_assumed() const { return data_->normalisation.assumed; }
 

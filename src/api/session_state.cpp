@@ -79,6 +79,9 @@ Session::State::State(Model loaded, SessionOptions chosen)
       options(std::move(chosen)),
       context(select_device(options.device), options.profile || options.trace) {
   if (options.kept_sizes < 1) fail("a session keeps at least 1 size, not {}", options.kept_sizes);
+  // A model that cannot classify may still run, and says why not when it is asked to.
+  if (model.data().refusal && model.data().refusal->missing() == Missing::nothing)
+    options.purpose = Purpose::run;
   if (!model.has_open_sizes()) sizes.emplace_back(context, model, options).network();
 }
 

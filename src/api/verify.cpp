@@ -30,8 +30,10 @@ std::vector<StepCheck> verify(const Model& model, const ImageSource& images,
       inputs.clear();
       for (const int tensor : step.inputs) inputs.push_back(read(tensor));
     };
-    Classifier(network, model.data().normalisation)
-        .feed(InModelOrder(images, model.data()), 0, count);
+    // Each step is judged on its own input, so any normalisation will do.
+    ModelData data = model.data();
+    data.normalisation.assumed = false;
+    Classifier(network, data.normalisation).feed(InModelOrder(images, data), 0, count);
     network.step_through(count, keep_inputs, [&](const Step& step) {
       const auto [error, tolerance] = judge(step, inputs, read(step.output));
       checks.push_back({step.name(), step.algorithm_name(), error, tolerance});

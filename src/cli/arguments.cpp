@@ -19,8 +19,8 @@ constexpr const char* examples = R"(Examples:
   cnn_cifar --images test_batch.bin --device gpu --output answers.csv
   cnn_cifar --weights network.bin --images images.bin --labels labels.bin --expect answer.txt
   cnn_cifar --images photos/ --per-class --report report.html
-  cnn_cifar --model resnet.onnx --preprocess config.json --images photos/
-  cnn_cifar run --model unet.onnx --images street.jpg --output masks/ --png
+  cnn_cifar --model resnet.onnx --preprocess imagenet --images photos/
+  cnn_cifar run --model unet.onnx --images street.jpg --preprocess unit --output masks/ --png
   cnn_cifar run --weights network.bin --images images.bin --count 1 --expect my_dumps/
   cnn_cifar bench --kernel my_convolution.cl
   cnn_cifar bench --device all --batch 1,30,256
@@ -74,7 +74,8 @@ CLI::Option* add_count(CLI::App& app, const char* name, Target& count, const cha
 
 void add_picture_options(CLI::App& app, Options& options) {
   add_file(app, "--preprocess", options.preprocess,
-           "A preprocessor_config.json, or timm's config.json");
+           "imagenet, unit, bytes, or a config file [the one beside the model]")
+      ->type_name("WHICH");
   CLI::Option* resize = add_count(app, "--resize", options.resize,
                                   "A picture's shorter side to N, then crop the centre");
   const auto store_fill = [&](int level) { options.letterbox = static_cast<std::uint8_t>(level); };
@@ -92,10 +93,15 @@ void add_picture_options(CLI::App& app, Options& options) {
     options.interpolation = parse_interpolation(name);
   };
   app.add_option_function<std::string>("--interpolation", store_filter,
-                                       "bilinear, bicubic or lanczos [bilinear for those two]")
+                                       "bilinear, bicubic, lanczos or nearest")
       ->type_name("NAME");
   app.add_flag_callback(
       "--bgr", [&] { options.bgr = true; }, "The model takes blue first, as do --mean and --std");
+  const auto store_floats = [&](const std::string& name) { options.floats = parse_floats(name); };
+  app.add_option_function<std::string>(
+         "--floats", store_floats,
+         "What float images hold: prepared, unit (0..1) or bytes (0..255)")
+      ->type_name("WHICH");
 }
 
 void add_network_options(CLI::App& app, Options& options) {

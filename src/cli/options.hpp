@@ -32,6 +32,7 @@ struct Options {
   std::optional<std::uint8_t> letterbox;  ///< The grey of its bars.
   std::optional<Interpolation> interpolation;
   bool bgr = false;
+  std::optional<Floats> floats;
 
   DatasetOptions dataset;
   SessionOptions session;

@@ -4,13 +4,14 @@
 
 #include "core/fail.hpp"
 #include "graph/check.hpp"
+#include "graph/logits.hpp"
 #include "graph/preparation.hpp"
 
 namespace cnn {
 namespace {
 
 void check_normalisation(const Normalisation& normalisation, std::size_t channels) {
-  const auto& [mean, deviation, assumed] = normalisation;
+  const auto& [mean, deviation, assumed, floats] = normalisation;
   if (mean.size() != channels || deviation.size() != channels) {
     fail("the input has {} channels, but the normalisation has {} means and {} deviations",
          channels, mean.size(), deviation.size());
@@ -23,25 +24,56 @@ void check_normalisation(const Normalisation& normalisation, std::size_t channel
   }
 }
 
+void set_on_byte_scale(std::vector<float>& channels, std::span<const double> values,
+                       const char* what) {
+  if (values.empty()) return;
+  if (values.size() != 1 && values.size() != channels.size()) {
+    fail("expected one {} or {}, found {}", what, channels.size(), values.size());
+  }
+  for (std::size_t channel = 0; channel < channels.size(); ++channel) {
+    channels[channel] = static_cast<float>(255 * values[channel % values.size()]);
+  }
+}
+
 }  // namespace
 
-Head ModelData::head_of_logits() const {
-  return !is_open() && graph.shape_of(logits).size() == 1 ? Head::softmax : head;
+void set_normalisation(Normalisation& normalisation, std::span<const double> mean,
+                       std::span<const double> deviation) {
+  set_on_byte_scale(normalisation.mean, mean, "mean");
+  set_on_byte_scale(normalisation.deviation, deviation, "deviation");
+  normalisation.assumed &= mean.empty() && deviation.empty();
 }
+
+bool ModelData::has_one_score() const {
+  return !is_open() && scores != Scores::class_number && graph.shape_of(logits).size() == 1;
+}
+
+std::size_t ModelData::class_count() const {
+  if (scores == Scores::class_number)
+    return graph.shape_of(graph.layer_of(logits).inputs.front()).size();
+  return has_one_score() ? 2 : graph.shape_of(logits).size();
+}
+
+Head ModelData::head_of_logits() const { return has_one_score() ? Head::softmax : head; }
 
 Graph ModelData::logits_graph() const {
   require_logits();
-  const bool binary = head != head_of_logits();
-  if (!binary && graph.outputs.size() == 1 && graph.is_output(logits)) return graph;
   Graph part = graph;
   ValueId value = logits;
-  if (binary) {  // The softmax of 0 and z is the sigmoid of z.
-    Layer pair{graph.layer_of(logits).name + "#classes", Pad{.before = {1, 0, 0}}, {logits}};
-    if (const auto& range = graph.calibrated(logits))
-      pair.calibrated = {std::min(range->low, 0.F), std::max(range->high, 0.F)};
-    value = part.append(pair);
-  }
-  part.outputs = {{value, "logits", {1, static_cast<int>(class_names.size())}}};
+  if (scores == Scores::class_number) value = append_logits_of_class(part, value);
+  if (scores == Scores::probabilities)
+    value = append_logits_of_probabilities(part, value, has_one_score() ? Head::sigmoid : head);
+  if (has_one_score()) value = append_two_classes(part, value);
+  if (graph.outputs.size() == 1 && graph.is_output(value)) return part;
+  part.outputs = {{value, "logits", {1, static_cast<int>(class_count())}}};
+  return part.pruned();
+}
+
+Graph ModelData::stored_graph() const {
+  Graph part = graph;
+  if (part.outputs.size() > 1)
+    std::erase_if(part.outputs,
+                  [&](const GraphOutput& output) { return output.name != scores_output; });
   return part.pruned();
 }
 
@@ -67,14 +99,19 @@ void ModelData::require_logits() const {
   if (refusal) fail(refusal->missing(), "{}", refusal->what());
 }
 
+void ModelData::require_normalisation() const {
+  if (!normalisation.assumed) return;
+  fail(Missing::normalisation, "nothing says how the model's bytes are normalised{}{}",
+       preparation.obstacle.empty() ? "" : ", since ", preparation.obstacle);
+}
+
 void ModelData::check() const {
   if (image_shape().channels > 0) check_normalisation(normalisation, image_shape().channels);
   check_preparation(preparation, image_shape());
   if (is_open()) return;
   check_complete(graph);
-  const std::size_t classes = head != head_of_logits() ? 2 : graph.shape_of(logits).size();
-  if (!refusal && class_names.size() != classes) {
-    fail("the model has {} outputs but {} class names", classes, class_names.size());
+  if (!refusal && class_names.size() != class_count()) {
+    fail("the model has {} outputs but {} class names", class_count(), class_names.size());
   }
 }
 

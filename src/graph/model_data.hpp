@@ -3,6 +3,7 @@
 #include <functional>
 #include <map>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -18,14 +19,35 @@ namespace cnn {
 struct Normalisation {
   std::vector<float> mean;
   std::vector<float> deviation;
-  bool assumed = false;  ///< Neither the model's file nor the user gave it.
+  bool assumed = false;          ///< Nothing has given it, so it may serve only for noise.
+  std::optional<Floats> floats;  ///< What the user says that float images hold.
 };
 
-/// What the user has said of a classifier. It holds at every input size.
+/// Takes terms on the 0..1 scale: one value, one for each channel, or none to keep those it has.
+void set_normalisation(Normalisation& normalisation, std::span<const double> mean,
+                       std::span<const double> deviation);
+
+/// What the user or a description has said of a classifier. It holds at every input size.
 struct ClassifierWishes {
   std::string output;
   std::optional<Head> head;
   std::vector<std::string> class_names;
+  std::string source;  ///< Of the names.
+};
+
+/// What a config.json beside the model says of it. That counts only where nothing else says.
+struct ConfiguredClasses {
+  std::vector<std::string> class_names;
+  bool multi_label = false;
+  bool regression = false;
+  std::string source;
+};
+
+/// The forms in which a classifier gives its verdict.
+enum class Scores {
+  logits,
+  probabilities,  ///< With no logits behind them, as an average of softmaxes has none.
+  class_number,   ///< The result of an ArgMax.
 };
 
 /// Among the names of inner tensors, it stands for every one.
@@ -35,9 +57,10 @@ inline constexpr std::string_view all_layers = "all";
 struct ModelData {
   Graph graph;                  ///< Without layers while a size is open.
   Normalisation normalisation;  ///< Of the first input.
-  ValueId logits = 0;           ///< The value that the head makes probabilities of.
+  ValueId logits = 0;           ///< The value that holds the class scores, in the form `scores`.
   std::vector<std::string> class_names;
-  std::vector<std::string> onnx_files;  ///< If it was imported: its file and its side files.
+  std::vector<std::string>
+      onnx_files;  ///< If it was imported: its own, side and configuration files.
   std::map<std::string, std::string> metadata;
 
   Preparation preparation;
@@ -45,7 +68,12 @@ struct ModelData {
   Head head = Head::softmax;
   ClassifierWishes wishes;
   std::optional<InputError> refusal;  ///< Why it cannot classify.
-  std::string doubt;                  ///< Why it seems to be no classifier.
+  Scores scores = Scores::logits;
+  std::string scores_output;  ///< The output that they were found in.
+  ConfiguredClasses configured;
+  Sources sources;
+  /// Set while a configuration file prepares the pictures of a model with open sizes.
+  std::function<Preparation(const Shape& input)> preparation_for;
 
   /// Null unless it was imported. Makes the graph for inputs of these dims, with the named inner
   /// tensors as outputs too.
@@ -54,10 +82,15 @@ struct ModelData {
 
   [[nodiscard]] bool is_open() const { return graph_for != nullptr && graph.layers.empty(); }
   [[nodiscard]] Shape image_shape() const { return graph.inputs.front().shape; }
-  /// That of logits_graph(), in which a single sigmoid has become a softmax of two classes.
+  /// A single score stands for two classes.
+  [[nodiscard]] bool has_one_score() const;
+  [[nodiscard]] std::size_t class_count() const;
+  /// That of logits_graph(), in which a single score has become a softmax of two classes.
   [[nodiscard]] Head head_of_logits() const;
   /// The part of the graph that a classifier runs. Its one output holds the logits.
   [[nodiscard]] Graph logits_graph() const;
+  /// The part that a converted file holds: all that leads to the output with the scores.
+  [[nodiscard]] Graph stored_graph() const;
 
   /// Throws an InputError if a size is open.
   void require_sizes() const;
@@ -65,6 +98,8 @@ struct ModelData {
   void require_images() const;
   /// Likewise, and if there is a refusal.
   void require_logits() const;
+  /// Throws an InputError if nothing says how bytes are normalised.
+  void require_normalisation() const;
   /// Throws an InputError unless the graph is complete, and the normalisation and the class names
   /// match it.
   void check() const;

@@ -36,6 +36,13 @@ std::string_view to_string(Interpolation interpolation) {
   return interpolation_names.at(static_cast<std::size_t>(interpolation));
 }
 
+Floats parse_floats(std::string_view name) {
+  if (name == "prepared") return Floats::prepared;
+  if (name == "unit") return Floats::unit;
+  if (name == "bytes") return Floats::bytes;
+  fail("expected floats that are prepared, unit or bytes, found '{:.40}'", name);
+}
+
 Extent Sizing::size_for(Extent picture) const {
   std::pair<double, double> sides{size.height, size.width};
   if (rule == Rule::shorter_side) {

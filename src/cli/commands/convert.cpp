@@ -3,22 +3,25 @@
 #include "cnn/error.hpp"
 #include "commands/commands.hpp"
 #include "commands/inputs.hpp"
-#include "output/terminal.hpp"
+#include "commands/preparation.hpp"
 
 namespace cnn::cli {
 namespace {
+
+bool is_onnx(const Options& options) {
+  return options.model.extension() == ".onnx" || options.weights.extension() == ".onnx";
+}
 
 void convert_weights(const Options& options, const Model& model) {
   check_outputs(options);
   if (!options.calibration.empty() && options.output.extension() != ".safetensors") {
     throw InputError(options.output.string() + ": only .safetensors can store a calibration");
   }
-  if (model.preparation() != Preparation() && options.output.extension() != ".safetensors") {
-    print_warnings(std::vector<std::string>{
-        "raw weights do not say how pictures are prepared; only .safetensors can store that"});
-  }
-  if (model.normalisation_is_assumed() && options.output.extension() == ".safetensors") {
-    print_warnings(std::vector<std::string>{assumed_normalisation});
+  // The library compares an ONNX model with the network that raw weights are read as.
+  if (has_picture_options(options) && !is_onnx(options) &&
+      options.output.extension() != ".safetensors") {
+    throw InputError(options.output.string() +
+                     ": only .safetensors can store how pictures are prepared");
   }
   const Model stored = calibrated(model, options);
   stored.save(options.output, options.weight_type);

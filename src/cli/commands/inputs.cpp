@@ -37,15 +37,12 @@ std::array<PlannedOutput, 5> outputs_of(const Options& options, OutputKind kind)
 
 Model load_open_model(const Options& options) {
   Model model = load_unchanged_model(options);
-  cnn::check_outputs(outputs_of(options, OutputKind::data), model.onnx_files(), /*force=*/true);
   if (!options.scores.empty()) model = model.with_scores(options.scores);
   if (options.head) model = model.with_head(*options.head);
   if (const std::vector<int>& size = options.input_size; !size.empty())
     model = model.with_input_size(size.front(), size.back());
   model = with_picture_options(model, options);
-  if (!options.mean.empty() || !options.deviation.empty()) {
-    model = model.with_normalisation(options.mean, options.deviation);
-  }
+  cnn::check_outputs(outputs_of(options, OutputKind::data), model.onnx_files(), /*force=*/true);
   return options.classes.empty() ? model : model.with_class_names_from(options.classes);
 }
 
@@ -72,14 +69,8 @@ Dataset load_dataset(const Options& options, const Model& model) {
   DatasetOptions wanted = options.dataset;
   if (wanted.images.empty()) wanted.images = {bundled::sample()};
   Dataset dataset = open_dataset(wanted, model);
-  if (dataset.images->pixel_type() == PixelType::float32 &&
-      !(options.mean.empty() && options.deviation.empty())) {
-    dataset.warnings.emplace_back("--mean and --std do nothing: floats are already normalised");
-  }
-  if (dataset.images->pixel_type() == PixelType::uint8 && model.normalisation_is_assumed()) {
-    dataset.warnings.emplace_back(assumed_normalisation);
-  }
-  warn_of_idle_picture_options(options, dataset);
+  model.check_images(*dataset.images);
+  refuse_idle_picture_options(options, dataset);
   print_warnings(dataset.warnings);
   return dataset;
 }

@@ -10,10 +10,6 @@
 
 namespace cnn::cli {
 
-inline constexpr const char* assumed_normalisation =
-    "ONNX carries no normalisation, so bytes become pixel/255; give the model's own with --mean "
-    "and --std";
-
 /// The model that the options name, or the bundled one, with their changes applied.
 Model load_open_model(const Options& options);
 /// The same, with any sizes that are still open fixed by the options' images, or else by `usual`.

@@ -11,6 +11,35 @@ std::string named(const std::filesystem::path& path, std::string_view otherwise)
   return std::string(path.empty() ? otherwise : path.native());
 }
 
+std::string sides_of(Extent size) { return fmt::format("{}x{}", size.height, size.width); }
+
+std::string fit_in_words(const Preparation& how, Extent input) {
+  const Extent first = how.resize.value_or(input);
+  const std::string cropped = first == input ? "" : ", centre cropped to " + sides_of(input);
+  const std::string filter =
+      how.interpolation ? fmt::format(", {}", to_string(*how.interpolation)) : "";
+  switch (how.fit) {
+    case Fit::stretch:
+      return fmt::format("stretched to {}{}{}", sides_of(first), cropped, filter);
+    case Fit::crop:
+      return fmt::format("resized to cover {}, centre cropped to {}{}", sides_of(first),
+                         sides_of(input), filter);
+    case Fit::letterbox:
+      return fmt::format("letterboxed to {} on grey {}{}{}", sides_of(first), how.fill, cropped,
+                         filter);
+    case Fit::unstated:
+      break;
+  }
+  return fmt::format("taken at {}, in their own proportions{}", sides_of(input), filter);
+}
+
+bool is_normalised_here(const Model& model, const Dataset& dataset) {
+  return dataset.images->pixel_type() == PixelType::uint8 ||
+         model.floats().value_or(Floats::prepared) != Floats::prepared;
+}
+
+Json source_json(const std::string& source) { return source.empty() ? Json() : Json(source); }
+
 }  // namespace
 
 Json provenance_json(const Options& options, std::string_view usual_data) {
@@ -33,6 +62,54 @@ Json provenance_json(const Options& options, std::string_view usual_data) {
           {"algorithm",
            named(options.session.kernel_file, algorithm.empty() ? "automatic" : algorithm)},
           {"version", version()}};
+}
+
+std::string model_name(const Options& options) {
+  const Json run = provenance_json(options);
+  const std::string model = run["model"];
+  if (run["weights"] == model) return model;
+  return model + ", with " + named(options.weights, "the bundled weights");
+}
+
+Json preparation_json(const Model& model, const Dataset& dataset) {
+  const Shape input = dataset.images->shape();
+  const bool fitted = !dataset.files.empty();
+  const bool normalised = is_normalised_here(model, dataset);
+  const Sources& sources = model.sources();
+  return {{"preparation",
+           {{"fit", fitted ? Json(fit_in_words(model.preparation(), {input.height, input.width}))
+                           : Json()},
+            {"fit_source", source_json(fitted ? sources.fit : "")},
+            {"mean", normalised ? Json(model.mean()) : Json()},
+            {"std", normalised ? Json(model.deviation()) : Json()},
+            {"bgr", normalised && model.preparation().bgr},
+            {"normalisation_source", source_json(normalised ? sources.normalisation : "")},
+            {"class_names_source", source_json(sources.class_names)}}}};
+}
+
+std::vector<Row> preparation_rows(const Model& model, const Dataset& dataset) {
+  const Json how = preparation_json(model, dataset)["preparation"];
+  const auto credit = [&](const char* key) {
+    return how[key].is_null() ? "" : fmt::format(" (from {})", how[key].get<std::string>());
+  };
+  const auto terms = [](std::vector<double> values) {
+    if (std::ranges::count(values, values.front()) == std::ssize(values)) values.resize(1);
+    return fmt::format("{:.4g}", fmt::join(values, ","));
+  };
+  std::vector<Row> rows;
+  if (!how["fit"].is_null())
+    rows.push_back({"Pictures:", how["fit"].get<std::string>() + credit("fit_source")});
+  if (how["mean"].is_null()) {
+    rows.push_back({"Pixels:", "floats, taken as already normalised"});
+  } else {
+    rows.push_back({"Pixels:", fmt::format("{}mean {}, std {}{}", how["bgr"] ? "blue first, " : "",
+                                           terms(model.mean()), terms(model.deviation()),
+                                           credit("normalisation_source"))});
+  }
+  if (!how["class_names_source"].is_null())
+    rows.push_back({"Classes:",
+                    fmt::format("{}{}", model.class_names().size(), credit("class_names_source"))});
+  return rows;
 }
 
 Json calibration_json(const Model& model, Precision precision) {

@@ -12,6 +12,15 @@ Json provenance_json(const Options& options, std::string_view usual_data = "the 
 /// Those of them that `run` has, as rows of a name and a value.
 std::vector<Row> provenance_rows(const Json& run);
 
+/// The model and its weights, in words.
+std::string model_name(const Options& options);
+
+/// An object with the member "preparation": how the images became the model's input, and what said
+/// so.
+Json preparation_json(const Model& model, const Dataset& dataset);
+/// The same in words, as rows of a name and a value.
+std::vector<Row> preparation_rows(const Model& model, const Dataset& dataset);
+
 /// An object with the member "calibration", or an empty one unless the run was in calibrated int8.
 Json calibration_json(const Model& model, Precision precision);
 

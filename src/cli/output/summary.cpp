@@ -80,7 +80,7 @@ std::vector<std::string> Summary::warnings() const {
 
 Table Summary::facts() const {
   const std::size_t images = results.predictions.size();
-  std::vector<Row> rows;
+  std::vector<Row> rows = preparation_rows(model, dataset);
   for (const DeviceShare& share : shares) {
     const std::string part = shares.size() > 1 ? fmt::format(" ({} images)", share.images) : "";
     rows.push_back({"Device:", share.device.name + part});
@@ -129,7 +129,9 @@ void print_summary(const Summary& summary, const Options& options) {
         profile_table(profile_json(summary.busiest().steps, summary.busiest().images)));
   }
   for (const Table& table : details) print_paragraph(table);
-  print_table(summary.facts());
+  Table facts = summary.facts();
+  facts.rows.insert(facts.rows.begin(), {"Model:", model_name(options)});
+  print_table(facts);
 }
 
 void print_summary_as_json(const Summary& summary, const Options& options) {
@@ -148,6 +150,7 @@ void print_summary_as_json(const Summary& summary, const Options& options) {
               {"images_per_second", images_per_second(results)},
               {"warnings", summary.warnings()}};
   object.update(provenance_json(options));
+  object.update(preparation_json(summary.model, summary.dataset));
   object.update(calibration_json(summary.model, summary.precision));
   for (const DeviceShare& share : summary.shares) {
     object["devices"].push_back(

@@ -44,7 +44,7 @@ struct Summary {
   /// Its file and folder, or else its index.
   [[nodiscard]] std::string name_of_image(std::size_t image) const;
   [[nodiscard]] std::vector<std::string> warnings() const;
-  /// Device, accuracy and times, as rows of a name and a value.
+  /// Preparation, device, accuracy and times, as rows of a name and a value.
   [[nodiscard]] Table facts() const;
 };
 

@@ -46,7 +46,19 @@ Range checked_range(std::span<const float> pixels, const Shape& shape, std::size
        index % shape.pixels() / shape.width, index % shape.width);
 }
 
-std::string range_warning(Range seen, const Normalisation& normalisation) {
+void check_float_range(Range seen, const Normalisation& normalisation) {
+  // Blank images tell nothing of their scale.
+  if (normalisation.floats == Floats::prepared || seen.low >= seen.high) return;
+  const bool like_unit = seen.low >= 0 && seen.high <= 1;
+  const bool like_bytes = seen.low >= 0 && seen.high > 16 && seen.high <= 255;
+  if (normalisation.assumed) {
+    if (!like_bytes) return;
+    fail(Missing::floats,
+         "the float images span {:.4g} to {:.4g}, as raw pixels do, and nothing says what the "
+         "model takes",
+         seen.low, seen.high);
+  }
+
   Range expected = empty_range;
   for (std::size_t channel = 0; channel < normalisation.mean.size(); ++channel) {
     for (const float byte : {0.F, 255.F}) {
@@ -54,14 +66,19 @@ std::string range_warning(Range seen, const Normalisation& normalisation) {
       expected = joined(expected, {value, value});
     }
   }
-  const float span = expected.high - expected.low;
-  const bool uncentred = expected.low < -span / 4 && seen.low >= 0;
-  const bool too_large = seen.high > expected.high + 4 * span;
-  if (!uncentred && !too_large) return {};
-  return fmt::format(
-      "the float images span {:.4g} to {:.4g}, but the model expects about {:.3g} to {:.3g}. "
-      "Floats are taken as already normalised",
-      seen.low, seen.high, expected.low, expected.high);
+  const auto expects = [&](float white) {
+    return std::max(std::abs(expected.low), std::abs(expected.high - white)) < white / 20;
+  };
+  const bool looks_raw = (like_unit && !expects(1)) || (like_bytes && !expects(255));
+  const float largest = std::max(-seen.low, seen.high);
+  const float usual = std::max(-expected.low, expected.high);
+  const bool too_large = largest > 8 * std::max(usual, 2.F);
+  const bool too_small = usual > 16 && largest < usual / 32;
+  if (!too_large && (normalisation.floats || !(looks_raw || too_small))) return;
+  fail(Missing::floats,
+       "the float images span {:.4g} to {:.4g}{}, but the model takes about {:.3g} to {:.3g}",
+       seen.low, seen.high, normalisation.floats ? " once normalised" : "", expected.low,
+       expected.high);
 }
 
 }  // namespace cnn

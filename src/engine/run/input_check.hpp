@@ -3,7 +3,6 @@
 #include <cstddef>
 #include <limits>
 #include <span>
-#include <string>
 
 #include "graph/model_data.hpp"
 
@@ -21,7 +20,8 @@ Range joined(Range one, Range other);
 /// where if a value is not finite.
 Range checked_range(std::span<const float> pixels, const Shape& shape, std::size_t first);
 
-/// Says so if images that span `seen` do not look normalised as the model expects; else empty.
-std::string range_warning(Range seen, const Normalisation& normalisation);
+/// Throws an InputError if images that span `seen` look like raw pixels, or are of another scale
+/// than the model takes, unless the user has said that they are prepared.
+void check_float_range(Range seen, const Normalisation& normalisation);
 
 }  // namespace cnn

@@ -79,15 +79,11 @@ void Job::trace(TimelineEvent event) {
 
 Results Job::finish() {
   results_.seconds = seconds();
-  if (!model_.doubt.empty()) results_.warnings.push_back(model_.doubt);
+  check_float_range(seen_, model_.normalisation);
   const std::vector<GraphOutput>& outputs = model_.graph.outputs;
   const auto mixed = std::ranges::find_if_not(outputs, &std::string::empty, &GraphOutput::obstacle);
   if (mixed != outputs.end() && source_.size() > 1)
     results_.warnings.push_back("the model is given each image alone: " + mixed->obstacle);
-  if (seen_ != empty_range) {
-    const std::string warning = range_warning(seen_, model_.normalisation);
-    if (!warning.empty()) results_.warnings.push_back(warning);
-  }
   return std::move(results_);
 }
 

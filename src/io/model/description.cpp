@@ -6,6 +6,7 @@
 #include "graph/limits.hpp"
 #include "io/file/json.hpp"
 #include "io/file/text.hpp"
+#include "io/labels/class_names.hpp"
 #include "io/model/calibration_json.hpp"
 #include "io/model/operation_json.hpp"
 #include "io/model/preparation_json.hpp"
@@ -16,6 +17,7 @@ namespace {
 
 constexpr int format_version = 1;
 constexpr const char* input_name = "input";
+constexpr const char* unstated_name = "unstated";
 
 using ValuesByName = std::map<std::string, ValueId>;
 
@@ -46,7 +48,12 @@ void read_input(const Json& object, ModelData& model) {
     if (std::ssize(value) != shape.channels) fail_expecting("one for each channel", value);
     return list_of(to_float)(value);
   };
-  model.normalisation = {input.required("mean", per_channel), input.required("std", per_channel)};
+  if (input.optional("mean", [](const Json& mean) { return mean == unstated_name; })
+          .value_or(false)) {
+    model.normalisation = {per_channel(0), per_channel(255), /*assumed=*/true};
+  } else {
+    model.normalisation = {input.required("mean", per_channel), input.required("std", per_channel)};
+  }
   model.graph = Graph::taking(shape, input.optional("calibrated", to_range));
   model.preparation = input.optional("pictures", read_preparation).value_or(Preparation());
   input.refuse_others();
@@ -84,6 +91,16 @@ void read_layers(const Json& list, Graph& graph) {
   graph.output_last();
 }
 
+/// The sizes in which the model's own file gave its output, such as [1, 10] after a softmax.
+Dims to_output_dims(const Json& value, std::size_t values) {
+  const Dims dims = list_of(to_int)(value);
+  double product = 1;
+  for (const int size : dims) product *= std::max(size, 0);
+  if (dims.empty() || dims.front() != 1 || product != static_cast<double>(values))
+    fail_expecting(fmt::format("a batch of 1 and sizes that hold {} values", values), value);
+  return dims;
+}
+
 Head to_head(const Json& value) {
   if (value != "softmax" && value != "sigmoid") fail_expecting(R"("softmax" or "sigmoid")", value);
   return value == "sigmoid" ? Head::sigmoid : Head::softmax;
@@ -115,17 +132,31 @@ ModelData parse_description(std::string_view text) {
   data.wishes.head = model.optional("head", to_head);
   data.wishes.class_names =
       model.optional("classes", list_of(to_text)).value_or(std::vector<std::string>());
+  // Names that only count the classes say nothing.
+  if (data.wishes.class_names == numbered_classes(data.wishes.class_names.size()))
+    data.wishes.class_names.clear();
+  GraphOutput& output = data.graph.outputs.front();
+  output.dims =
+      model
+          .optional("output_shape",
+                    [&](const Json& dims) {
+                      return to_output_dims(dims, data.graph.shape_of(output.value).size());
+                    })
+          .value_or(output.dims);
   choose_scores(data);
-  data.require_logits();
   model.refuse_others();
   return data;
 }
 
 std::string describe(const ModelData& model) {
-  const Graph graph = model.logits_graph();
+  const Graph graph = model.stored_graph();
   Json input{{"shape", write_shape(model.image_shape())},
              {"mean", model.normalisation.mean},
              {"std", model.normalisation.deviation}};
+  if (model.normalisation.assumed) {
+    input["mean"] = unstated_name;
+    input.erase("std");
+  }
   if (const auto& range = graph.calibrated(0)) input["calibrated"] = write_range(*range);
   if (model.preparation != Preparation()) input["pictures"] = write_preparation(model.preparation);
 
@@ -139,7 +170,12 @@ std::string describe(const ModelData& model) {
             {"input", input},
             {"classes", model.class_names},
             {"layers", layers}};
-  if (model.head_of_logits() == Head::sigmoid) root["head"] = "sigmoid";
+  const GraphOutput& output = graph.outputs.front();
+  if (output.batch_axis == 0 && !output.dims.empty() && output.dims.front() == 1 &&
+      output.dims != graph.as_output(output.value, "").dims)
+    root["output_shape"] = output.dims;
+  if (model.head == Head::sigmoid || model.wishes.head)
+    root["head"] = model.head == Head::sigmoid ? "sigmoid" : "softmax";
   if (model.calibration) root["calibration"] = write_calibration(*model.calibration);
   return dump_json(root);
 }

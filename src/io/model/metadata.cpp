@@ -45,15 +45,6 @@ std::string python_as_json(std::string_view text) {
   return json;
 }
 
-std::vector<std::string> names_in_json(const Json& value) {
-  if (!value.is_object()) return list_of(to_text)(value);
-  Fields fields(value);
-  std::vector<std::string> names;
-  while (names.size() < value.size())
-    names.push_back(fields.required(std::to_string(names.size()), to_text));
-  return names;
-}
-
 /// Empty unless there is one number, or one for each channel.
 std::vector<double> numbers_in(std::string_view text, int channels) {
   if (text.size() > 1 && (text.front() == '[' || text.front() == '('))
@@ -69,6 +60,19 @@ std::vector<double> numbers_in(std::string_view text, int channels) {
 }
 
 }  // namespace
+
+std::vector<std::string> names_in_json(const Json& value) {
+  if (!value.is_object()) return list_of(to_text)(value);
+  Fields fields(value);
+  std::vector<std::string> names;
+  while (names.size() < value.size())
+    names.push_back(fields.required(std::to_string(names.size()), to_text));
+  return names;
+}
+
+bool puts_blue_first(const Metadata& metadata) {
+  return lower_case(entry_among(metadata, {"image.bitmappixelformat"})) == "bgr8";
+}
 
 std::vector<std::string> names_in(const Metadata& metadata) try {
   const std::string_view text =
@@ -99,6 +103,7 @@ std::optional<Normalisation> normalisation_in(const Metadata& metadata, int chan
   };
   const std::string range = lower_case(entry_among(metadata, {"image.nominalpixelrange"}));
   if (range == "nominalrange_0_255") return uniform(0, 1);
+  if (range == "nominalrange_16_235") return uniform(-16 * 255.F / 219, 255.F / 219);
   if (range == "normalized_0_1") return uniform(0, 255);
   if (range == "normalized_1_1") return uniform(127.5, 127.5);
   return std::nullopt;

@@ -8,9 +8,12 @@
 #include "io/file/foreign_files.hpp"
 #include "io/file/limits.hpp"
 #include "io/file/text.hpp"
+#include "io/model/config_files.hpp"
 #include "io/model/description.hpp"
+#include "io/model/metadata.hpp"
 #include "io/model/raw_weights.hpp"
 #include "io/model/safetensors.hpp"
+#include "io/model/scores.hpp"
 #include "io/onnx/import.hpp"
 
 namespace cnn {
@@ -21,6 +24,23 @@ ModelData read_description(const std::filesystem::path& path) {
   refuse_foreign_model(file);
   const std::string text = read_unicode(file, limits::json_bytes);
   return within(path.string(), [&] { return parse_description(text); });
+}
+
+/// An ONNX graph does not say how pictures are fitted, but its metadata may put blue first.
+ModelData with_own_preparation(ModelData model) {
+  model.preparation = {
+      .fit = Fit::unstated,
+      .bgr = puts_blue_first(model.metadata) && model.normalisation.mean.size() == 3};
+  if (!model.normalisation.assumed)
+    model.sources.normalisation =
+        is_real(model.graph.inputs.front().type) ? metadata_source : "the model's input of bytes";
+  return model;
+}
+
+void credit_description(ModelData& model, const std::string& name) {
+  model.wishes.source = name;
+  if (model.preparation.fit != Fit::unstated) model.sources.fit = name;
+  if (!model.normalisation.assumed) model.sources.normalisation = name;
 }
 
 bool same_convolution(const Layer& one, const Layer& other) {
@@ -41,15 +61,20 @@ bool same_normalisation(const Normalisation& one, const Normalisation& other) {
 /// Empty if raw weights of `model` would be read back as the same network.
 std::string difference_between(const ModelData& model, const ModelData& usual) {
   if (model.image_shape() != usual.image_shape()) return "in its input";
-  if (!model.normalisation.assumed &&
-      !same_normalisation(model.normalisation, usual.normalisation)) {
-    return "in its normalisation";
-  }
+  if (model.refusal) return "in its output";
   const std::vector<Layer> layers = fuse(model.logits_graph()).graph.layers;
   const std::vector<Layer> usual_layers = fuse(usual.graph).graph.layers;
   const auto first = std::ranges::mismatch(layers, usual_layers, same_convolution).in1;
   if (first != layers.end()) return "at layer " + first->name;
-  return layers.size() == usual_layers.size() ? "" : "in its number of layers";
+  if (layers.size() != usual_layers.size()) return "in its number of layers";
+  if (model.head != usual.head) return "in its head";
+  if (model.preparation.bgr || model.preparation.fit == Fit::crop ||
+      model.preparation.fit == Fit::letterbox)
+    return "in how it takes pictures";
+  if (same_normalisation(model.normalisation, usual.normalisation)) return "";
+  return fmt::format(
+      "in its normalisation, which must be given as a mean of {:.6f} and a deviation of {:.6f}",
+      usual.normalisation.mean.front() / 255, usual.normalisation.deviation.front() / 255);
 }
 
 }  // namespace
@@ -58,8 +83,11 @@ ModelData read_model(const std::filesystem::path& weights, const std::filesystem
                      const std::filesystem::path& usual_description) {
   for (const auto& path : {weights, description}) {
     if (extension_of(path) != ".onnx") continue;
-    if (description.empty()) return read_onnx(path);
-    fail("{}: an ONNX model holds its own layers and weights, so give it alone", path.string());
+    if (!description.empty())
+      fail("{}: an ONNX model holds its own layers and weights, so give it alone", path.string());
+    ModelData model = with_own_preparation(read_onnx(path));
+    adopt_config_files(model, path);
+    return model;
   }
   std::optional<ModelData> network;
 
@@ -76,8 +104,16 @@ ModelData read_model(const std::filesystem::path& weights, const std::filesystem
   const std::string files = description.empty()
                                 ? file.name()
                                 : fmt::format("{} with {}", description.string(), file.name());
-  within(files, [&] { model.check(); });
+  credit_description(model, description.empty() ? "the model's description" : description.string());
+  within(files, [&] {
+    choose_scores(model);  // What its last layers do may depend on their weights.
+    model.check();
+  });
   return model;
+}
+
+ModelData parse_model(std::string onnx_bytes) {
+  return with_own_preparation(parse_onnx(std::move(onnx_bytes)));
 }
 
 void check_readable(const std::filesystem::path& path, const ModelData& model,
@@ -96,7 +132,7 @@ void write_model(const std::filesystem::path& path, const ModelData& model, Weig
   if (extension_of(path) == ".safetensors") {
     write_safetensors(file, model, type);
   } else if (type == WeightType::float32) {
-    write_raw_weights(file, model.logits_graph());
+    write_raw_weights(file, model.stored_graph());
   } else {
     fail("{}: raw weights are float32; int8 needs a .safetensors file", path.string());
   }

@@ -199,7 +199,7 @@ ModelData read_safetensors(const InputFile& file, std::optional<ModelData> netwo
 }
 
 void write_safetensors(OutputFile& file, const ModelData& model, WeightType type) {
-  Graph graph = model.logits_graph();
+  Graph graph = model.stored_graph();
   Json header{{metadata_key, {{description_key, describe(model)}}}};
   std::vector<std::span<const std::byte>> blocks;
   std::size_t offset = 0;

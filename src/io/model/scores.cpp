@@ -6,123 +6,145 @@
 #include <set>
 
 #include "core/fail.hpp"
-#include "graph/elementwise.hpp"
 #include "io/file/limits.hpp"
 #include "io/file/text.hpp"
 #include "io/labels/class_names.hpp"
 #include "io/model/inner_outputs.hpp"
 #include "io/model/metadata.hpp"
+#include "io/model/output_meaning.hpp"
 
 namespace cnn {
 namespace {
 
 /// An output, read as class scores.
-struct Scores {
+struct ScoresCandidate {
   const GraphOutput* output = nullptr;
-  ValueId logits = 0;
-  std::optional<Head> head;  ///< The one that the model ends with.
-  bool plausible = false;
+  std::optional<OutputMeaning> meaning;  ///< Empty if it holds none.
 };
 
-/// A quantised file rounds its probabilities too.
-const Layer& before_rounding(const Graph& graph, ValueId value) {
-  const Layer& layer = graph.layer_of(value);
-  const bool rounds = as_activation(layer, Activation::Kind::quantise) != nullptr;
-  const ValueId input = layer.inputs.front();
-  return rounds && !graph.is_input(input) ? before_rounding(graph, input) : layer;
-}
-
-Scores scores_in(const ModelData& model, const GraphOutput& output) {
-  const Graph& graph = model.graph;
-  Scores scores{&output, output.value};
-  if (graph.is_input(output.value)) return scores;
-  const Layer& last = before_rounding(graph, output.value);
+ScoresCandidate candidate_in(const Graph& graph, const GraphOutput& output) {
   const bool is_row = std::ranges::count(output.dims, 1) + 1 >= std::ssize(output.dims);
-  const auto* activation = std::get_if<Activation>(&last.operation);
-  // A description's last layer gives its logits, whatever it is.
-  if (model.graph_for != nullptr && last.clamp == Range{} && !graph.is_input(last.inputs.front())) {
-    if (std::holds_alternative<Softmax>(last.operation) && last.shape.pixels() == 1)
-      scores.head = Head::softmax;
-    if (is_row && activation != nullptr && activation->kind == Activation::Kind::sigmoid)
-      scores.head = Head::sigmoid;
-  }
-  if (scores.head) scores.logits = last.inputs.front();
-  scores.plausible =
-      is_row && is_real(output.type) && (last.shape.size() > 1 || scores.head == Head::sigmoid);
-  return scores;
+  if (!is_row) return {&output};
+  const std::optional<OutputMeaning> meaning = meaning_of_row(graph, output.value);
+  const bool is_class = meaning && meaning->scores == Scores::class_number;
+  return {&output, is_real(output.type) || is_class ? meaning : std::nullopt};
 }
 
-std::string names_of(const std::vector<Scores>& outputs) {
+/// The value by which it ranks the classes, before any reshape.
+ValueId ranked_value(const Graph& graph, const OutputMeaning& meaning) {
+  ValueId value = meaning.value;
+  if (meaning.scores == Scores::class_number)
+    value = meaning_of_row(graph, graph.layer_of(value).inputs.front()).value_or(meaning).value;
+  while (!graph.is_input(value)) {
+    const Layer& layer = graph.layer_of(value);
+    const auto* rearrange = std::get_if<Rearrange>(&layer.operation);
+    if (rearrange == nullptr ||
+        rearrange->view != View::whole(graph.shape_of(layer.inputs.front()).size()))
+      break;
+    value = layer.inputs.front();
+  }
+  return value;
+}
+
+std::string names_of(const std::vector<ScoresCandidate>& candidates) {
   std::vector<std::string> names;
-  names.reserve(outputs.size());
-  for (const Scores& scores : outputs) names.push_back(excerpt(scores.output->name));
+  names.reserve(candidates.size());
+  for (const ScoresCandidate& candidate : candidates)
+    names.push_back(excerpt(candidate.output->name));
   return fmt::format("{}", fmt::join(names, ", "));
 }
 
 /// The outputs between which the model leaves a choice, or else the one to take.
-std::vector<Scores> candidates_of(const ModelData& model) {
-  std::vector<Scores> all;
-  all.reserve(model.graph.outputs.size());
-  for (const GraphOutput& output : model.graph.outputs) all.push_back(scores_in(model, output));
-  if (const std::string& wanted = model.wishes.output; !wanted.empty()) {
-    for (const Scores& scores : all) {
-      if (scores.output->name == wanted) return {scores};
-    }
-    fail("the model has no output {}. It has {}", excerpt(wanted), names_of(all));
+std::vector<ScoresCandidate> candidates_of(const ModelData& model) {
+  const Graph& graph = model.graph;
+  std::vector<ScoresCandidate> all;
+  for (const GraphOutput& output : graph.outputs) {
+    if (graph.outputs.size() == 1 && model.wishes.output.empty())
+      return {candidate_in(graph, output)};
+    if (output.name == model.wishes.output) return {candidate_in(graph, output)};
+    all.push_back({&output});
   }
-  // Logits beside their own probabilities are one choice.
-  std::ranges::stable_sort(all, {}, [](const Scores& scores) { return !scores.head; });
+  if (!model.wishes.output.empty())
+    fail("the model has no output {}. It has {}", excerpt(model.wishes.output), names_of(all));
+
+  // Logits beside their own probabilities or their own class are one choice.
+  for (ScoresCandidate& candidate : all) candidate = candidate_in(graph, *candidate.output);
+  std::ranges::stable_sort(all, {}, [](const ScoresCandidate& candidate) {
+    const OutputMeaning meaning = candidate.meaning.value_or(OutputMeaning());
+    return std::pair(meaning.scores == Scores::class_number, !meaning.head);
+  });
   std::set<ValueId> seen;
-  std::vector<Scores> plausible;
-  for (const Scores& scores : all) {
-    if (scores.plausible && seen.insert(scores.logits).second) plausible.push_back(scores);
+  std::vector<ScoresCandidate> plausible;
+  for (const ScoresCandidate& candidate : all) {
+    const std::optional<OutputMeaning>& meaning = candidate.meaning;
+    if (!meaning) continue;
+    // A bare number among other outputs is more likely a quality or a count than a logit.
+    const bool is_bare = meaning->scores == Scores::logits && !meaning->head &&
+                         graph.shape_of(meaning->value).size() == 1;
+    if (!is_bare && seen.insert(ranked_value(graph, *meaning)).second)
+      plausible.push_back(candidate);
   }
-  if (plausible.empty()) plausible.push_back(scores_in(model, model.graph.outputs.front()));
+  if (plausible.empty()) plausible.push_back({&graph.outputs.front()});
   return plausible;
 }
 
-std::vector<std::string> names_for(const ModelData& model, std::size_t scores) {
-  const bool binary = scores == 1 && model.head == Head::sigmoid;
-  const std::size_t classes = binary ? 2 : scores;
-  const bool given = !model.wishes.class_names.empty();
-  std::vector<std::string> names = given ? model.wishes.class_names : names_in(model.metadata);
-  if (binary && names.size() == 1) names.insert(names.begin(), "not " + names.front());
-  if (names.size() == classes) return names;
-  if (given) fail("expected {} class names, found {}", classes, names.size());
-  return numbered_classes(classes);
+/// The user's names, or else the first that fit among the file's own and its configuration's.
+void name_classes(ModelData& model) {
+  const std::size_t classes = model.class_count();
+  const auto takes = [&](std::vector<std::string> names, const std::string& source) {
+    if (model.has_one_score() && names.size() == 1)
+      names.insert(names.begin(), "not " + names.front());
+    if (names.size() != classes) return false;
+    model.class_names = std::move(names);
+    model.sources.class_names = source;
+    return true;
+  };
+  const ClassifierWishes& wishes = model.wishes;
+  if (takes(wishes.class_names, wishes.source)) return;
+  if (!wishes.class_names.empty())
+    fail("expected {} class names, found {}", classes, wishes.class_names.size());
+  if (takes(names_in(model.metadata), metadata_source) ||
+      takes(model.configured.class_names, model.configured.source))
+    return;
+  takes(numbered_classes(classes), "");
 }
 
 }  // namespace
 
 void choose_scores(ModelData& model) {
   model.refusal.reset();
-  model.doubt.clear();
   model.class_names = model.wishes.class_names;
-  model.head = model.wishes.head.value_or(Head::softmax);
+  const Head usual_head = model.configured.multi_label ? Head::sigmoid : Head::softmax;
+  model.head = model.wishes.head.value_or(usual_head);
   if (model.is_open()) return;
 
-  const std::vector<Scores> candidates = candidates_of(model);
-  const auto& [output, logits, own_head, plausible] = candidates.front();
-  const std::size_t count = model.graph.shape_of(logits).size();
-  model.logits = logits;
-  model.head = model.wishes.head.value_or(own_head.value_or(Head::softmax));
-  const std::string found = fmt::format("its output {} is {} [{}]", excerpt(output->name),
-                                        to_string(output->type), fmt::join(output->dims, ", "));
+  const std::vector<ScoresCandidate> candidates = candidates_of(model);
+  const GraphOutput& output = *candidates.front().output;
+  const std::optional<OutputMeaning>& found = candidates.front().meaning;
+  const OutputMeaning meaning = found.value_or(OutputMeaning{output.value});
+  model.scores_output = output.name;
+  model.logits = meaning.value;
+  model.scores = meaning.scores;
+  model.head = model.wishes.head.value_or(meaning.head.value_or(usual_head));
+  if (model.scores == Scores::class_number) model.head = Head::softmax;
+
+  const auto refuse = [&](const std::string& reason) {
+    model.refusal.emplace(
+        fmt::format("the model is no classifier: {}. Use `run` for its tensors", reason));
+  };
   if (candidates.size() > 1) {
     model.refusal.emplace("several outputs could hold the class scores: " + names_of(candidates),
                           Missing::scores);
-  } else if (count > limits::classes) {
-    model.refusal.emplace(fmt::format(
-        "the model has {} outputs, past the limit of {} classes. Use `run` for its tensors", count,
-        limits::classes));
+  } else if (!found) {
+    refuse(fmt::format("its output {} is {} [{}], which is not a row of scores",
+                       excerpt(output.name), to_string(output.type), fmt::join(output.dims, ", ")));
+  } else if (model.class_count() > limits::classes) {
+    refuse(fmt::format("it has {} outputs, past the limit of {} classes", model.class_count(),
+                       limits::classes));
+  } else if (model.configured.regression && !model.wishes.head) {
+    refuse(model.configured.source + " says that it is for regression");
   } else {
-    model.class_names = names_for(model, count);
-  }
-  if (!plausible && (count > 1 || model.head != Head::sigmoid)) {
-    model.doubt = fmt::format(
-        "the model seems to be no classifier: {}, and each value is taken for a class. Use `run` "
-        "for its tensors",
-        found);
+    name_classes(model);
   }
 }
 
@@ -130,6 +152,7 @@ ModelData with_dims(ModelData model, const std::vector<Dims>& dims) {
   model.graph = model.graph_for(dims, model.inner_outputs);
   model.calibration.reset();
   require_inner_outputs(model);
+  if (model.preparation_for) model.preparation = model.preparation_for(model.image_shape());
   // An open number of channels was taken for three.
   for (std::vector<float>* terms : {&model.normalisation.mean, &model.normalisation.deviation}) {
     const int channels = model.image_shape().channels;
