@@ -13,6 +13,7 @@ Without --scheduler, this starts such a worker for each device of this machine.
 """
 
 import argparse
+import math
 import os
 from pathlib import Path
 from typing import Any
@@ -60,7 +61,9 @@ def main() -> None:
     files, labels = cnn_cifar.list_pictures(options.folder.absolute(), model)
     if not labels:
         parser.error(f"{options.folder} has no class folders")
-    shares = [slice(first, first + options.share) for first in range(0, len(files), options.share)]
+    # Each task takes pictures of every class, and so can tell if they are in another order.
+    count = math.ceil(len(files) / options.share)
+    shares = [slice(first, None, count) for first in range(count)]
     with Client(options.scheduler) if options.scheduler else local_cluster() as client:
         everywhere = client.scatter(model, broadcast=True, hash=False)
         tasks = [

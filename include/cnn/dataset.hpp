@@ -53,6 +53,9 @@ struct Dataset {
   /// Throws an InputError if the predictions show that the labels were misread: that they are in
   /// another order, say, or count from 1. Call it before finding any metric.
   void check_labels(const Results& results) const;
+  /// Whether check_labels() may find what it could not from `labels` alone, so that they should
+  /// not be saved without it.
+  [[nodiscard]] bool labels_need_predictions() const;
   /// The fraction of predictions that match the labels, if there are labels. It checks them first.
   [[nodiscard]] std::optional<double> accuracy(const Results& results) const;
 };

@@ -82,6 +82,10 @@ TEST_CASE_FIXTURE(CheckedLabels, "surplus labels need the predictions' support, 
   one_more.insert(one_more.end() - 3, 5);
   CHECK_REFUSED(accuracy(lines(one_more), truth), "lack its image");
 
+  CHECK(read_dataset(options, {1, 1, 1}, ClassIndex(names)).labels_need_predictions());
+  options.labels = write("plain", lines(truth));
+  CHECK_FALSE(read_dataset(options, {1, 1, 1}, ClassIndex(names)).labels_need_predictions());
+
   const std::vector<int> guesses = drawn(40, 6);
   options.count = 40;
   CHECK(accuracy(surplus, guesses) < 0.4);

@@ -91,6 +91,7 @@ TEST_CASE_FIXTURE(LabelFiles, "unclear label text is refused with its line") {
   CHECK_REFUSED(labels("note,label\n\"a\nb\",2\n,7\n,1\n"), "line 4: expected a class");
   CHECK_REFUSED(labels("note,label\n,2\n\"open,0\n,1\n"), "line 3: a quote is never closed");
   CHECK_SAYS(match("label,class_name\n0,blue\n1,red\n2,sea green\n").doubt, "names other classes");
+  CHECK_REFUSED(labels("red,blue,sea green\n1,0,0\n?,0,0\n1,0,0\n"), "line 3: expected a 1");
   CHECK_REFUSED(labels("red,blue\n1,0\n1,1\n0,1\n"), "line 3: expected a 1 in the column of one");
   CHECK_REFUSED(labels("{\"label\": 2}\n{\"label\": 0\n"), "line 2: not valid");
   CHECK_REFUSED(labels("id\n2\n0\n1\n"), R"(no labels, only column "id")");
@@ -174,6 +175,7 @@ TEST_CASE_FIXTURE(LabelFiles, "class names may be numbered, or in JSON") {
         std::vector<std::string>{"cat", "dog"});
   CHECK(read_class_names(write("a", R"({"0": ["n01440764", "tench"]})")) ==
         std::vector<std::string>{"n01440764 tench"});
+  CHECK_REFUSED(read_class_names(write("a", "[\n\"cat\",\n]\n")), "in JSON or Python");
   CHECK(read_class_names(write("a", "[unknown]\ncat\n")) ==
         std::vector<std::string>{"[unknown]", "cat"});
 }

@@ -93,3 +93,18 @@ def test_a_model_takes_plain_values(colour_files: tuple[Path, Path], classes: An
     assert model.class_names == ["a", "b", "c"]
     logits = cnn_cifar.Session(model, batch=16).classify(IMAGES).logits
     np.testing.assert_allclose(logits, (COLOURS / 255 - 0.5) * 4, atol=1e-5)
+
+
+def test_labels_that_the_predictions_contradict_are_an_error(session: Any, tmp_path: Path) -> None:
+    images, right = np.tile(IMAGES, (8, 1, 1, 1)), np.tile(session.classify(IMAGES).classes, 8)
+    turned = (right + 1) % 3
+    with pytest.raises(cnn_cifar.InputError, match="another order"):
+        session.classify(images, turned)
+    assert session.classify(images, turned, trust_labels=True).accuracy == 0
+    assert session.classify(images, np.array(session.model.class_names)[turned]).accuracy == 0
+
+    np.savez_compressed(tmp_path / "set.npz", images=images, labels=right)
+    assert session.classify(tmp_path / "set.npz").accuracy == 1
+    np.savetxt(tmp_path / "labels.csv", right, "%d", header="0", comments="")
+    with pytest.raises(cnn_cifar.InputError, match="is a header"):
+        session.classify(tmp_path / "set.npz", tmp_path / "labels.csv")

@@ -203,6 +203,14 @@ void Dataset::check_labels(const Results& results) const {
   if (!labels.empty()) weigh_readings(labels, readings ? *readings : LabelReadings(), results);
 }
 
+bool Dataset::labels_need_predictions() const {
+  const auto differs = [&](const RivalReading& rival) {
+    return std::ranges::mismatch(labels, rival.labels).in1 != labels.end();
+  };
+  return readings && (!readings->doubt.empty() || readings->classes_by == ClassesBy::order ||
+                      std::ranges::any_of(readings->rivals, differs));
+}
+
 void check_class_numbers(std::span<const int> labels, const Results& results) {
   weigh_readings(labels, {.how = "class numbers", .classes_by = ClassesBy::number}, results);
 }

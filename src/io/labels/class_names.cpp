@@ -77,6 +77,12 @@ std::vector<std::string> read_class_names(const std::filesystem::path& path) {
       return names_in({{"names", plain_names(text)}});
     });
     if (!names.empty()) return names;
+    // A name such as "[unknown]" may start a list, but a quote or a line break there is JSON's.
+    if (trim(text).find_first_of("\"'\n") == 1 || trim(text).front() == '{')
+      fail(
+          "{}: expected a list of names, or a dictionary of them by the numbers from 0, in JSON or "
+          "Python",
+          file.name());
   }
   std::vector<std::string> names;
   for (const Line& line : read_lines(file)) {

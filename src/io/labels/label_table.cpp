@@ -60,17 +60,15 @@ std::map<std::size_t, int> one_hot_columns(std::span<const TableRow> rows,
   std::map<std::size_t, int> by_place;
   for (std::size_t column = 0; column < rows.front().cells.size(); ++column) {
     const std::string_view heading = rows.front().cell(column);
-    const auto is_flag = [&](const TableRow& row) {
-      return parse_flag(row.cell(column)).has_value();
-    };
-    if (heading.empty() || key_heading_rank(heading) > 0 ||
-        !std::ranges::all_of(rows.subspan(1), is_flag)) {
-      continue;
-    }
-    by_place.emplace(column, by_place.size());
+    if (heading.empty() || key_heading_rank(heading) > 0) continue;
+    const auto flags = std::ranges::count_if(
+        rows.subspan(1), [&](auto& row) { return parse_flag(row.cell(column)).has_value(); });
+    if (flags + 1 == std::ssize(rows)) by_place.emplace(column, by_place.size());
+    // A few mistakes do not hide a class's column, so that they are reported at their lines.
+    if (2 * flags < std::ssize(rows) || parse_flag(heading).has_value()) continue;
     auto label = classes.find(heading);
     if (!label) label = classes.find(heading.substr(heading.find('_') + 1));
-    if (label && !is_flag(rows.front())) by_name.emplace(column, *label);
+    if (label) by_name.emplace(column, *label);
   }
   named = by_name.size() > 1 && (classes.has_names() || by_name.size() == by_place.size());
   if (named) return by_name;
@@ -97,7 +95,10 @@ bool take_one_hot(LabelTable& table, const ClassIndex& classes) {
   }
   std::erase_if(table.other_columns, [&](std::size_t column) { return columns.contains(column); });
   table.by_row.how = "one-hot columns, ";
-  if (!named || !classes.has_names()) table.by_row.classes_by = ClassesBy::order;
+  if (!named || !classes.has_names())
+    table.by_row.classes_by =
+        headed && !named && !classes.has_names() ? ClassesBy::order : ClassesBy::number;
+
   return true;
 }
 

@@ -193,10 +193,10 @@ void weigh_readings(std::span<const int> labels, const LabelReadings& readings,
          "the labels ({}) seem to be misread: the model agrees with {} of {}, but with {} if {}",
          readings.how, own.hits, own.images, hits(*best), best->condition);
   }
-  if (!readings.doubt.empty() && (gap || (own.hits < own.images && !own.beats_chance(0)))) {
-    fail(Missing::label_trust,
-         "the labels ({}) are in doubt, and the predictions do not settle it: {}", readings.how,
-         readings.doubt);
+  const bool borne_out = !gap && own.hits > 0 && (own.hits == own.images || own.beats_chance(0));
+  if (!readings.doubt.empty() && !borne_out) {
+    fail(Missing::label_trust, "the labels ({}) are in doubt, and no predictions settle it: {}",
+         readings.how, readings.doubt);
   }
 }
 
