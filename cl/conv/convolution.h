@@ -43,6 +43,10 @@ INLINE Sums load_weights(Tensor input, global const void* weights, uint offset) 
 #endif
 }
 
+// A pool's largest sum so far. It keeps a NaN in the window's last place, as ONNX Runtime does:
+// keeping every one would take a second comparison.
+#define POOLED(before, next) LARGER(next, before)
+
 // How many window positions make one output cell.
 INLINE int corner_count(Convolution layer) { return layer.pooled ? 4 : 1; }
 

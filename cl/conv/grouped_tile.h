@@ -93,7 +93,7 @@ kernel WORK_GROUP(GROUP_SIZE) void convolve(CONVOLUTION_PARAMETERS, Bytes weight
       Sums sums[ROWS];
       multiply_tile(sums, BUFFERS, padding, weights + channel * channel_bytes, first, corner,
                     channel);
-      FOR_ROWS(row) best[row] = corner == 0 ? sums[row] : LARGER(best[row], sums[row]);
+      FOR_ROWS(row) best[row] = corner == 0 ? sums[row] : POOLED(best[row], sums[row]);
     }
     FOR_ROWS(row) {
       const Cell cell = {first.image, first.y, first.x + row};

@@ -189,7 +189,7 @@ INLINE void transform_output(Buffers buffers, Cell tile, int channel, PLANE_SPAC
     UNROLL for (int x = 0; x < TILE; x += stride) {
       Sums best = unscale(sums[y][x]);
       UNROLL for (int corner = 1; corner < corner_count(LAYER); ++corner) {
-        best = LARGER(best, unscale(sums[y + corner / 2][x + corner % 2]));
+        best = POOLED(best, unscale(sums[y + corner / 2][x + corner % 2]));
       }
       const Cell cell = {tile.image, tile.y * (TILE / stride) + y / stride,
                          tile.x * (TILE / stride) + x / stride};

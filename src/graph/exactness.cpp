@@ -190,9 +190,13 @@ std::vector<bool> wide_values(const Graph& graph, bool in_half) {
   for (ValueId value = 0; value <= graph.last(); ++value) {
     if (!graph.is_input(value)) {
       const Layer& layer = graph.layer_of(value);
-      const bool inherits =
-          !starts_afresh(layer) && !is_any<Literal>(layer) &&
-          std::ranges::any_of(layer.inputs, [&](ValueId input) { return grown[input]; });
+      // A factor for each channel or pixel, as a norm has, brings a map to an ordinary size.
+      const auto passes_on = [&](ValueId input) {
+        return grown[input] && (graph.shape_of(input) == layer.shape ||
+                                !is_arithmetic(layer, Arithmetic::Kind::multiply));
+      };
+      const bool inherits = !starts_afresh(layer) && !is_any<Literal>(layer) &&
+                            std::ranges::any_of(layer.inputs, passes_on);
       grown[value] =
           gives_index(layer) ||
           (!factors[value] && (inherits || widens(layer) || (in_half && has_tiny_weights(layer))));

@@ -35,5 +35,13 @@ TEST_CASE("a list after a fused pool leaves no NaN in the padding channels of an
   check_graph(sketch.graph);
 }
 
+TEST_CASE("a fused list may select") {
+  Sketch sketch({5, 3, 4});
+  const ValueId sums = sketch.convolve({.outputs = 5});
+  const ValueId positive = sketch.graph.append({"positive", Activation{}, {0}, relu});
+  sketch.graph.append({"select", Select{}, {positive, sums, 0}});
+  check_graph(sketch.graph);
+}
+
 }  // namespace
 }  // namespace cnn::test

@@ -215,6 +215,17 @@ def test_a_converted_model_means_the_same(engines: Engines) -> None:
     np.testing.assert_allclose(engines.reference(converted, images), expected, 1e-5, 1e-5)
 
 
+def test_guarded_attention_is_still_one_layer(engines: Engines) -> None:
+    model = engines.save(model_of({"y": attention(-np.inf, guarded=True)}))
+    assert not [name for name in engines.fused_layers(model) if name.startswith(("Soft", "Where"))]
+
+
+def test_a_division_that_decides_nothing_joins_the_weights(engines: Engines) -> None:
+    weights = noise(4, 4, 1, 1)
+    model = model_of({"y": chain(("Conv", weights), ("Div", 41.0), ("Relu",), ("Conv", weights))})
+    assert engines.fused_layers(engines.save(model)) == ["Conv0", "Conv3"]
+
+
 def test_what_a_half_cannot_hold_stays_in_fp32(engines: Engines) -> None:
     compare(engines, model_of(IN_ANY_PRECISION), whole_numbers(2, *SHAPE), precision="fp16")
 

@@ -159,7 +159,7 @@ INLINE void run_stage(const Job* job, Buffers buffers, const Block* block, int p
       }
       if (end_tap == TAPS && pass % corners > 0) {
         FOR_TILE(row, vector) {
-          sums[row][vector] = LARGER(unfinished[pass - 1][row][vector], sums[row][vector]);
+          sums[row][vector] = POOLED(unfinished[pass - 1][row][vector], sums[row][vector]);
         }
       }
       if (end_tap == TAPS && pass % corners == corners - 1) {

@@ -116,7 +116,7 @@ INLINE void run_stage(const Job* job, Buffers buffers, const Tile* block, int ti
       NO_UNROLL for (int corner = 1; corner < corners; ++corner) {
         TileSums next;
         ahead = multiply(next, buffers, rows + corner * PASS_BYTES, panel, ahead, stride);
-        FOR_TILE(row, vector) sums[row][vector] = LARGER(sums[row][vector], next[row][vector]);
+        FOR_TILE(row, vector) sums[row][vector] = POOLED(sums[row][vector], next[row][vector]);
       }
       finish_tile(buffers, block + tile, channel, sums);
       panel += (size_t)RUNS * RUN * VECTORS;

@@ -35,7 +35,7 @@ kernel WORK_GROUP(TILE_ITEMS) void convolve(CONVOLUTION_PARAMETERS, global const
       const int channel = product.column_tile * TILE_COLUMNS + item_column(vector);
       Sums best = sums[row][vector];
       UNROLL for (int corner = 1; corner < corners; ++corner) {
-        best = LARGER(best, sums[row + corner][vector]);
+        best = POOLED(best, sums[row + corner][vector]);
       }
       if (SLICES > 1) {
         partial_sums[partial_at(tile_row, product.slice, channel)] = best;
@@ -60,7 +60,7 @@ kernel WORK_GROUP(GROUP_SIZE) void reduce(CONVOLUTION_PARAMETERS, global const S
       for (int slice = 0; slice < SLICES; ++slice) {
         total += partial_sums[partial_at(row, slice, channel)];
       }
-      best = corner == 0 ? total : LARGER(best, total);
+      best = corner == 0 ? total : POOLED(best, total);
     }
     finish(LAYER, BUFFERS, cell, channel, best);
   }
