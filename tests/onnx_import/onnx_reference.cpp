@@ -18,7 +18,10 @@ int main(int argc, char** argv) try {
   using namespace cnn;
   const std::span arguments(argv, argc);
   if (arguments.size() != 4) throw InputError("usage: onnx_reference MODEL IMAGES LOGITS");
-  const Graph graph = fuse(Model::load(arguments[1]).data().logits_graph()).graph;
+  const ModelData model = Model::load(arguments[1]).data();
+  const bool has_logits =
+      !model.refusal && model.scores == Scores::logits && !model.has_one_score();
+  const Graph graph = fuse(has_logits ? model.logits_graph() : model.stored_graph()).graph;
   for (const Layer& layer : graph.layers) fmt::print("{}\n", layer.name);
 
   const InputFile file(arguments[2]);
