@@ -12,7 +12,8 @@
 namespace cnn {
 
 inline constexpr double confidence_tolerance = 0.01;
-/// A fraction of the size of an image's largest expected logit, or of 1 if that is less.
+/// A fraction of the size of an image's largest expected logit, or of 1 if that is less. A logit
+/// past 20 times the median size widens only its own bound.
 inline constexpr double logit_tolerance = 0.01;
 
 /// The first `count` answers of a course answer file, in either of its forms. Throws an InputError

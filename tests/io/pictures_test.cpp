@@ -175,7 +175,7 @@ TEST_CASE_FIXTURE(PictureFiles, "a JPEG is read if its pixels are all there, and
   CHECK_REFUSED(fitted(jpeg.substr(0, jpeg.size() - 40), {3, 8, 8}, {Fit::crop}), "truncated");
   CHECK_REFUSED(loaded(jpeg.substr(0, scan + 200) + "\xFF\xD9"), "premature end");
   // The crop lies above the place where the data run out.
-  const std::string shortened = std::string(jpeg).erase(scan + 100, 200);
+  const std::string shortened = std::string(jpeg).erase(scan + 100, 800);
   CHECK_REFUSED(fitted(shortened, {3, 8, 8}, {Fit::crop}), "premature end");
   const std::size_t sides = jpeg.find("\xFF\xC0") + 5;
   CHECK_REFUSED(loaded(std::string(jpeg).replace(sides, 4, "zzzz")), "past the limit");

@@ -124,6 +124,9 @@ TEST_CASE_FIXTURE(ResultFiles, "expected logits are compared image by image") {
   CHECK(differing({1, 2, 4.05, 4}) == second);
   CHECK(differing({1, 2, 4, 4.001}) == second);
   CHECK(differing({1, 2, std::numeric_limits<double>::quiet_NaN(), 4}) == second);
+  results.logits[0] = -1e9;
+  CHECK(differing({-1e9, 2.1, 4, 4}).empty());
+  CHECK(differing({-1e9, 3, 4, 4}) == std::vector<std::size_t>{0});
   CHECK_REFUSED(read_logits(*this / "logits", 2, 3), "[3 or more, 2], found float64 [2, 2]");
 }
 

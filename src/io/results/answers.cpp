@@ -44,12 +44,22 @@ Prediction parse_answer(std::string_view line, std::size_t image, const ClassInd
   return {classes.checked(*number), *confidence};
 }
 
-std::optional<int> differing_class(std::span<const float> expected, std::span<const float> found) {
-  float scale = 1;
-  for (const float logit : expected) {
-    if (std::isfinite(logit)) scale = std::max(scale, std::abs(logit));
+/// That of the largest, unless it is an outlier such as a masked class's -1e9.
+float size_of_logits(std::span<const float> logits) {
+  std::vector<float> sizes;
+  for (const float logit : logits) {
+    if (std::isfinite(logit) && logit != 0) sizes.push_back(std::abs(logit));
   }
+  if (sizes.empty()) return 1;
+  std::ranges::sort(sizes);
+  return std::max(std::min(sizes.back(), 20 * sizes[(sizes.size() - 1) / 2]), 1.F);
+}
+
+std::optional<int> differing_class(std::span<const float> expected, std::span<const float> found) {
+  const float usual = size_of_logits(expected);
   for (int label = 0; label < std::ssize(expected); ++label) {
+    const float scale =
+        std::isfinite(expected[label]) ? std::max(usual, std::abs(expected[label])) : 0;
     const bool agrees = expected[label] == found[label] ||
                         std::abs(expected[label] - found[label]) <= logit_tolerance * scale;
     if (!agrees) return label;
