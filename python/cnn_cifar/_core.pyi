@@ -62,6 +62,7 @@ class Model:
 
 class ImageSource:
     holds_bytes: bool
+    unread: list[tuple[int, str]]
 
 class ArrayImages(ImageSource):
     def __init__(self, array: NDArray[Any], /) -> None: ...

@@ -226,4 +226,6 @@ def list_pictures(
     dataset = _core.open_dataset(model._native, [folder], labels, True)
     for warning in dataset.warnings:
         warnings.warn(warning, stacklevel=2)
+    if dataset.labels:  # With no predictions, this refuses the labels that are in doubt.
+        dataset.check_labels(np.full(len(dataset.labels), -1, np.int32), len(model.class_names))
     return dataset.files, dataset.labels

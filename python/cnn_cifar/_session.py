@@ -114,12 +114,15 @@ class Session:
             given, labels_file = flat_labels(labels), None
 
         found, files, own_labels = [], [], []
-        checked = False
+        unreadable: dict[int, str] = {}
+        start, checked = 0, False
         notes: dict[str, None] = {}
         for part in open_images(self._model, images, labels_file, skip_bad=skip_bad):
             results, model = self._native.classify(part.source)
             notes |= dict.fromkeys(results.warnings)
             found.append(results)
+            unreadable |= {start + index: error for index, error in part.source.unread}
+            start += len(results.classes)
             files += part.files
             if part.dataset is not None and part.labels is not None and not trust_labels:
                 part.dataset.check_labels(results.classes, results.logits.shape[1])
@@ -144,4 +147,5 @@ class Session:
             sum(each.seconds for each in found),
             files,
             given,
+            unreadable,
         )

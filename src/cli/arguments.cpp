@@ -376,7 +376,7 @@ void define_convert(CLI::App& app, Options& options) {
 }
 
 void define_filter(CLI::App& app, Options& options) {
-  add_file(app, "input", options.picture, "A PNG, JPEG, WebP, BMP or PPM picture")->required();
+  add_file(app, "input", options.picture, "A picture")->required();
   add_file(app, "output", options.output, "The PNG to write")->required();
   app.add_option("--kernel", options.kernel, "edge, sobel-x, sobel-y or a file of numbers [edge]")
       ->type_name("WHICH");

@@ -1,5 +1,6 @@
 """The ways to run an ONNX model: our float64 reference, our device, and ONNX Runtime."""
 
+import json
 import os
 import subprocess
 from dataclasses import dataclass
@@ -82,16 +83,19 @@ class Engines:
         return np.fromfile(output, np.float32).reshape(len(images), -1)
 
     def device(self, model: Path, images: Floats, *options: str | Path) -> Floats:
-        output = self.folder / "logits.npy"
+        """The model's first output, with a row for each image."""
         inputs: list[str | Path] = [
             "--images",
             self.write_images(images),
             "--image-format",
             "floats",
         ]
-        cnn_cifar("--model", model, *inputs, "--logits", output, *options)
-        logits: Floats = np.load(output)
-        return logits
+        outputs: list[str | Path] = ["--output", self.folder / "device", "--json"]
+        done = cnn_cifar(
+            "run", "--model", model, "--floats", "prepared", *inputs, *outputs, *options
+        )
+        values: Floats = np.load(json.loads(done.stdout)["outputs"][0]["file"])
+        return values.reshape(len(images), -1).astype(np.float32)
 
     def results(self, model: Path, images: Floats) -> list[Floats]:
         """The reference's, and in a sweep the device's too."""

@@ -303,6 +303,7 @@ def test_an_old_batch_norm_in_training_is_refused(engines: Engines) -> None:
 def test_integers_are_divided_towards_zero(engines: Engines) -> None:
     net = Net("n", 3, 4, 4)
     net.then("Mul", 20.0)
+    net.then("Clip", -1000.0, 1000.0)
     net.then("Cast", to=onnx.TensorProto.INT32)
     net.then("Div", np.int32(3))
     net.then("Cast", to=onnx.TensorProto.FLOAT)
@@ -319,7 +320,9 @@ def test_a_constant_for_each_image_of_a_fixed_batch(engines: Engines) -> None:
         engines.fused_layers(engines.save(net.model()))
 
 
-@pytest.mark.parametrize(("value", "layers"), [(-1e4, 1), (-np.inf, 1), (0.0, 2)])
+@pytest.mark.parametrize(
+    ("value", "layers"), [(-1e4, 2), (float(np.finfo(np.float32).min), 1), (-np.inf, 1), (0.0, 2)]
+)
 def test_a_low_pad_becomes_a_max_pools_own(engines: Engines, value: float, layers: int) -> None:
     net = Net("n", 3, 4, 4)
     net.then("Pad", [0, 0, 0, 0, 0, 0, 1, 1], value)

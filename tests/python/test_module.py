@@ -50,7 +50,7 @@ def test_files_bring_labels_and_results_can_be_pickled(session: Any, tmp_path: P
     assert pickle.loads(pickle.dumps(results)).accuracy == 1
 
 
-def test_faults_are_exceptions_and_warnings(session: Any) -> None:
+def test_faults_are_exceptions(session: Any) -> None:
     with pytest.raises(cnn_cifar.InputError, match=r"found int64 \[37, 3, 32, 32\]"):
         session.classify(IMAGES.astype(np.int64))
     with pytest.raises(cnn_cifar.InputError, match="image 0"):
@@ -59,7 +59,7 @@ def test_faults_are_exceptions_and_warnings(session: Any) -> None:
         cnn_cifar.Model("absent.bin")
     with pytest.raises(cnn_cifar.Error, match="no device matches"):
         cnn_cifar.Session(session.model, device="abacus")
-    with pytest.warns(UserWarning, match="255"):
+    with pytest.raises(cnn_cifar.InputError, match=r"span 0 to 255.*floats="):
         session.classify(IMAGES.astype(np.float32))
     assert session.devices[0] in cnn_cifar.devices()
 
@@ -69,17 +69,31 @@ def test_int8_takes_calibration_images(session: Any) -> None:
     np.testing.assert_allclose(small.classify(IMAGES).logits, LOGITS, atol=0.02)
 
 
-def test_onnx_says_when_it_has_no_normalisation(tmp_path: Path) -> None:
+def test_onnx_asks_when_it_has_no_normalisation(tmp_path: Path) -> None:
     onnx = pytest.importorskip("onnx")
     text = """<ir_version: 8, opset_import: ["": 17]>
         means (float[n, 3, 32, 32] x) => (float[n, 3, 1, 1] y) { y = GlobalAveragePool(x) }"""
     path = tmp_path / "means.onnx"
     onnx.save(onnx.parser.parse_model(text), path)
-    with pytest.warns(UserWarning, match="pixel/255"):
+    with pytest.raises(cnn_cifar.InputError, match=r"nothing says.*preprocess="):
         cnn_cifar.Session(cnn_cifar.Model(path), batch=16).classify(IMAGES)
     model = cnn_cifar.Model(path, mean=[128 / 255], std=[64 / 255])
     results = cnn_cifar.Session(model, batch=16).classify(IMAGES)
     np.testing.assert_allclose(results.logits, LOGITS, atol=1e-5)
+
+    oblong = pytest.importorskip("PIL.Image").new("RGB", (4, 2), "red")
+    with pytest.raises(cnn_cifar.InputError, match=r"4 wide and 2 high.*stretch=True"):
+        cnn_cifar.Session(model, batch=16).classify(oblong)
+    model = pickle.loads(pickle.dumps(cnn_cifar.Model(path, preprocess="unit", stretch=True)))
+    np.testing.assert_allclose(
+        cnn_cifar.Session(model, batch=16).classify(oblong).logits, [[1, 0, 0]], atol=1e-5
+    )
+
+    config = {"input_size": [3, 32, 32], "mean": [0.5] * 3, "std": [0.25] * 3}
+    (tmp_path / "config.json").write_text(json.dumps({"pretrained_cfg": config}))
+    model = cnn_cifar.Model(path)
+    assert model.normalisation == (config["mean"], config["std"])
+    assert model.sources["fit"] == str(tmp_path / "config.json")
 
 
 def test_threads_may_share_a_session(session: Any) -> None:

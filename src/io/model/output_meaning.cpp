@@ -132,13 +132,14 @@ double largest_gap(const Maps& one, const Maps& other) {
 }
 
 /// The value of which the row is the softmax or the sigmoid, or the logarithm of that.
-std::optional<OutputMeaning> logits_behind(const std::map<ValueId, Maps>& maps, ValueId row) {
+std::optional<OutputMeaning> logits_behind(const Graph& graph, const std::map<ValueId, Maps>& maps,
+                                           ValueId row) {
   const std::array results{maps.at(row), through(Activation{Activation::Kind::exp}, maps.at(row))};
   const std::size_t size = maps.at(row).shape.size();
   std::optional<OutputMeaning> best;
   double least = probability_tolerance;
   for (const auto& [value, logits] : maps) {
-    if (logits.shape.size() != size || value == row) continue;
+    if (logits.shape.size() != size || value == row || graph.is_input(value)) continue;
     for (const Head head : {Head::softmax, Head::sigmoid}) {
       if (head == Head::softmax && size == 1) continue;
       const Maps expected = head == Head::softmax
@@ -206,7 +207,7 @@ std::optional<OutputMeaning> meaning_of_row(const Graph& graph, ValueId row) {
     if (graph.shape_of(value).size() == 1 && maps.at(value).values == maps.at(row).values)
       return OutputMeaning{value, Scores::class_number};
   }
-  if (const auto logits = logits_behind(maps, row)) return logits;
+  if (const auto logits = logits_behind(graph, maps, row)) return logits;
   if (const auto head = head_of_probabilities(maps.at(row)))
     return OutputMeaning{row, Scores::probabilities, head};
   return from_classes ? std::nullopt : std::optional(OutputMeaning{row});
