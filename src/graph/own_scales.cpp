@@ -25,6 +25,7 @@ bool only_picks(const Layer& layer) {
   return (pooling != nullptr && pooling->kind == Pooling::Kind::max) ||
          (resample != nullptr && resample->only_copies()) ||
          std::holds_alternative<Rearrange>(layer.operation) ||
+         std::holds_alternative<Pick>(layer.operation) ||
          std::holds_alternative<Concat>(layer.operation) ||
          std::holds_alternative<Adjoin>(layer.operation) ||
          std::holds_alternative<Pad>(layer.operation);
@@ -45,7 +46,9 @@ std::optional<Range> bounds_of(const Graph& graph, const Layer& layer) {
     return Range{0, 1};
   }
   const Scale* scale = as_uniform_scale(layer);
-  if (!only_picks(layer) && scale == nullptr && !std::holds_alternative<Pooling>(layer.operation) &&
+  const auto* pooling = std::get_if<Pooling>(&layer.operation);
+  const bool averages = pooling != nullptr && pooling->kind == Pooling::Kind::average;
+  if (!only_picks(layer) && scale == nullptr && !averages &&
       as_activation(layer, Activation::Kind::round) == nullptr &&
       as_activation(layer, Activation::Kind::identity) == nullptr) {
     return {};

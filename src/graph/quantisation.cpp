@@ -48,4 +48,19 @@ IntegerFilter quantise(const Convolution& convolution, Quantisation input, Quant
   return filter;
 }
 
+bool is_arg_max(const Layer& layer) {
+  const auto* reduction = std::get_if<Reduction>(&layer.operation);
+  return reduction != nullptr && (reduction->kind == Reduction::Kind::first_max ||
+                                  reduction->kind == Reduction::Kind::last_max);
+}
+
+Parameters rounded_weights(const Convolution& convolution) {
+  const IntegerFilter filter = quantise(convolution, {}, {});
+  const std::size_t length = filter.weights.size() / filter.scale.size();
+  std::vector<float> weights(filter.weights.begin(), filter.weights.end());
+  for (std::size_t index = 0; index < weights.size(); ++index)
+    weights[index] *= filter.scale[index / length];
+  return share(std::move(weights));
+}
+
 }  // namespace cnn

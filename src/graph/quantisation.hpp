@@ -8,6 +8,9 @@
 
 namespace cnn {
 
+/// The calibrated range of a value that stays in floats: no 256 numbers cover it.
+inline constexpr Range in_floats{};
+
 /// A stored number q stands for (q - zero_point) * scale. The default suits floats.
 struct Quantisation {
   float scale = 1;
@@ -34,6 +37,12 @@ struct IntegerFilter {
 };
 
 IntegerFilter quantise(const Convolution& convolution, Quantisation input, Quantisation output);
+
+/// The real numbers that its integer weights stand for.
+Parameters rounded_weights(const Convolution& convolution);
+
+/// Whether its results are channels' numbers, which no rounding may touch.
+bool is_arg_max(const Layer& layer);
 
 /// The most products that an int32 sum is sure to hold.
 inline constexpr std::size_t longest_integer_sum = (1U << 31) / (255 * 127);

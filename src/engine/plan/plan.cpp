@@ -3,15 +3,42 @@
 #include <fmt/ranges.h>
 
 #include "core/fail.hpp"
+#include "graph/exactness.hpp"
 #include "graph/own_scales.hpp"
 
 namespace cnn {
+namespace {
+
+/// For each value. Without `may_widen`, none is moved to fp32.
+std::vector<Precision> precisions_of(const Graph& graph, const Capabilities& device,
+                                     Precision precision, bool may_widen) {
+  std::vector<Precision> precisions(graph.last() + 1, precision);
+  if (precision == Precision::int8) {
+    // A convolution that stays in floats keeps to the tensor cores. tf32 has fp16's digits, and
+    // cannot overflow on the wide values that are kept from int8.
+    for (const Layer& layer : graph.layers) {
+      const ValueId input = layer.inputs.front();
+      if (device.has(Instructions::mma_sync) && graph.calibrated(input) == in_floats &&
+          std::holds_alternative<Convolution>(layer.operation))
+        precisions[input] = Precision::tf32;
+    }
+  } else if (may_widen && precision != Precision::fp32) {
+    const std::vector<bool> wide = wide_values(graph, precision == Precision::fp16);
+    for (ValueId value = 0; value <= graph.last(); ++value) {
+      if (wide[value]) precisions[value] = Precision::fp32;
+    }
+  }
+  return precisions;
+}
+
+}  // namespace
 
 Tensor tensor_of(const Graph& graph, ValueId value, Precision precision, int batch) {
   Tensor tensor{graph.shape_of(value), batch, element_of(precision)};
   if (tensor.element != Element::u8) return tensor;
   const std::optional<Range>& range = graph.calibrated(value);
-  if (!range && is_past_quantisation(graph, value)) return {tensor.shape, batch};
+  if (range ? *range == in_floats : is_past_quantisation(graph, value))
+    return {tensor.shape, batch};
   if (!range) fail(Missing::calibration, "int8 needs activation ranges from a calibration");
   tensor.quantisation = Quantisation::covering(*range);
   return tensor;
@@ -22,9 +49,10 @@ std::vector<Task> tasks_of(const Graph& graph, const Capabilities& device, Preci
   if (const std::string reason = device.objection(precision); !reason.empty()) {
     fail("{} cannot run in {}: {}", device.info.name, to_string(precision), reason);
   }
+  const std::vector<Precision> precisions = precisions_of(graph, device, precision, fp32_outputs);
   const auto stored = [&](ValueId value) {
     const bool wide = fp32_outputs && graph.is_output(value);
-    return tensor_of(graph, value, wide ? Precision::fp32 : precision, batch);
+    return tensor_of(graph, value, wide ? Precision::fp32 : precisions[value], batch);
   };
   const std::vector<int> readers = graph.count_readers();
   std::vector<Task> tasks;
