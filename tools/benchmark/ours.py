@@ -40,7 +40,7 @@ class Ours:
         command += ["--precision", precision]
         command += ["--weights", self.workload.weights, "--images", self.workload.images]
         if precision == "int8" and self.workload.calibration:
-            command += ["--calibration", self.workload.calibration]
+            command += ["--calibration", self.workload.calibration, "--all-int8"]
         finished = launch(command)
         if finished.returncode != 0:
             raise InputError(

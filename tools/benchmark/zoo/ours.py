@@ -41,7 +41,8 @@ class Ours:
         command += ["--mean", str(images.MEAN), "--std", str(images.DEVIATION)]
         command += ["--images", self.network.file("images.npy")]
         if self.precision == "int8":
-            command += ["--calibration", self.network.file("calibration.npy")]
+            # The weights are random, and the peers quantise every layer too.
+            command += ["--calibration", self.network.file("calibration.npy"), "--all-int8"]
         return launch(command)
 
     def failure_of(self, finished: CompletedProcess[str]) -> str:
@@ -54,7 +55,7 @@ class Ours:
         folder.mkdir(exist_ok=True)
         path = folder / "logits.npy"
         job = ("run", "--output", folder) if self.network.is_detector else ("--logits", path)
-        finished = self.run(*job, "--batch", batch)
+        finished = self.run(*job, "--batch", batch, "--force")
         if finished.returncode != 0:
             return Check(batch, failure=self.failure_of(finished))
         error = relative_error(np.load(path), self.network.reference_logits())
