@@ -47,14 +47,15 @@ TEST_CASE_FIXTURE(EarlierOutput, "running out of space leaves the earlier file a
   CHECK(files_in_folder() == 1);
 }
 
-TEST_CASE_FIXTURE(ColourJob, "each command replaces its own results, and another file with --force") {
+TEST_CASE_FIXTURE(ColourJob,
+                  "each command replaces its own results, and another file with --force") {
   write("photo.png", png_file({3, 2, 2}, "abcdefghijkl"));
   const std::string job = "--images batch.bin --weights colours.safetensors ";
   for (const auto& entry : std::vector<std::pair<std::string, std::string>>{
            {job + "--output a.txt --logits a.npy --trace a.json --report a.html", "a.html"},
            {"run " + job + "--layer all --output out", "out"},
            {"plan --weights colours.safetensors --source kernels", "kernels"},
-           {"filter photo.png --output edges.png", "edges.png"}}) {
+           {"filter photo.png edges.png", "edges.png"}}) {
     CAPTURE(entry.first);
     const auto attempt = [&](const char* more) { return run_program(*this, entry.first + more); };
     REQUIRE(attempt("").status == 0);

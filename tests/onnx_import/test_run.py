@@ -173,20 +173,26 @@ def test_pictures_go_in_and_pictures_and_masks_come_out(engines: Engines) -> Non
     photo = engines.folder / "photo.png"
     pixels = write_picture(photo, 5, 7)
     model = with_ports(net, [planes, classes])
-    found = run(engines, model, {}, "--images", photo, "--png")
+    photo_in: list[str | Path] = ["--preprocess", "unit", "--images", photo]
+    found = run(engines, model, {}, *photo_in, "--png")
     assert_close(found[planes][0], pixels.transpose(2, 0, 1) / np.float32(255))
     np.testing.assert_array_equal(Image.open(engines.folder / f"out/{planes}-0.png"), pixels)
     palette = np.array([[0, 0, 0], [128, 0, 0], [0, 128, 0]])
     mask = palette[pixels.argmax(axis=2)]
     np.testing.assert_array_equal(Image.open(engines.folder / f"out/{classes}-0.png"), mask)
-    run(engines, model, {}, "--images", photo, "--png", "mask")
+    run(engines, model, {}, *photo_in, "--png", "mask")
     np.testing.assert_array_equal(Image.open(engines.folder / f"out/{planes}-0.png"), mask)
 
     write_picture(engines.folder / "other.png", 6, 7)
-    both: list[str | Path] = ["--images", photo, engines.folder / "other.png"]
+    both = [*photo_in, engines.folder / "other.png"]
     with pytest.raises(RefusalError, match=r"other\.png is 3x6x7; give one with --input-size"):
         run(engines, model, {}, *both)
-    assert run(engines, model, {}, *both, "--input-size", "5,7")[planes].shape == (2, 3, 5, 7)
+    assert run(engines, model, {}, *both, "--input-size", "5,7", "--stretch")[planes].shape == (
+        2,
+        3,
+        5,
+        7,
+    )
 
 
 @pytest.mark.parametrize(
@@ -259,6 +265,7 @@ def test_large_values_hide_no_wrong_small_one(engines: Engines, large: Any) -> N
         ({"x": noise(1, 3, 2, 2)}, ["--input-size", "4,2"], r"must be \[n, 3, 4, 2\]"),
         ({"x": noise(1, 3, 2, 2)}, ["--input-size", "2,4"], "a width of 4"),
         ({"x": noise(1, 3, 2, 2)}, ["--mean", "0.5"], "not normalised"),
+        ({"x": noise(1, 3, 2, 2)}, ["--bgr"], "not resized or reordered"),
         ({"x": noise(1, 3, 1, 2)}, ["--png"], "no output"),
         ({"x": noise(0, 3, 2, 2)}, [], "no images"),
         ({"x": np.zeros((1, 3, 2, 2), np.uint8)}, [], "must be float32, not uint8"),

@@ -12,6 +12,7 @@
 #include "commands/inputs.hpp"
 #include "output/json.hpp"
 #include "output/profile.hpp"
+#include "output/provenance.hpp"
 #include "output/terminal.hpp"
 
 namespace cnn::cli {
@@ -24,6 +25,8 @@ struct Feed {
   NamedTensors tensors;
   Paths files;
   std::vector<std::string> warnings;
+  Json preparation = Json::object();  ///< Of images, as in the main job's summary.
+  std::vector<Row> preparation_rows;
 };
 
 /// The files of one output.
@@ -69,6 +72,8 @@ Feed read_images(Options options, const Model& model) {
   options.dataset.labelled = false;
   const Dataset dataset = load_dataset(options, model);
   Feed feed{.files = dataset.files, .warnings = dataset.warnings};
+  feed.preparation = preparation_json(model, dataset);
+  feed.preparation_rows = preparation_rows(model, dataset);
   feed.tensors[model.inputs().front().name] = to_tensor(*dataset.images, model);
   return feed;
 }
@@ -143,8 +148,18 @@ void print_outputs(const Json& report) {
   print_paragraph(table);
 }
 
-void print_run(const Json& report) {
+Table run_facts(const Options& options, const Model& model, const Feed& feed) {
+  Table facts{"<<", {{"Model:", model_name(options)}}};
+  std::ranges::copy(feed.preparation_rows, std::back_inserter(facts.rows));
+  const auto& calibration = model.calibration();
+  if (calibration && options.session.precision == Precision::int8)
+    facts.rows.push_back({"Calibration:", to_string(*calibration)});
+  return facts;
+}
+
+void print_run(const Json& report, const Table& facts) {
   if (!report["outputs"].empty()) print_outputs(report);
+  print_table(facts);
   fmt::print("{} image(s) in {:.3f} s, in {} on {}, with {}\n", report["images"].get<int>(),
              report["elapsed_seconds"].get<double>(), report["precision"].get<std::string>(),
              report["device"].get<std::string>(), report["path"].get<std::string>());
@@ -156,9 +171,15 @@ void check_run_options(const Options& options) {
     throw InputError("--output is required, unless --expect is given");
   if (options.arrays.empty() && options.dataset.images.empty())
     throw InputError("run needs --input or --images");
-  const bool normalises = !options.mean.empty() || !options.deviation.empty();
-  if (normalises && options.dataset.images.empty() && options.calibration.empty())
-    throw InputError("--mean and --std are for --images: tensors are not normalised");
+  if (!options.dataset.images.empty() || !options.calibration.empty()) return;
+  if (!options.mean.empty() || !options.deviation.empty() || options.floats)
+    throw InputError("--mean, --std and --floats are for --images: tensors are not normalised");
+  // --png undoes --bgr in what it draws.
+  if (options.resize || options.letterbox || options.stretch || options.interpolation ||
+      (options.bgr && !options.drawing)) {
+    throw InputError(
+        "the options for pictures are for --images: tensors are not resized or reordered");
+  }
 }
 
 }  // namespace
@@ -192,7 +213,8 @@ ExitStatus run_model(const Options& options) {
   settings.purpose = Purpose::run;
   settings.expected_images = images;
   settings.progress = progress_bar();
-  Session session(calibrated(model, options), settings);
+  const Model ready_model = calibrated(model, options);
+  Session session(ready_model, settings);
   const auto ready = std::chrono::steady_clock::now();
   const NamedTensors outputs = session.run(feed.tensors);
 
@@ -204,7 +226,10 @@ ExitStatus run_model(const Options& options) {
               {"setup_seconds", Seconds(ready - start).count()},
               {"elapsed_seconds", Seconds(std::chrono::steady_clock::now() - ready).count()},
               {"warnings", feed.warnings},
+              {"model", provenance_json(options)["model"]},
               {"outputs", Json::array()}};
+  report.update(feed.preparation);
+  report.update(calibration_json(ready_model, session.precision()));
   for (const Destination& destination : destinations)
     report["outputs"].push_back(save_output(destination, outputs.at(destination.name), options));
   // After all the arrays, so that an output that cannot be drawn loses none of them.
@@ -216,7 +241,7 @@ ExitStatus run_model(const Options& options) {
     print_json(report);
   } else {
     if (settings.profile) print_paragraph(profile_table(report["profile"]));
-    print_run(report);
+    print_run(report, run_facts(options, ready_model, feed));
   }
   return !dumps || report["expect"]["passed"] ? ExitStatus::success : ExitStatus::check_failed;
 }

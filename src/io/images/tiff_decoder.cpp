@@ -177,7 +177,8 @@ class TiffDecoder final : public PictureDecoder {
   }
 
   [[noreturn]] void fail_with_error() const {
-    fail("the picture is truncated or corrupt: {}", stream_.error);
+    fail("the picture is truncated or corrupt{}{}", stream_.error.empty() ? "" : ": ",
+         stream_.error);
   }
 
   TiffStream stream_;
