@@ -25,7 +25,7 @@ def whole_numbers(*shape: int) -> Floats:
     random = np.random.default_rng(1)
     values = random.integers(-3, 12, shape) * random.choice([0, 1, 41, 41], shape)
     values[..., 1, 2] = values[..., 3, :] = 0
-    return values.astype(np.float32)
+    return np.asarray(values, np.float32)
 
 
 def chain(*steps: Step) -> Formula:
@@ -76,7 +76,7 @@ POSITIVE = chain(("Greater", 0.0))
 COUNT = [("Greater", 0.0), REAL, ("ReduceSum", [2, 3])]
 BORDER = np.pad(np.ones((5, 5), bool), 1)
 # One infinity in each image, where the input is largest.
-SPIKE = [("Add", np.arange(196, dtype=np.float32).reshape(SHAPE) * 1024), ("Abs",)]
+SPIKE: list[Step] = [("Add", np.arange(196, dtype=np.float32).reshape(SHAPE) * 1024), ("Abs",)]
 SPIKE += [
     ("Max", 4000.0),
     ("Sub", np.pad(np.full((1, 1, 1), 4000, np.float32), [(0, 3), (0, 6), (0, 6)])),
@@ -107,7 +107,7 @@ IN_ANY_PRECISION: dict[str, Formula] = {
 
 IN_FP32: dict[str, Formula] = IN_ANY_PRECISION | {
     "division_by_each_channel": chain(
-        ("Div", np.float32([41, 0, 7, 1e-3]).reshape(4, 1, 1)), FLOOR
+        ("Div", np.array([41, 0, 7, 1e-3], np.float32).reshape(4, 1, 1)), FLOOR
     ),
     "constant_over_value": lambda net: net.node("Floor", net.node("Div", 451.0, "x")),
     "count": chain(*COUNT, FLOOR),
