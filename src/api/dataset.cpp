@@ -2,6 +2,7 @@
 
 #include "cnn/model.hpp"
 #include "core/fail.hpp"
+#include "engine/run/input_check.hpp"
 #include "graph/in_model_order.hpp"
 #include "graph/model_data.hpp"
 #include "io/images/dataset_files.hpp"
@@ -39,8 +40,10 @@ HostTensor to_tensor(const ImageSource& images, const Model& model) {
   tensor.shape.front() = static_cast<int>(images.size());
   std::vector<float> floats(shape.size());
   const auto stored = std::as_writable_bytes(std::span(floats)).first(images.bytes_per_image());
+  Range seen = empty_range;
   for (std::size_t image = 0; image < images.size(); ++image) {
     InModelOrder(images, data).read(image, stored);
+    if (!bytes) seen = joined(seen, checked_range(floats, shape, image));
     for (std::size_t at = 0; at < shape.size(); ++at) {
       const std::size_t channel = at / shape.pixels();
       const std::size_t place =
@@ -51,6 +54,7 @@ HostTensor to_tensor(const ImageSource& images, const Model& model) {
                 : floats[at];
     }
   }
+  if (!bytes) check_float_range(seen, data.normalisation);
   require_all_read(images);
   return tensor;
 }
@@ -65,7 +69,9 @@ Dataset open_dataset(const DatasetOptions& options, const Model& model) {
 }
 
 std::string encode_png(const ImageSource& images, std::size_t index, const Model& model) {
-  return thumbnail(images, index, model.data().normalisation);
+  const Normalisation& normalisation = model.data().normalisation;
+  if (images.pixel_type() == PixelType::uint8) return thumbnail(images, index, normalisation);
+  return thumbnail(InModelOrder(images, model.data()), index, normalisation);
 }
 
 void save_images(const std::filesystem::path& path, const ImageSource& images, const Model& model) {

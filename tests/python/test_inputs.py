@@ -98,7 +98,7 @@ def test_a_model_takes_plain_values(colour_files: tuple[Path, Path], classes: An
 def test_labels_that_the_predictions_contradict_are_an_error(session: Any, tmp_path: Path) -> None:
     images, right = np.tile(IMAGES, (8, 1, 1, 1)), np.tile(session.classify(IMAGES).classes, 8)
     turned = (right + 1) % 3
-    with pytest.raises(cnn_cifar.InputError, match="another order"):
+    with pytest.raises(cnn_cifar.InputError, match="count from 1"):
         session.classify(images, turned)
     assert session.classify(images, turned, trust_labels=True).accuracy == 0
     assert session.classify(images, np.array(session.model.class_names)[turned]).accuracy == 0

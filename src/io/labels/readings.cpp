@@ -16,8 +16,8 @@ namespace {
 constexpr double odds_against_chance = 1000;
 /// A model that is torn between two readings seems to favour one once in so many runs.
 constexpr double odds_against_tie = 20;
-/// A right reading goes this share of the way from chance to all. An untrained network sorts images
-/// by colour, which a large set shows beyond doubt; but it does not get that far.
+/// A right reading goes this share of the way from chance to all, and more among few classes. An
+/// untrained network sorts images by colour, as a large set proves, but seldom gets that far.
 constexpr double least_kappa = 0.3;
 
 /// How often a reading agrees with the predictions, and how often chance would.
@@ -36,7 +36,7 @@ struct Tally {
 
   /// `choices` is the logarithm of how many readings it was picked from.
   [[nodiscard]] bool beats_chance(double choices) const {
-    return hits - expected >= least_kappa * (images - expected) &&
+    return hits - expected >= least_kappa * (1 + expected / images) * (images - expected) &&
            surprise() > std::log(odds_against_chance) + choices;
   }
 };
@@ -45,7 +45,7 @@ struct Jury {
   std::span<const int> labels;
   std::span<const Prediction> predictions;
   /// Chance goes by how often the model gives a class, so one that always gives it proves nothing.
-  std::map<int, double> shares;
+  std::vector<double> shares;
 
   [[nodiscard]] bool hit(std::span<const int> reading, std::size_t image) const {
     return reading[image] >= 0 && reading[image] == predictions[image].label;
@@ -59,8 +59,8 @@ struct Jury {
         continue;
       ++sum.images;
       sum.hits += hit(reading, image);
-      if (const auto share = shares.find(reading[image]); share != shares.end())
-        sum.expected += share->second;
+      if (reading[image] >= 0 && reading[image] < std::ssize(shares))
+        sum.expected += shares[reading[image]];
     }
     return sum;
   }
@@ -170,13 +170,13 @@ void weigh_readings(std::span<const int> labels, const LabelReadings& readings,
   if (labels.size() != results.predictions.size())
     fail("there are {} predictions for {} labels", results.predictions.size(), labels.size());
   if (labels.empty()) return;
-  Jury jury{labels, results.predictions};
+  const int highest = std::ranges::max(results.predictions, {}, &Prediction::label).label;
+  const int classes = std::max(static_cast<int>(results.classes), highest + 1);
+  Jury jury{labels, results.predictions, std::vector<double>(classes)};
   for (const Prediction& prediction : results.predictions) {
     if (prediction.label >= 0) jury.shares[prediction.label] += 1.0 / std::ssize(labels);
   }
   const bool named = readings.classes_by == ClassesBy::name;
-  const int classes =
-      std::max(static_cast<int>(results.classes), static_cast<int>(jury.shares.size()));
   std::vector<RivalReading> rivals = readings.at(places_from(0, labels.size())).rivals;
   if (!named) add_usual_numberings(labels, classes, rivals);
   const bool gap = std::ranges::any_of(rivals, [&](const RivalReading& rival) {
@@ -184,9 +184,11 @@ void weigh_readings(std::span<const int> labels, const LabelReadings& readings,
   });
   const double choices = std::log(std::max<double>(1, std::ssize(rivals)));
   std::erase_if(rivals, [&](const auto& rival) { return !jury.prefers(rival.labels, choices); });
-  if (!named) add_better_order(jury, readings.classes_by, classes, rivals);
-
   const Tally own = jury.tally(labels);
+  // With two thirds right, moving most labels cannot gain twice what it loses.
+  if (readings.classes_by == ClassesBy::order || (!named && 3 * own.hits < 2 * own.images))
+    add_better_order(jury, readings.classes_by, classes, rivals);
+
   const auto hits = [&](const RivalReading& rival) { return jury.tally(rival.labels).hits; };
   if (const auto best = std::ranges::max_element(rivals, {}, hits); best != rivals.end()) {
     fail(readings.classes_by == ClassesBy::order ? Missing::class_names : Missing::label_trust,

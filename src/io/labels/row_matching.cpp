@@ -25,7 +25,8 @@ enum class Spelling { exact, loose, number, moved };
 
 std::string spelt(std::string path, Spelling spelling) {
   std::ranges::replace(path, '\\', '/');
-  path = std::filesystem::path(path).lexically_normal().generic_string();
+  if (path.find("./") != std::string::npos || path.find("//") != std::string::npos)
+    path = std::filesystem::path(path).lexically_normal().generic_string();
   if (spelling == Spelling::exact) return path;
   if (spelling == Spelling::number) return plain_id(path);
   return folded(is_named_as_picture(path) ? path.substr(0, path.rfind('.')) : path);
@@ -88,6 +89,10 @@ struct RowMatcher {
   std::vector<Keying> ways;
   std::string failure;  ///< Of a column that is plainly meant to name the pictures.
   std::string doubt;
+
+  [[nodiscard]] bool has(KeyKind kind) const {
+    return std::ranges::count(ways, kind, &Keying::kind) > 0;
+  }
 
   void add_order(KeyKind kind, int rank, const std::vector<std::string>& keys,
                  std::string_view how) {
@@ -155,7 +160,7 @@ struct RowMatcher {
                         *ids.rbegin() - *ids.begin() == std::ssize(ids) - 1;
     const bool distinct = 2 * std::set(cells.begin(), cells.end()).size() > cells.size();
     if (!images.pictures.empty()) try_names(column, numeric, counts, distinct);
-    if (cells.size() < images.wanted()) return;
+    if (cells.size() < images.wanted() || has(KeyKind::picture_name)) return;
     if (counts) {
       return add_order(KeyKind::count, rank, natural,
                        fmt::format("by {}, which counts the images from {}", name, *ids.begin()));
@@ -219,7 +224,7 @@ LabelReadings match_rows(const LabelTable& table, const LabelledImages& images) 
   std::vector<Keying>& ways = matcher.ways;
   if (table.rows.empty()) fail("it has no labels");
   for (const std::size_t column : table.other_columns) matcher.try_column(column);
-  const bool named = std::ranges::any_of(ways, [](auto& way) { return way.kind > KeyKind::count; });
+  const bool named = matcher.has(KeyKind::picture_name) || matcher.has(KeyKind::picture_number);
   if (!named && !matcher.failure.empty()) fail("{}", matcher.failure);
   if (!named || table.rows.size() >= images.wanted())
     matcher.add_order(KeyKind::position, 0, std::vector<std::string>(table.rows.size()),
