@@ -2,7 +2,9 @@
 
 #include <cmath>
 
+#include "core/narrow_float.hpp"
 #include "graph/elementwise.hpp"
+#include "graph/quantisation.hpp"
 
 namespace cnn {
 namespace {
@@ -35,7 +37,9 @@ bool only_picks(const Layer& layer) {
 std::optional<Range> bounds_of(const Graph& graph, const Layer& layer) {
   Range bounds{0, 0};
   const auto include = [&](float value) {
-    bounds = {std::min(bounds.low, value), std::max(bounds.high, value)};
+    // Such as a mask's infinity, beside which no other value would be left.
+    if (!(std::abs(value) <= largest_fp16)) bounds = in_floats;
+    if (bounds != in_floats) bounds = {std::min(bounds.low, value), std::max(bounds.high, value)};
   };
   if (const auto* literal = std::get_if<Literal>(&layer.operation)) {
     std::ranges::for_each(*literal->weights, include);

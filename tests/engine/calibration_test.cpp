@@ -124,10 +124,10 @@ TEST_CASE_FIXTURE(CalibrationJob, "calibration refuses an image that is not fini
 
 TEST_CASE("every algorithm reads and writes the floats that calibration leaves among int8") {
   Sketch sketch({16, 6, 6});
-  const ValueId first = sketch.convolve({.outputs = 16, .window = same_3x3}, relu);
+  sketch.convolve({.outputs = 16, .window = same_3x3}, relu);
   sketch.convolve({.outputs = 16, .window = same_3x3});
-  sketch.combine(Arithmetic::Kind::add, sketch.graph.last(), first, relu);
-  sketch.graph.calibrated(first) = in_floats;
+  sketch.combine(Arithmetic::Kind::add, sketch.graph.last(), 0, relu);
+  sketch.graph.calibrated(0) = sketch.graph.calibrated(sketch.graph.last()) = in_floats;
   check_graph(sketch.graph, Precision::int8);
 }
 

@@ -14,7 +14,7 @@ constexpr double allowed_error = 0.05;
 /// easy that those do not move.
 constexpr double allowed_logit_error = 0.15;
 /// The mean Kullback-Leibler divergence. At this, one or two in 100 clear photos change class.
-constexpr double allowed_divergence = 0.02;
+constexpr double allowed_divergence = 0.015;
 constexpr double clear_margin = 0.1;
 
 /// Adds the square of `number(index)`, for each value of one image, to the three slices it is in.
