@@ -19,9 +19,12 @@ int main(int argc, char** argv) try {
   const std::span arguments(argv, argc);
   if (arguments.size() != 4) throw InputError("usage: onnx_reference MODEL IMAGES LOGITS");
   const ModelData model = Model::load(arguments[1]).data();
-  const bool has_logits =
-      !model.refusal && model.scores == Scores::logits && !model.has_one_score();
-  const Graph graph = fuse(has_logits ? model.logits_graph() : model.stored_graph()).graph;
+  // It gives what enters a head that is one last layer, and otherwise the output as it is.
+  const ValueId last = model.graph.outputs.back().value;
+  const bool has_head = !model.refusal && model.scores == Scores::logits &&
+                        !model.has_one_score() &&
+                        model.graph.layer_of(last).inputs.front() == model.logits;
+  const Graph graph = fuse(has_head ? model.logits_graph() : model.stored_graph()).graph;
   for (const Layer& layer : graph.layers) fmt::print("{}\n", layer.name);
 
   const InputFile file(arguments[2]);

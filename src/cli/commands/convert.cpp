@@ -38,6 +38,9 @@ void convert_images(Options options, const Model& model) {
     throw InputError("--labels-output needs CIFAR-10 batches, class folders or --labels");
   }
   check_outputs(options, dataset);
+  // What the files leave open is lost in a labels.bin, so the model must settle it now.
+  if (dataset.labels_need_predictions())
+    dataset.check_labels(Session(model, session_for(model, options)).classify(*dataset.images));
   save_images(options.output, *dataset.images, model);
   fmt::print(stderr, "wrote {} images to {}\n", dataset.images->size(), options.output.string());
   if (with_labels) {
