@@ -2,6 +2,8 @@
 
 #include <fmt/ranges.h>
 
+#include <cmath>
+
 #include "api/image_dims.hpp"
 #include "cnn/bundled.hpp"
 #include "engine/run/tensor_runner.hpp"
@@ -32,6 +34,15 @@ void normalise(ModelData& model, std::span<const double> mean, std::span<const d
                const std::string& source) {
   const Normalisation before = model.normalisation;
   set_normalisation(model.normalisation, mean, deviation);
+  const auto keeps_bytes = [](float shift, float scale) {
+    return shift == 0 && std::abs(scale - 1) < 1e-3;
+  };
+  if (const GraphInput& input = model.graph.inputs.front();
+      !is_real(input.type) &&
+      !std::ranges::equal(model.normalisation.mean, model.normalisation.deviation, keeps_bytes)) {
+    fail("the model takes {} and scales the bytes itself, so give it no normalisation",
+         to_string(input.type));
+  }
   if (model.normalisation.mean != before.mean || model.normalisation.deviation != before.deviation)
     drop_calibration(model);
   if (!mean.empty() || !deviation.empty()) model.sources.normalisation = source;

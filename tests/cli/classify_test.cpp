@@ -114,14 +114,15 @@ TEST_CASE_FIXTURE(ColourJob, "--output can be standard output, and --classes and
       run("--images batch.bin --batch 30 --count 1 --classes names.txt --mean 1,0,1 --output "
           "/dev/stdout");
   CHECK(outcome.out.starts_with("Image 0000 : 1 : vert "));
-  CHECK(outcome.printed("Accuracy: 0.000000\nDevice:"));
+  CHECK(outcome.printed("Accuracy: 0.000000\nModel:"));
+  CHECK(outcome.printed("mean 1,0,1, std 0.251 (from the options)"));
 }
 
-TEST_CASE_FIXTURE(ColourJob, "floats that were not normalised bring a warning, and NaN an error") {
+TEST_CASE_FIXTURE(ColourJob, "floats that were not normalised stop the run, as does NaN") {
   std::vector<float> values(3072, 255);
   values[0] = 0;
   write("floats.bin", bytes_of(values));
-  CHECK(run("--images floats.bin --batch 30").failed(0, "255"));
+  CHECK(run("--images floats.bin --batch 30").failed(2, "--floats"));
   values[5] = std::numeric_limits<float>::quiet_NaN();
   write("floats.bin", bytes_of(values));
   CHECK(run("--images floats.bin --batch 30 --output out.txt").failed(2, "image 0"));
@@ -131,7 +132,8 @@ TEST_CASE_FIXTURE(ColourJob, "floats that were not normalised bring a warning, a
 TEST_CASE_FIXTURE(ColourJob, "a corrupt picture stops the run and leaves the earlier output") {
   write("pictures/broken.png", "not a picture");
   write("out.txt", "earlier");
-  CHECK(run("--images pictures --batch 30 --output out.txt").failed(2, "pictures/broken.png"));
+  CHECK(run("--images pictures --batch 30 --output out.txt --force")
+            .failed(2, "pictures/broken.png"));
   CHECK(read_file(*this / "out.txt") == "earlier");
 }
 

@@ -65,7 +65,11 @@ TEST_CASE("a faulty description is refused with the place and the cause") {
 TEST_CASE("a description past a limit is refused") {
   CHECK_REFUSED(parse_description(std::string(100'000, '[')), "deeper than the limit");
   CHECK_REFUSED(parse_layers(R"({"op": "dense", "outputs": 2000000000})"), "limit");
-  CHECK_REFUSED(parse_layers(R"({"op": "conv", "outputs": 100000, "kernel": 1})"), "outputs, past");
+}
+
+TEST_CASE("a description of a map opens, but is no classifier") {
+  const ModelData model = parse_layers(R"({"op": "conv", "outputs": 2, "kernel": 1})");
+  CHECK_REFUSED(model.require_logits(), "Use `run`");
 }
 
 }  // namespace

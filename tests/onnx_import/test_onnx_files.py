@@ -40,7 +40,8 @@ def test_weights_of_every_float_type(engines: Engines, kind: int, raw: bool) -> 
     values = noise(3, 1, 1).astype(helper.tensor_dtype_to_np_dtype(kind))
     tensor = helper.make_tensor("w", kind, values.shape, values.tobytes() if raw else values, raw)
     net = Net("n", 3, 4, 4)
-    net.node("Mul", net.then("Cast", to=kind), net.node("Constant", value=tensor))
+    net.node("Constant", value=tensor)
+    net.node("Mul", "x", net.then("Cast", to=TensorProto.FLOAT))
     expected = (IMAGES * values.astype(np.float32)).reshape(2, -1)
     assert_close(engines.reference(engines.save(net.model()), IMAGES), expected, 1e-6)
 
@@ -161,8 +162,10 @@ def test_obstacles_of_one_kind_share_a_line(engines: Engines) -> None:
     assert len(message.splitlines()) == 2
 
 
-def test_bytes_are_divided_by_255_unless_the_user_says_otherwise(engines: Engines) -> None:
-    path = engines.save(small_net().model())
+def test_bytes_are_normalised_only_as_the_user_says(engines: Engines) -> None:
+    net = small_net()
+    net.then("Flatten")
+    path = engines.save(net.model())
     pixels = np.random.default_rng(4).integers(0, 256, IMAGES.shape, np.uint8)
     np.save(engines.folder / "pixels.npy", pixels)
     logits = engines.folder / "logits.npy"
@@ -176,9 +179,11 @@ def test_bytes_are_divided_by_255_unless_the_user_says_otherwise(engines: Engine
     ]
     scaled = (pixels / 255).astype(np.float32)
 
-    assert "pixel/255" in cnn_cifar(*job).stderr
+    with pytest.raises(RefusalError, match="--preprocess"):
+        cnn_cifar(*job)
+    cnn_cifar(*job, "--preprocess", "unit")
     assert_close(np.load(logits), onnx_runtime(path, scaled))
-    assert "pixel/255" not in cnn_cifar(*job, "--mean", "0.5", "--std", "0.25").stderr
+    cnn_cifar(*job, "--mean", "0.5", "--std", "0.25")
     assert_close(np.load(logits), onnx_runtime(path, (scaled - 0.5) * 4))
 
 
@@ -187,12 +192,15 @@ def test_the_courses_vgg_converts_back_to_its_network_bin(engines: Engines) -> N
     tensors = ((noise(*layer.weight_shape), noise(layer.outputs)) for layer in vgg16.LAYERS)
     vgg16.write_network(weights, tensors)
     model = onnx_model.build(weights)
-    cnn_cifar("convert", "--model", engines.save(model), "--output", again)
+    command: list[str | Path] = ["convert", "--model", engines.save(model), "--output", again]
+    with pytest.raises(RefusalError, match=r"mean of 0\.473361 and a deviation of 0\.251569"):
+        cnn_cifar(*command)
+    cnn_cifar(*command, "--mean", "0.473361", "--std", "0.251569")
     assert again.read_bytes() == weights.read_bytes()
 
     model.graph.node[-1].op_type = "Identity"
     with pytest.raises(RefusalError, match=r"differs at layer Gemm.*safetensors"):
-        cnn_cifar("convert", "--model", engines.save(model), "--output", again)
+        cnn_cifar("convert", "--model", engines.save(model), "--output", again, "--force")
 
 
 def test_resnet20_matches_its_recorded_logits(engines: Engines) -> None:
