@@ -13,8 +13,7 @@ endif()
 install(DIRECTORY include/cnn DESTINATION include)
 install(EXPORT cnn_cifar NAMESPACE cnn:: FILE cnn_cifarConfig.cmake DESTINATION lib/cmake/cnn_cifar)
 include(CMakePackageConfigHelpers)
-# A program written against one release builds against every later one.
-write_basic_package_version_file(cnn_cifarConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
+write_basic_package_version_file(cnn_cifarConfigVersion.cmake COMPATIBILITY SameMajorVersion)
 install(FILES ${PROJECT_BINARY_DIR}/cnn_cifarConfigVersion.cmake DESTINATION lib/cmake/cnn_cifar)
 
 if(PROJECT_IS_TOP_LEVEL)

@@ -8,11 +8,14 @@ if(NOT CNN_ONNXRUNTIME_INCLUDE)
 endif()
 
 # ONNX Runtime hands its functions to the plugin, so nothing of it is linked.
-add_library(cnn_onnxruntime MODULE factory.cpp kernel.cpp partition.cpp provider.cpp serialise.cpp)
+add_library(cnn_onnxruntime MODULE factory.cpp kernel.cpp offers.cpp partition.cpp provider.cpp
+                                  serialise.cpp)
 target_include_directories(cnn_onnxruntime SYSTEM PRIVATE ${CNN_ONNXRUNTIME_INCLUDE})
 target_compile_definitions(cnn_onnxruntime PRIVATE ORT_API_MANUAL_INIT)
 target_link_libraries(cnn_onnxruntime PRIVATE cnn ONNX::onnx_proto)
 set_target_properties(cnn_onnxruntime PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib
                                                  INSTALL_RPATH $ORIGIN)
+# ONNX Runtime unloads it when it is unregistered, even if a session still uses it.
+target_link_options(cnn_onnxruntime PRIVATE LINKER:-z,nodelete)
 cnn_optimise_lightly(cnn_onnxruntime)
 install(TARGETS cnn_onnxruntime DESTINATION lib)

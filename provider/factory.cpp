@@ -4,23 +4,12 @@
 #include <span>
 
 #include "cnn/version.hpp"
+#include "offers.hpp"
 #include "provider.hpp"
 #include "status.hpp"
 
 namespace cnn::provider {
 namespace {
-
-/// OpenCL's devices are not ONNX Runtime's, and tensors are handed over in host memory. So the
-/// provider offers itself for the CPU, and its `device` option chooses the real one.
-void offer_devices(OrtEpFactory& factory, std::span<const OrtHardwareDevice* const> devices,
-                   std::span<OrtEpDevice*> offers, std::size_t& count) {
-  count = 0;
-  for (const OrtHardwareDevice* handle : devices) {
-    Ort::ConstHardwareDevice device(handle);
-    if (device.Type() == OrtHardwareDeviceType_CPU && count == 0 && !offers.empty())
-      offers[count++] = Ort::EpDevice(factory, device).release();
-  }
-}
 
 OrtEpFactory make_factory() {
   OrtEpFactory made{.ort_version_supported = ORT_API_VERSION};
@@ -35,14 +24,16 @@ OrtEpFactory make_factory() {
                                 std::size_t device_count, OrtEpDevice** offers, std::size_t room,
                                 std::size_t* count) noexcept {
     return status_of([&] {
-      offer_devices(*factory, {devices, device_count}, {offers, room}, *count);
+      *count = offer_devices(*factory, {devices, device_count}, {offers, room});
     });
   };
-  made.CreateEp = [](OrtEpFactory*, const OrtHardwareDevice* const*, const OrtKeyValuePairs* const*,
-                     std::size_t, const OrtSessionOptions* options, const OrtLogger* logger,
+  made.CreateEp = [](OrtEpFactory*, const OrtHardwareDevice* const*,
+                     const OrtKeyValuePairs* const* chosen, std::size_t count,
+                     const OrtSessionOptions* options, const OrtLogger* logger,
                      OrtEp** provider) noexcept {
     return status_of([&] {
-      *provider = std::make_unique<Provider>(Ort::ConstSessionOptions(options), Ort::Logger(logger))
+      *provider = std::make_unique<Provider>(Ort::ConstSessionOptions(options),
+                                             selector_of({chosen, count}), Ort::Logger(logger))
                       .release();
     });
   };

@@ -1,50 +1,59 @@
 #include "kernel.hpp"
 
 #include <algorithm>
-#include <bit>
-#include <span>
+#include <utility>
 
 #include "status.hpp"
 
 namespace cnn::provider {
 namespace {
 
-bool holds_halves(const auto& value) {
-  return value.GetTensorTypeAndShapeInfo().GetElementType() ==
-         ONNX_TENSOR_ELEMENT_DATA_TYPE_FLOAT16;
+/// For calls that are not as expected, and so get a model of just their sizes.
+constexpr std::size_t most_sessions = 4;
+
+ValueType type_of_value(const Ort::TensorTypeAndShapeInfo& info) {
+  return info.GetElementType() == ONNX_TENSOR_ELEMENT_DATA_TYPE_FLOAT16 ? ValueType::float16
+                                                                        : ValueType::float32;
 }
 
-HostTensor to_tensor(Ort::ConstValue value) {
+HostTensor view_of_input(Ort::ConstValue value) {
   const Ort::TensorTypeAndShapeInfo info = value.GetTensorTypeAndShapeInfo();
-  const std::vector<std::int64_t> shape = info.GetShape();
-  HostTensor tensor{{shape.begin(), shape.end()}};
-  if (holds_halves(value)) {
-    for (const Ort::Float16_t half :
-         std::span(value.GetTensorData<Ort::Float16_t>(), info.GetElementCount()))
-      tensor.values.push_back(half.ToFloat());
-  } else {
-    const auto* floats = value.GetTensorData<float>();
-    tensor.values.assign(floats, floats + info.GetElementCount());
-  }
-  return tensor;
+  const Sizes shape = info.GetShape();
+  if (!std::ranges::all_of(shape, [](std::int64_t size) { return std::in_range<int>(size); }))
+    throw InputError("an axis of an input is too long");
+  return HostTensor::view({shape.begin(), shape.end()}, type_of_value(info),
+                          value.GetTensorRawData());
 }
 
-void fill(Ort::UnownedValue value, const HostTensor& tensor) {
-  if (holds_halves(value)) {
-    std::ranges::transform(tensor.values, value.GetTensorMutableData<Ort::Float16_t>(),
-                           [](float real) { return Ort::Float16_t(real); });
-  } else {
-    std::ranges::copy(tensor.values, value.GetTensorMutableData<float>());
+/// Inputs whose first axis is open must all have the batch there.
+bool are_as_expected(const std::vector<Sizes>& found, const std::vector<Sizes>& expected) {
+  for (std::size_t input = 0; input < found.size(); ++input) {
+    const auto fits = [](std::int64_t size, std::int64_t wanted) {
+      return wanted < 0 || size == wanted;
+    };
+    if (!std::ranges::equal(found[input], expected[input], fits)) return false;
+    if (expected[input].front() < 0 && found[input].front() != found.front().front()) return false;
   }
+  return true;
+}
+
+/// Where first axes differ, the first input's is the batch, and all images share the other inputs.
+std::vector<Sizes> declared_as_found(std::vector<Sizes> sizes) {
+  if (sizes.front().empty() || sizes.front().front() == 1) return sizes;
+  const auto has_batch = [batch = sizes.front().front()](const Sizes& each) {
+    return !each.empty() && each.front() == batch;
+  };
+  if (std::ranges::all_of(sizes, has_batch)) return sizes;
+  for (Sizes& each : sizes) {
+    if (has_batch(each)) each.front() = -1;
+  }
+  return sizes;
 }
 
 }  // namespace
 
-Kernel::Kernel(Ort::ConstGraph graph, Ort::ConstNode fused, SessionOptions options,
-               Ort::Logger logger)
-    : OrtNodeComputeInfo{.ort_version_supported = ORT_API_VERSION},
-      options_(std::move(options)),
-      logger_(logger) {
+Kernel::Kernel(Ort::ConstGraph graph, Ort::ConstNode fused, SessionOptions options)
+    : OrtNodeComputeInfo{.ort_version_supported = ORT_API_VERSION}, options_(std::move(options)) {
   Subgraph subgraph{graph.GetNodes(), {}, fused.GetOutputs()};
   for (const Ort::ConstValueInfo& output : subgraph.outputs)
     outputs_.push_back({output.GetName(), outputs_.size()});
@@ -58,6 +67,7 @@ Kernel::Kernel(Ort::ConstGraph graph, Ort::ConstNode fused, SessionOptions optio
       if (found == given.end() || std::ranges::count(inputs_, name, &Port::name) > 0) continue;
       inputs_.push_back({name, static_cast<std::size_t>(found - given.begin())});
       subgraph.inputs.push_back(input);
+      expected_.push_back(input.TypeInfo().GetTensorTypeAndShapeInfo().GetShape());
     }
   }
   file_ = serialise(graph, subgraph);
@@ -72,65 +82,45 @@ Kernel::Kernel(Ort::ConstGraph graph, Ort::ConstNode fused, SessionOptions optio
   ReleaseState = [](OrtNodeComputeInfo*, void* /*state*/) {};
 }
 
-void Kernel::compute(Ort::KernelContext call) {
-  NamedTensors results;
-  try {
-    results = run_on_device(call);
-  } catch (const InputError& refusal) {
-    if (refusal.missing() == Missing::calibration) throw;
-    const std::scoped_lock lock(mutex_);
-    if (!host_) {
-      report(logger_, ORT_LOGGING_LEVEL_WARNING,
-             std::string("calls like this one run on the CPU provider: ") + refusal.what());
-    }
-    results = run_on_host(call);
+std::shared_ptr<Session> Kernel::session_for(const NamedTensors& inputs) {
+  std::vector<Sizes> sizes;
+  for (const Port& port : inputs_) {
+    const std::vector<int>& shape = inputs.at(port.name).shape;
+    sizes.emplace_back(shape.begin(), shape.end());
   }
-  for (const auto& [name, place] : outputs_) {
-    const HostTensor& tensor = results.at(name);
-    fill(call.GetOutput(place, {tensor.shape.begin(), tensor.shape.end()}), tensor);
-  }
-}
-
-NamedTensors Kernel::run_on_device(Ort::KernelContext call) {
-  NamedTensors tensors;
-  for (const auto& [name, place] : inputs_) tensors[name] = to_tensor(call.GetInput(place));
-  const std::size_t images = std::max(tensors.at(inputs_.front().name).shape.at(0), 1);
+  SessionOptions options = options_;
+  options.expected_images = sizes.front().empty() ? 1 : sizes.front().front();
+  sizes = are_as_expected(sizes, expected_) ? expected_ : declared_as_found(sizes);
 
   const std::scoped_lock lock(mutex_);
-  if (!model_) model_ = Model::from_onnx(file_);
-  // A plan is no larger than its calls. With open sizes, the session sees to that itself.
-  if (!model_->has_open_sizes() && images > options_.expected_images) {
-    options_.expected_images = options_.expected_images == 0 ? images : std::bit_ceil(images);
-    session_.reset();
+  const auto known = std::ranges::find(sessions_, sizes, [](auto& each) { return each.first; });
+  if (known != sessions_.end()) {
+    sessions_.splice(sessions_.begin(), sessions_, known);
+  } else {
+    if (sessions_.size() == most_sessions) sessions_.pop_back();
+    const Model model =
+        Model::from_onnx(sizes == expected_ ? file_ : with_input_sizes(file_, sizes));
+    // An open model's plans follow its calls, each size by itself.
+    if (model.has_open_sizes()) options.expected_images = 0;
+    sessions_.emplace_front(sizes, std::make_shared<Session>(model, options));
   }
-  if (!session_) session_.emplace(*model_, options_);
-  return session_->run(tensors);
+  return sessions_.front().second;
 }
 
-NamedTensors Kernel::run_on_host(Ort::KernelContext call) {
-  if (!host_) {
-    Host made;
-    made.session =
-        Ort::Session(made.environment, file_.data(), file_.size(), Ort::SessionOptions());
-    host_ = std::move(made);
+void Kernel::compute(Ort::KernelContext call) {
+  NamedTensors inputs;
+  for (const auto& [name, place] : inputs_) inputs[name] = view_of_input(call.GetInput(place));
+  const std::shared_ptr<Session> session = session_for(inputs);
+  RunOptions options;
+  for (const TensorInfo& output : session->outputs_for(inputs)) {
+    const std::size_t place = std::ranges::find(outputs_, output.name, &Port::name)->place;
+    Ort::UnownedValue value =
+        call.GetOutput(place, Sizes(output.shape.begin(), output.shape.end()));
+    options.out[output.name] =
+        HostTensor::view(output.shape, type_of_value(value.GetTensorTypeAndShapeInfo()),
+                         value.GetTensorMutableRawData());
   }
-  std::vector<const char*> input_names;
-  std::vector<const OrtValue*> inputs;
-  for (const auto& [name, place] : inputs_) {
-    input_names.push_back(name.c_str());
-    inputs.push_back(call.GetInput(place));
-  }
-  std::vector<const char*> output_names(outputs_.size());
-  std::ranges::transform(outputs_, output_names.begin(),
-                         [](const Port& port) { return port.name.c_str(); });
-  std::vector<OrtValue*> outputs(outputs_.size());
-  Ort::ThrowOnError(Ort::GetApi().Run(host_->session, nullptr, input_names.data(), inputs.data(),
-                                      inputs.size(), output_names.data(), outputs.size(),
-                                      outputs.data()));
-  NamedTensors results;
-  for (const auto& [name, place] : outputs_)
-    results[name] = to_tensor(Ort::Value(outputs[place]).GetConst());
-  return results;
+  session->run(inputs, options);
 }
 
 }  // namespace cnn::provider

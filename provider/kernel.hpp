@@ -2,47 +2,39 @@
 
 #include <onnxruntime_cxx_api.h>
 
+#include <list>
+#include <memory>
 #include <mutex>
-#include <optional>
 
 #include "cnn/session.hpp"
 #include "serialise.hpp"
 
 namespace cnn::provider {
 
-/// Runs one claimed subgraph. Calls from several threads take turns.
-///
-/// Some refusals come only with the data: a size that does not import, or a value that is not
-/// finite. Such a call goes to a session of ONNX Runtime's own, with a warning, so that any model
-/// runs.
+/// Runs one claimed subgraph, on ONNX Runtime's own buffers. Calls from several threads overlap.
 class Kernel : public OrtNodeComputeInfo {
  public:
-  Kernel(Ort::ConstGraph graph, Ort::ConstNode fused, SessionOptions options, Ort::Logger logger);
+  Kernel(Ort::ConstGraph graph, Ort::ConstNode fused, SessionOptions options);
 
  private:
-  void compute(Ort::KernelContext call);
-  NamedTensors run_on_device(Ort::KernelContext call);
-  NamedTensors run_on_host(Ort::KernelContext call);
-
   struct Port {
     std::string name;
     std::size_t place;  ///< Among the call's inputs or outputs.
   };
-  struct Host {
-    Ort::Env environment;
-    Ort::Session session{nullptr};
-  };
+
+  void compute(Ort::KernelContext call);
+  std::shared_ptr<Session> session_for(const NamedTensors& inputs);
 
   SessionOptions options_;
-  Ort::Logger logger_;
   std::vector<Port> inputs_;
   std::vector<Port> outputs_;
   std::string file_;
+  /// Of the inputs, as ONNX Runtime expects them. A file's notes on inner tensors may be stale.
+  std::vector<Sizes> expected_;
 
   std::mutex mutex_;
-  std::optional<Model> model_;
-  std::optional<Session> session_;
-  std::optional<Host> host_;
+  /// Each with the sizes that its model declares; the latest first.
+  std::list<std::pair<std::vector<Sizes>, std::shared_ptr<Session>>> sessions_;
 };
 
 }  // namespace cnn::provider

@@ -1,5 +1,6 @@
 #include "provider.hpp"
 
+#include <algorithm>
 #include <memory>
 #include <span>
 
@@ -10,12 +11,27 @@
 namespace cnn::provider {
 namespace {
 
-SessionOptions read_options(Ort::ConstSessionOptions options) {
+constexpr const char* no_contexts =
+    "EPContext models are neither written nor read. Give it the model itself: built kernels are "
+    "kept in the user's cache";
+
+bool is_our_context(Ort::ConstNode node) {
+  Ort::ConstOpAttr attribute;
+  std::string source;
+  return node.GetOperatorType() == "EPContext" &&
+         node.GetAttributeByName("source", attribute).IsOK() && attribute != nullptr &&
+         attribute.GetValue(source).IsOK() && source == provider_name;
+}
+
+SessionOptions read_options(Ort::ConstSessionOptions options, const std::string& offered) {
+  if (options.GetConfigEntryOrDefault("ep.context_enable", "0") == "1")
+    throw InputError(no_contexts);
   // ONNX Runtime files them under the provider's name in lower case.
   const auto option = [&](const std::string& name, const std::string& usual) {
     return options.GetConfigEntryOrDefault(("ep.openclexecutionprovider." + name).c_str(), usual);
   };
-  const DeviceInfo device = find_device(option("device", ""));
+  const std::string selector = option("device", "");
+  const DeviceInfo device = find_device(selector.empty() ? offered : selector);
   const Precision precision = parse_precision(option("precision", "fp32"));
   if (std::ranges::count(device.precisions, precision) == 0)
     throw InputError(device.name + " does not offer " + std::string(to_string(precision)));
@@ -24,9 +40,9 @@ SessionOptions read_options(Ort::ConstSessionOptions options) {
 
 }  // namespace
 
-Provider::Provider(Ort::ConstSessionOptions options, Ort::Logger logger)
+Provider::Provider(Ort::ConstSessionOptions options, const std::string& offered, Ort::Logger logger)
     : OrtEp{.ort_version_supported = ORT_API_VERSION},
-      options_(read_options(options)),
+      options_(read_options(options, offered)),
       logger_(logger) {
   GetName = [](const OrtEp*) noexcept { return provider_name; };
   GetCapability = [](OrtEp* self, const OrtGraph* graph, OrtEpGraphSupportInfo* claims) noexcept {
@@ -37,9 +53,8 @@ Provider::Provider(Ort::ConstSessionOptions options, Ort::Logger logger)
     const auto* provider = static_cast<const Provider*>(self);
     return status_of([&] {
       for (std::size_t index = 0; index < count; ++index) {
-        auto kernel =
-            std::make_unique<Kernel>(Ort::ConstGraph(graphs[index]), Ort::ConstNode(fused[index]),
-                                     provider->options_, provider->logger_);
+        auto kernel = std::make_unique<Kernel>(Ort::ConstGraph(graphs[index]),
+                                               Ort::ConstNode(fused[index]), provider->options_);
         kernels[index] = kernel.release();
       }
     });
@@ -52,6 +67,7 @@ Provider::Provider(Ort::ConstSessionOptions options, Ort::Logger logger)
 
 void Provider::claim(Ort::ConstGraph graph, OrtEpGraphSupportInfo* claims) const {
   if (graph.GetParentNode() != nullptr) return;  // The body of a loop or a branch.
+  if (std::ranges::any_of(graph.GetNodes(), is_our_context)) throw InputError(no_contexts);
   const OrtNodeFusionOptions fusion{ORT_API_VERSION, /*drop_constant_initializers=*/true};
   for (const std::vector<Ort::ConstNode>& part : partition(graph)) {
     const std::vector<const OrtNode*> nodes(part.begin(), part.end());

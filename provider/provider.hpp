@@ -9,7 +9,8 @@ namespace cnn::provider {
 /// One for each of ONNX Runtime's sessions. It claims subgraphs, and makes a Kernel of each.
 class Provider : public OrtEp {
  public:
-  Provider(Ort::ConstSessionOptions options, Ort::Logger logger);
+  /// `offered` selects the device, unless the options do.
+  Provider(Ort::ConstSessionOptions options, const std::string& offered, Ort::Logger logger);
 
  private:
   void claim(Ort::ConstGraph graph, OrtEpGraphSupportInfo* claims) const;

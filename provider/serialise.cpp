@@ -18,12 +18,13 @@ void write_tensor(Ort::ConstValue value, onnx::TensorProto& tensor) {
 
 void write_port(Ort::ConstValueInfo value, onnx::ValueInfoProto& port) {
   port.set_name(value.GetName());
-  auto& type = *port.mutable_type()->mutable_tensor_type();
-  type.set_elem_type(element_of(value));
-  const auto info = value.TypeInfo().GetTensorTypeAndShapeInfo();
-  if (!info.HasShape()) return;
-  onnx::TensorShapeProto& shape = *type.mutable_shape();
-  for (const std::int64_t size : info.GetShape()) {
+  port.mutable_type()->mutable_tensor_type()->set_elem_type(element_of(value));
+}
+
+void write_sizes(const Sizes& sizes, onnx::ValueInfoProto& port) {
+  onnx::TensorShapeProto& shape = *port.mutable_type()->mutable_tensor_type()->mutable_shape();
+  shape.clear_dim();
+  for (const std::int64_t size : sizes) {
     auto& axis = *shape.add_dim();
     if (size >= 0) axis.set_dim_value(size);
   }
@@ -111,7 +112,12 @@ std::string serialise(Ort::ConstGraph graph, const Subgraph& subgraph) {
   }
   onnx::GraphProto& proto = *model.mutable_graph();
   proto.set_name("subgraph");
-  for (const Ort::ConstValueInfo& input : subgraph.inputs) write_port(input, *proto.add_input());
+  for (const Ort::ConstValueInfo& input : subgraph.inputs) {
+    onnx::ValueInfoProto& port = *proto.add_input();
+    write_port(input, port);
+    write_sizes(input.TypeInfo().GetTensorTypeAndShapeInfo().GetShape(), port);
+  }
+  // Their sizes are worked out, and not taken from what a file claims.
   for (const Ort::ConstValueInfo& output : subgraph.outputs)
     write_port(output, *proto.add_output());
   std::set<std::string> written;
@@ -128,6 +134,14 @@ std::string serialise(Ort::ConstGraph graph, const Subgraph& subgraph) {
       write_tensor(value, tensor);
     }
   }
+  return model.SerializeAsString();
+}
+
+std::string with_input_sizes(const std::string& file, const std::vector<Sizes>& sizes) {
+  onnx::ModelProto model;
+  if (!model.ParseFromString(file)) throw InputError("a subgraph cannot be read back");
+  for (int input = 0; input < std::ssize(sizes); ++input)
+    write_sizes(sizes[input], *model.mutable_graph()->mutable_input(input));
   return model.SerializeAsString();
 }
 

@@ -7,6 +7,9 @@
 
 namespace cnn::provider {
 
+/// A tensor's, with -1 for one that is open.
+using Sizes = std::vector<std::int64_t>;
+
 /// Some nodes of a graph, and the tensors by which they meet the rest.
 struct Subgraph {
   std::vector<Ort::ConstNode> nodes;
@@ -21,5 +24,8 @@ std::string label_of(Ort::ConstNode node);
 
 /// As an ONNX file that stands alone.
 std::string serialise(Ort::ConstGraph graph, const Subgraph& subgraph);
+
+/// Such a file, with those sizes for its inputs.
+std::string with_input_sizes(const std::string& file, const std::vector<Sizes>& sizes);
 
 }  // namespace cnn::provider

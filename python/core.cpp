@@ -1,6 +1,6 @@
 // The native half of the Python package. cnn_cifar/_core.pyi gives its types.
 
-#include <mutex>
+#include <nanobind/stl/set.h>
 
 #include "bindings.hpp"
 #include "cnn/error.hpp"
@@ -11,10 +11,18 @@
 namespace cnn::python {
 namespace {
 
-/// Sessions that Python's threads may share: they take turns.
+NamedTensors views_of(const nb::dict& arrays, bool to_write) {
+  NamedTensors tensors;
+  for (const auto [name, array] : arrays)
+    tensors.emplace(nb::cast<std::string>(name), to_view(array, to_write));
+  return tensors;
+}
+
+/// Sessions that Python's threads may share.
 struct SharedSession {
   SharedSession(const Model& model, const std::string& device, const std::string& precision,
-                int batch, const std::string& algorithm) {
+                int batch, const std::string& algorithm)
+      : source(model) {
     require_opencl();
     team = std::make_unique<Team>(
         model, SessionOptions{.device = device,
@@ -32,40 +40,39 @@ struct SharedSession {
   /// Also returns the model at the images' size, which has its class names and its head.
   std::pair<Results, Model> classify(const ImageSource& images) {
     require_opencl();
-    const std::scoped_lock lock(mutex);
-    return {team->classify(images), first().sized_model()};
+    Results results = team->classify(images);
+    const Model latest = first().sized_model();
+    return {std::move(results),
+            latest.input_shape() == images.shape() ? latest : source.sized_for(images.shape())};
   }
 
-  nb::list run(const TypedArrays& arrays) {
+  /// The outputs that were not written into the caller's own arrays.
+  nb::dict run(const nb::dict& inputs, const nb::dict& out, std::set<std::string> keep,
+               std::set<std::string> only) {
     require_opencl();
+    const NamedTensors given = views_of(inputs, false);
+    const RunOptions options{views_of(out, true), std::move(keep), std::move(only)};
     NamedTensors outputs;
-    std::vector<TensorInfo> order;
     {
       const nb::gil_scoped_release released;
-      const NamedTensors inputs = to_tensors(arrays);
-      const std::scoped_lock lock(mutex);
-      outputs = team->run(inputs);
-      order = first().sized_model().outputs();
+      outputs = team->run(given, options);
     }
-    nb::list named;
-    for (const TensorInfo& info : order) {
-      named.append(nb::make_tuple(info.name, to_array(std::move(outputs.at(info.name))),
-                                  to_string(info.type)));
+    nb::dict named;
+    for (const auto& [name, tensor] : outputs) {
+      if (!options.out.contains(name)) named[name.c_str()] = to_python(tensor);
     }
     return named;
   }
 
-  /// Takes its turn, since another thread's call may replace the plan.
-  auto ask(auto question) {
-    const nb::gil_scoped_release released;
-    const std::scoped_lock lock(mutex);
-    return (first().*question)();
+  nb::object empty(const std::vector<int>& shape, std::string_view type) {
+    require_opencl();
+    return to_python(first().empty(shape, type_named(type)));
   }
 
-  const Session& first() const { return team->sessions().front(); }
+  [[nodiscard]] Session& first() const { return team->sessions().front(); }
 
+  Model source;
   std::unique_ptr<Team> team;
-  std::mutex mutex;
 };
 
 /// A view that keeps its Results alive.
@@ -90,6 +97,14 @@ void bind_devices(nb::module_& module) {
         for (const Precision precision : device.precisions) names.append(to_string(precision));
         return names;
       });
+  module.def("require_opencl", require_opencl);
+  module.def(
+      "require_a_device",
+      [] {
+        require_opencl();
+        find_device();
+      },
+      WithoutGil());
   module.def(
       "list_devices",
       [] {
@@ -115,6 +130,16 @@ void bind_session(nb::module_& module) {
       .def(nb::init<const Model&, Text, Text, int, Text>(), WithoutGil())
       .def("classify", &SharedSession::classify, WithoutGil())
       .def("run", &SharedSession::run)
+      .def(
+          "output_names",
+          [](SharedSession& shared) {
+            std::vector<std::string> names;
+            for (const TensorInfo& output : shared.first().sized_model().outputs())
+              names.push_back(output.name);
+            return names;
+          },
+          WithoutGil())
+      .def("empty", &SharedSession::empty)
       .def_prop_ro("devices",
                    [](const SharedSession& shared) {
                      std::vector<DeviceInfo> devices;
@@ -122,8 +147,10 @@ void bind_session(nb::module_& module) {
                        devices.push_back(session.device());
                      return devices;
                    })
-      .def_prop_ro("batch", [](SharedSession& shared) { return shared.ask(&Session::batch); })
-      .def_prop_ro("path", [](SharedSession& shared) { return shared.ask(&Session::path); });
+      .def(
+          "batch", [](SharedSession& shared) { return shared.first().batch(); }, WithoutGil())
+      .def(
+          "path", [](SharedSession& shared) { return shared.first().path(); }, WithoutGil());
 }
 
 void bind_errors(nb::module_& module) {
@@ -140,6 +167,7 @@ NB_MODULE(_core, module) {
   // A daemon thread or a forked worker may rightly still hold objects at exit.
   nanobind::set_leak_warnings(false);
   bind_errors(module);
+  bind_tensors(module);
   bind_model(module);
   bind_images(module);
   bind_devices(module);

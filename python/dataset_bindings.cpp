@@ -1,4 +1,3 @@
-#include "array_images.hpp"
 #include "bindings.hpp"
 #include "cnn/dataset.hpp"
 #include "tensors.hpp"
@@ -28,7 +27,7 @@ void bind_images(nb::module_& module) {
           unread.emplace_back(image.index, image.error);
         return unread;
       });
-  nb::class_<ArrayImages, ImageSource>(module, "ArrayImages").def(nb::init<ImageArray>());
+  module.def("images_in", [](nb::handle array) { return images_in(to_view(array)); });
   nb::class_<Dataset>(module, "Dataset")
       .def_prop_ro("images", [](const Dataset& dataset) { return dataset.images.get(); })
       .def_ro("files", &Dataset::files)
@@ -48,7 +47,7 @@ void bind_images(nb::module_& module) {
          bool labelled, bool skip_bad) {
         const DatasetOptions options{
             .images = images, .labels = labels, .labelled = labelled, .skip_bad = skip_bad};
-        return open_dataset(options, sized_for_images(options, model));
+        return open_dataset(options, model);
       },
       nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg() = false, WithoutGil());
   module.def("prepare", prepare_array);

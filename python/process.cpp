@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include <atomic>
 #include <chrono>
 
 #include "bindings.hpp"
@@ -9,12 +10,17 @@
 
 namespace cnn::python {
 
-bool owns_opencl() {
-  static const pid_t first_user = ::getpid();
-  return first_user == ::getpid();
-}
+namespace {
+
+std::atomic<pid_t> first_user = 0;
+
+}  // namespace
+
+bool owns_opencl() { return first_user == 0 || first_user == ::getpid(); }
 
 void require_opencl() {
+  pid_t nobody = 0;
+  first_user.compare_exchange_strong(nobody, ::getpid());
   if (owns_opencl()) return;
   throw DeviceError(
       "OpenCL was in use before this process was forked, and cannot be used in it. Start workers "
@@ -23,7 +29,8 @@ void require_opencl() {
 
 Progress interrupt_check() {
   using Clock = std::chrono::steady_clock;
-  return [checked = Clock::now()](auto... /*report*/) mutable {
+  return [](auto... /*report*/) {
+    thread_local Clock::time_point checked = Clock::now();
     if (Clock::now() - checked < std::chrono::milliseconds(200)) return;
     const nb::gil_scoped_acquire gil;
     if (PyErr_CheckSignals() != 0) throw nb::python_error();

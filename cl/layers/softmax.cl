@@ -1,5 +1,5 @@
-// Softmax and argmax over each image's logits, into the one buffer that the host reads back:
-// the first layer that overflowed, then for each image its class, confidence and logits.
+// Softmax and argmax over each image's logits, into the record that the host reads back: its class,
+// its confidence and its logits, all as floats.
 // Its class is the lowest of those that tie, or -1 if a logit is not finite. With SIGMOID the
 // confidence is that class's own sigmoid.
 //
@@ -23,7 +23,7 @@ INLINE Best better_of(Best one, Best other) {
 }
 
 INLINE global float* record_of(global float* results, uint image) {
-  return results + 1 + image * (2 + CLASSES);
+  return results + image * (2 + CLASSES);
 }
 
 INLINE Best copy_logits(global const void* input, uint image, int sharer, global float* record) {
@@ -46,13 +46,12 @@ INLINE float sum_powers(global const float* record, int sharer, Best best) {
 }
 
 INLINE void conclude(global float* record, Best best, float total) {
-  *(global int*)record = best.label;
+  record[0] = best.label;
   record[1] = 1 / (SIGMOID ? 1 + exp(-best.logit) : total);
 }
 
 kernel WORK_GROUP(GROUP_SIZE) void classify(global const void* input, global float* results,
-                                            global const int* first_overflow, int images) {
-  if (get_global_id(0) == 0) *(global int*)results = *first_overflow;
+                                            int images) {
 #if SHARERS == 1
   FOR_OWN_INDICES(image, images) {
     global float* record = record_of(results, image);

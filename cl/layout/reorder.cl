@@ -6,7 +6,7 @@
 INLINE float read_real(global const void* input, global const float* normalised, Cell cell,
                        int channel) {
   if (channel >= INPUT.channels) return 0;
-  const uint offset = offset_of(INPUT, cell, channel);
+  const uint offset = offset_of(INPUT, cell, REVERSED ? INPUT.channels - 1 - channel : channel);
   if (NORMALISE) return normalised[channel * 256 + ((global const uchar*)input)[offset]];
   return DEQUANTISE(INPUT, load_one(INPUT.element, input, offset));
 }

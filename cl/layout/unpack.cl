@@ -1,14 +1,65 @@
-// Copies a tensor of any layout, bit for bit, into a planar or channels-last one without padding.
-// One index is one output cell.
+// Copies a tensor of any layout into a planar or channels-last one without padding, of any type.
+// One index is a tile of TILE_PIXELS x TILE_CHANNELS, and neighbours write neighbouring values.
+// A GPU's tile is one sector of a cell, and a CPU's gives a cache line to every plane.
 #include "base/tensor.h"
 
-kernel WORK_GROUP(GROUP_SIZE) void unpack(global const BITS* restrict input,
-                                          global BITS* restrict output, int images) {
-  FOR_OWN_INDICES(index, cell_count(OUTPUT, images, 1)) {
-    const Cell cell = cell_at(OUTPUT, index, 1);
-#pragma unroll 8
-    for (int channel = 0; channel < OUTPUT.channels; ++channel) {
-      output[offset_of(OUTPUT, cell, channel)] = input[offset_of(INPUT, cell, channel)];
+#define PIXELS (OUTPUT.height * OUTPUT.width)
+#define TILES_ALONG DIVIDE_UP(PIXELS, TILE_PIXELS)
+#define TILES_DEEP DIVIDE_UP(OUTPUT.channels, TILE_CHANNELS)
+
+// Offsets are linear in a row, so the whole map can be taken for one.
+INLINE uint offset_in_map(Tensor tensor, uint image, uint pixel, uint channel) {
+  return offset_of(tensor, (Cell){image, 0, pixel}, channel);
+}
+
+INLINE void copy_value(global const void* restrict input, global void* restrict output, uint from,
+                       uint to) {
+  if (INPUT.element != OUTPUT.element || INPUT.scale != OUTPUT.scale ||
+      INPUT.zero_point != OUTPUT.zero_point) {
+    const float real = DEQUANTISE(INPUT, load_one(INPUT.element, input, from));
+    store_unchecked(OUTPUT.element, output, to, QUANTISE(OUTPUT, real));
+  } else if (element_size(INPUT.element) == 4) {
+    ((global uint*)output)[to] = ((global const uint*)input)[from];
+  } else if (element_size(INPUT.element) == 2) {
+    ((global ushort*)output)[to] = ((global const ushort*)input)[from];
+  } else {
+    ((global uchar*)output)[to] = ((global const uchar*)input)[from];
+  }
+}
+
+INLINE void copy_tile(global const void* restrict input, global void* restrict output, uint image,
+                      uint first_pixel, int pixels, uint first_channel) {
+  const int channels = min((uint)TILE_CHANNELS, OUTPUT.channels - first_channel);
+#if ON_CPU
+  for (int channel = 0; channel < channels; ++channel) {
+#else
+  UNROLL for (int channel = 0; channel < TILE_CHANNELS; ++channel) {
+    if (channel >= channels) break;
+#endif
+    // In 64 bits, a CPU's compiler knows that these do not wrap around within the tile.
+    const uint from = offset_in_map(INPUT, image, first_pixel, first_channel + channel);
+    const uint to = offset_in_map(OUTPUT, image, first_pixel, first_channel + channel);
+    global const uchar* source =
+        (global const uchar*)input + from * (size_t)element_size(INPUT.element);
+    global uchar* target = (global uchar*)output + to * (size_t)element_size(OUTPUT.element);
+    UNROLL for (int pixel = 0; pixel < TILE_PIXELS; ++pixel) {
+      if (pixel < pixels) copy_value(source, target, offset_in_map(INPUT, 0, pixel, 0), pixel);
+    }
+  }
+}
+
+kernel WORK_GROUP(GROUP_SIZE) void unpack(global const void* restrict input,
+                                          global void* restrict output, int images) {
+  FOR_OWN_INDICES(index, images * TILES_ALONG * TILES_DEEP) {
+    const uint image = index / (TILES_ALONG * TILES_DEEP);
+    const uint tile = index % (TILES_ALONG * TILES_DEEP);
+    const bool planar = OUTPUT.order == PLANAR;
+    const uint pixel = (planar ? tile % TILES_ALONG : tile / TILES_DEEP) * TILE_PIXELS;
+    const uint channel = (planar ? tile / TILES_ALONG : tile % TILES_DEEP) * TILE_CHANNELS;
+    if (pixel + TILE_PIXELS <= PIXELS) {
+      copy_tile(input, output, image, pixel, TILE_PIXELS, channel);
+    } else {
+      copy_tile(input, output, image, pixel, PIXELS - pixel, channel);
     }
   }
 }

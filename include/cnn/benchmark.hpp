@@ -45,8 +45,10 @@ struct Benchmark {
   double setup_seconds = 0;
   std::optional<double> accuracy;
 
-  Timing resident;   ///< A batch among many run back to back, its input already on the device.
-  Timing latency;    ///< One such batch alone, from its first launch until it is done.
+  Timing resident;  ///< A batch among many run back to back, its input already on the device.
+  Timing latency;   ///< One such batch alone, from its first launch until it is done.
+  /// One batch through Session::run(), from float32 tensors in ordinary memory to its outputs.
+  std::optional<Timing> from_host;
   Timing whole_job;  ///< All of the job, from images in host memory to predictions on the host.
   std::vector<StepInfo> steps;  ///< Times over one whole job, if the options ask for a profile.
 

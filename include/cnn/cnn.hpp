@@ -24,6 +24,7 @@
 #include "cnn/progress.hpp"
 #include "cnn/result_files.hpp"
 #include "cnn/results.hpp"
+#include "cnn/run_options.hpp"
 #include "cnn/session.hpp"
 #include "cnn/shape.hpp"
 #include "cnn/team.hpp"

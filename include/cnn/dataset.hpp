@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <filesystem>
 #include <functional>
+#include <limits>
 #include <memory>
 #include <optional>
 #include <span>
@@ -67,11 +68,17 @@ void check_class_numbers(std::span<const int> labels, const Results& results);
 /// InputError if the images differ in those.
 Model sized_for_images(const DatasetOptions& options, const Model& model);
 
-/// Opens images for `model`, whose shape they must have or, being pictures, are resized to.
+/// Opens images for `model`, whose shape they must have or, being pictures, are resized to. Where
+/// it leaves its size open, each picture keeps its own.
 Dataset open_dataset(const DatasetOptions& options, const Model& model);
 
-/// All the images as Session::run() takes them: normalised, and in the model's own layout.
-HostTensor to_tensor(const ImageSource& images, const Model& model);
+/// Up to `count` images as Session::run() takes them: floats, normalised, and in the model's own
+/// layout.
+HostTensor to_tensor(const ImageSource& images, const Model& model, std::size_t first = 0,
+                     std::size_t count = std::numeric_limits<std::size_t>::max());
+/// The same for just so many, but bytes stay bytes wherever the device can normalise them.
+HostTensor to_input(const ImageSource& images, const Model& model, std::size_t first,
+                    std::size_t count);
 
 /// A PNG file of one image as `model` is given it, with any normalisation undone.
 std::string encode_png(const ImageSource& images, std::size_t index, const Model& model);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -25,13 +26,12 @@ struct DeviceInfo {
   int clock_mhz = 0;
   std::size_t memory_bytes = 0;
   std::vector<Precision> precisions;  ///< Those that a session on it can use.
+  std::string unusable;               ///< Why it is passed over, and has no precisions, if it is.
+  std::uint32_t vendor_id = 0;        ///< Usually the maker's on the PCI bus.
 };
 
 /// The devices of every platform that answers; empty where no driver is installed.
 std::vector<DeviceInfo> list_devices();
-
-/// Why one of list_devices() is passed over, and has no precisions; empty if it can be used.
-std::string why_unusable(const DeviceInfo& device);
 
 /// Takes an index, "cpu", "gpu" or part of a name; an empty selector means the most capable device.
 /// Throws an InputError that lists the devices if none matches, and a DeviceError that says what to

@@ -1,11 +1,13 @@
 #pragma once
 
 #include <cstddef>
+#include <memory>
 #include <span>
 #include <string>
 #include <vector>
 
 #include "cnn/shape.hpp"
+#include "cnn/tensor.hpp"
 
 #pragma GCC visibility push(default)
 namespace cnn {
@@ -22,6 +24,14 @@ inline constexpr int no_class = -1;
 struct UnreadImage {
   std::size_t index = 0;
   std::string error;  ///< Names its file and the cause.
+};
+
+class ImageSource;
+
+/// Those images of a source that have one size.
+struct ImageGroup {
+  std::shared_ptr<const ImageSource> images;
+  std::vector<std::size_t> places;  ///< Of each, in the whole source, in order.
 };
 
 /// Images of one shape that are read on demand, so that a job's memory does not grow with its size.
@@ -41,10 +51,20 @@ class ImageSource {
   /// order.
   [[nodiscard]] virtual std::vector<UnreadImage> unread() const { return {}; }
 
+  /// Empty unless the images differ in size. They are then read only through these, and shape() is
+  /// the first one's.
+  [[nodiscard]] virtual std::span<const ImageGroup> groups() const { return {}; }
+
+  /// Null unless they all lie in one tensor, where a device may then read them.
+  [[nodiscard]] virtual const HostTensor* tensor() const { return nullptr; }
+
   [[nodiscard]] std::size_t bytes_per_image() const {
     return shape().size() * size_of(pixel_type());
   }
 };
+
+/// The images of a tensor of bytes or floats that is [image][channel][y][x], with any strides.
+std::unique_ptr<ImageSource> images_in(HostTensor tensor);
 
 }  // namespace cnn
 #pragma GCC visibility pop

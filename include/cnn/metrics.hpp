@@ -18,12 +18,10 @@ namespace cnn {
 /// Session and Team do so themselves.
 void blank_unread(Results& results, const ImageSource& images);
 
-/// The `count` likeliest classes of an image, best first, with their softmax probabilities. An
-/// image that was not read has none.
-std::vector<Prediction> top_classes(const Results& results, std::size_t image, std::size_t count);
-/// With the probabilities that Model::head() gives them.
+/// The `count` likeliest classes of an image, best first, with the probabilities that `head` gives
+/// them. An image that was not read has none.
 std::vector<Prediction> top_classes(const Results& results, std::size_t image, std::size_t count,
-                                    Head head);
+                                    Head head = Head::softmax);
 
 /// How many images a class was given to.
 struct ClassCounts {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <cstdio>
 #include <filesystem>
 #include <memory>
@@ -26,6 +27,9 @@ class OutputFile {
     write({reinterpret_cast<const char*>(bytes.data()), bytes.size()});
   }
 
+  /// Moves the place of the next write, forwards or back. A pipe cannot.
+  void skip(std::int64_t bytes);
+
   void commit();
 
  private:
@@ -36,7 +40,7 @@ class OutputFile {
   std::unique_ptr<std::FILE, int (*)(std::FILE*)> stream_{nullptr, std::fclose};
 };
 
-/// For a signal handler that ends the process: removes the hidden draft of the newest OutputFile.
+/// For a signal handler that ends the process: removes the hidden drafts of all OutputFiles.
 void remove_unfinished_output() noexcept;
 
 /// For use before the work starts. Throws an InputError if an output cannot be written, or names

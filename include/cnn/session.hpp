@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
+#include <future>
 #include <memory>
 #include <optional>
 #include <span>
@@ -15,13 +16,13 @@
 #include "cnn/precision.hpp"
 #include "cnn/progress.hpp"
 #include "cnn/results.hpp"
+#include "cnn/run_options.hpp"
 #include "cnn/tensor.hpp"
 
 #pragma GCC visibility push(default)
 namespace cnn {
 
-/// What a session is set up for, and what its batch, path and steps describe. The other is set up
-/// at its first call.
+/// What a session is set up for at once. The other is set up at its first call.
 enum class Purpose { classify, run };
 
 struct SessionOptions {
@@ -33,7 +34,7 @@ struct SessionOptions {
   bool profile = false;               ///< Time every step, for Session::steps().
   bool trace = false;                 ///< Fill Results::timeline.
   std::filesystem::path tuning_file;  ///< Empty for the one in the user's cache folder.
-  Progress progress;                  ///< Follows set-up and classify().
+  Progress progress;                  ///< Follows set-up and each call, on that call's thread.
   Purpose purpose = Purpose::classify;
   int kept_sizes = 4;  ///< For a model with open sizes: the plans kept, of the latest sizes.
   /// The user's own 3x3 convolution, as docs/workbench.md describes. It runs every layer that it
@@ -43,8 +44,8 @@ struct SessionOptions {
   std::optional<PixelType> expected_pixels;
 };
 
-/// One step of a session's plan: a layer, several fused ones, a group of those, or a change of
-/// layout.
+/// One step of a session's plan: a layer, several fused ones, a group of those, a change of
+/// layout, or the way in or out of a caller's tensor.
 struct StepInfo {
   std::string name;
   std::string algorithm;
@@ -52,25 +53,41 @@ struct StepInfo {
   Shape output;
   double flops_per_image = 0;  ///< Counted as direct convolution, padding included.
   double seconds = 0;          ///< Device time in the last classify() or run(), if profiling.
+  /// Of its inputs, output and weights in a whole batch: the least that it can move.
+  std::size_t bytes = 0;
+  std::vector<std::string> layers;  ///< The fused layers that it runs.
+  std::string tensor;               ///< Its output, such as "fp16 64x56x56, channels-last".
+  int buffer = -1;                  ///< The one that holds it; -1 for what goes to the caller.
+  int launches = 0;
+  std::string source;  ///< Its OpenCL C, as the driver is given it.
 };
 
 struct PlanInfo;
 
 /// A model made ready on one device: kernels built, weights uploaded, buffers placed.
-/// A model with open sizes is planned at each size that it meets, and batch(), path() and steps()
-/// describe the latest.
-/// One thread at a time may use a session; separate sessions are independent.
+/// Unless the options fix the batch, run() plans anew for a call that has outgrown it, and a model
+/// with open sizes is planned at each size. batch(), path() and steps() describe the latest call.
+/// Threads may share a session, and their calls overlap.
 class Session {
  public:
   explicit Session(const Model& model, const SessionOptions& options = {});
   Session(Session&&) noexcept;
   Session& operator=(Session&&) noexcept;
+  /// Waits for the calls that were submitted. Results outlive it.
   ~Session();
 
   /// Takes each of Model::inputs(), for any number of images, and gives each of Model::outputs().
-  /// Nothing is normalised, and no softmax is added or left out. Several images are refused if
-  /// the model lets them affect one another.
-  NamedTensors run(const NamedTensors& inputs);
+  /// Floats are not normalised, and no softmax is added or left out. Bytes for a first input of
+  /// floats are normalised, if the model says how. Several images are refused if the model lets
+  /// them affect one another. Once it has returned or thrown, it touches no tensor of the caller's.
+  NamedTensors run(const NamedTensors& inputs, const RunOptions& options = {});
+  /// The same in the background. Values that the tensors only view must stay until it has ended.
+  std::future<NamedTensors> submit(NamedTensors inputs, RunOptions options = {});
+  /// The shapes and types of what run() gives for these inputs, for those who give it `out`.
+  std::vector<TensorInfo> outputs_for(const NamedTensors& inputs);
+  /// A tensor in host memory that the device reads and writes without staging. Its values are not
+  /// set.
+  HostTensor empty(std::vector<int> shape, ValueType type = ValueType::float32);
 
   /// Reading, upload and compute of successive batches overlap.
   Results classify(const ImageSource& images);
@@ -94,14 +111,16 @@ class Session {
   [[nodiscard]] std::string path() const;
   [[nodiscard]] std::size_t device_bytes() const;
   [[nodiscard]] std::vector<StepInfo> steps() const;
-  /// For each of steps(), the bytes of its inputs, output and weights in a whole batch: the least
-  /// that it can move.
-  [[nodiscard]] std::vector<std::size_t> step_bytes() const;
 
  private:
   friend class Team;
   friend PlanInfo describe_plan(const Model& model, const SessionOptions& options);
   struct __attribute__((visibility("hidden"))) State;
+
+  /// Takes each session's rate in images a second.
+  static Results classify_on(std::span<Session> sessions, const ImageSource& images,
+                             const std::vector<double>& rates);
+
   std::unique_ptr<State> state_;
 };
 

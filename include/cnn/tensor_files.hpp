@@ -2,10 +2,12 @@
 
 #include <cstddef>
 #include <filesystem>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "cnn/output_file.hpp"
 #include "cnn/picture.hpp"
 #include "cnn/tensor.hpp"
 
@@ -14,10 +16,47 @@ namespace cnn {
 
 class Model;
 
-/// Reads a .npy array of floats or bytes.
+/// Reads a .npy array, which keeps its type.
 HostTensor load_tensor(const std::filesystem::path& path);
 /// Writes a .npy array of the tensor's type.
 void save_tensor(const std::filesystem::path& path, const HostTensor& tensor);
+
+/// A .npy array, of which only the rows that are asked for are read.
+class TensorReader {
+ public:
+  explicit TensorReader(const std::filesystem::path& path);
+
+  [[nodiscard]] const std::vector<int>& shape() const { return shape_; }
+  [[nodiscard]] ValueType type() const { return type_; }
+  /// Along its first axis.
+  [[nodiscard]] HostTensor rows(std::size_t first, std::size_t count) const;
+  [[nodiscard]] HostTensor all() const;
+
+ private:
+  struct __attribute__((visibility("hidden"))) Source;
+  std::shared_ptr<const Source> source_;
+  ValueType type_;
+  std::vector<int> shape_;
+};
+
+/// Writes one of a model's outputs for many images, from the results of a few at a time. The file
+/// appears with the last.
+class TensorWriter {
+ public:
+  /// It is a .npy array, or with `raw` bare float32 values.
+  TensorWriter(const std::filesystem::path& path, const TensorInfo& output, std::size_t images,
+               bool raw = false);
+
+  void add(const HostTensor& part);
+
+ private:
+  OutputFile file_;
+  ValueType type_;
+  std::size_t images_;
+  std::size_t image_values_;
+  std::size_t run_values_;
+  std::size_t done_ = 0;
+};
 
 enum class Drawing {
   automatic,  ///< A picture for floats of 1 or 3 channels and integers of 3, and otherwise a mask.

@@ -4,6 +4,7 @@
 >>> results = cnn_cifar.Session().classify(cnn_cifar.SAMPLE)
 """
 
+from cnn_cifar._arrays import DeviceArray
 from cnn_cifar._core import DeviceError, Error, InputError, bundled_sample
 from cnn_cifar._device import Device, devices
 from cnn_cifar._model import Model, TensorInfo, list_pictures
@@ -16,6 +17,7 @@ SAMPLE = bundled_sample()
 __all__ = [
     "SAMPLE",
     "Device",
+    "DeviceArray",
     "DeviceError",
     "Error",
     "InputError",

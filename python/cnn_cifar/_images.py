@@ -59,14 +59,14 @@ def channels_first(array: NDArray[Any], shape: ImageShape) -> NDArray[Any]:
             and all(want in (0, size) for want, size in zip(shape[1:], found[1:], strict=True))
         )
 
-    if array.dtype in (np.uint8, np.float32, np.float64) and array.ndim >= 2:
+    if array.dtype in (np.uint8, np.float16, np.float32, np.float64) and array.ndim >= 2:
         array = np.require(array, requirements="A")
         views = [array, np.moveaxis(array, -1, -3)] if array.ndim > 2 else []
         for view in filter(holds, [*views, np.expand_dims(array, -3)]):
             return view if view.ndim == 4 else view[np.newaxis]
     c, h, w = (size or "?" for size in shape)
     raise _core.InputError(
-        f"expected uint8, float32 or float64 [n, {c}, {h}, {w}] or [n, {h}, {w}, {c}], "
+        f"expected uint8 or floats [n, {c}, {h}, {w}] or [n, {h}, {w}, {c}], "
         f"found {array.dtype} {list(array.shape)}"
     )
 
@@ -142,7 +142,7 @@ def batches_in(item: Any, model: _core.Model) -> Iterator[Batch]:
 def joined(batches: list[Batch]) -> Part:
     labels = [batch.labels for batch in batches if batch.labels is not None]
     pixels = np.concatenate([batch.pixels for batch in batches])
-    return Part(_core.ArrayImages(pixels), np.concatenate(labels) if labels else None)
+    return Part(_core.images_in(pixels), np.concatenate(labels) if labels else None)
 
 
 def parts_of_items(items: Iterable[Any], model: _core.Model, part_bytes: float) -> Iterator[Part]:
@@ -192,5 +192,5 @@ def open_images(
     if is_picture(images) or is_pair(images) or isinstance(images, Mapping):
         images = [images]
     elif is_one_array(images):
-        return [Part(_core.ArrayImages(channels_first(to_array(images), model.input_shape)))]
+        return [Part(_core.images_in(channels_first(to_array(images), model.input_shape)))]
     return parts_of_items(images, model, part_bytes)

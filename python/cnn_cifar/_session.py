@@ -1,19 +1,27 @@
 import math
 import warnings
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from os import PathLike
 from typing import Any, Literal
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from cnn_cifar import _core
-from cnn_cifar._arrays import to_array
+from cnn_cifar._arrays import DeviceArray, readable, writable
 from cnn_cifar._device import Device, describe
 from cnn_cifar._images import Images, open_images
 from cnn_cifar._labels import check_numbers, class_numbers, flat_labels
 from cnn_cifar._model import FilePath, Model
 from cnn_cifar._results import Results, SigmoidResults
+
+# One is staged, one runs and one comes back.
+CALLS_IN_FLIGHT = 3
+
+
+def names_in(names: Iterable[str]) -> set[str]:
+    return {names} if isinstance(names, str) else set(names)
 
 
 def joined(arrays: list[NDArray[Any]]) -> NDArray[Any]:
@@ -23,7 +31,7 @@ def joined(arrays: list[NDArray[Any]]) -> NDArray[Any]:
 
 
 class Session:
-    """A model made ready on a device, or on several. Threads may share it, and then take turns.
+    """A model made ready on a device, or on several. Threads may share it; their calls overlap.
 
     `device` is an index, "cpu", "gpu", part of a name, a comma-separated list of those or "all";
     by default the most capable is chosen. `calibration` takes training images, in any form that
@@ -52,6 +60,9 @@ class Session:
             native = _core.calibrate(native, part.source, str(device), all_int8)
         self._model = native
         self._native = _core.Session(native, str(device), precision, batch, algorithm)
+        self._first_input = native.inputs[0].name
+        self._output_order: dict[str, int] = {}
+        self._background = ThreadPoolExecutor(CALLS_IN_FLIGHT, "cnn_cifar")
 
     @property
     def devices(self) -> list[Device]:
@@ -64,29 +75,69 @@ class Session:
 
     @property
     def batch(self) -> int:
-        """With open sizes, that of the latest call."""
-        return self._native.batch
+        """That of the latest call's plan."""
+        return self._native.batch()
 
     @property
     def path(self) -> str:
         """The instructions that the plan multiplies with."""
-        return self._native.path
+        return self._native.path()
 
-    def run(self, inputs: Mapping[str, ArrayLike] | ArrayLike) -> dict[str, NDArray[Any]]:
+    def run(
+        self,
+        inputs: Mapping[str, Any] | Any,
+        *,
+        out: Mapping[str, Any] | None = None,
+        keep: Iterable[str] = (),
+        only: Iterable[str] = (),
+    ) -> dict[str, Any]:
         """Takes an array for each of the model's inputs, or for its only one, in its own layout.
 
-        Returns each output by name, as ONNX Runtime shapes it. Nothing is normalised.
+        Returns each output by name, as ONNX Runtime shapes it. Floats are not normalised.
+        Outputs that `out` has arrays for are written into those. Those in `keep` stay on the device
+        as a DeviceArray, to be a later call's inputs. With `only`, no others are computed.
         """
         if not isinstance(inputs, Mapping):
-            inputs = {self._model.inputs[0].name: inputs}
-        tensors = {}
-        for name, values in inputs.items():
-            array = to_array(values)
-            if array.dtype.kind not in "fiub":
-                raise _core.InputError(f"the input '{name}' must be numbers, not {array.dtype}")
-            tensors[name] = np.asarray(array, np.float32, order="C"), array.dtype.name
-        found = self._native.run(tensors)
-        return {name: values.astype(kind, copy=False) for name, values, kind in found}
+            inputs = {self._first_input: inputs}
+        keep = names_in(keep)
+        found: dict[str, Any] = self._native.run(
+            {name: readable(name, values) for name, values in inputs.items()},
+            {name: writable(name, array) for name, array in (out or {}).items()},
+            keep,
+            names_in(only),
+        )
+        for name in keep:
+            if isinstance(found.get(name), _core.KeptTensor):
+                found[name] = DeviceArray(found[name])
+        found.update(out or {})
+        if len(found) == 1:
+            return found
+        if not found.keys() <= self._output_order.keys():
+            self._output_order = {name: n for n, name in enumerate(self._native.output_names())}
+        return dict(sorted(found.items(), key=lambda item: self._output_order[item[0]]))
+
+    def submit(
+        self,
+        inputs: Mapping[str, Any] | Any,
+        *,
+        out: Mapping[str, Any] | None = None,
+        keep: Iterable[str] = (),
+        only: Iterable[str] = (),
+    ) -> "Future[dict[str, Any]]":
+        """Starts run() in the background. The arrays must not be changed until it has ended."""
+        _core.require_opencl()
+        return self._background.submit(
+            self.run,
+            dict(inputs) if isinstance(inputs, Mapping) else inputs,
+            out=dict(out or {}),
+            keep=names_in(keep),
+            only=names_in(only),
+        )
+
+    def empty(self, shape: int | Sequence[int], dtype: DTypeLike = np.float32) -> NDArray[Any]:
+        """An array, not yet filled, that the device reads and writes without staging."""
+        sizes = [int(size) for size in np.atleast_1d(shape)]
+        return self._native.empty(sizes, np.dtype(dtype).name)
 
     def classify(
         self,

@@ -4,7 +4,6 @@
 >>> outputs = session("model.onnx", device="gpu", precision="fp16").run(None, inputs)
 """
 
-import functools
 import threading
 from os import PathLike
 from pathlib import Path
@@ -30,7 +29,6 @@ def library_path() -> Path:
     return path
 
 
-@functools.cache
 def _offers() -> list[Any]:
     def ours() -> list[Any]:
         return [each for each in onnxruntime.get_ep_devices() if each.ep_name == PROVIDER]
@@ -38,6 +36,19 @@ def _offers() -> list[Any]:
     if not ours():
         onnxruntime.register_execution_provider_library(PROVIDER, str(library_path()))
     return ours()
+
+
+def _add_provider(options: Any, settings: dict[str, str]) -> None:
+    """ONNX Runtime refuses a provider twice, so options that have it only get the settings."""
+    prefix = f"ep.{PROVIDER.lower()}."
+    try:
+        options.get_session_config_entry(prefix + "precision")
+    except RuntimeError:
+        with _registering:
+            options.add_provider_for_devices(_offers()[:1], settings)  # They name the device.
+    else:
+        for name, value in settings.items():
+            options.add_session_config_entry(prefix + name, value)
 
 
 def session(
@@ -50,12 +61,10 @@ def session(
     """An onnxruntime.InferenceSession with the OpenCL provider first.
 
     `path` is a model's file or its bytes. `device` is an index, "cpu", "gpu" or part of a name.
-    `options` are onnxruntime.SessionOptions, to which the provider is added.
+    `options` are onnxruntime.SessionOptions, to which the provider is added. They may serve again.
     """
-    _core.list_devices()  # Refuses a forked process, in which the driver would hang.
+    _core.require_a_device()  # Also refuses a forked process, in which the driver would hang.
     options = options or onnxruntime.SessionOptions()
-    with _registering:
-        offers = _offers()
-    options.add_provider_for_devices(offers, {"device": str(device), "precision": precision})
+    _add_provider(options, {"device": str(device), "precision": precision})
     # Otherwise any error of ours would quietly move the whole model to the CPU.
     return onnxruntime.InferenceSession(path, options, enable_fallback=False)

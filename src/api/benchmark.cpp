@@ -7,6 +7,8 @@
 #include "cnn/metrics.hpp"
 #include "core/fail.hpp"
 #include "core/stopwatch.hpp"
+#include "graph/limits.hpp"
+#include "graph/model_data.hpp"
 
 namespace cnn {
 namespace {
@@ -73,6 +75,12 @@ Timing time_whole_job(Session& session, const auto& job, int repeats) {
   return summarise(samples);
 }
 
+/// Then run() refuses a batch.
+bool mixes_images(const Model& model) {
+  return !std::ranges::all_of(model.data().graph.outputs, &std::string::empty,
+                              &GraphOutput::obstacle);
+}
+
 }  // namespace
 
 Benchmark run_benchmark(const Model& model, const ImageSource& images,
@@ -88,7 +96,9 @@ Benchmark run_benchmark(const Model& model, const ImageSource& images,
   // Events and progress reports cost time, so the measured session has neither once it is set up.
   bool setting_up = true;
   SessionOptions settings = options.session;
-  settings.expected_images = result.job_images;
+  // Left to itself, run() would plan for one image until it has met more.
+  settings.expected_images =
+      on_tensors && result.job_images == 0 ? limits::batch : result.job_images;
   settings.profile = false;
   settings.progress = [&](auto... report) {
     if (setting_up && options.session.progress) options.session.progress(report...);
@@ -117,11 +127,18 @@ Benchmark run_benchmark(const Model& model, const ImageSource& images,
     result.accuracy = evaluate(results, options.labels).accuracy();
   }
 
+  const auto tensors_for = [&](std::size_t count) {
+    NamedTensors tensors;
+    tensors[sized.inputs().front().name] = to_tensor(HostImages(images, count), sized);
+    return tensors;
+  };
   const auto measure = [&](const auto& batch, const auto& job) {
     const int batches = warm_up(*session, batch);
     result.resident = summarise(session->time_resident(batch, batches, options.repeats));
     result.latency = summarise(session->time_resident(batch, 1, options.repeats));
     result.whole_job = time_whole_job(*session, job, options.repeats);
+    if (result.batch == 1 || !mixes_images(sized))
+      result.from_host = time_whole_job(*session, tensors_for(result.batch), options.repeats);
     if (!options.session.profile) return;
     session.reset();
     settings.profile = true;
@@ -129,11 +146,6 @@ Benchmark run_benchmark(const Model& model, const ImageSource& images,
     warm_up(profiled, batch);
     do_job(profiled, job);
     result.steps = profiled.steps();
-  };
-  const auto tensors_for = [&](std::size_t count) {
-    NamedTensors tensors;
-    tensors[sized.inputs().front().name] = to_tensor(HostImages(images, count), sized);
-    return tensors;
   };
   if (on_tensors) {
     measure(tensors_for(result.batch), tensors_for(result.job_images));

@@ -1,4 +1,4 @@
-#include "api/session_state.hpp"
+#include "api/plan_options.hpp"
 #include "cnn/workbench.hpp"
 #include "core/fail.hpp"
 #include "engine/check/check.hpp"

@@ -1,6 +1,7 @@
 #include "cnn/convolution.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cstdint>
 #include <map>
 #include <optional>
@@ -8,8 +9,10 @@
 #include "api/convolution_planning.hpp"
 #include "api/tuning_file.hpp"
 #include "core/fail.hpp"
+#include "core/host_tensor.hpp"
 #include "core/stopwatch.hpp"
 #include "engine/run/network.hpp"
+#include "engine/run/runner.hpp"
 #include "engine/tune/tuner.hpp"
 #include "ops/layout/reorder.hpp"
 
@@ -45,39 +48,47 @@ auto checked_span(const Spans& spans, const Tensor& tensor) {
 }
 
 /// Work on the device from one of the caller's tensors to another.
-class Runner {
+class Passage : public DeviceWork {
  public:
-  Runner(Context& context, const Tensor& from, const Tensor& to)
+  Passage(Context& context, const Tensor& from, const Tensor& to)
       : source(from), result(to), context_(&context) {}
-  Runner(const Runner&) = delete;
-  Runner& operator=(const Runner&) = delete;
-  virtual ~Runner() = default;
+  Passage(const Passage&) = delete;
+  Passage& operator=(const Passage&) = delete;
 
-  /// With `events`, adds those of its launches.
-  virtual void enqueue(const cl::Buffer& from, const cl::Buffer& to, Network::Events* events) = 0;
-  [[nodiscard]] virtual const cl::Buffer& overflow_flag() const = 0;
-
-  void run(cl_mem from, cl_mem to) {
+  void run(cl_mem from, cl_mem to) const {
     if (from == to) fail("the source and the result must be different buffers");
-    enqueue(checked_buffer(from, source), checked_buffer(to, result), nullptr);
+    enqueue(std::array{checked_buffer(from, source)}, std::array{checked_buffer(to, result)}, 1,
+            nullptr);
   }
 
-  void run(const Values& from, const MutableValues& to) {
-    const auto source_bytes = checked_span(from, source);
-    const auto result_bytes = checked_span(to, result);
-    if (!staging_)
-      staging_.emplace(context_->allocate(source.bytes()), context_->allocate(result.bytes()));
-    const auto& [staged_source, staged_result] = staging_.value();
-    const cl::CommandQueue& queue = context_->queue();
-    cl_int overflow = no_overflow;
-    queue.enqueueFillBuffer(overflow_flag(), overflow, 0, sizeof overflow);
-    queue.enqueueWriteBuffer(staged_source, CL_TRUE, 0, source.bytes(), source_bytes.data());
-    Network::Events steps;
-    enqueue(staged_source, staged_result, &steps);
-    for (const std::vector<cl::Event>& launches : steps) cl::Event::waitForEvents(launches);
-    queue.enqueueReadBuffer(overflow_flag(), CL_TRUE, 0, sizeof overflow, &overflow);
-    if (overflow != no_overflow) fail("a value is past 65504, the largest in fp16. Use fp32");
-    queue.enqueueReadBuffer(staged_result, CL_TRUE, 0, result.bytes(), result_bytes.data());
+  /// To the runner the whole batch is one image, since some orders interleave its images.
+  void run(Runner& runner, const Values& from, const MutableValues& to) const {
+    const auto given = checked_span(from, source);
+    const auto wanted = checked_span(to, result);
+    const auto lies_ready = [&](std::span<const std::byte> bytes) {
+      return reinterpret_cast<std::uintptr_t>(bytes.data()) % chunk_bytes == 0 &&
+             context_->memory()->reaches(bytes) && !overlap(given, wanted);
+    };
+    Transfer input{given.size(), const_cast<std::byte*>(given.data())};
+    Transfer output{wanted.size(), wanted.data()};
+    if (!lies_ready(given)) {
+      input = {.image_bytes = given.size(), .copy = [&](std::size_t offset, auto staged) {
+                 std::ranges::copy(given.subspan(offset, staged.size()), staged.begin());
+               }};
+    }
+    if (!lies_ready(wanted)) {
+      output = {.image_bytes = wanted.size(), .copy = [&](std::size_t offset, auto staged) {
+                  std::ranges::copy(staged, &wanted[offset]);
+                }};
+    }
+    // Runs on the caller's own buffers do not look at the flag, and may have left it raised.
+    if (const cl::Buffer flag = overflow_flag(); flag() != nullptr)
+      context_->queue().enqueueFillBuffer(flag, no_overflow, 0, sizeof no_overflow);
+    runner.run({this, {input}, {output}});
+  }
+
+  [[noreturn]] void fail_for_overflow(int /*layer*/, Batch /*part*/) const override {
+    fail("a value is past 65504, the largest in fp16. Use fp32");
   }
 
   Tensor source;
@@ -100,53 +111,57 @@ class Runner {
   }
 
   Context* context_;
-  std::optional<std::pair<cl::Buffer, cl::Buffer>> staging_;  ///< Made for the first host spans.
 };
 
-class ConvolutionRunner final : public Runner {
+class ConvolutionPassage final : public Passage {
  public:
-  explicit ConvolutionRunner(Network loaded)
-      : Runner(loaded.context(), loaded.plan().tensors[loaded.plan().inputs.front()],
-               loaded.plan().tensors[loaded.plan().outputs.front()]),
-        network(std::move(loaded)) {}
+  explicit ConvolutionPassage(Network loaded)
+      : Passage(loaded.context(), loaded.plan().tensors[loaded.plan().inputs.front()],
+                loaded.plan().tensors[loaded.plan().outputs.front()]),
+        network(std::make_unique<Network>(std::move(loaded))) {}
 
-  void enqueue(const cl::Buffer& from, const cl::Buffer& to, Network::Events* events) override {
-    network.bind_ports({&from, 1}, {&to, 1});
-    network.enqueue(source.images, events);
+  void enqueue(std::span<const cl::Buffer> from, std::span<const cl::Buffer> to, int /*images*/,
+               StepEvents* events) const override {
+    network->bind_ports(from, to);
+    network->enqueue(source.images, events);
   }
-  [[nodiscard]] const cl::Buffer& overflow_flag() const override { return network.overflow_flag(); }
+  [[nodiscard]] cl::Buffer overflow_flag() const override {
+    return result.element == Element::f16 ? network->overflow_flag() : cl::Buffer();
+  }
 
-  Network network;
+  std::unique_ptr<Network> network;
 };
 
-class ReorderRunner final : public Runner {
+/// It keeps the type, so nothing overflows.
+class ReorderPassage final : public Passage {
  public:
-  ReorderRunner(Context& context, const Tensor& from, const Tensor& to)
-      : Runner(context, from, to),
-        overflow_flag_(context.allocate(sizeof(cl_int))),
-        step_(context, reorder(context.capabilities(), from, to)) {}
+  ReorderPassage(Context& context, const Tensor& from, const Tensor& to)
+      : Passage(context, from, to),
+        unread_flag_(context.allocate(sizeof(cl_int))),
+        step_(std::make_unique<LoadedStep>(context, reorder(context.capabilities(), from, to))) {}
 
-  void enqueue(const cl::Buffer& from, const cl::Buffer& to, Network::Events* events) override {
-    step_.bind({{from}, to, {}, overflow_flag_});
-    step_.enqueue(source.images, events != nullptr ? &events->emplace_back() : nullptr);
+  void enqueue(std::span<const cl::Buffer> from, std::span<const cl::Buffer> to, int /*images*/,
+               StepEvents* events) const override {
+    step_->enqueue_on({{from.front()}, to.front(), {}, unread_flag_}, source.images,
+                      events != nullptr ? &events->emplace_back() : nullptr);
   }
-  [[nodiscard]] const cl::Buffer& overflow_flag() const override { return overflow_flag_; }
+  [[nodiscard]] cl::Buffer overflow_flag() const override { return {}; }
 
  private:
-  cl::Buffer overflow_flag_;
-  LoadedStep step_;
+  cl::Buffer unread_flag_;
+  std::unique_ptr<LoadedStep> step_;
 };
 
 /// The best of a few runs, after one in which a driver may still be compiling.
-double seconds_per_run(Context& context, Runner& runner) {
+double seconds_per_run(Context& context, const Passage& passage) {
   constexpr int most_runs = 10;
   constexpr double enough_seconds = 0.3;
-  const cl::Buffer source = context.allocate(runner.source.bytes());
-  const cl::Buffer result = context.allocate(runner.result.bytes());
-  context.queue().enqueueFillBuffer(source, cl_uchar{0}, 0, runner.source.bytes());
+  const cl::Buffer source = context.allocate(passage.source.bytes());
+  const cl::Buffer result = context.allocate(passage.result.bytes());
+  context.queue().enqueueFillBuffer(source, cl_uchar{0}, 0, passage.source.bytes());
   const auto time_one = [&] {
     const Stopwatch stopwatch;
-    runner.enqueue(source, result, nullptr);
+    passage.enqueue({&source, 1}, {&result, 1}, 1, nullptr);
     context.queue().finish();
     return stopwatch.seconds();
   };
@@ -199,9 +214,10 @@ std::vector<Timing> search(const Problem& problem, const Options& options, doubl
       });
       const Method method{algorithm,
                           tuning_seconds > 0 ? layers[algorithm].choice.settings : Settings{}};
-      ConvolutionRunner runner(Network(context, planning.graph(), planning.options_for(method)));
-      timings.push_back({method, seconds_per_run(context, runner),
-                         runner.network.blueprint().memory.working_bytes()});
+      const ConvolutionPassage passage(
+          Network(context, planning.graph(), planning.options_for(method)));
+      timings.push_back({method, seconds_per_run(context, passage),
+                         passage.network->blueprint().memory.working_bytes()});
     }
     std::ranges::sort(timings, {}, &Timing::seconds);
     const Member& winner = layers[timings.front().method.algorithm];
@@ -218,12 +234,12 @@ struct Convolver::State {
         planning(context, problem, options, filter, bias),
         main(Network(context, planning.graph(), planning.options_for(options.method))) {}
 
-  Runner& into_source(Order order) {
+  Passage& into_source(Order order) {
     require_any(problem.source_order, order);
     return copier(entries[order], main.source.laid_out(layout_of(order).value()), main.source);
   }
 
-  Runner& out_of_result(Order order) {
+  Passage& out_of_result(Order order) {
     require_any(problem.result_order, order);
     return copier(exits[order], main.result, main.result.laid_out(layout_of(order).value()));
   }
@@ -234,17 +250,21 @@ struct Convolver::State {
     }
   }
 
-  Runner& copier(std::optional<ReorderRunner>& kept, const Tensor& from, const Tensor& to) {
+  Passage& copier(std::optional<ReorderPassage>& kept, const Tensor& from, const Tensor& to) {
     if (!kept) context.fit_work_groups([&] { kept.emplace(context, from, to); });
     return kept.value();
   }
 
+  /// Made for the first host spans.
+  Runner& runner() { return for_host ? *for_host : for_host.emplace(context); }
+
   Context context;
+  std::optional<Runner> for_host;
   Problem problem;
   Planning planning;
-  ConvolutionRunner main;
-  std::map<Order, std::optional<ReorderRunner>> entries;
-  std::map<Order, std::optional<ReorderRunner>> exits;
+  ConvolutionPassage main;
+  std::map<Order, std::optional<ReorderPassage>> entries;
+  std::map<Order, std::optional<ReorderPassage>> exits;
 };
 
 Convolver::Convolver(const Problem& problem, Values filter, Bias bias, const Options& options)
@@ -260,13 +280,13 @@ std::size_t Convolver::source_size() const { return state_->main.source.size(); 
 std::size_t Convolver::result_size() const { return state_->main.result.size(); }
 
 std::string Convolver::algorithm() const {
-  const std::vector<Step>& steps = state_->main.network.plan().steps;
+  const std::vector<Step>& steps = state_->main.network->plan().steps;
   return std::ranges::find_if(steps, [](const Step& step) { return step.task.has_value(); })
       ->algorithm_name();
 }
 
 void Convolver::run(Values source, MutableValues result) {
-  with_device_errors([&] { state_->main.run(source, result); });
+  with_device_errors([&] { state_->main.run(state_->runner(), source, result); });
 }
 
 void Convolver::run(cl_mem source, cl_mem result) {
@@ -274,7 +294,7 @@ void Convolver::run(cl_mem source, cl_mem result) {
 }
 
 void Convolver::reorder_source(Order order, Values from, MutableValues source) {
-  with_device_errors([&] { state_->into_source(order).run(from, source); });
+  with_device_errors([&] { state_->into_source(order).run(state_->runner(), from, source); });
 }
 
 void Convolver::reorder_source(Order order, cl_mem from, cl_mem source) {
@@ -282,7 +302,7 @@ void Convolver::reorder_source(Order order, cl_mem from, cl_mem source) {
 }
 
 void Convolver::reorder_result(Values result, Order order, MutableValues to) {
-  with_device_errors([&] { state_->out_of_result(order).run(result, to); });
+  with_device_errors([&] { state_->out_of_result(order).run(state_->runner(), result, to); });
 }
 
 void Convolver::reorder_result(cl_mem result, Order order, cl_mem to) {

@@ -1,12 +1,16 @@
 #include "cnn/dataset.hpp"
 
+#include <algorithm>
+#include <array>
+#include <map>
+
 #include "cnn/model.hpp"
 #include "core/fail.hpp"
-#include "engine/run/input_check.hpp"
 #include "graph/in_model_order.hpp"
 #include "graph/model_data.hpp"
 #include "io/images/dataset_files.hpp"
 #include "io/images/image_size.hpp"
+#include "io/images/mixed_images.hpp"
 #include "io/images/raw_images.hpp"
 #include "io/images/thumbnail.hpp"
 #include "io/labels/labels.hpp"
@@ -21,45 +25,48 @@ void require_same_shape(const ImageSource& images, const Model& model) {
   }
 }
 
+Dataset open_at_own_sizes(const DatasetOptions& options, const Model& model) {
+  const auto found = shapes_of_files(options, model.input_shape(), model.preparation());
+  const Shape first = found.front().second;
+  Dataset dataset = open_dataset(options, model.sized_for(first));
+  if (dataset.files.empty() || std::ranges::any_of(dataset.files, &std::filesystem::path::empty)) {
+    common_shape(found);
+    return dataset;
+  }
+
+  const std::map<std::filesystem::path, Shape> shapes(found.begin(), found.end());
+  std::map<std::array<int, 3>, std::vector<std::size_t>> by_shape;
+  for (std::size_t place = 0; const std::filesystem::path& file : dataset.files) {
+    const auto [channels, height, width] = shapes.contains(file) ? shapes.at(file) : first;
+    by_shape[{channels, height, width}].push_back(place++);
+  }
+  if (by_shape.size() == 1 && by_shape.contains({first.channels, first.height, first.width}))
+    return dataset;
+  std::vector<ImageGroup> groups;
+  for (const auto& [sizes, places] : by_shape) {
+    const Shape shape{sizes[0], sizes[1], sizes[2]};
+    DatasetOptions own{.labelled = false, .skip_bad = options.skip_bad};
+    for (const std::size_t place : places) own.images.push_back(dataset.files[place]);
+    const auto& preparation_for = model.data().preparation_for;
+    const Preparation preparation = preparation_for ? preparation_for(shape) : model.preparation();
+    groups.push_back({read_dataset(own, shape, ClassIndex({}), preparation).images, places});
+  }
+  std::ranges::sort(groups, {}, &ImageGroup::places);
+  dataset.images =
+      groups.size() == 1 ? groups.front().images : std::make_shared<MixedImages>(std::move(groups));
+  return dataset;
+}
+
 }  // namespace
 
 Model sized_for_images(const DatasetOptions& options, const Model& model) {
   if (!model.has_open_sizes()) return model;
-  return model.sized_for(shape_of_images(options, model.input_shape(), model.preparation()));
-}
-
-HostTensor to_tensor(const ImageSource& images, const Model& model) {
-  const Model sized = model.sized_for(images.shape());
-  const ModelData& data = sized.data();
-  data.require_images();
-  require_same_shape(images, sized);
-  const GraphInput& input = data.graph.inputs.front();
-  const Shape shape = input.shape;
-  const bool bytes = images.pixel_type() == PixelType::uint8;
-  HostTensor tensor{input.dims, std::vector<float>(images.size() * shape.size())};
-  tensor.shape.front() = static_cast<int>(images.size());
-  std::vector<float> floats(shape.size());
-  const auto stored = std::as_writable_bytes(std::span(floats)).first(images.bytes_per_image());
-  Range seen = empty_range;
-  for (std::size_t image = 0; image < images.size(); ++image) {
-    InModelOrder(images, data).read(image, stored);
-    if (!bytes) seen = joined(seen, checked_range(floats, shape, image));
-    for (std::size_t at = 0; at < shape.size(); ++at) {
-      const std::size_t channel = at / shape.pixels();
-      const std::size_t place =
-          input.channels_last ? at % shape.pixels() * shape.channels + channel : at;
-      tensor.values[image * shape.size() + place] =
-          bytes ? (static_cast<float>(stored[at]) - data.normalisation.mean[channel]) /
-                      data.normalisation.deviation[channel]
-                : floats[at];
-    }
-  }
-  if (!bytes) check_float_range(seen, data.normalisation);
-  require_all_read(images);
-  return tensor;
+  return model.sized_for(
+      common_shape(shapes_of_files(options, model.input_shape(), model.preparation())));
 }
 
 Dataset open_dataset(const DatasetOptions& options, const Model& model) {
+  if (model.has_open_sizes()) return open_at_own_sizes(options, model);
   if (options.labelled) model.data().require_logits();
   model.data().require_images();
   return read_dataset(options, model.input_shape(),
@@ -69,9 +76,11 @@ Dataset open_dataset(const DatasetOptions& options, const Model& model) {
 }
 
 std::string encode_png(const ImageSource& images, std::size_t index, const Model& model) {
-  const Normalisation& normalisation = model.data().normalisation;
-  if (images.pixel_type() == PixelType::uint8) return thumbnail(images, index, normalisation);
-  return thumbnail(InModelOrder(images, model.data()), index, normalisation);
+  for (const auto& [group, places] : images.groups()) {
+    if (const auto own = std::ranges::find(places, index); own != places.end())
+      return encode_png(*group, own - places.begin(), model);
+  }
+  return thumbnail(images, index, model.data());
 }
 
 void save_images(const std::filesystem::path& path, const ImageSource& images, const Model& model) {

@@ -74,8 +74,8 @@ std::vector<Maps> inputs_of_image(const Graph& graph, const NamedTensors& inputs
   std::vector<Maps> maps;
   for (const GraphInput& input : graph.inputs) {
     const std::size_t size = input.shape.size();
-    const auto values =
-        std::span(inputs.at(input.name).values).subspan(input.batched ? image * size : 0, size);
+    const HostTensor floats = inputs.at(input.name).as(ValueType::float32);
+    const auto values = floats.values<float>().subspan(input.batched ? image * size : 0, size);
     maps.push_back(
         {1, input.shape, channels_first(values, input.channels_last ? input.shape.channels : 1)});
   }
@@ -123,38 +123,38 @@ std::optional<LayerDifference> first_difference(const Model& model, const NamedT
   }
   for (const GraphOutput& output : graph.outputs) {
     if (!dumps.contains(output.name)) continue;
-    const HostTensor& ours = outputs.at(output.name);
-    const std::vector<float>& theirs = dumps.at(output.name).values;
+    const HostTensor result = outputs.at(output.name).as(ValueType::float32);
+    const HostTensor dump = dumps.at(output.name).as(ValueType::float32);
+    const std::span<const float> ours = result.values<float>();
+    const std::span<const float> theirs = dump.values<float>();
     const std::size_t each = graph.shape_of(output.value).size();
     const bool images_lie_whole = output.batch_run == 0 || std::cmp_equal(output.batch_run, each);
     if (theirs.empty() || theirs.size() % each != 0 ||
-        (!images_lie_whole && theirs.size() != ours.values.size())) {
+        (!images_lie_whole && theirs.size() != ours.size())) {
       fail("the dump of {} has {} values, and the layer has {} for each of {} image(s)",
-           output.name, theirs.size(), each, ours.values.size() / each);
+           output.name, theirs.size(), each, ours.size() / each);
     }
 
-    LayerDifference found{.layer = output.name,
-                          .compared = std::min(theirs.size(), ours.values.size())};
+    LayerDifference found{.layer = output.name, .compared = std::min(theirs.size(), ours.size())};
     const std::size_t run = images_lie_whole ? each : found.compared;
     std::size_t first = 0;
     for (std::size_t start = 0; start < found.compared; start += run) {
-      const std::vector<double> bounds =
-          bounds_for(std::span(ours.values).subspan(start, run),
-                     images_lie_whole ? output.dims : ours.shape, tolerance);
+      const std::vector<double> bounds = bounds_for(
+          ours.subspan(start, run), images_lie_whole ? output.dims : result.shape, tolerance);
       for (std::size_t at = start; at < start + run; ++at) {
-        if (!is_near(ours.values[at], theirs[at], bounds[at - start]) && found.differing++ == 0)
+        if (!is_near(ours[at], theirs[at], bounds[at - start]) && found.differing++ == 0)
           first = at;
       }
     }
     if (found.differing == 0) continue;
-    found.place = place_of(first, ours.shape);
-    found.ours = ours.values[first];
+    found.place = place_of(first, result.shape);
+    found.ours = ours[first];
     found.theirs = theirs[first];
     if (!images_lie_whole) return found;
     const std::size_t image = first / each;
-    found.slips = explain(graph, output, inputs_of_image(graph, inputs, image),
-                          std::span(ours.values).subspan(image * each, each),
-                          std::span(theirs).subspan(image * each, each), tolerance);
+    found.slips =
+        explain(graph, output, inputs_of_image(graph, inputs, image),
+                ours.subspan(image * each, each), theirs.subspan(image * each, each), tolerance);
     return found;
   }
   return std::nullopt;

@@ -38,10 +38,6 @@ void blank_unread(Results& results, const ImageSource& images) {
   }
 }
 
-std::vector<Prediction> top_classes(const Results& results, std::size_t image, std::size_t count) {
-  return top_classes(results, image, count, Head::softmax);
-}
-
 std::vector<Prediction> top_classes(const Results& results, std::size_t image, std::size_t count,
                                     Head head) {
   const Prediction best = results.predictions.at(image);

@@ -6,7 +6,7 @@
 
 #include "api/image_dims.hpp"
 #include "cnn/bundled.hpp"
-#include "engine/run/tensor_runner.hpp"
+#include "engine/run/feeding.hpp"
 #include "graph/in_model_order.hpp"
 #include "graph/model_data.hpp"
 #include "graph/own_scales.hpp"
@@ -234,7 +234,7 @@ std::vector<TensorInfo> Model::inputs() const {
 std::vector<TensorInfo> Model::outputs() const {
   std::vector<TensorInfo> infos;
   for (const GraphOutput& output : data_->graph.outputs)
-    infos.push_back({output.name, output.dims, output.type, output.batch_axis});
+    infos.push_back({output.name, output.dims, output.type, output.batch_axis, output.batch_run});
   return infos;
 }
 

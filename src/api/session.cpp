@@ -1,11 +1,53 @@
 #include "cnn/session.hpp"
 
-#include "api/images_in_memory.hpp"
+#include <algorithm>
+#include <functional>
+#include <utility>
+
 #include "api/session_state.hpp"
 #include "cnn/metrics.hpp"
-#include "engine/run/tensor_runner.hpp"
+#include "cnn/plan.hpp"
+#include "core/fail.hpp"
+#include "engine/run/feeding.hpp"
+#include "engine/run/job.hpp"
 
 namespace cnn {
+namespace {
+
+template <class Pixel>
+std::unique_ptr<ImageSource> whole_images(std::span<const Pixel> pixels, const Model& model) {
+  model.data().require_images();
+  const Shape shape = model.input_shape();
+  const std::size_t images = pixels.size() / shape.size();
+  if (pixels.size() % shape.size() != 0)
+    fail("{} values are not a whole number of {} images", pixels.size(), to_string(shape));
+  if (!std::in_range<int>(images)) fail("{} images are too many for one call", images);
+  return images_in(HostTensor::view(
+      {static_cast<int>(images), shape.channels, shape.height, shape.width}, pixels));
+}
+
+void place_results(const Results& part, std::span<const std::size_t> places, Results& all) {
+  if (all.classes != 0 && all.classes != part.classes)
+    fail("the model gives these images different numbers of classes");
+  all.classes = part.classes;
+  all.logits.resize(all.predictions.size() * all.classes);
+  for (std::size_t image = 0; const std::size_t place : places) {
+    all.predictions[place] = part.predictions[image];
+    std::ranges::copy(part.logits_of(image++), &all.logits[place * all.classes]);
+  }
+  for (TimelineEvent event : part.timeline) {
+    event.start += all.seconds;
+    all.timeline.push_back(std::move(event));
+  }
+  all.seconds += part.seconds;
+  for (const std::string& warning : part.warnings) {
+    if (std::ranges::count(all.warnings, warning) == 0) all.warnings.push_back(warning);
+  }
+  std::ranges::transform(all.images_by_device, part.images_by_device, all.images_by_device.begin(),
+                         std::plus());
+}
+
+}  // namespace
 
 Session::Session(const Model& model, const SessionOptions& options)
     : state_(with_device_errors([&] { return std::make_unique<State>(model, options); })) {}
@@ -14,94 +56,152 @@ Session::Session(Session&&) noexcept = default;
 Session& Session::operator=(Session&&) noexcept = default;
 Session::~Session() = default;
 
-NamedTensors Session::run(const NamedTensors& inputs) {
+NamedTensors Session::run(const NamedTensors& inputs, const RunOptions& options) {
+  return state_->run(inputs, options);
+}
+
+std::future<NamedTensors> Session::submit(NamedTensors inputs, RunOptions options) {
+  return state_->submitted.submit(
+      [state = state_.get(), inputs = std::move(inputs), options = std::move(options)]() mutable {
+        // The future outlives the call, and should not keep the inputs alive.
+        return state->run(std::exchange(inputs, {}), std::exchange(options, {}));
+      });
+}
+
+std::vector<TensorInfo> Session::outputs_for(const NamedTensors& inputs) {
   return with_device_errors([&] {
-    const auto [images, dims] = match_inputs(state_->model.data().graph, inputs);
-    SizedSession& sized = state_->sized_for(dims, images, Purpose::run);
-    require_batch_of(sized.model.data().graph, images);
-    return run_tensors(sized.tensors(), inputs, sized.run_seconds);
+    const Feeding feeding = match_inputs(state_->model.data().graph, inputs);
+    const std::scoped_lock lock(state_->mutex);
+    const Model& sized = state_->sized_for({Purpose::run, feeding.dims, feeding.images}).model;
+    std::vector<TensorInfo> outputs;
+    for (const GraphOutput& output : sized.data().graph.outputs)
+      outputs.push_back(
+          {output.name, shape_for(output, feeding.images), output.type, output.batch_axis});
+    return outputs;
   });
+}
+
+HostTensor Session::empty(std::vector<int> shape, ValueType type) {
+  const std::size_t bytes = HostTensor(shape, type, nullptr).size() * size_of(type);
+  if (bytes == 0 || !state_->context.capabilities().discrete)
+    return HostTensor::empty(std::move(shape), type);
+  const auto lent = with_device_errors([&] { return state_->context.memory()->lend(bytes); });
+  if (!lent) {
+    fail("a tensor of {} MiB does not fit: a device's pinned tensors may have {} MiB together",
+         bytes >> 20, DeviceMemory::most_bytes >> 20);
+  }
+  return HostTensor::view(std::move(shape), type, lent.get(), {}, lent);
 }
 
 Results Session::classify(const ImageSource& images) {
-  return with_device_errors([&] {
-    SizedSession& sized = state_->sized_for(images);
-    Pipeline& pipeline = sized.images().pipeline;
-    Job job(images, sized.model.data(), state_->options.progress, state_->options.trace);
-    pipeline.run(job);
-    Results results = job.finish();
-    blank_unread(results, images);
-    return results;
-  });
+  return classify_on({this, 1}, images, std::vector{1.0});
 }
 
 Results Session::classify(std::span<const std::uint8_t> pixels) {
-  state_->model.data().require_images();
-  return classify(ImagesInMemory(pixels, state_->model.input_shape()));
+  return classify(*whole_images(pixels, state_->model));
 }
 
 Results Session::classify(std::span<const float> pixels) {
-  state_->model.data().require_images();
-  return classify(ImagesInMemory(pixels, state_->model.input_shape()));
+  return classify(*whole_images(pixels, state_->model));
+}
+
+Results Session::classify_on(std::span<Session> sessions, const ImageSource& images,
+                             const std::vector<double>& rates) {
+  if (!images.groups().empty()) {
+    Results all{.predictions = std::vector<Prediction>(images.size()),
+                .images_by_device = std::vector<std::size_t>(sessions.size())};
+    for (const auto& [group, places] : images.groups())
+      place_results(classify_on(sessions, *group, rates), places, all);
+    return all;
+  }
+  std::vector<State::Turn> turns;
+  for (Session& session : sessions)
+    turns.push_back(with_device_errors([&] { return session.state_->turn_to_classify(images); }));
+  const SessionOptions& options = sessions.front().state_->options;
+  Job job(images, turns.front().sized->model.data(), options.progress, options.trace, rates);
+  const auto work = [&](int worker) {
+    const State::Turn& turn = turns[worker];
+    try {
+      with_device_errors([&] {
+        sessions[worker].state_->run(turn, job.call_for(worker, turn.sized->network(), turn.route));
+      });
+    } catch (...) {
+      job.abandon();
+      throw;
+    }
+  };
+  std::vector<std::future<void>> others;
+  for (int worker = 1; worker < std::ssize(sessions); ++worker)
+    others.push_back(std::async(std::launch::async, work, worker));
+  work(0);
+  for (std::future<void>& other : others) other.get();
+  Results results = job.finish();
+  blank_unread(results, images);
+  return results;
 }
 
 std::vector<double> Session::time_resident(const ImageSource& images, int batches, int samples) {
   return with_device_errors([&] {
-    return state_->sized_for(images).images().pipeline.time_resident(images, batches, samples);
+    const State::Turn turn = state_->turn_to_classify(images);
+    Job job(images, turn.sized->model.data(), {}, false);
+    return state_->runner.time_resident(job.call_for(0, turn.sized->network(), turn.route), batches,
+                                        samples);
   });
 }
 
 std::vector<double> Session::time_resident(const NamedTensors& inputs, int batches, int samples) {
   return with_device_errors([&] {
-    const auto [images, dims] = match_inputs(state_->model.data().graph, inputs);
-    return time_tensors(state_->sized_for(dims, images, Purpose::run).tensors(), inputs, batches,
-                        samples);
+    std::optional<TensorCall> tensors;
+    const State::Turn turn = state_->turn_to_run(inputs, {}, tensors);
+    tensors.value().call().work = &turn.route;
+    return state_->runner.time_resident(tensors.value().call(), batches, samples);
   });
 }
 
-Model Session::sized_model() const { return state_->latest().model; }
+Model Session::sized_model() const {
+  return state_->with_latest([](const SizedSession& sized) { return sized.model; });
+}
 
 const DeviceInfo& Session::device() const { return state_->context.capabilities().info; }
 
 Precision Session::precision() const { return state_->options.precision; }
 
-int Session::batch() const { return state_->latest().network().plan().batch(); }
+int Session::batch() const {
+  return state_->with_latest([](SizedSession& sized) { return sized.network().plan().batch(); });
+}
 
-std::string Session::path() const { return state_->latest().network().blueprint().path(); }
+std::string Session::path() const {
+  return state_->with_latest(
+      [](SizedSession& sized) { return sized.network().blueprint().path(); });
+}
 
 std::size_t Session::device_bytes() const {
-  std::size_t bytes = 0;
-  for (const SizedSession& sized : state_->sizes) bytes += sized.device_bytes();
+  const std::scoped_lock lock(state_->mutex);
+  std::size_t bytes = state_->runner.device_bytes();
+  for (const SizedSession& sized : state_->sizes) {
+    const MemoryPlan& memory = sized.network().blueprint().memory;
+    bytes += memory.working_bytes() + memory.constant_bytes;
+  }
   return bytes;
 }
 
 std::vector<StepInfo> Session::steps() const {
-  SizedSession& sized = state_->latest();
-  std::vector<StepInfo> steps;
-  for (PlannedStep& step : sized.steps()) {
-    if (sized.options.purpose == Purpose::classify) {
-      step.info.seconds = sized.images().pipeline.stage_seconds()[steps.size()];
-    } else if (!sized.run_seconds.empty()) {
-      step.info.seconds = sized.run_seconds[steps.size()];
-    }
-    steps.push_back(std::move(step.info));
-  }
+  std::vector<StepInfo> steps =
+      state_->with_latest([](SizedSession& sized) { return sized.steps(); });
+  const std::scoped_lock lock(state_->times_mutex);
+  if (state_->step_seconds.size() != steps.size()) return steps;
+  for (std::size_t step = 0; step < steps.size(); ++step)
+    steps[step].seconds = state_->step_seconds[step];
   return steps;
-}
-
-std::vector<std::size_t> Session::step_bytes() const {
-  std::vector<std::size_t> bytes;
-  for (const PlannedStep& step : state_->latest().steps()) bytes.push_back(step.bytes);
-  return bytes;
 }
 
 PlanInfo describe_plan(const Model& model, const SessionOptions& options) {
   const Session session(model, options);
-  SizedSession& sized = session.state_->latest();
-  const MemoryPlan& memory = sized.network().blueprint().memory;
-  return {session.device(), session.precision(),   session.batch(),
-          session.path(),   memory.constant_bytes, session.device_bytes() - memory.constant_bytes,
-          sized.steps()};
+  const std::size_t weight_bytes = session.state_->with_latest(
+      [](SizedSession& sized) { return sized.network().blueprint().memory.constant_bytes; });
+  return {session.device(), session.precision(), session.batch(),
+          session.path(),   weight_bytes,        session.device_bytes() - weight_bytes,
+          session.steps()};
 }
 
 }  // namespace cnn

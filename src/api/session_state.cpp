@@ -4,75 +4,32 @@
 
 #include "api/image_dims.hpp"
 #include "core/fail.hpp"
-#include "engine/run/tensor_runner.hpp"
-#include "io/file/limits.hpp"
-#include "io/file/text.hpp"
+#include "engine/run/feeding.hpp"
+#include "engine/run/job.hpp"
+#include "engine/run/tensor_call.hpp"
 #include "io/model/scores.hpp"
-#include "ops/conv/user/user_kernel.hpp"
 
 namespace cnn {
 namespace {
 
-/// The step's programs, one after another.
-std::string sources_of(const Recipe& recipe) {
-  std::string text = recipe.source;
-  for (const Launch& launch : recipe.launches) {
-    if (text.find(launch.source) == std::string::npos) text += launch.source;
-  }
-  return text;
+Use with_purpose(Use use, Purpose purpose) {
+  (purpose == Purpose::classify ? use.classifies : use.runs) = true;
+  return use;
 }
 
-PlannedStep describe_stage(StepInfo info, const Blueprint& blueprint, int output,
-                           const Recipe& recipe) {
-  info.output = blueprint.plan.tensors[output].shape;
-  return {std::move(info),
-          {},
-          to_string(blueprint.plan.tensors[output]),
-          blueprint.memory.buffer_of_tensor[output],
-          static_cast<int>(std::ranges::count(recipe.launches, false, &Launch::once)),
-          sources_of(recipe),
-          blueprint.plan.tensors[output].bytes()};
-}
-
-std::size_t bytes_moved(const Plan& plan, const Step& step, const Recipe& recipe) {
-  // Of a concatenation in place, only the step's own part.
-  const auto bytes_of = [&](int tensor) { return plan.tensors[tensor].laid_out(planar).bytes(); };
-  std::size_t bytes = bytes_of(step.output);
-  for (const int input : step.inputs) bytes += bytes_of(input);
-  for (const Constant& constant : recipe.constants) bytes += constant.bytes;
-  return bytes;
-}
-
-std::shared_ptr<const Algorithm> read_kernel(const std::filesystem::path& path) {
-  const InputFile file(path);
-  if (file.size() > limits::kernel_bytes)
-    fail("{}: a kernel file may have {} bytes, and it has {}", file.name(), limits::kernel_bytes,
-         file.size());
-  return user_kernel({file.name(), read_text(file)});
+/// Kernels are chosen for a batch. A plan that is far too large for its calls is slow, and so is
+/// one that cuts them into many parts.
+bool suits_job(const SizedSession& sized, Purpose purpose, std::size_t images,
+               const SessionOptions& options) {
+  if (options.batch > 0 || (purpose == Purpose::classify && options.expected_images > 0))
+    return true;
+  const auto batch = static_cast<std::size_t>(sized.network().plan().batch());
+  if (batch == sized.use.images && images > batch) return false;
+  const bool was_a_guess = !sized.seen.classifies && !sized.seen.runs && sized.use.images == 0;
+  return !(was_a_guess && purpose == Purpose::run && batch > 4 * images);
 }
 
 }  // namespace
-
-PlanOptions plan_options(const SessionOptions& options) {
-  PlanOptions made{.precision = options.precision,
-                   .batch = options.batch,
-                   .expected_images = options.expected_images,
-                   .forced = {named_algorithm(options.algorithm)},
-                   .tuning_file = options.tuning_file};
-  if (options.kernel_file.empty()) return made;
-  if (!options.algorithm.empty())
-    fail("a kernel file takes the place of an algorithm, so give only one");
-  if (options.precision != Precision::fp32)
-    fail("{}: a kernel file runs only in fp32", options.kernel_file.string());
-  made.users_kernel = read_kernel(options.kernel_file);
-  made.forced = {made.users_kernel.get()};
-  return made;
-}
-
-Graph graph_to_plan(const ModelData& model, const SessionOptions& options) {
-  model.require_sizes();
-  return options.purpose == Purpose::run ? model.graph : model.logits_graph();
-}
 
 Session::State::State(Model loaded, SessionOptions chosen)
     : model(std::move(loaded)),
@@ -82,93 +39,123 @@ Session::State::State(Model loaded, SessionOptions chosen)
   // A model that cannot classify may still run, and says why not when it is asked to.
   if (model.data().refusal && model.data().refusal->missing() == Missing::nothing)
     options.purpose = Purpose::run;
-  if (!model.has_open_sizes()) sizes.emplace_back(context, model, options).network();
+  if (model.has_open_sizes()) return;
+  SizedSession& sized = sizes.emplace_front(context, model, options, first_use());
+  if (options.purpose != Purpose::classify || options.expected_images == 0) return;
+  // Pinning memory is slow, and no part of a job whose size is known.
+  const Route route = sized.router.route(sized.latest);
+  runner.reserve(Job::staged_call(route, sized.network().plan(), options.expected_images,
+                                  options.expected_pixels.value_or(PixelType::float32)));
 }
 
-SizedSession& Session::State::sized_for(const std::vector<Dims>& dims, std::size_t images,
-                                        Purpose purpose) {
-  if (!model.has_open_sizes()) return sizes.front();
-  SessionOptions settings = options;
-  settings.purpose = purpose;
-  // A plan is no larger than its jobs, and is remade only when they have doubled.
-  if (options.batch == 0 && options.expected_images == 0)
-    settings.expected_images = std::bit_ceil(images);
+Use Session::State::first_use() const {
+  const bool starts_small = options.purpose == Purpose::run && options.expected_images == 0;
+  return with_purpose({.images = starts_small ? 1 : options.expected_images}, options.purpose);
+}
 
+SizedSession& Session::State::sized_for(const Request& request) {
+  const bool is_open = model.has_open_sizes();
   const auto known = std::ranges::find_if(sizes, [&](const SizedSession& sized) {
-    return std::ranges::equal(sized.model.data().graph.inputs, dims, {}, &GraphInput::dims);
+    return !is_open ||
+           std::ranges::equal(sized.model.data().graph.inputs, request.dims, {}, &GraphInput::dims);
   });
-  if (known != sizes.end() && known->options.expected_images >= settings.expected_images) {
+  const auto [purpose, dims, images] = std::tie(request.purpose, request.dims, request.images);
+  if (known != sizes.end() && known->serves(purpose) &&
+      suits_job(*known, purpose, images, options)) {
     sizes.splice(sizes.begin(), sizes, known);
-    known->options.purpose = purpose;
     return *known;
   }
-  Model sized = known != sizes.end() ? known->model : Model(with_dims(model.data(), dims));
+
+  Model sized = known != sizes.end() ? known->model
+                : is_open            ? Model(with_dims(model.data(), dims))
+                                     : model;
+  if (purpose == Purpose::classify) sized.data().require_logits();
+  // A plan is no larger than its jobs, and is remade only when they have doubled.
+  const Use seen = known != sizes.end() ? known->seen : Use{};
+  Use use = with_purpose(seen, purpose);
+  use.images = std::max(std::bit_ceil(std::max(images, seen.images)), options.expected_images);
+  if (images <= options.expected_images) use.images = options.expected_images;
+  if (use.classifies && !is_open && options.expected_images == 0) use.images = 0;
+
+  // The old plan goes first, so that the weights are never held twice.
+  const std::scoped_lock alone(calls);
   if (known != sizes.end()) {
     sizes.erase(known);
   } else if (std::ssize(sizes) == options.kept_sizes) {
     sizes.pop_back();
     context.forget_programs();
   }
-  return sizes.emplace_front(context, std::move(sized), std::move(settings));
+  SizedSession& made = sizes.emplace_front(context, std::move(sized), options, use);
+  made.seen = seen;
+  return made;
 }
 
-SizedSession& Session::State::sized_for(const ImageSource& images) {
-  if (!model.has_open_sizes()) return sizes.front();
-  if (images.size() == 0) fail("there are no images to take the model's open sizes from");
-  return sized_for(dims_for_images(model.data(), images.shape()), images.size(), Purpose::classify);
-}
-
-SizedSession& Session::State::latest() {
-  if (sizes.empty()) model.data().require_sizes();
-  return sizes.front();
-}
-
-ImageClassifier& SizedSession::images() {
-  return for_images ? *for_images : for_images.emplace(*context, model.data(), options);
-}
-
-Network& SizedSession::tensors() {
-  if (for_tensors) return *for_tensors;
-  const Graph& graph = model.data().graph;
-  return for_tensors.emplace(*context, graph, with_host_ports(plan_options(options), graph),
-                             options.progress);
-}
-
-std::size_t SizedSession::device_bytes() const {
-  const auto bytes_of = [](const Network& network) {
-    return network.blueprint().memory.working_bytes() + network.blueprint().memory.constant_bytes;
-  };
-  return (for_images ? bytes_of(for_images->network) + for_images->pipeline.device_bytes() : 0) +
-         (for_tensors ? bytes_of(*for_tensors) : 0);
-}
-
-std::vector<PlannedStep> SizedSession::steps() {
-  const Blueprint& blueprint = network().blueprint();
-  const Plan& plan = blueprint.plan;
-  std::vector<PlannedStep> described;
-  for (const Step& step : plan.steps) {
-    const StepInfo info{step.name(),
-                        step.algorithm_name(),
-                        to_string(step.choice.settings),
-                        {},
-                        step.flops_per_image()};
-    const Recipe& recipe = blueprint.recipes[described.size()];
-    described.push_back(describe_stage(info, blueprint, step.output, recipe));
-    described.back().bytes = bytes_moved(plan, step, recipe);
-    if (!step.task) continue;
-    for (const Task& layer : step.task->layers())
-      described.back().layers.push_back(layer.layer.name);
+Session::State::Turn Session::State::take_turn(
+    const Request& request, const std::function<Signature(SizedSession&)>& signature) {
+  const std::scoped_lock lock(mutex);
+  SizedSession& sized = sized_for(request);
+  sized.seen = with_purpose(sized.seen, request.purpose);
+  sized.seen.images = std::max(sized.seen.images, request.images);
+  Signature wanted = signature(sized);
+  if (!sized.router.is_ready_for(wanted)) {
+    const std::scoped_lock alone(calls);
+    sized.router.prepare_for(wanted);
   }
-  if (options.purpose == Purpose::run) return described;
+  sized.latest = std::move(wanted);
+  return {std::shared_lock(calls), &sized, sized.router.route(sized.latest)};
+}
 
-  const std::vector<Recipe> around =
-      Classifier::recipes_around(plan, model.data().normalisation, model.head());
-  described.insert(described.begin(), describe_stage({"input", "reorder"}, blueprint,
-                                                     plan.inputs.front(), around.front()));
-  described.push_back(
-      describe_stage({"softmax", "softmax"}, blueprint, plan.outputs.front(), around.back()));
-  described.back().buffer = -1;
-  return described;
+Session::State::Turn Session::State::turn_to_classify(const ImageSource& images) {
+  Request request{Purpose::classify, {}, images.size()};
+  if (model.has_open_sizes()) {
+    if (images.size() == 0) fail("there are no images to take the model's open sizes from");
+    request.dims = dims_for_images(model.data(), images.shape());
+  }
+  return take_turn(request, [&](const SizedSession& sized) {
+    sized.model.data().require_logits();
+    require_shape_of(images, sized.model.data());
+    return sized.signature_for(images.pixel_type(), layout_of(images));
+  });
+}
+
+void Session::State::run(const Turn& turn, Call call) {
+  call.work = &turn.route;
+  if (!context.profiling()) return runner.run(call);
+  std::vector<double> seconds(turn.route.stages().size());
+  call.on_part = [&, on_part = std::move(call.on_part)](const FinishedPart& part) {
+    for (std::size_t stage = 0; stage < seconds.size(); ++stage) {
+      for (const cl::Event& launch : part.launches[stage]) seconds[stage] += seconds_of(launch);
+    }
+    if (on_part) on_part(part);
+  };
+  runner.run(call);
+  const std::scoped_lock lock(times_mutex);
+  step_seconds = std::move(seconds);
+}
+
+Session::State::Turn Session::State::turn_to_run(const NamedTensors& inputs,
+                                                 const RunOptions& wishes,
+                                                 std::optional<TensorCall>& call) {
+  const Feeding feeding = match_inputs(model.data().graph, inputs);
+  return take_turn({Purpose::run, feeding.dims, feeding.images}, [&](const SizedSession& sized) {
+    require_batch_of(sized.model.data().graph, feeding.images);
+    return call.emplace(sized.network(), sized.model.data(), inputs, feeding.images, wishes)
+        .signature();
+  });
+}
+
+NamedTensors Session::State::run(const NamedTensors& inputs, const RunOptions& wishes) {
+  return with_device_errors([&] {
+    std::optional<TensorCall> tensors;
+    const Turn turn = turn_to_run(inputs, wishes, tensors);
+    Call& call = tensors.value().call();
+    call.on_part = [this, images = call.images](const FinishedPart& part) {
+      if (options.progress)
+        options.progress("Running", part.batch.first + part.batch.images, images);
+    };
+    run(turn, std::move(call));
+    return tensors.value().finish();
+  });
 }
 
 }  // namespace cnn

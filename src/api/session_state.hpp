@@ -1,66 +1,67 @@
 #pragma once
 
+#include <functional>
 #include <list>
-#include <optional>
+#include <mutex>
+#include <shared_mutex>
 
-#include "cnn/plan.hpp"
-#include "cnn/session.hpp"
-#include "engine/run/pipeline.hpp"
+#include "api/sized_session.hpp"
+#include "core/task_queue.hpp"
+#include "engine/run/runner.hpp"
+#include "engine/run/tensor_call.hpp"
 
 namespace cnn {
 
-PlanOptions plan_options(const SessionOptions& options);
-/// What a session with these options plans: the whole graph, or the part that gives logits.
-Graph graph_to_plan(const ModelData& model, const SessionOptions& options);
-
-/// All that classify() needs.
-struct ImageClassifier {
-  ImageClassifier(Context& context, const ModelData& model, const SessionOptions& options)
-      : network(context, model.logits_graph(), plan_options(options), options.progress),
-        classifier(network, model.normalisation, model.head_of_logits(), options.expected_pixels),
-        pipeline(classifier) {}
-
-  Network network;
-  Classifier classifier;
-  Pipeline pipeline;
-};
-
-/// A model at one input size, on a device.
-struct SizedSession {
-  SizedSession(Context& device, Model sized, SessionOptions chosen)
-      : context(&device), model(std::move(sized)), options(std::move(chosen)) {}
-
-  /// Each is set up at its first use.
-  ImageClassifier& images();
-  Network& tensors();
-
-  /// The one that the options' purpose names.
-  Network& network() { return options.purpose == Purpose::run ? tensors() : images().network; }
-  /// With a classifier's entry and head, and without times.
-  std::vector<PlannedStep> steps();
-  [[nodiscard]] std::size_t device_bytes() const;
-
-  Context* context;
-  Model model;
-  SessionOptions options;
-  std::optional<ImageClassifier> for_images;
-  std::optional<Network> for_tensors;
-  std::vector<double> run_seconds;  ///< Of each step, in the last run().
-};
-
 struct Session::State {
+  /// A call's right to run. No plan is made or dropped while one is held.
+  struct Turn {
+    std::shared_lock<std::shared_mutex> lock;
+    SizedSession* sized;
+    Route route;
+  };
+  /// What a call wants planned.
+  struct Request {
+    Purpose purpose;
+    std::vector<Dims> dims;
+    std::size_t images;
+  };
+
   State(Model loaded, SessionOptions chosen);
 
-  /// For inputs of these dims, and a job of so many images. It becomes the latest.
-  SizedSession& sized_for(const std::vector<Dims>& dims, std::size_t images, Purpose purpose);
-  SizedSession& sized_for(const ImageSource& images);
-  /// Throws an InputError if an open model has met no size yet.
-  SizedSession& latest();
+  [[nodiscard]] Use first_use() const;
+  /// The plan for a call, which becomes the latest. The caller holds `mutex`.
+  SizedSession& sized_for(const Request& request);
+  /// Makes what the call lacks, once the calls in flight have ended.
+  Turn take_turn(const Request& request, const std::function<Signature(SizedSession&)>& signature);
+  Turn turn_to_classify(const ImageSource& images);
+  /// Also makes the call.
+  Turn turn_to_run(const NamedTensors& inputs, const RunOptions& wishes,
+                   std::optional<TensorCall>& call);
+  /// Runs the call on the turn's route, and notes the times of its steps if it is profiling.
+  void run(const Turn& turn, Call call);
+  NamedTensors run(const NamedTensors& inputs, const RunOptions& wishes);
+
+  /// Calls `ask` with the latest plan. Throws an InputError if an open model has met no size yet.
+  auto with_latest(const auto& ask) {
+    const std::scoped_lock lock(mutex);
+    if (sizes.empty()) model.data().require_sizes();
+    // Set-up may have failed after the old plan had gone.
+    if (sizes.empty())
+      with_device_errors([&] { sizes.emplace_front(context, model, options, first_use()); });
+    return ask(sizes.front());
+  }
 
   Model model;
   SessionOptions options;
   Context context;
+  Runner runner{context};
+
+  std::mutex mutex;         ///< Over `sizes`. A call that waits for set-up holds later ones up.
+  std::shared_mutex calls;  ///< Shared by those in flight.
   std::list<SizedSession> sizes;  ///< The latest first. A model without open sizes has one.
+  std::mutex times_mutex;
+  std::vector<double> step_seconds;              ///< Of the last call that ended, if profiling.
+  TaskQueue submitted{Runner::parts_in_flight};  ///< Last, so that it ends before what it uses.
 };
 
 }  // namespace cnn

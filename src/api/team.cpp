@@ -1,20 +1,24 @@
 #include "cnn/team.hpp"
 
 #include <algorithm>
-#include <future>
 #include <sstream>
 
-#include "api/images_in_memory.hpp"
-#include "api/session_state.hpp"
-#include "cnn/metrics.hpp"
+#include "graph/limits.hpp"
 
 namespace cnn {
 namespace {
 
-double measure_rate(Session& session, std::size_t batch, const Shape& shape) {
-  const std::vector<std::uint8_t> blank(batch * shape.size());
-  const ImagesInMemory<std::uint8_t> images(blank, shape);
-  return static_cast<double>(batch) / std::ranges::min(session.time_resident(images, 1, 2));
+double measure_rate(Session& session, const Shape& shape, std::size_t images) {
+  const std::uint8_t black = 0;
+  const auto blank = [&](std::size_t count) {
+    return images_in(
+        HostTensor::view({static_cast<int>(count), shape.channels, shape.height, shape.width},
+                         ValueType::uint8, &black, {0, 0, 0, 0}));
+  };
+  // An open model has a batch only once it has met a job.
+  session.time_resident(*blank(std::min<std::size_t>(images, limits::batch)), 1, 0);
+  const int batch = session.batch();
+  return batch / std::ranges::min(session.time_resident(*blank(batch), 1, 2));
 }
 
 }  // namespace
@@ -40,38 +44,21 @@ Team::Team(const Model& model, SessionOptions options) {
     sessions_.emplace_back(model, options);
   }
   if (options.purpose == Purpose::classify && !model.has_open_sizes())
-    measure_rates(model.input_shape());
+    rates_for(model.input_shape(), 1);
 }
 
-void Team::measure_rates(const Shape& shape) {
+std::vector<double> Team::rates_for(const Shape& shape, std::size_t images) {
+  const std::scoped_lock lock(*rates_mutex_);
+  if (!rates_.empty()) return rates_;
   std::vector<double> rates;
-  for (Session& session : sessions_) {
-    const int batch = session.state_->latest().images().network.plan().batch();
-    rates.push_back(sessions_.size() > 1 ? measure_rate(session, batch, shape) : 1);
-  }
-  rates_ = std::move(rates);
+  for (Session& session : sessions_)
+    rates.push_back(sessions_.size() > 1 ? measure_rate(session, shape, images) : 1);
+  return rates_ = rates;
 }
 
 Results Team::classify(const ImageSource& images) {
-  with_device_errors([&] {
-    for (Session& session : sessions_) session.state_->sized_for(images).images();
-    if (rates_.empty()) measure_rates(images.shape());
-  });
-  const SizedSession& first = sessions_.front().state_->latest();
-  Job job(images, first.model.data(), first.options.progress, first.options.trace, rates_);
-  const auto work = [&](int worker) {
-    with_device_errors(
-        [&] { sessions_[worker].state_->latest().images().pipeline.run(job, worker); });
-  };
-  std::vector<std::future<void>> others;
-  for (int worker = 1; worker < std::ssize(sessions_); ++worker) {
-    others.push_back(std::async(std::launch::async, work, worker));
-  }
-  work(0);
-  for (std::future<void>& other : others) other.get();
-  Results results = job.finish();
-  blank_unread(results, images);
-  return results;
+  if (images.size() == 0) return sessions_.front().classify(images);
+  return Session::classify_on(sessions_, images, rates_for(images.shape(), images.size()));
 }
 
 }  // namespace cnn

@@ -2,7 +2,7 @@
 
 #include <set>
 
-#include "api/session_state.hpp"
+#include "api/plan_options.hpp"
 #include "api/tuning_file.hpp"
 #include "core/stopwatch.hpp"
 #include "engine/tune/tuner.hpp"

@@ -259,6 +259,11 @@ void define_run(CLI::App& app, Options& options) {
       ->type_name("NAME")
       ->delimiter(',')
       ->check(not_empty);
+  app.add_option("--only", options.only, "Compute and write just these outputs [all]")
+      ->type_name("NAME")
+      ->delimiter(',')
+      ->check(not_empty)
+      ->needs("--output");
   app.add_flag("--raw", options.raw, "Write .bin files of bare float32 instead")->needs("--output");
   add_file(app, "--expect", options.dumps_folder,
            "Find the first layer that differs from your dumps")

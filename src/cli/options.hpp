@@ -56,6 +56,7 @@ struct Options {
   std::optional<Drawing> drawing;
   std::vector<float> png_scale;  ///< The values of black and white.
   std::vector<std::string> layers;
+  std::vector<std::string> only;
   bool raw = false;
   std::filesystem::path dumps_folder;
 

@@ -1,10 +1,9 @@
 #pragma once
 
-#include <condition_variable>
+#include <atomic>
+#include <chrono>
 #include <cstddef>
-#include <exception>
 #include <functional>
-#include <mutex>
 #include <thread>
 #include <vector>
 
@@ -15,40 +14,50 @@ std::size_t usable_cores();
 
 /// Threads that wait for work, for callers that cannot spare the time to start them. A
 /// parallel_for() within that work shares the same threads.
+///
+/// Waking a thread can take as long as copying a megabyte, so none sleeps on its way through a
+/// loop.
 class Workers {
  public:
   using Work = std::function<void(std::size_t)>;
 
   /// Starts so many, of which the caller of run() counts as one. A loop within the work may add
-  /// more, but there is at most one for each core.
-  explicit Workers(std::size_t wanted);
+  /// more, but there is at most one for each core. After a loop they stay awake for `patience`.
+  explicit Workers(std::size_t wanted, std::chrono::microseconds patience = {});
   Workers(const Workers&) = delete;
   Workers& operator=(const Workers&) = delete;
   ~Workers();
 
   /// Calls `work` with every index below `count`. Rethrows the exception of the lowest index.
+  /// Several threads may call it at once.
   void run(std::size_t count, const Work& work);
 
  private:
-  struct Loop {
-    const Work* work;
-    std::size_t count;
-    std::size_t next = 0;
-    std::size_t running = 0;
-    std::size_t failed_index = 0;
-    std::exception_ptr failure;
+  struct Loop;
+
+  /// For a few instructions at a time.
+  class SpinLock {
+   public:
+    void lock();
+    void unlock() { taken_.clear(std::memory_order_release); }
+
+   private:
+    std::atomic_flag taken_;
   };
 
   void grow_to(std::size_t wanted);
-  /// Does the loop's next index, with the lock released meanwhile.
-  void step(Loop& loop, std::unique_lock<std::mutex>& lock);
+  void serve();
+  /// Works on the oldest loop that has indices left. Returns whether there was one.
+  bool help();
+  void drain(Loop& loop);
 
   std::size_t cores_;
-  std::mutex mutex_;
-  std::condition_variable work_arrived_;
-  std::condition_variable loop_ended_;
-  std::vector<Loop*> open_;  ///< Those with indices left, the oldest first.
-  bool closing_ = false;
+  std::chrono::microseconds patience_;
+  SpinLock lock_;
+  std::vector<Loop*> open_;
+  std::atomic<int> loops_begun_ = 0;  ///< These two are only watched for changes.
+  std::atomic<int> helpers_left_ = 0;
+  std::atomic<bool> closing_ = false;
   std::vector<std::jthread> threads_;
 };
 

@@ -23,7 +23,7 @@ std::string_view to_string(Instructions instructions) {
 }
 
 std::string Capabilities::objection(Precision precision) const {
-  if (!flaw.empty()) return flaw;
+  if (!info.unusable.empty()) return info.unusable;
   if (precision == Precision::tf32 && !has(Instructions::mma_sync)) {
     return "it needs the tensor cores of an NVIDIA GPU from Ampere on";
   }

@@ -27,7 +27,6 @@ std::string_view to_string(Instructions instructions);
 /// All that the algorithms know of a device.
 struct Capabilities {
   DeviceInfo info;
-  std::string flaw;       ///< Why it cannot be used at all; empty if it can.
   bool discrete = false;  ///< Its memory is its own.
   int vector_width = 4;   ///< Floats in one of a CPU's registers.
   int largest_work_group = 1;

@@ -22,13 +22,14 @@ WorkGroupError::WorkGroupError(const std::string& kernel, int wanted, int most)
 Context::Context(Device device, bool profiling)
     : device_(std::move(device)),
       profiling_(profiling),
-      context_(device_.handle),
+      memory_(DeviceMemory::of(device_.handle, capabilities().discrete)),
       queue_(make_queue()) {}
 
 Context::Context(const cl::CommandQueue& queue)
     : device_(examine_device(queue.getInfo<CL_QUEUE_DEVICE>())),
       profiling_(false),
-      context_(queue.getInfo<CL_QUEUE_CONTEXT>()),
+      memory_(std::make_shared<DeviceMemory>(queue.getInfo<CL_QUEUE_CONTEXT>(), device_.handle,
+                                             capabilities().discrete)),
       queue_(queue) {}
 
 cl::Program Context::program(const std::string& source) {
@@ -63,14 +64,14 @@ cl::Program Context::compile_or_load(const std::string& source) const {
 
 cl::Program Context::compile(const std::string& source) const {
   require_room_to_build(capabilities().info);
-  cl::Program program(context_, source);
+  cl::Program program(handle(), source);
   build(program);
   return has_ptx_marks(source) ? from_binary(follow_ptx_marks(binary_of(program))) : program;
 }
 
 cl::Program Context::from_binary(std::string_view binary) const {
   try {
-    cl::Program program(context_, {device_.handle},
+    cl::Program program(handle(), {device_.handle},
                         cl::Program::Binaries{{binary.begin(), binary.end()}});
     build(program);
     return program;
@@ -130,7 +131,7 @@ void Context::withdraw(std::string_view algorithm, Instructions instructions, st
 }
 
 cl::Buffer Context::allocate(std::size_t bytes) const {
-  return {context_, CL_MEM_READ_WRITE, bytes};
+  return {handle(), CL_MEM_READ_WRITE, bytes};
 }
 
 void Context::map(const cl::Buffer& buffer, std::size_t bytes, cl_map_flags access,
@@ -153,7 +154,7 @@ void Context::map(const cl::Buffer& buffer, std::size_t bytes, cl_map_flags acce
 
 cl::CommandQueue Context::make_queue() const {
   const cl_command_queue_properties properties = profiling_ ? CL_QUEUE_PROFILING_ENABLE : 0;
-  return {context_, device_.handle, properties};
+  return {handle(), device_.handle, properties};
 }
 
 double seconds_of(const cl::Event& event) {

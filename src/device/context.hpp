@@ -10,6 +10,7 @@
 
 #include "device/discovery.hpp"
 #include "device/disk_cache.hpp"
+#include "device/host_memory.hpp"
 
 namespace cnn {
 
@@ -62,7 +63,8 @@ class Context {
            const std::function<void(std::span<std::byte>)>& use) const;
   [[nodiscard]] cl::CommandQueue make_queue() const;
 
-  [[nodiscard]] const cl::Context& handle() const { return context_; }
+  [[nodiscard]] const cl::Context& handle() const { return memory_->context(); }
+  [[nodiscard]] const std::shared_ptr<DeviceMemory>& memory() const { return memory_; }
   [[nodiscard]] const cl::CommandQueue& queue() const { return queue_; }
   [[nodiscard]] bool profiling() const { return profiling_; }
   [[nodiscard]] const Capabilities& capabilities() const { return device_.capabilities; }
@@ -83,7 +85,7 @@ class Context {
 
   Device device_;
   bool profiling_;
-  cl::Context context_;
+  std::shared_ptr<DeviceMemory> memory_;
   cl::CommandQueue queue_;
   /// PoCL's basic device deadlocks when two threads enqueue at once.
   mutable std::mutex queue_mutex_;

@@ -50,10 +50,11 @@ Device examine(const cl::Platform& platform, const cl::Device& device, int index
                         .kind = kind_of(device.getInfo<CL_DEVICE_TYPE>()),
                         .compute_units = number(device.getInfo<CL_DEVICE_MAX_COMPUTE_UNITS>()),
                         .clock_mhz = number(device.getInfo<CL_DEVICE_MAX_CLOCK_FREQUENCY>()),
-                        .memory_bytes = device.getInfo<CL_DEVICE_GLOBAL_MEM_SIZE>()};
+                        .memory_bytes = device.getInfo<CL_DEVICE_GLOBAL_MEM_SIZE>(),
+                        .unusable = flaw_of(device),
+                        .vendor_id = device.getInfo<CL_DEVICE_VENDOR_ID>()};
   Capabilities found{
       .info = info,
-      .flaw = flaw_of(device),
       .discrete = has_own_memory(device),
       .vector_width =
           std::clamp(number(device.getInfo<CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT>()), 4, 16),
@@ -99,7 +100,8 @@ Survey survey() {
     attempt([&] {
       std::vector<cl::Device> devices;
       platform.getDevices(CL_DEVICE_TYPE_ALL, &devices);
-      if (devices.empty()) found.cache_fault += cache_fault_of(platform.getInfo<CL_PLATFORM_NAME>());
+      if (devices.empty())
+        found.cache_fault += cache_fault_of(platform.getInfo<CL_PLATFORM_NAME>());
       for (const cl::Device& device : devices) {
         found.devices.push_back(examine(platform, device, static_cast<int>(found.devices.size())));
       }
@@ -127,7 +129,7 @@ bool matches(const DeviceInfo& device, const std::string& selector, std::size_t 
 auto capability(const Device& device) {
   const DeviceInfo& info = device.capabilities.info;
   // Makers count compute units differently, so those decide only between devices of one class.
-  return std::tuple(device.capabilities.flaw.empty(), info.kind == DeviceKind::gpu,
+  return std::tuple(device.capabilities.info.unusable.empty(), info.kind == DeviceKind::gpu,
                     device.capabilities.discrete, device.capabilities.instructions.size(),
                     1L * info.compute_units * info.clock_mhz);
 }
@@ -137,7 +139,8 @@ auto capability(const Device& device) {
 Device select_device(std::string_view selector) {
   auto [devices, failures, cache_fault] = survey();
   if (devices.empty())
-    fail<DeviceError>("no OpenCL device was found{}. {}", failures, cache_fault.empty() ? what_to_install : cache_fault);
+    fail<DeviceError>("no OpenCL device was found{}. {}", failures,
+                      cache_fault.empty() ? what_to_install : cache_fault);
   const Device* best = nullptr;
   std::string available;
   for (const Device& device : devices) {
@@ -150,8 +153,9 @@ Device select_device(std::string_view selector) {
   }
   if (!cache_fault.empty()) available += "\n" + cache_fault;
   if (best == nullptr) fail("no device matches '{}'. Available:{}", selector, available);
-  if (const Capabilities& found = best->capabilities; !found.flaw.empty())
-    fail<DeviceError>("{} cannot be used: {}. {}", found.info.name, found.flaw, what_to_install);
+  if (const Capabilities& found = best->capabilities; !found.info.unusable.empty())
+    fail<DeviceError>("{} cannot be used: {}. {}", found.info.name, found.info.unusable,
+                      what_to_install);
   note_platform_in_use(best->capabilities.info.platform);
   return *best;
 }
@@ -164,10 +168,6 @@ std::vector<DeviceInfo> list_devices() {
   std::vector<DeviceInfo> infos;
   for (const Device& device : survey().devices) infos.push_back(device.capabilities.info);
   return infos;
-}
-
-std::string why_unusable(const DeviceInfo& device) {
-  return survey().devices.at(device.index).capabilities.flaw;
 }
 
 DeviceInfo find_device(std::string_view selector) {

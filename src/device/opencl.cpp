@@ -58,9 +58,11 @@ std::string describe(const cl::Error& error) {
 #undef NAMED
   const auto name = names.find(error.err());
   // PoCL takes an empty file in its cache for a program without kernels.
-  const std::string_view advice = error.err() == CL_INVALID_KERNEL_NAME ? advice_on_driver_crash() : "";
+  const std::string_view advice =
+      error.err() == CL_INVALID_KERNEL_NAME ? advice_on_driver_crash() : "";
   return fmt::format("{} failed with {} ({}){}{}", error.what(),
-                     name == names.end() ? "a vendor's own code" : name->second, error.err(), advice.empty() ? "" : ". ", advice);
+                     name == names.end() ? "a vendor's own code" : name->second, error.err(),
+                     advice.empty() ? "" : ". ", advice);
 }
 
 }  // namespace cnn

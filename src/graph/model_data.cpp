@@ -56,17 +56,32 @@ std::size_t ModelData::class_count() const {
 
 Head ModelData::head_of_logits() const { return has_one_score() ? Head::softmax : head; }
 
+bool ModelData::gives_only_logits() const {
+  return !refusal && graph.outputs.size() == 1 && logits_port() == 0;
+}
+
+std::size_t ModelData::logits_port() const {
+  if (scores != Scores::logits || has_one_score()) return graph.outputs.size();
+  return std::ranges::find(graph.outputs, logits, &GraphOutput::value) - graph.outputs.begin();
+}
+
 Graph ModelData::logits_graph() const {
+  Graph part = graph_with_logits();
+  part.outputs = {part.outputs[logits_port()]};
+  return part.pruned();
+}
+
+Graph ModelData::graph_with_logits() const {
   require_logits();
+  if (logits_port() < graph.outputs.size()) return graph;
   Graph part = graph;
   ValueId value = logits;
   if (scores == Scores::class_number) value = append_logits_of_class(part, value);
   if (scores == Scores::probabilities)
     value = append_logits_of_probabilities(part, value, has_one_score() ? Head::sigmoid : head);
   if (has_one_score()) value = append_two_classes(part, value);
-  if (graph.outputs.size() == 1 && graph.is_output(value)) return part;
-  part.outputs = {{value, "logits", {1, static_cast<int>(class_count())}}};
-  return part.pruned();
+  part.outputs.push_back({value, "logits", {1, static_cast<int>(class_count())}});
+  return part;
 }
 
 Graph ModelData::stored_graph() const {

@@ -89,6 +89,11 @@ struct ModelData {
   [[nodiscard]] Head head_of_logits() const;
   /// The part of the graph that a classifier runs. Its one output holds the logits.
   [[nodiscard]] Graph logits_graph() const;
+  /// The whole graph, with the logits among its outputs at logits_port().
+  [[nodiscard]] Graph graph_with_logits() const;
+  [[nodiscard]] std::size_t logits_port() const;
+  /// Whether those two graphs and its own are one.
+  [[nodiscard]] bool gives_only_logits() const;
   /// The part that a converted file holds: all that leads to the output with the scores.
   [[nodiscard]] Graph stored_graph() const;
 

@@ -247,8 +247,10 @@ Maps apply(const auto& operation, Inputs inputs, const Shape& shape) {
   return along_channels(operation, inputs, shape);
 }
 
-/// Quantised values less their zero point: whole numbers, which float64 sums exactly.
+/// Quantised values less their zero point: whole numbers, which float64 sums exactly. Floats,
+/// which have the default quantisation, stay as they are.
 Maps centred_integers(Maps maps, Quantisation quantisation) {
+  if (quantisation == Quantisation{}) return maps;
   for (double& value : maps.values) value = std::rint(value / quantisation.scale);
   return maps;
 }

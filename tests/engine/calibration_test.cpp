@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "api/images_in_memory.hpp"
 #include "cnn/calibrate.hpp"
 #include "engine/small_network.hpp"
 #include "io/model/description.hpp"
@@ -48,7 +47,11 @@ struct CalibrationJob {
                          .precision = Precision::int8};
 
   Model calibrated(const ModelData& data, Int8Layers layers = Int8Layers::harmless) const {
-    return calibrate(Model(data), ImagesInMemory<float>(seen, shape), options, layers);
+    const auto images = static_cast<int>(seen.size() / shape.size());
+    return calibrate(
+        Model(data),
+        *images_in(HostTensor::view({images, shape.channels, shape.height, shape.width}, seen)),
+        options, layers);
   }
 
   /// Of the integer kernels, on images that the calibration has not seen.

@@ -1,5 +1,7 @@
 #include <doctest/doctest.h>
 
+#include <algorithm>
+
 #include "cnn/session.hpp"
 #include "graph/model_data.hpp"
 #include "support/refusal.hpp"
@@ -22,7 +24,7 @@ TEST_CASE("a session keeps the plans of its latest sizes, and no more") {
 
   const auto graphs_after = [&](int width) {
     const HostTensor ones{{1, 1, 1, width}, std::vector<float>(width, 1)};
-    CHECK(session.run({{"input", ones}}).at("output").values == ones.values);
+    CHECK(std::ranges::equal(session.run({{"input", ones}}).at("output").bytes(), ones.bytes()));
     return graphs_made;
   };
   CHECK(graphs_after(2) == 1);

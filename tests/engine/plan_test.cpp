@@ -1,6 +1,7 @@
 #include <doctest/doctest.h>
 
 #include "engine/check/check.hpp"
+#include "engine/check/own_data.hpp"
 #include "engine/plan/planner.hpp"
 #include "engine/small_network.hpp"
 #include "engine/tune/tuning_table.hpp"
@@ -8,6 +9,7 @@
 #include "kernels/harness.hpp"
 #include "ops/base/algorithms.hpp"
 #include "reference/reference.hpp"
+#include "support/graphs.hpp"
 #include "support/refusal.hpp"
 
 namespace cnn::test {
@@ -81,17 +83,47 @@ TEST_CASE("instructions that the driver cannot build give way to portable ones")
   CHECK(made.failed_trials.size() == 1);
 }
 
+TEST_CASE("a trial passes a sound driver, however odd the model's own numbers") {
+  using enum Activation::Kind;
+  for (const Activation::Kind kind : {identity, floor, reciprocal}) {
+    Sketch sketch({16, 6, 6});
+    sketch.convolve({.outputs = 16, .window = same_3x3});
+    auto& convolution = std::get<Convolution>(sketch.graph.layers.back().operation);
+    std::vector<float> tiny = *convolution.weights;
+    for (float& weight : tiny) weight *= 1e-7F;
+    convolution.weights = share(tiny);
+    convolution.bias = share(std::vector<float>(16));
+    sketch.activate(kind);
+    const Shape shape = sketch.graph.shape_of(0);
+    const ValueId features = sketch.graph.last();
+    const ValueId token = sketch.add(Literal{shape, share(std::vector(shape.size(), 1e-6F))});
+    sketch.add(Concat{}, {features, token});
+    sketch.convolve({.outputs = 4});
+    const Blueprint made =
+        Planner(test_context(), sketch.finished(), {.precision = Precision::fp16, .batch = 2})
+            .settle();
+    // Not through the trials themselves, whose verdicts may be on disk.
+    for (const Step& planned : made.plan.steps) {
+      INFO(planned.name());
+      const Step step = with_own_data(planned);
+      const Sample sample =
+          run_alone(test_context(), made.plan, step, made.plan.recipe_of(step), 2);
+      CHECK(wrong_share(made.plan, step, sample, 8) == 0);
+    }
+  }
+}
+
 TEST_CASE("the judge fails a value that is slightly off, and NaN") {
   const Blueprint made = make_blueprint(test_context(), forcing("gpu_direct", 1));
   const Step& step = made.plan.steps.front();
   const std::vector<float> pixels = noise_images(fused_network().shape_of(0), 1);
   const std::vector<Maps> inputs{{1, fused_network().shape_of(0), {pixels.begin(), pixels.end()}}};
   Maps output = reference::run(step.task.value().layer, inputs);
-  CHECK(judge(step, inputs, output).passed());
+  CHECK(judge(made.plan, step, inputs, output).passed());
   output.values[5] += 1e-3;
-  CHECK_FALSE(judge(step, inputs, output).passed());
+  CHECK_FALSE(judge(made.plan, step, inputs, output).passed());
   output.values[5] = std::numeric_limits<double>::quiet_NaN();
-  CHECK_FALSE(judge(step, inputs, output).passed());
+  CHECK_FALSE(judge(made.plan, step, inputs, output).passed());
 }
 
 TEST_CASE("a stored choice serves only its own driver and batch, and only if it is valid") {
@@ -134,7 +166,6 @@ TEST_CASE("stored choices outlast a change of kernels, of fusion and of the sear
   Choice expected{&gpu_direct(), gpu_direct().guess(tasks.front())};
   expected.settings["slices"] = 16;
   CHECK(table.find(tasks.front()) == expected);
-  CHECK(table.to_json().find(R"("kernels":"0a")") != std::string::npos);
 }
 
 }  // namespace

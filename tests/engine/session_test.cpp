@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "api/images_in_memory.hpp"
 #include "cnn/calibrate.hpp"
 #include "cnn/session.hpp"
 #include "engine/small_network.hpp"
@@ -37,7 +36,7 @@ struct SmallJob {
 TEST_CASE_FIXTURE(SmallJob, "a network with a branch and a flattened map matches the reference") {
   CHECK(error_of(open().classify(pixels)) < 1e-4);
   CHECK(error_of(open(Precision::fp16).classify(pixels)) < 5e-3);
-  model = calibrate(model, ImagesInMemory<float>(pixels, model.input_shape()));
+  model = calibrate(model, *images_in({{count, 3, 6, 8}, pixels}));
   CHECK(error_of(open(Precision::int8).classify(pixels)) < 5e-2);
 }
 
@@ -68,6 +67,32 @@ TEST_CASE_FIXTURE(SmallJob, "an fp16 overflow names its layer, and leaves no tra
 TEST_CASE_FIXTURE(SmallJob, "logits that overflow fp32 are an error, not a class") {
   for (float& pixel : pixels) pixel *= 1.7e38F;
   CHECK_REFUSED(open().classify(pixels), "are not finite");
+}
+
+TEST_CASE_FIXTURE(SmallJob, "a session that classifies and runs holds its weights once") {
+  ModelData data = model.data();
+  data.graph.append({.name = "probabilities", .operation = Softmax{}});
+  data.graph.outputs = {data.graph.as_output(data.graph.last(), "output")};
+  data.graph.outputs.front().dims = {1, 3};
+  model = Model(data);
+  Session session = open();
+  const Results before = session.classify(pixels);
+  const std::size_t bytes = session.device_bytes();
+  const HostTensor output = session.run({{"input", {{count, 3, 6, 8}, pixels}}}).at("output");
+  CHECK(session.device_bytes() < bytes + bytes / 10);
+  const auto [label, confidence] = before.predictions.front();
+  CHECK(output.values<float>()[label] == doctest::Approx(confidence));
+  CHECK(session.classify(pixels).logits == before.logits);
+}
+
+TEST_CASE_FIXTURE(SmallJob,
+                  "without a batch in its options, run plans for the calls that it gets") {
+  Session session(model, {.device = std::to_string(test_context().capabilities().info.index)});
+  const HostTensor images{{count, 3, 6, 8}, pixels};
+  for (const auto& [given, planned] : {std::pair{1, 1}, {3, 4}, {2, 4}, {count, 32}}) {
+    session.run({{"input", images.rows(0, given)}});
+    CHECK(session.batch() == planned);
+  }
 }
 
 TEST_CASE_FIXTURE(SmallJob, "no images give no results, and part of one is refused") {

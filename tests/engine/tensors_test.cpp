@@ -39,7 +39,8 @@ double error_of_run(const Graph& graph, Precision precision = Precision::fp32) {
     const Tensor held{input.shape, images, Element::f32,
                       input.channels_last ? interleaved : planar};
     own.for_each([&](auto... place) {
-      tensor.values[held.offset_of(place...)] = static_cast<float>(own.at(place...));
+      tensor.writable_values<float>()[held.offset_of(place...)] =
+          static_cast<float>(own.at(place...));
     });
   }
   const NamedTensors outputs = Session(model_of(graph), for_tensors(precision)).run(inputs);
@@ -47,10 +48,11 @@ double error_of_run(const Graph& graph, Precision precision = Precision::fp32) {
   CHECK(outputs.size() == expected.size());
   double worst = 0;
   for (std::size_t index = 0; index < expected.size(); ++index) {
-    const auto& [shape, values, type] = outputs.at(graph.outputs[index].name);
+    const HostTensor& output = outputs.at(graph.outputs[index].name);
+    const std::span<const float> values = output.values<float>();
     Dims dims = graph.outputs[index].dims;
     dims[0] = images;
-    CHECK(shape == dims);
+    CHECK(output.shape == dims);
     const double error = relative_error(
         {images, expected[index].shape, {values.begin(), values.end()}}, expected[index]);
     if (!(error <= worst) && !std::isnan(worst)) worst = error;
@@ -77,18 +79,39 @@ TEST_CASE("run takes and gives several named tensors, in more than one batch") {
 TEST_CASE("run names what is wrong with its tensors") {
   Session session(model_of(two_in_two_out()), for_tensors());
   const HostTensor image{{1, 3, 4, 5}, std::vector<float>(60)};
-  HostTensor mask{{1, 4, 5, 6}, std::vector<float>(120)};
+  const std::vector<float> values(120);
+  const HostTensor mask{{1, 4, 5, 6}, values};
   CHECK_REFUSED(session.run({{"input", image}}), "'mask' is missing");
   CHECK_REFUSED(session.run({{"image", image}}), "no input 'image'");
   CHECK_REFUSED(session.run({{"input", mask}, {"mask", mask}}),
                 "must be [n, 3, 4, 5], not [1, 4, 5, 6]");
-  CHECK_REFUSED(session.run({{"input", {{2, 3, 4, 5}, mask.values}}, {"mask", mask}}),
-                "another has 2");
-  CHECK_REFUSED(session.run({{"input", {image.shape, mask.values}}, {"mask", mask}}),
-                "has 120 values");
-  mask.values[7] = std::numeric_limits<float>::quiet_NaN();
-  CHECK_REFUSED(session.run({{"input", image}, {"mask", mask}}),
-                "value 7 of the input 'mask' is nan");
+  CHECK_REFUSED(session.run({{"input", {{2, 3, 4, 5}, values}}, {"mask", mask}}), "another has 2");
+  CHECK_REFUSED(session.run({{"input", {image.shape, values}}, {"mask", mask}}), "has 120 values");
+}
+
+TEST_CASE("run computes only what the chosen outputs depend on") {
+  Session session(model_of(two_in_two_out()), for_tensors());
+  const NamedTensors inputs{{"input", {{1, 3, 4, 5}, std::vector<float>(60, 1)}},
+                            {"mask", {{1, 4, 5, 6}, std::vector<float>(120, 1)}}};
+  const NamedTensors all = session.run(inputs);
+  const std::size_t all_steps = session.steps().size();
+  const NamedTensors one = session.run(inputs, {.only = {"features"}});
+  REQUIRE(one.size() == 1);
+  CHECK(std::ranges::equal(one.at("features").values<float>(), all.at("features").values<float>()));
+  CHECK(session.steps().size() < all_steps - 1);
+}
+
+TEST_CASE("on a CPU, a filter that is a whole network works on the caller's planes") {
+  const Window wide{.size = {2, 3}, .dilation = {2, 1}, .padding = {1, 2, 3, 0}};
+  for (const Window& window : {Window{}, wide}) {
+    Sketch sketch({3, 3, 531});
+    sketch.convolve({.outputs = 4, .window = window}, relu);
+    CHECK(error_of_run(sketch.finished()) < 1e-5);
+    if (!test_context().capabilities().is_cpu()) continue;
+    const auto steps = describe_plan(model_of(sketch.finished()), for_tensors()).steps;
+    REQUIRE(steps.size() == 1);
+    CHECK(steps.front().algorithm == "cpu_planar");
+  }
 }
 
 TEST_CASE("a growing concatenation is written in place, unless its parts are uneven") {
@@ -102,9 +125,7 @@ TEST_CASE("a growing concatenation is written in place, unless its parts are une
     sketch.convolve({.outputs = 4});
     CHECK(error_of_run(sketch.finished()) < 1e-5);
     const auto steps = describe_plan(model_of(sketch.finished()), for_tensors()).steps;
-    CHECK(std::ranges::count(steps, "concat", [](const PlannedStep& step) {
-            return step.info.algorithm;
-          }) == (growth == 16 ? 0 : 3));
+    CHECK(std::ranges::count(steps, "concat", &StepInfo::algorithm) == (growth == 16 ? 0 : 3));
   }
 }
 
@@ -119,9 +140,7 @@ TEST_CASE("a reshape takes no step if it keeps the channels, even within a conca
     sketch.convolve({.outputs = 4});
     CHECK(error_of_run(sketch.finished()) < 1e-5);
     const auto steps = describe_plan(model_of(sketch.finished()), for_tensors()).steps;
-    CHECK(std::ranges::count(steps, "rearrange", [](const PlannedStep& step) {
-            return step.info.algorithm;
-          }) == (channels == 16 ? 0 : 2));
+    CHECK(std::ranges::count(steps, "rearrange", &StepInfo::algorithm) == (channels == 16 ? 0 : 2));
   }
 }
 

@@ -1,3 +1,4 @@
+#include <array>
 #include <map>
 #include <sstream>
 
@@ -51,7 +52,8 @@ TEST_CASE_FIXTURE(FaultyJob, "whichever call fails, the run says so and leaves n
                                              fault.function, fault.after, fault.lost ? "1" : "");
     const FaultyJob own;
     own.write("out.txt", "earlier");
-    const Outcome outcome = own.run(fmt::format("{} --output out.txt", job), with_faults(settings));
+    const Outcome outcome =
+        own.run(fmt::format("{} --output out.txt --force", job), with_faults(settings));
     INFO(settings, "\n", outcome.err);
     if (outcome.status == 0 && fault.may_go_unnoticed()) {
       CHECK(read_file(own / "out.txt") == right_answers);
@@ -63,6 +65,33 @@ TEST_CASE_FIXTURE(FaultyJob, "whichever call fails, the run says so and leaves n
     }
     CHECK(outcome.out.empty());
     CHECK(read_file(own / "out.txt") == "earlier");
+  });
+}
+
+TEST_CASE_FIXTURE(FaultyJob, "whichever command fails on a card, run leaves no array") {
+  if (!loader_takes_layers()) return;
+  const auto run_on_card = [](const FaultyJob& own, const std::string& faults) {
+    return own.run("run --images batch.bin --batch 16 --precision fp16 --output out",
+                   with_faults("FAULTY_CARD=pthread " + faults));
+  };
+  REQUIRE(run_on_card(*this, "").status == 0);
+  std::vector<Fault> faults = faults_for(run_on_card(*this, "FAULTY_LIST=1").err);
+  std::erase_if(faults, [](const Fault& fault) {
+    constexpr std::array moving{"clEnqueueWriteBuffer", "clEnqueueReadBuffer",
+                                "clEnqueueFillBuffer",  "clEnqueueBarrierWithWaitList",
+                                "clWaitForEvents",      "clFlush"};
+    return std::ranges::count(moving, fault.function) == 0;
+  });
+  REQUIRE(faults.size() > 10);
+  parallel_for(faults.size(), [&](std::size_t index) {
+    const Fault& fault = faults[index];
+    const std::string settings = fmt::format("FAULTY_CALL={} FAULTY_AFTER={} FAULTY_LOST={}",
+                                             fault.function, fault.after, fault.lost ? "1" : "");
+    const FaultyJob own;
+    const Outcome outcome = run_on_card(own, settings);
+    INFO(settings, "\n", outcome.err);
+    CHECK(outcome.failed(3, " failed with CL_"));
+    CHECK(std::filesystem::is_empty(own / "out"));
   });
 }
 

@@ -100,7 +100,8 @@ struct OnPocl : ColourJob {
 
 TEST_CASE_FIXTURE(OnPocl, "a driver that OCL_ICD_FILENAMES names is used, and listed once") {
   if (!available()) return;
-  const std::string named = fmt::format("{} OCL_ICD_FILENAMES=absent.so:$(cat {})", alone, icd.string());
+  const std::string named =
+      fmt::format("{} OCL_ICD_FILENAMES=absent.so:$(cat {})", alone, icd.string());
   CHECK(run_program(*this, "devices --json", named).json().size() == 1);
   remove(*this / "vendors/pocl.icd");
   CHECK(run("--images batch.bin", alone).failed(3, "no OpenCL device"));
@@ -114,7 +115,8 @@ TEST_CASE_FIXTURE(OnPocl, "PoCL's cache is named if it cannot be made, or is dam
 
   const std::string own_cache = alone + " POCL_CACHE_DIR=$PWD/kernels";
   REQUIRE(run("--images batch.bin", own_cache).status == 0);
-  for (const auto& [extension, bytes] : {std::pair(".so", 3000), std::pair(".so", 0), std::pair(".bc", 100), std::pair(".bc", 0)}) {
+  for (const auto& [extension, bytes] :
+       {std::pair(".so", 3000), std::pair(".so", 0), std::pair(".bc", 100), std::pair(".bc", 0)}) {
     for (const auto& file : std::filesystem::recursive_directory_iterator(*this / "kernels")) {
       if (file.path().extension() == extension) resize_file(file, bytes);
     }

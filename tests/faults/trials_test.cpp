@@ -30,6 +30,13 @@ TEST_CASE_FIXTURE(Tried, "an algorithm that fails its trial gives way, and the v
                            [](float one, float other) { return std::abs(one - other) < 1e-4; }));
 }
 
+TEST_CASE_FIXTURE(Tried, "the entry and the head have their trials") {
+  if (!loader_takes_layers()) return;
+  CHECK(classify("FAULTY_IDLE='void reorder'").failed(3, "the step 'input' failed its trial"));
+  const Tried other;
+  CHECK(other.classify("FAULTY_IDLE='void classify'").failed(3, "'softmax' failed its trial"));
+}
+
 TEST_CASE_FIXTURE(Tried, "a driver that runs nothing right is refused") {
   if (!loader_takes_layers()) return;
   CHECK(classify("FAULTY_IDLE=kernel").failed(3, "gave wrong results"));

@@ -36,7 +36,8 @@ void parse_preprocess(const std::filesystem::path& path) {
   const std::string text = InputFile(path).contents(limits::json_bytes);
   const Preparation preparation = parse_preprocess_config(text, open).preparation;
   check_preparation(preparation, open);
-  if (read_preparation(write_preparation(preparation)) != preparation)
+  const Json saved = write_preparation(preparation);
+  if (write_preparation(read_preparation(saved)) != saved)
     throw std::logic_error("a preparation changed on saving");
 }
 

@@ -54,7 +54,8 @@ TEST_CASE_FIXTURE(DataSets, "an array is the same in any order, byte order and f
       in_fortran_order(npy_file("<f4", "(2, 1, 2, 3)", bytes_of(by_columns)));
   CHECK(second_image(fortran) == second);
   const HostTensor tensor = load_tensor(write("tensor.npy", fortran));
-  CHECK(std::ranges::equal(tensor.values, std::vector{0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11}));
+  CHECK(std::ranges::equal(tensor.values<float>(),
+                           std::vector{0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11}));
 
   std::string big_halves;
   for (int value = 0; value < 12; ++value) {

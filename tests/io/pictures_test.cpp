@@ -107,7 +107,7 @@ TEST_CASE_FIXTURE(PictureFiles, "each EXIF orientation is applied, to the size t
                                 .insert(33, png_chunk("eXIf" + exif_saying(orientation)));
     const Shape shape = orientation >= 5 && orientation <= 8 ? Shape{1, 3, 2} : Shape{1, 2, 3};
     CHECK(loaded(png).pixels == upright[orientation - 1]);
-    CHECK(shape_of_images({.images = {*this / "file"}}, {1, 0, 0}, {}) == shape);
+    CHECK(common_shape(shapes_of_files({.images = {*this / "file"}}, {1, 0, 0}, {})) == shape);
     CHECK(fitted(png, shape, {}) == upright[orientation - 1]);
     CHECK(fitted(png, shape, {Fit::crop}) == upright[orientation - 1]);
   }
@@ -190,7 +190,8 @@ TEST_CASE_FIXTURE(PictureFiles, "a gap before a BMP's pixels is passed over") {
   CHECK_REFUSED(loaded(bmp_file(24, "gap", "cbafed")), "truncated");
 }
 
-TEST_CASE_FIXTURE(PictureFiles, "no picture in a folder is passed over, even if it cannot be read") {
+TEST_CASE_FIXTURE(PictureFiles,
+                  "no picture in a folder is passed over, even if it cannot be read") {
   write("set/a.JXL", "\xFF\x0A");
   write("set/b", "\0\0\0\030ftypheic"s + std::string(40, '\0'));
   write("set/c.data", webp_file(noisy_picture(4, 4)));
@@ -201,7 +202,8 @@ TEST_CASE_FIXTURE(PictureFiles, "no picture in a folder is passed over, even if 
   REQUIRE(files.size() == 4);
 
   std::vector<std::byte> pixels(4 * 48, std::byte{9});
-  CHECK_REFUSED(Pictures(files, {3, 4, 4}, {}).read(1, std::span(pixels).first(48)), "b: it is in HEIC");
+  CHECK_REFUSED(Pictures(files, {3, 4, 4}, {}).read(1, std::span(pixels).first(48)),
+                "b: it is in HEIC");
   const Pictures skipping(files, {3, 4, 4}, {}, /*skip_bad=*/true);
   skipping.read(0, pixels);
   const std::vector<UnreadImage> unread = skipping.unread();
@@ -229,12 +231,13 @@ TEST_CASE_FIXTURE(PictureFiles, "a saved model keeps its preparation, and orders
   const Model model = Model::load(*this / "kept.safetensors");
   CHECK(model.preparation() == how);
   const Dataset red = open_dataset({.images = {write("batch.bin", colour_records(1))}}, model);
-  const std::vector<float> values = to_tensor(*red.images, model).values;
+  const HostTensor tensor = to_tensor(*red.images, model);
+  const std::span<const float> values = tensor.values<float>();
   CHECK(values.front() == -1);
   CHECK(values.back() == 1);
   save_images(*this / "images.bin", *red.images, model);
   const Dataset floats = open_dataset({.images = {*this / "images.bin"}}, model);
-  CHECK(to_tensor(*floats.images, model).values == values);
+  CHECK(std::ranges::equal(to_tensor(*floats.images, model).values<float>(), values));
 }
 
 }  // namespace

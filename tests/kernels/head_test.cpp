@@ -1,6 +1,5 @@
 #include <doctest/doctest.h>
 
-#include <bit>
 #include <cmath>
 #include <random>
 
@@ -24,13 +23,11 @@ std::vector<float> run_head(const Maps& logits, DeviceKind kind) {
   };
   const cl::Buffer input = zeroed(tensor.bytes());
   upload(context, input, tensor, logits);
-  const std::size_t bytes = ResultWords{logits.shape.size()}.bytes_for(logits.images);
+  const std::size_t bytes = head_records(tensor).bytes();
   const cl::Buffer results = zeroed(bytes);
-  const cl::Buffer flag = context.allocate(sizeof no_overflow);
-  context.queue().enqueueFillBuffer(flag, no_overflow, 0, sizeof no_overflow);
 
   LoadedStep head(context, softmax(device, tensor));
-  head.bind({{input}, results, {}, flag});
+  head.bind({{input}, results});
   head.enqueue(logits.images);
   std::vector<float> words(bytes / sizeof(float));
   context.queue().enqueueReadBuffer(results, CL_TRUE, 0, bytes, words.data());
@@ -42,27 +39,26 @@ std::vector<float> run_head(const Maps& logits, DeviceKind kind) {
 void check_head(Shape shape, DeviceKind kind) {
   INFO(to_string(shape));
   const std::array<double, 3> not_finite{NAN, INFINITY, -INFINITY};
-  const ResultWords layout{shape.size()};
+  const std::size_t classes = shape.size();
   Maps logits{7, shape};
   std::seed_seq seed{shape.channels};
   std::mt19937 generator(seed);
   for (double& logit : logits.values) logit = 0.25 * static_cast<double>(generator() % 24) - 100;
   for (std::size_t image = 0; image < not_finite.size(); ++image)
-    logits.values[image * layout.classes + generator() % layout.classes] = not_finite.at(image);
+    logits.values[image * classes + generator() % classes] = not_finite.at(image);
 
   const std::vector<float> words = run_head(logits, kind);
-  CHECK(std::bit_cast<int>(words[0]) == no_overflow);
   for (std::size_t image = 0; std::cmp_less(image, logits.images); ++image) {
-    const auto record = std::span(words).subspan(layout.record_of(image), 2 + layout.classes);
+    const auto record = std::span(words).subspan(image * (2 + classes), 2 + classes);
     if (image < not_finite.size()) {
-      CHECK(std::bit_cast<int>(record[0]) == -1);
+      CHECK(static_cast<int>(record[0]) == -1);
       continue;
     }
-    const auto wanted = std::span(logits.values).subspan(image * layout.classes, layout.classes);
+    const auto wanted = std::span(logits.values).subspan(image * classes, classes);
     const auto best = std::ranges::max_element(wanted);
     double total = 0;
     for (const double logit : wanted) total += std::exp(logit - *best);
-    CHECK(std::bit_cast<int>(record[0]) == best - wanted.begin());
+    CHECK(static_cast<int>(record[0]) == best - wanted.begin());
     CHECK(std::abs(record[1] * total - 1) < 1e-5);
     CHECK(std::ranges::equal(record.subspan(2), wanted));
   }

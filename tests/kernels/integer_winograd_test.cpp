@@ -59,9 +59,8 @@ TEST_CASE("integer Winograd is exact at the limits of its numbers, and declines 
     upload(context, buffers.inputs[0], input, extreme_images(input.shape));
     const std::array inputs{download(context, buffers.inputs[0], input, 2)};
     loaded.enqueue(2);
-    CHECK(
-        judge(step, inputs, download(context, buffers.output, step.task.value().output, 2)).error ==
-        0);
+    CHECK(judge(plan, step, inputs, download(context, buffers.output, step.task.value().output, 2))
+              .error == 0);
   }
 }
 

@@ -1,6 +1,9 @@
 """The ONNX Runtime provider, against ONNX Runtime's own results."""
 
 import json
+import os
+import subprocess
+import sys
 import warnings
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -14,7 +17,7 @@ from onnx.backend.test.loader import load_model_tests
 
 import cnn_cifar
 from cnn_cifar.onnxruntime import PROVIDER, library_path, session
-from engines import SWEEP, noise
+from engines import BUILD, SWEEP, noise
 from net import Net
 
 try:
@@ -78,13 +81,118 @@ def test_sizes_change_and_calls_overlap() -> None:
         list(pool.map(lambda images: assert_as_alone(ours, model, images), inputs))
 
 
-def test_values_that_are_not_finite_pass_through() -> None:
-    model = stem("n", 3, 4, 10).model().SerializeToString()
+def only_ours(model: bytes, **settings: Any) -> Any:
+    options = onnxruntime.SessionOptions()
+    options.add_session_config_entry("session.disable_cpu_ep_fallback", "1")
+    return session(model, options=options, **settings)
+
+
+@pytest.mark.parametrize(("precision", "tolerance"), [("fp32", 1e-4), ("fp16", 0.02)])
+def test_values_that_are_not_finite_pass_through(precision: str, tolerance: float) -> None:
+    net = Net("n", 3, 4, 10)
+    net.convolve(8, 3, size=1)
+    model = net.model().SerializeToString()
     images = noise(3, 3, 4, 10)
-    images[1, 0, 0, 0] = np.inf
+    images[1, 0, 0, :2] = np.inf, np.nan
     expected = onnxruntime.InferenceSession(model).run(None, {"x": images})[0]
     assert np.isinf(expected).any()
-    np.testing.assert_allclose(session(model).run(None, {"x": images})[0], expected, atol=1e-4)
+    found = only_ours(model, precision=precision).run(None, {"x": images})[0]
+    np.testing.assert_allclose(found, expected, atol=tolerance)
+
+
+def test_a_call_that_we_refuse_fails_and_runs_nowhere_else() -> None:
+    ours = only_ours(stem("n", 3, 4, 10).model().SerializeToString(), precision="fp16")
+    with pytest.raises(Exception, match="passed 65,504"):
+        ours.run(None, {"x": noise(1, 3, 4, 10) * 1e6})
+
+
+def parsed(graph: str) -> onnx.ModelProto:
+    return onnx.parser.parse_model(f'<ir_version: 8, opset_import: ["": 17]> {graph}')
+
+
+def test_stale_notes_on_inner_tensors_are_not_trusted() -> None:
+    model = parsed("""net (float[n, 3, h, w] x) => (float[n, 3, h, w] y) <float[1, 3, 4, 4] inner> {
+        inner = Hardmax(x)  y = Sigmoid(inner) }""").SerializeToString()
+    ours = session(model)
+    for shape in [(1, 3, 4, 4), (2, 3, 5, 7), (1, 3, 2, 8)]:
+        assert_as_alone(ours, model, noise(*shape))
+
+
+def test_a_second_input_of_one_image_serves_a_whole_batch() -> None:
+    model = parsed("net (float[n, 3] x, float[m, 3] b) => (float[k, 3] y) { y = Add(x, b) }")
+    ours = only_ours(model.SerializeToString())
+    for rows in [(2, 2), (4, 1), (1, 4)]:
+        x, b = noise(rows[0], 3), noise(rows[1], 3) + 1
+        np.testing.assert_allclose(ours.run(None, {"x": x, "b": b})[0], x + b, strict=True)
+
+
+def test_one_set_of_options_serves_two_sessions() -> None:
+    model = stem("n", 3, 4, 10).model().SerializeToString()
+    options = onnxruntime.SessionOptions()
+    images = noise(2, 3, 4, 10)
+    narrow = session(model, options=options, precision="fp16")
+    assert_as_alone(session(model, options=options), model, images)
+    with pytest.raises(Exception, match="passed 65,504"):
+        narrow.run(None, {"x": images * 1e6})
+
+
+def test_a_session_outlives_the_librarys_registration(tmp_path: Path) -> None:
+    onnx.save(stem("n", 3, 4, 10).model(), tmp_path / "model.onnx")
+    script = f"""
+import numpy, onnxruntime
+name = "{PROVIDER}"
+onnxruntime.register_execution_provider_library(name, "{library_path()}")
+options = onnxruntime.SessionOptions()
+offers = [each for each in onnxruntime.get_ep_devices() if each.ep_name == name]
+options.add_provider_for_devices(offers, {{}})
+ours = onnxruntime.InferenceSession("model.onnx", options, enable_fallback=False)
+images = {{"x": numpy.ones((1, 3, 4, 10), "f")}}
+before = ours.run(None, images)[0]
+onnxruntime.unregister_execution_provider_library(name)
+assert (ours.run(None, images)[0] == before).all() and ours.get_providers()[0] == name
+del ours
+"""
+    subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True)
+
+
+@pytest.mark.parametrize("as_gpu", ["", "pthread"])
+def test_a_policy_gets_us_only_for_the_kind_of_device_that_we_use(
+    as_gpu: str, tmp_path: Path
+) -> None:
+    onnx.save(stem("n", 3, 4, 10).model(), tmp_path / "model.onnx")
+    script = f"""
+import cnn_cifar, onnxruntime
+onnxruntime.register_execution_provider_library("{PROVIDER}", "{library_path()}")
+print(*sorted({{device.kind for device in cnn_cifar.devices()}}))
+chosen = []
+for kind in ("cpu", "gpu"):
+    options = onnxruntime.SessionOptions()
+    policy = getattr(onnxruntime.OrtExecutionProviderDevicePolicy, "PREFER_" + kind.upper())
+    options.set_provider_selection_policy(policy)
+    used = onnxruntime.InferenceSession("model.onnx", options).get_providers()
+    chosen += [kind] * ("{PROVIDER}" in used)
+print(*chosen)
+"""
+    layer = {"OPENCL_LAYERS": str(BUILD / "tests/libfaulty_opencl.so"), "FAULTY_GPU": as_gpu}
+    printed = subprocess.check_output(
+        [sys.executable, "-c", script], cwd=tmp_path, env=os.environ | layer, text=True
+    )
+    kinds, chosen = printed.splitlines()
+    # Without a GPU, ONNX Runtime's preference for one falls back to the CPU.
+    assert chosen == ("cpu gpu" if kinds == "cpu" else kinds)
+
+
+def test_context_models_are_refused_by_name(tmp_path: Path) -> None:
+    options = onnxruntime.SessionOptions()
+    options.add_session_config_entry("ep.context_enable", "1")
+    options.add_session_config_entry("ep.context_file_path", str(tmp_path / "context.onnx"))
+    with pytest.raises(Exception, match="EPContext models are neither written nor read"):
+        session(stem("n", 3, 4, 10).model().SerializeToString(), options=options)
+    model = onnx.parser.parse_model(f"""<ir_version: 8, opset_import: ["": 17, "com.microsoft": 1]>
+        net (float[1, 3] x) => (float[1, 3] y) {{
+        y = com.microsoft.EPContext<source = "{PROVIDER}", ep_cache_context = "x">(x) }}""")
+    with pytest.raises(Exception, match="EPContext models are neither written nor read"):
+        session(model.SerializeToString())
 
 
 @pytest.mark.parametrize(

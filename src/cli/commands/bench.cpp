@@ -60,6 +60,8 @@ Json benchmark_json(const Benchmark& run, double peak, std::size_t accuracy_imag
               {"job_images_per_second", run.job_images_per_second()},
               {"accuracy", or_null(run.accuracy)},
               {"accuracy_images", accuracy_images}};
+  object["host_ms"] = run.from_host ? Json(1e3 * run.from_host->median) : Json();
+  object["host_spread"] = run.from_host ? Json(run.from_host->spread()) : Json();
   if (!run.steps.empty()) object["profile"] = profile_json(run.steps, run.job_images);
   return object;
 }

@@ -3,7 +3,6 @@
 #include <chrono>
 
 #include "cnn/answers.hpp"
-#include "cnn/bundled.hpp"
 #include "cnn/error.hpp"
 #include "cnn/result_files.hpp"
 #include "cnn/team.hpp"
@@ -71,15 +70,20 @@ class Expectation {
   std::vector<float> logits_;
 };
 
-void run_on_devices(const Options& options, Clock::time_point start, Summary& summary) {
+void run_on_devices(const Options& options, const Model& open, Clock::time_point start,
+                    Summary& summary) {
   SessionOptions settings = options.session;
-  settings.expected_images = summary.dataset.images->size();
+  const bool sizes_differ = !summary.dataset.images->groups().empty();
+  if (sizes_differ && !options.calibration.empty())
+    throw InputError("a calibration holds for one size, and the pictures differ",
+                     Missing::input_size);
+  if (!sizes_differ) settings.expected_images = summary.dataset.images->size();
   settings.expected_pixels = summary.dataset.images->pixel_type();
   settings.profile |= !options.report.empty();
   settings.trace = !options.trace.empty();
   settings.progress = progress_bar();
   summary.model = calibrated(summary.model, options);
-  Team team(summary.model, settings);
+  Team team(sizes_differ ? open : summary.model, settings);
   summary.setup_seconds = std::chrono::duration<double>(Clock::now() - start).count();
 
   summary.results = team.classify(*summary.dataset.images);
@@ -87,8 +91,7 @@ void run_on_devices(const Options& options, Clock::time_point start, Summary& su
   for (const Session& session : team.sessions()) {
     summary.shares.push_back(
         {session.device(), session.path(), session.batch(), session.device_bytes(),
-         summary.results.images_by_device.at(summary.shares.size()), session.steps(),
-         options.report.empty() ? std::vector<std::size_t>() : session.step_bytes()});
+         summary.results.images_by_device.at(summary.shares.size()), session.steps()});
   }
 }
 
@@ -122,12 +125,13 @@ void save_outputs(const Options& options, const Summary& summary) {
 ExitStatus run_classify(const Options& options) {
   const auto start = Clock::now();
   check_predictions_name(options.output);
-  const Model model = load_model(options, bundled::sample());
+  const Model model = load_open_model(options);
   Summary summary{model};
   Options noting = options;
   noting.dataset.on_labels_matched = [&](const std::string& how) { summary.labels_matched = how; };
   summary.dataset = load_dataset(noting, model);
   const Dataset& dataset = summary.dataset;
+  summary.model = model.sized_for(dataset.images->shape());
   if (options.per_class && dataset.labels.empty()) {
     throw InputError("--per-class needs CIFAR batches, class folders or --labels");
   }
@@ -135,7 +139,7 @@ ExitStatus run_classify(const Options& options) {
   if (!options.expect.empty()) expectation.emplace(options.expect, summary);
   check_outputs(options, dataset, OutputKind::predictions);
 
-  run_on_devices(options, start, summary);
+  run_on_devices(options, model, start, summary);
   summary.unread = dataset.images->unread();
   for (const UnreadImage& image : summary.unread) fmt::print(stderr, "skipped: {}\n", image.error);
   const bool kernel_is_right = check_users_kernel(options, summary);

@@ -27,7 +27,7 @@ Json device_json(const DeviceInfo& device, bool is_default) {
               {"memory_bytes", device.memory_bytes},
               {"precisions", precisions_of(device)},
               {"default", is_default}};
-  if (device.precisions.empty()) object["unusable"] = why_unusable(device);
+  if (device.precisions.empty()) object["unusable"] = device.unusable;
   return object;
 }
 
@@ -39,7 +39,7 @@ void print_device(const DeviceInfo& device, bool is_default) {
              static_cast<double>(device.memory_bytes) / gibibyte);
   fmt::print("   {}, driver {}\n", device.platform, device.driver);
   if (device.precisions.empty()) {
-    fmt::print("   passed over: {}\n", why_unusable(device));
+    fmt::print("   passed over: {}\n", device.unusable);
   } else {
     fmt::print("   precisions: {}\n", fmt::join(precisions_of(device), ", "));
   }

@@ -76,6 +76,17 @@ std::vector<std::filesystem::path> Dumps::files() const {
   return paths;
 }
 
+std::size_t Dumps::most_images(const Model& model) const {
+  const std::vector<TensorInfo> outputs = model.outputs();
+  std::size_t most = 1;
+  for (const auto& [layer, file] : files_) {
+    const auto output = std::ranges::find(outputs, layer, &TensorInfo::name);
+    const std::size_t each = HostTensor(output->shape, output->type, nullptr).size();
+    most = std::max(most, load_dump(file).size() / each);
+  }
+  return most;
+}
+
 Json Dumps::compare(const Model& model, const NamedTensors& inputs, const NamedTensors& outputs,
                     Precision precision) const {
   Json comparison{{"passed", true}, {"matching", Json::array()}};

@@ -23,6 +23,9 @@ class Dumps {
   [[nodiscard]] std::vector<std::filesystem::path> files() const;
   [[nodiscard]] const std::vector<std::string>& warnings() const { return warnings_; }
 
+  /// No dump holds more images than this.
+  [[nodiscard]] std::size_t most_images(const Model& model) const;
+
   [[nodiscard]] Json compare(const Model& model, const NamedTensors& inputs,
                              const NamedTensors& outputs, Precision precision) const;
   static void print(const Json& comparison);

@@ -46,10 +46,9 @@ Model load_open_model(const Options& options) {
   return options.classes.empty() ? model : model.with_class_names_from(options.classes);
 }
 
-Model load_model(const Options& options, const std::filesystem::path& usual) {
+Model load_model(const Options& options) {
   Model model = load_open_model(options);
   DatasetOptions images = options.dataset;
-  if (images.images.empty() && !usual.empty()) images.images = {usual};
   if (images.images.empty()) images.images = options.calibration;
   if (!images.images.empty()) return sized_for_images(images, model);
   if (!model.has_open_sizes()) return model;

@@ -12,8 +12,8 @@ namespace cnn::cli {
 
 /// The model that the options name, or the bundled one, with their changes applied.
 Model load_open_model(const Options& options);
-/// The same, with any sizes that are still open fixed by the options' images, or else by `usual`.
-Model load_model(const Options& options, const std::filesystem::path& usual = {});
+/// The same, with any sizes that are still open fixed by the options' images.
+Model load_model(const Options& options);
 
 /// The options' settings with a progress bar: for all of a model that is no classifier.
 SessionOptions session_for(const Model& model, const Options& options);

@@ -16,8 +16,8 @@ std::vector<std::filesystem::path> save_sources(const PlanInfo& plan, const Opti
   if (options.source_folder.empty()) return files;
   std::filesystem::create_directories(options.source_folder);
   std::vector<PlannedOutput> outputs;
-  for (const PlannedStep& step : plan.steps) {
-    const std::string stem = file_name_for(fmt::format("{:03}_{}", files.size(), step.info.name));
+  for (const StepInfo& step : plan.steps) {
+    const std::string stem = file_name_for(fmt::format("{:03}_{}", files.size(), step.name));
     outputs.push_back(
         {files.emplace_back(options.source_folder / (stem + ".cl")), OutputKind::kernel_source});
   }
@@ -29,11 +29,10 @@ std::vector<std::filesystem::path> save_sources(const PlanInfo& plan, const Opti
 
 void print_plan(const PlanInfo& plan) {
   Table table{"><<<>><", {{"", "Step", "Algorithm", "Output", "Buffer", "Launches", "Settings"}}};
-  for (const PlannedStep& step : plan.steps) {
-    table.rows.push_back({std::to_string(table.rows.size() - 1), step.info.name,
-                          step.info.algorithm, step.tensor,
-                          step.buffer < 0 ? "" : std::to_string(step.buffer),
-                          std::to_string(step.launches), step.info.settings});
+  for (const StepInfo& step : plan.steps) {
+    table.rows.push_back({std::to_string(table.rows.size() - 1), step.name, step.algorithm,
+                          step.tensor, step.buffer < 0 ? "" : std::to_string(step.buffer),
+                          std::to_string(step.launches), step.settings});
   }
   print_table(table);
   fmt::print(
@@ -45,16 +44,16 @@ void print_plan(const PlanInfo& plan) {
 
 Json plan_json(const PlanInfo& plan, std::span<const std::filesystem::path> files) {
   Json steps = Json::array();
-  for (const auto& [info, layers, tensor, buffer, launches, source, bytes] : plan.steps) {
+  for (const StepInfo& info : plan.steps) {
     Json step{{"name", info.name},
-              {"layers", layers},
+              {"layers", info.layers},
               {"algorithm", info.algorithm},
               {"settings", info.settings},
               {"output", {info.output.channels, info.output.height, info.output.width}},
-              {"tensor", tensor},
-              {"buffer", buffer < 0 ? Json() : Json(buffer)},
-              {"launches", launches},
-              {"bytes", bytes},
+              {"tensor", info.tensor},
+              {"buffer", info.buffer < 0 ? Json() : Json(info.buffer)},
+              {"launches", info.launches},
+              {"bytes", info.bytes},
               {"flops_per_image", info.flops_per_image}};
     if (!files.empty()) step["source"] = files[steps.size()].string();
     steps.push_back(std::move(step));

@@ -2,14 +2,15 @@
 
 #include <algorithm>
 #include <chrono>
+#include <future>
+#include <set>
 
 #include "cnn/error.hpp"
-#include "cnn/output_file.hpp"
-#include "cnn/tensor_files.hpp"
 #include "commands/commands.hpp"
-#include "commands/drawings.hpp"
 #include "commands/dumps.hpp"
 #include "commands/inputs.hpp"
+#include "commands/run_feed.hpp"
+#include "commands/run_outputs.hpp"
 #include "output/json.hpp"
 #include "output/profile.hpp"
 #include "output/provenance.hpp"
@@ -17,123 +18,6 @@
 
 namespace cnn::cli {
 namespace {
-
-using Paths = std::vector<std::filesystem::path>;
-
-/// What the model is run on.
-struct Feed {
-  NamedTensors tensors;
-  Paths files;
-  std::vector<std::string> warnings;
-  Json preparation = Json::object();  ///< Of images, as in the main job's summary.
-  std::vector<Row> preparation_rows;
-};
-
-/// The files of one output.
-struct Destination {
-  std::string name;
-  std::filesystem::path array;
-  Paths pictures;
-  std::optional<Drawings> drawings;
-};
-
-/// An argument is NAME=FILE, or a file alone for the first input that has none yet.
-Feed read_arrays(const std::vector<std::string>& arguments, const std::vector<TensorInfo>& inputs) {
-  Feed feed;
-  const auto take = [&](const std::string& name, const std::string& file) {
-    if (feed.tensors.contains(name))
-      throw InputError(fmt::format("{}: the input '{}' is given twice", file, name));
-    feed.tensors[name] = load_tensor(feed.files.emplace_back(file));
-  };
-  std::vector<std::string> unnamed;
-  for (const std::string& argument : arguments) {
-    const auto named = std::ranges::find_if(
-        inputs, [&](const TensorInfo& input) { return argument.starts_with(input.name + '='); });
-    const std::size_t equals = named != inputs.end() ? named->name.size() : argument.find('=');
-    std::error_code ignored;
-    if (equals == std::string::npos ||
-        (named == inputs.end() && std::filesystem::exists(argument, ignored))) {
-      unnamed.push_back(argument);
-    } else {
-      take(argument.substr(0, equals), argument.substr(equals + 1));
-    }
-  }
-  for (const std::string& file : unnamed) {
-    const auto unfed = std::ranges::find_if(
-        inputs, [&](const TensorInfo& input) { return !feed.tensors.contains(input.name); });
-    if (unfed == inputs.end())
-      throw InputError(fmt::format("{}: the model has only {} input(s)", file, inputs.size()));
-    take(unfed->name, file);
-  }
-  return feed;
-}
-
-Feed read_images(Options options, const Model& model) {
-  options.dataset.labelled = false;
-  const Dataset dataset = load_dataset(options, model);
-  Feed feed{.files = dataset.files, .warnings = dataset.warnings};
-  feed.preparation = preparation_json(model, dataset);
-  feed.preparation_rows = preparation_rows(model, dataset);
-  feed.tensors[model.inputs().front().name] = to_tensor(*dataset.images, model);
-  return feed;
-}
-
-std::vector<Destination> destinations_for(const Model& model, int images, const Options& options) {
-  std::vector<Destination> destinations;
-  const auto stems = file_stems(model);
-  for (const TensorInfo& output : model.outputs()) {
-    const std::string& stem = stems.at(output.name);
-    Destination& destination = destinations.emplace_back(
-        Destination{output.name, options.output_folder / (stem + (options.raw ? ".bin" : ".npy"))});
-    if (!options.drawing || output.batch_axis != 0 || output.shape.empty() ||
-        output.shape.front() != 1 || !is_drawable(output.shape, *options.drawing)) {
-      continue;
-    }
-    destination.drawings.emplace(model, output, options);
-    for (int image = 0; image < images; ++image)
-      destination.pictures.push_back(options.output_folder / fmt::format("{}-{}.png", stem, image));
-  }
-  if (options.drawing && std::ranges::all_of(destinations, &Paths::empty, &Destination::pictures))
-    throw InputError("--png: no output of the model has the shape of a picture or a mask");
-  return destinations;
-}
-
-void prepare_folder(const Options& options, const Model& model, const Feed& feed,
-                    const std::vector<Destination>& destinations) {
-  std::error_code error;
-  std::filesystem::create_directories(options.output_folder, error);
-  if (error) {
-    throw InputError(fmt::format("{}: cannot make the folder: {}", options.output_folder.string(),
-                                 error.message()));
-  }
-  std::vector<PlannedOutput> outputs;
-  for (const Destination& destination : destinations) {
-    outputs.push_back({destination.array, options.raw ? OutputKind::data : OutputKind::tensor});
-    for (const std::filesystem::path& picture : destination.pictures)
-      outputs.push_back({picture, OutputKind::picture});
-  }
-  Paths inputs = input_files(options, {.files = feed.files});
-  std::ranges::copy(model.onnx_files(), std::back_inserter(inputs));
-  cnn::check_outputs(outputs, inputs, options.force);
-}
-
-Json save_output(const Destination& destination, const HostTensor& tensor, const Options& options) {
-  (options.raw ? save_dump : save_tensor)(destination.array, tensor);
-  Json entry{{"name", destination.name},
-             {"shape", tensor.shape},
-             {"type", to_string(options.raw ? ValueType::float32 : tensor.type)},
-             {"file", destination.array.string()}};
-  for (const std::filesystem::path& picture : destination.pictures)
-    entry["pictures"].push_back(picture.string());
-  return entry;
-}
-
-void save_drawings(const Destination& destination, const HostTensor& tensor) {
-  if (!destination.drawings) return;
-  const std::vector<Picture> pictures = destination.drawings->of(tensor);
-  for (std::size_t image = 0; image < pictures.size(); ++image)
-    save_picture(destination.pictures.at(image), pictures[image]);
-}
 
 void print_outputs(const Json& report) {
   Table table{"<<<<", {{"Output", "Type", "Shape", "File"}}};
@@ -182,6 +66,64 @@ void check_run_options(const Options& options) {
   }
 }
 
+/// How many images are read, run and written at a time. Two such parts are in memory at once.
+std::size_t images_in_a_part(const Model& model, const Options& options) {
+  constexpr std::size_t part_bytes = 64 << 20;
+  std::size_t image_bytes = 1;
+  for (const std::vector<TensorInfo>& ports : {model.inputs(), model.outputs()}) {
+    for (const TensorInfo& port : ports)
+      image_bytes += sizeof(float) * HostTensor(port.shape, port.type, nullptr).size();
+  }
+  const std::size_t batch = std::max(options.session.batch, 1);
+  return std::max<std::size_t>(part_bytes / image_bytes / batch, 1) * batch;
+}
+
+void add_times(std::vector<StepInfo>& total, std::vector<StepInfo> part) {
+  for (std::size_t step = 0; step < std::min(total.size(), part.size()); ++step)
+    part[step].seconds += total[step].seconds;
+  total = std::move(part);
+}
+
+/// Runs a part while it writes the one before and reads the one after.
+class Stream {
+ public:
+  Stream(Session& session, const Feed& feed, RunOutputs& outputs)
+      : session_(&session), feed_(&feed), outputs_(&outputs) {}
+
+  /// The first part has at least `compared` images, and is kept with all its outputs.
+  void run(std::size_t part, std::size_t compared, bool profiled) {
+    const std::size_t total = feed_->images();
+    const Progress progress = progress_bar();
+    const std::vector<std::string> names = outputs_->names();
+    const RunOptions wanted{.only = compared > 0 ? std::set<std::string>()
+                                                 : std::set(names.begin(), names.end())};
+    std::size_t count = std::min(std::max(part, compared), total);
+    NamedTensors inputs = feed_->read(0, count, compared > 0);
+    if (compared > 0) first_inputs = inputs;
+    std::future<NamedTensors> running = session_->submit(std::move(inputs), wanted);
+    for (std::size_t done = 0; done < total;) {
+      const std::size_t next = std::min(part, total - done - count);
+      inputs = next > 0 ? feed_->read(done + count, next, compared > 0) : NamedTensors();
+      const NamedTensors results = running.get();
+      if (profiled) add_times(steps, session_->steps());
+      if (next > 0) running = session_->submit(std::move(inputs), wanted);
+      if (done == 0 && compared > 0) first_results = results;
+      outputs_->add(results, count);
+      done += std::exchange(count, next);
+      if (progress) progress("Running", done, total);
+    }
+  }
+
+  NamedTensors first_inputs;
+  NamedTensors first_results;
+  std::vector<StepInfo> steps;
+
+ private:
+  Session* session_;
+  const Feed* feed_;
+  RunOutputs* outputs_;
+};
+
 }  // namespace
 
 ExitStatus run_model(const Options& options) {
@@ -189,9 +131,8 @@ ExitStatus run_model(const Options& options) {
   const auto start = std::chrono::steady_clock::now();
   check_run_options(options);
   Model model = options.arrays.empty() ? load_model(options) : load_open_model(options);
-  Feed feed = options.arrays.empty() ? read_images(options, model)
-                                     : read_arrays(options.arrays, model.inputs());
-  model = model.sized_for(feed.tensors);
+  Feed feed(options, model);
+  model = feed.sized(model);
   std::vector<std::string> layers = options.layers;
   std::optional<Dumps> dumps;
   if (!options.dumps_folder.empty()) {
@@ -201,24 +142,24 @@ ExitStatus run_model(const Options& options) {
     std::ranges::copy(dumps->warnings(), std::back_inserter(feed.warnings));
     print_warnings(dumps->warnings());
   }
-  if (!layers.empty()) model = model.with_layers(layers).sized_for(feed.tensors);
-  const int images = feed.tensors.at(model.inputs().front().name).shape.front();
-  std::vector<Destination> destinations;
-  if (!options.output_folder.empty()) {
-    destinations = destinations_for(model, images, options);
-    prepare_folder(options, model, feed, destinations);
-  }
+  if (!layers.empty()) model = feed.sized(model.with_layers(layers));
+  RunOutputs outputs(options, model, feed.images(), feed.files);
 
+  // At least two, so that a model that mixes its images is refused whatever their size.
+  const std::size_t part = std::max<std::size_t>(images_in_a_part(model, options), 2);
   SessionOptions settings = options.session;
   settings.purpose = Purpose::run;
-  settings.expected_images = images;
-  settings.progress = progress_bar();
+  settings.expected_images = std::min(part, feed.images());
+  settings.progress = [bar = progress_bar()](std::string_view task, auto... counts) {
+    if (bar && task != "Running") bar(task, counts...);
+  };
   const Model ready_model = calibrated(model, options);
   Session session(ready_model, settings);
   const auto ready = std::chrono::steady_clock::now();
-  const NamedTensors outputs = session.run(feed.tensors);
+  Stream stream(session, feed, outputs);
+  stream.run(part, dumps ? dumps->most_images(model) : 0, settings.profile);
 
-  Json report{{"images", images},
+  Json report{{"images", feed.images()},
               {"device", session.device().name},
               {"precision", to_string(session.precision())},
               {"path", session.path()},
@@ -227,16 +168,14 @@ ExitStatus run_model(const Options& options) {
               {"elapsed_seconds", Seconds(std::chrono::steady_clock::now() - ready).count()},
               {"warnings", feed.warnings},
               {"model", provenance_json(options)["model"]},
-              {"outputs", Json::array()}};
+              {"outputs", outputs.finish()}};
   report.update(feed.preparation);
   report.update(calibration_json(ready_model, session.precision()));
-  for (const Destination& destination : destinations)
-    report["outputs"].push_back(save_output(destination, outputs.at(destination.name), options));
-  // After all the arrays, so that an output that cannot be drawn loses none of them.
-  for (const Destination& destination : destinations)
-    save_drawings(destination, outputs.at(destination.name));
-  if (dumps) report["expect"] = dumps->compare(model, feed.tensors, outputs, session.precision());
-  if (settings.profile) report["profile"] = profile_json(session.steps(), images);
+  if (dumps) {
+    report["expect"] =
+        dumps->compare(model, stream.first_inputs, stream.first_results, session.precision());
+  }
+  if (settings.profile) report["profile"] = profile_json(stream.steps, feed.images());
   if (options.json) {
     print_json(report);
   } else {

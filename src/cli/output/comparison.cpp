@@ -17,6 +17,7 @@ namespace {
 constexpr std::array legend{
     "Images/s: batches back to back, their input already on the device.",
     "Latency: one such batch alone, on the wall clock.",
+    "From host: one batch from float32 tensors in ordinary memory to its outputs there.",
     "Whole job: from images in host memory to predictions on the host.",
     "Times are medians, with (slowest - fastest) / median in brackets.",
     "Of peak: operations counted as direct convolution, over the device's measured fp32 peak.",
@@ -59,16 +60,18 @@ double speed_of(const Json& result) { return result.at("images_per_second"); }
 Table results_table(const Json& results) {
   double best = 0;
   for (const Json& result : results) best = std::max(best, speed_of(result));
-  Table table{"<<>>>>>>>>><<",
+  Table table{"<<>>>>>>>>>><<",
               {{"Device", "Precision", "Batch", "Images/s", "Of best", "Of peak", "Latency ms",
-                "Job images", "Whole job ms", "Set-up s", "Accuracy", "Algorithm", "Path"}}};
+                "From host ms", "Job images", "Whole job ms", "Set-up s", "Accuracy", "Algorithm",
+                "Path"}}};
   for (const Json& result : results) {
     const auto accuracy = figure_of(result, "accuracy");
     table.rows.push_back(
         {device_of(result), result.at("precision"), formatted(result, "batch", 0),
          formatted(result, "images_per_second", 0, "images_per_second_spread"),
          percent(speed_of(result) / best), percent(figure_of(result, "share_of_peak")),
-         formatted(result, "latency_ms", 3, "latency_spread"), formatted(result, "job_images", 0),
+         formatted(result, "latency_ms", 3, "latency_spread"),
+         formatted(result, "host_ms", 3, "host_spread"), formatted(result, "job_images", 0),
          formatted(result, "job_ms", 2, "job_spread"), formatted(result, "setup_seconds", 2),
          percent(accuracy) + (accuracy ? " of " + formatted(result, "accuracy_images", 0) : ""),
          result.value("algorithm", "-"), result.value("path", "")});

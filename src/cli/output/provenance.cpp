@@ -74,11 +74,13 @@ std::string model_name(const Options& options) {
 Json preparation_json(const Model& model, const Dataset& dataset) {
   const Shape input = dataset.images->shape();
   const bool fitted = !dataset.files.empty();
+  std::string fit = fitted ? fit_in_words(model.preparation(), {input.height, input.width}) : "";
+  if (const std::size_t sizes = dataset.images->groups().size(); sizes > 0)
+    fit = fmt::format("each at its own of {} sizes; the first {}", sizes, fit);
   const bool normalised = is_normalised_here(model, dataset);
   const Sources& sources = model.sources();
   return {{"preparation",
-           {{"fit", fitted ? Json(fit_in_words(model.preparation(), {input.height, input.width}))
-                           : Json()},
+           {{"fit", fitted ? Json(fit) : Json()},
             {"fit_source", source_json(fitted ? sources.fit : "")},
             {"mean", normalised ? Json(model.mean()) : Json()},
             {"std", normalised ? Json(model.deviation()) : Json()},

@@ -106,8 +106,7 @@ void add_roofline(Page& page, const DeviceShare& share) {
     const StepInfo& step = share.steps[index];
     if (step.flops_per_image <= 0 || step.seconds <= 0) continue;
     roofline.points.push_back(
-        {step.name,
-         step.flops_per_image * share.batch / static_cast<double>(share.step_bytes[index]),
+        {step.name, step.flops_per_image * share.batch / static_cast<double>(step.bytes),
          step.flops_per_image * static_cast<double>(share.images) / step.seconds});
   }
   if (roofline.points.empty()) return;

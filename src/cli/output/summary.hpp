@@ -22,7 +22,6 @@ struct DeviceShare {
   std::size_t device_bytes = 0;
   std::size_t images = 0;
   std::vector<StepInfo> steps;
-  std::vector<std::size_t> step_bytes;
 };
 
 /// A finished run of the main job.

@@ -40,6 +40,14 @@ Recipe with_rounded_weights(const Plan& plan, Step step, Recipe recipe) {
   return recipe;
 }
 
+PlanOptions options_to_simulate(const ImageSource& source) {
+  PlanOptions options;
+  options.expected_images = std::min(source.size(), simulated_batch);
+  options.input_layouts = {planar};
+  options.calibrating = true;
+  return options;
+}
+
 }  // namespace
 
 Simulation::Simulation(Context& context, const Graph& graph, const ImageSource& source,
@@ -48,10 +56,7 @@ Simulation::Simulation(Context& context, const Graph& graph, const ImageSource& 
       source_(&source),
       normalisation_(std::move(normalisation)),
       report_(std::move(report)),
-      planner_(context, graph,
-               {.expected_images = std::min(source.size(), simulated_batch),
-                .input_layouts = {planar},
-                .calibrating = true}) {
+      planner_(context, graph, options_to_simulate(source)) {
   context.fit_work_groups([&] { load(); });
 }
 

@@ -4,6 +4,8 @@
 #include <cmath>
 #include <random>
 
+#include "core/narrow_float.hpp"
+#include "engine/check/edge_oracle.hpp"
 #include "engine/check/transfer.hpp"
 #include "graph/elementwise.hpp"
 #include "ops/conv/convolution.hpp"
@@ -111,8 +113,28 @@ Expectation expect_of_group(const Task& group, const Algorithm& algorithm,
   return {std::move(values.back()), allowed};
 }
 
-Expectation expect_of(const Step& step, std::span<const Maps> inputs) {
-  if (!step.task) return {inputs[0]};
+Expectation expect_of_move(const Step& step, const Tensor& from, const Tensor& to,
+                           const Maps& input) {
+  Maps expected = expected_of_edge(step.rule, input);
+  if (step.rule == EdgeRule{} && from.element == to.element && from.quantisation == to.quantisation)
+    return {std::move(expected)};
+  const double arithmetic = (step.rule.head ? 256 : 4) * rounding_error(Element::f32);
+  if (to.element != Element::u8)
+    return {std::move(expected), arithmetic + rounding_error(to.element)};
+  double largest = 1e-30;
+  for (double& value : expected.values) {
+    value =
+        std::clamp<double>(value, to.quantisation.dequantise(0), to.quantisation.dequantise(255));
+    largest = std::max(largest, std::abs(value));
+  }
+  return {std::move(expected), arithmetic + 0.51 * to.quantisation.scale / largest};
+}
+
+Expectation expect_of(const Plan& plan, const Step& step, std::span<const Maps> inputs) {
+  if (!step.task) {
+    return expect_of_move(step, plan.tensors[step.inputs.front()], plan.tensors[step.output],
+                          inputs[0]);
+  }
   const Algorithm& algorithm = *step.choice.algorithm;
   if (!step.task->members.empty()) return expect_of_group(*step.task, algorithm, inputs);
   if (const ExactScaling* scaling = algorithm.exact_scaling())
@@ -142,24 +164,33 @@ bool padding_is_finite(const Context& context, const cl::Buffer& buffer, Tensor 
 
 }  // namespace
 
-Verdict judge(const Step& step, std::span<const Maps> inputs, const Maps& output) {
-  const auto [expected, allowed] = expect_of(step, inputs);
+Verdict judge(const Plan& plan, const Step& step, std::span<const Maps> inputs,
+              const Maps& output) {
+  const auto [expected, allowed] = expect_of(plan, step, inputs);
   return {relative_error(output, expected), allowed};
 }
 
-std::optional<double> wrong_share(const Step& step, const Sample& sample, double leeway) {
-  constexpr double largest_fp16 = 65504;
-  const auto [expected, allowed] = expect_of(step, sample.inputs);
+std::optional<double> wrong_share(const Plan& plan, const Step& step, const Sample& sample,
+                                  double leeway) {
+  const auto [expected, allowed] = expect_of(plan, step, sample.inputs);
+  const Element element = plan.tensors[step.output].element;
   double largest = 0;
   for (const double value : expected.values) {
-    if (std::isnan(value) || std::abs(value) > largest_fp16) return std::nullopt;
+    if (std::isnan(value)) return std::nullopt;
     largest = std::max(largest, std::abs(value));
   }
-  if (largest == 0) return std::nullopt;
-  const double bound = largest * leeway * std::max(allowed, rounding_error(sample.element));
+  constexpr double least_normal_fp16 = 0x1p-14;
+  if (largest == 0 ||
+      (element == Element::f16 && (largest > largest_fp16 || largest < least_normal_fp16)))
+    return std::nullopt;
+  const double share = leeway * std::max(allowed, rounding_error(element));
   double wrong = 0;
-  for (std::size_t index = 0; index < expected.values.size(); ++index)
-    wrong += std::abs(sample.output.values[index] - expected.values[index]) <= bound ? 0 : 1;
+  for (std::size_t index = 0; index < expected.values.size(); ++index) {
+    const double wanted = expected.values[index];
+    // Beside the number of a class, any confidence would pass.
+    const double bound = share * (step.rule.head ? std::max(std::abs(wanted), 0x1p-20) : largest);
+    wrong += std::abs(sample.output.values[index] - wanted) <= bound ? 0 : 1;
+  }
   return wrong / static_cast<double>(expected.values.size());
 }
 
@@ -202,7 +233,7 @@ Sample run_alone(Context& context, const Plan& plan, const Step& step, const Rec
     loaded.enqueue(images);
     return download(context, bindings.output, tensor, images);
   };
-  Sample sample{std::move(inputs), run(), tensor.element};
+  Sample sample{std::move(inputs), run()};
   sample.sound = padding_is_finite(context, bindings.output, tensor, images);
   for (int repeat = 0; repeat < repeats; ++repeat)
     sample.sound &= run().values == sample.output.values;
@@ -211,7 +242,7 @@ Sample run_alone(Context& context, const Plan& plan, const Step& step, const Rec
 
 Verdict check_alone(Context& context, const Plan& plan, const Step& step, int images, int repeats) {
   const Sample sample = run_alone(context, plan, step, plan.recipe_of(step), images, repeats);
-  Verdict check = judge(step, sample.inputs, sample.output);
+  Verdict check = judge(plan, step, sample.inputs, sample.output);
   if (!sample.sound) check.error = std::numeric_limits<double>::quiet_NaN();
   return check;
 }

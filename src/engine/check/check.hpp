@@ -19,7 +19,7 @@ struct Verdict {
 };
 
 /// Compares what a step made of `inputs` with what the reference makes of them.
-Verdict judge(const Step& step, std::span<const Maps> inputs, const Maps& output);
+Verdict judge(const Plan& plan, const Step& step, std::span<const Maps> inputs, const Maps& output);
 
 /// Buffers of a step's own, full of `byte`.
 Bindings private_bindings(const Context& context, const Plan& plan, const Step& step,
@@ -29,7 +29,6 @@ Bindings private_bindings(const Context& context, const Plan& plan, const Step& 
 struct Sample {
   std::vector<Maps> inputs;
   Maps output;
-  Element element = Element::f32;  ///< That the output was stored in.
   bool sound = true;  ///< No padding channel was left NaN, and every repeat gave the same.
 };
 
@@ -42,7 +41,8 @@ Verdict check_alone(Context& context, const Plan& plan, const Step& step, int im
                     int repeats = 0);
 
 /// The share of a sample's values that are off by more than `leeway` times the tolerance. Nothing
-/// if the reference's own values are all zero, or leave the range that every precision holds.
-std::optional<double> wrong_share(const Step& step, const Sample& sample, double leeway);
+/// if the reference's own values are all zero, or leave the range that its type holds.
+std::optional<double> wrong_share(const Plan& plan, const Step& step, const Sample& sample,
+                                  double leeway);
 
 }  // namespace cnn

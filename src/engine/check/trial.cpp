@@ -11,7 +11,8 @@
 #include "core/parallel.hpp"
 #include "device/vendors.hpp"
 #include "engine/check/check.hpp"
-#include "graph/elementwise.hpp"
+#include "engine/check/own_data.hpp"
+#include "ops/conv/cpu/routine.hpp"
 
 namespace cnn {
 namespace {
@@ -20,16 +21,11 @@ namespace {
 /// largest step up to this many products, which the reference does in some 20 ms.
 constexpr std::size_t ample_work = 1 << 25;
 
-/// A trial is to catch a faulty driver, and must not trip over the rounding of unusual weights.
+/// A trial is to catch a faulty driver. `verify` holds a step to its tolerance itself.
 constexpr double leeway = 8;
 
-/// Where a sum is rounded or compared, a sound driver puts some values on the other side.
-double most_wrong_share(const Step& step) {
-  const auto sum_jumps = [](const Task& task) {
-    return task.convolution() != nullptr && jumps(task.convolution()->epilogue);
-  };
-  return step.task && std::ranges::any_of(step.task->layers(), sum_jumps) ? 1.0 / 8 : 1.0 / 256;
-}
+/// A layer may lose a stray value to cancellation, and a copy may not.
+double most_wrong_share(const Step& step) { return step.task ? 1.0 / 256 : 0; }
 
 std::size_t work_of(const Plan& plan, const Step& step) {
   return std::max(static_cast<std::size_t>(step.flops_per_image() / 2),
@@ -41,9 +37,17 @@ std::string kind_of(const Plan& plan, const Step& step, const Recipe& recipe) {
   for (const Member& member : step.task ? std::span(step.task->members) : std::span<const Member>())
     members.insert(member.choice.algorithm->name());
   if (step.task && step.choice.algorithm->exact_scaling() != nullptr) members.insert("exact");
+  const Tensor& input = plan.tensors[step.inputs.front()];
+  const Tensor& output = plan.tensors[step.output];
+  if (!step.task) {
+    return fmt::format("{} of {} in order {} to {} in order {}, rule {}{}", step.name(),
+                       to_string(input.element), static_cast<int>(input.layout.order),
+                       to_string(output.element), static_cast<int>(output.layout.order),
+                       step.rule.pixels ? 1 + step.rule.pixels->reversed : 0,
+                       step.rule.head == Head::sigmoid ? ", sigmoid" : "");
+  }
   return fmt::format("{} ({}) on {} with {}", step.algorithm_name(), fmt::join(members, ", "),
-                     to_string(plan.tensors[step.inputs.front()].element),
-                     to_string(recipe.instructions));
+                     to_string(input.element), to_string(recipe.instructions));
 }
 
 struct Trial {
@@ -79,8 +83,11 @@ std::vector<Trial> trials_of(const Plan& plan, std::span<const Recipe> recipes) 
 /// Nothing, if noise takes the step's values where they cannot be compared.
 std::optional<std::string> failure_of(Context& context, const Plan& plan, const Trial& trial) {
   const int images = trial.work > ample_work ? 1 : std::min(plan.batch(), 2);
-  const Sample sample = run_alone(context, plan, *trial.step, *trial.recipe, images);
-  const std::optional<double> wrong = wrong_share(*trial.step, sample, leeway);
+  const Step step = with_own_data(*trial.step);
+  Recipe recipe = plan.recipe_of(step);
+  borrow_program(recipe, *trial.recipe);
+  const std::optional<double> wrong =
+      wrong_share(plan, step, run_alone(context, plan, step, recipe, images), leeway);
   if (!wrong) return std::nullopt;
   return *wrong <= most_wrong_share(*trial.step)
              ? ""
@@ -88,7 +95,9 @@ std::optional<std::string> failure_of(Context& context, const Plan& plan, const 
 }
 
 void withdraw(Context& context, const Trial& trial, std::string_view failure) {
-  const std::string algorithm = trial.step->algorithm_name();
+  const std::string algorithm = trial.step->edge == Step::Edge::none
+                                    ? trial.step->algorithm_name()
+                                    : "the step '" + trial.step->name() + "'";
   const Instructions instructions = trial.recipe->instructions;
   const bool portable = instructions == Instructions::portable;
   const std::string reason = fmt::format("{} failed its trial: {}",

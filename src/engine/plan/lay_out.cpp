@@ -19,7 +19,7 @@ bool lie_alike(const Tensor& one, const Tensor& other) {
 }
 
 /// Where a value lies within a concatenation, or within another shape of itself.
-struct Part {
+struct Portion {
   ValueId whole = 0;
   int whole_channels = 0;
   int first_channel = 0;
@@ -47,13 +47,13 @@ class PlanBuilder {
     for (std::size_t index = work_.size(); index-- > 0;) {
       const Task& task = work_[index].task;
       if (!may_need_no_step(task)) continue;
-      const Part whole = parts_.contains(task.value)
-                             ? parts_[task.value]
-                             : Part{task.value, task.output.stored_channels()};
+      const Portion whole = parts_.contains(task.value)
+                                ? parts_[task.value]
+                                : Portion{task.value, task.output.stored_channels()};
       if (!can_be_part(task, 0, whole)) continue;
       if (task.inputs.size() > 1) {
-        const Part second{whole.whole, whole.whole_channels,
-                          whole.first_channel + task.input().shape.channels};
+        const Portion second{whole.whole, whole.whole_channels,
+                             whole.first_channel + task.input().shape.channels};
         if (second.first_channel % channels_last.channel_multiple != 0 ||
             !can_be_part(task, 1, second))
           continue;
@@ -80,7 +80,7 @@ class PlanBuilder {
   }
 
  private:
-  [[nodiscard]] bool can_be_part(const Task& concat, int input, const Part& place) const {
+  [[nodiscard]] bool can_be_part(const Task& concat, int input, const Portion& place) const {
     const ValueId value = concat.layer.inputs[input];
     const Tensor& tensor = concat.inputs[input];
     return makers_.contains(value) && !parts_.contains(value) &&
@@ -158,7 +158,7 @@ class PlanBuilder {
   std::map<ValueId, const Task*> makers_;
   std::map<ValueId, std::vector<Layout>> wanted_;  ///< By each value's first reader.
   std::map<ValueId, Tensor> stored_;  ///< Each value that is read, as its readers take it.
-  std::map<ValueId, Part> parts_;
+  std::map<ValueId, Portion> parts_;
   std::set<ValueId> joined_;                    ///< Those that need no step.
   std::map<ValueId, std::vector<int>> copies_;  ///< The tensors that hold each value.
 };

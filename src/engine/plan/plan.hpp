@@ -5,18 +5,24 @@
 #include <vector>
 
 #include "ops/base/algorithm.hpp"
+#include "ops/layout/edge_rule.hpp"
 
 namespace cnn {
 
-/// One fused layer, a group of them or, without a task, a change of layout.
+/// One fused layer, a group of them or, without a task, a change of layout and type.
 struct Step {
+  /// Whether it takes a caller's tensor in, or gives one out.
+  enum class Edge { none, entry, exit };
+
   std::optional<Task> task;
   Choice choice;
   std::vector<int> inputs;  ///< Places in Plan::tensors, as is the output.
   int output = 0;
   ValueId value = 0;  ///< What the output holds, in the fused graph.
+  Edge edge = Edge::none;
+  EdgeRule rule;
 
-  [[nodiscard]] std::string name() const { return task ? task->layer.name : "reorder"; }
+  [[nodiscard]] std::string name() const;
   [[nodiscard]] std::string algorithm_name() const;
   /// The value of its first layer.
   [[nodiscard]] ValueId first_value() const;

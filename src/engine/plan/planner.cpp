@@ -49,10 +49,16 @@ int usual_batch(const Capabilities& device, const PlanOptions& options) {
 struct Needs {
   Needs(const Blueprint& blueprint, bool staged) : device(&blueprint.plan.device) {
     const Plan& plan = blueprint.plan;
-    // A batch of float images, of which the pipeline keeps three on each side.
-    const std::size_t staging =
-        staged ? sizeof(float) * plan.batch() * plan.tensors.front().shape.size() : 0;
-    largest_buffer = std::max(blueprint.memory.largest_bytes, staging);
+    std::size_t staging = 0;
+    largest_buffer = blueprint.memory.largest_bytes;
+    for (const std::vector<int>& ports : {plan.inputs, plan.outputs}) {
+      for (const int port : staged ? ports : std::vector<int>()) {
+        const std::size_t bytes = sizeof(float) * plan.batch() * plan.tensors[port].shape.size();
+        largest_buffer = std::max(largest_buffer, bytes);
+        staging += bytes;
+      }
+    }
+    // The runner keeps three batches in flight, on the host and on the device.
     for_batch = blueprint.memory.working_bytes() + 6 * staging;
     total = for_batch + blueprint.memory.constant_bytes;
   }
@@ -150,10 +156,24 @@ Choice Planner::choose_for_group(const Task& group, const Algorithm& claimant) c
   return !overrules && claimant.suits(group) ? Choice{&claimant, claimant.guess(group)} : Choice{};
 }
 
+bool Planner::is_between_planes(const Task& task) const {
+  const Graph& graph = fused_.graph;
+  const auto may_be_planar = [&](const std::optional<Layout>& layout) {
+    return layout ? *layout == planar : !options_.callers_ports;
+  };
+  const auto output = std::ranges::find(graph.outputs, task.value, &GraphOutput::value);
+  if (options_.calibrating || output == graph.outputs.end() || task.readers > 1) return false;
+  return may_be_planar(options_.output_layouts[output - graph.outputs.begin()]) &&
+         std::ranges::all_of(task.layer.inputs, [&](ValueId value) {
+           return graph.is_input(value) && may_be_planar(options_.input_layouts[value]);
+         });
+}
+
 std::vector<Member> Planner::layers(int batch) const {
   std::vector<Member> chosen;
   for (Task& task : tasks_of(fused_.graph, context_->capabilities(), options_.precision, batch,
                              options_.fp32_outputs)) {
+    task.is_between_planes = is_between_planes(task);
     Choice choice = choose(task);
     chosen.push_back({std::move(task), std::move(choice)});
   }
@@ -195,7 +215,7 @@ Ports Planner::ports(int batch) const {
   };
   Ports made;
   for (ValueId value = 0; graph.is_input(value); ++value) {
-    made.inputs.push_back(port(value, options_.fp32_inputs, options_.input_layouts[value]));
+    made.inputs.push_back(port(value, false, options_.input_layouts[value]));
   }
   for (std::size_t index = 0; index < graph.outputs.size(); ++index) {
     made.outputs.push_back(

@@ -23,7 +23,6 @@ struct PlanOptions {
   /// For each input and output, the layout that the caller holds it in. The plan picks the others.
   std::vector<std::optional<Layout>> input_layouts;
   std::vector<std::optional<Layout>> output_layouts;
-  bool fp32_inputs = false;  ///< Whatever the precision. Only for those with a layout.
   bool fp32_outputs = true;
   bool callers_ports = false;  ///< As for plan_memory().
 
@@ -72,6 +71,7 @@ class Planner {
 
  private:
   [[nodiscard]] bool is_forced_on(const Task& task) const;
+  [[nodiscard]] bool is_between_planes(const Task& task) const;
   [[nodiscard]] Choice choose(const Task& task) const;
   [[nodiscard]] Choice choose_for_group(const Task& group, const Algorithm& claimant) const;
   /// The steps' work. Adds every group that was considered to `offered`.

@@ -1,9 +1,17 @@
 #include "engine/plan/plan.hpp"
+#include "ops/layers/softmax.hpp"
 #include "ops/layout/reorder.hpp"
 
 namespace cnn {
 
+std::string Step::name() const {
+  if (task) return task->layer.name;
+  if (edge == Edge::none || rule.head) return algorithm_name();
+  return edge == Edge::entry ? "input" : "output";
+}
+
 std::string Step::algorithm_name() const {
+  if (rule.head) return "softmax";
   return task ? std::string(choice.algorithm->name()) : "reorder";
 }
 
@@ -25,7 +33,9 @@ double Step::flops_per_image() const {
 
 Recipe Plan::recipe_of(const Step& step) const {
   if (step.task) return step.choice.algorithm->prepare(*step.task, step.choice.settings);
-  return reorder(device, tensors[step.inputs.front()], tensors[step.output]);
+  const Tensor& input = tensors[step.inputs.front()];
+  if (step.rule.head) return softmax(device, input, *step.rule.head);
+  return reorder(device, input, tensors[step.output], step.rule.pixels);
 }
 
 }  // namespace cnn

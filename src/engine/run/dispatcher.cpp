@@ -14,8 +14,6 @@ Dispatcher::Dispatcher(std::size_t images, const std::vector<double>& rates)
 Batch Dispatcher::claim(int worker, int most) {
   Worker& claimant = workers_[worker];
   auto images = static_cast<double>(std::min<std::size_t>(most, images_ - next_));
-  // The device idles while the first batch is read, so the short one goes first.
-  if (next_ == 0 && images_ % most != 0) images = static_cast<double>(images_ % most);
   if (worker != leader_) {
     double team_rate = 0;
     auto unfinished = static_cast<double>(images_);

@@ -8,43 +8,48 @@
 #include "cnn/images.hpp"
 #include "cnn/progress.hpp"
 #include "cnn/results.hpp"
-#include "core/parallel.hpp"
 #include "core/stopwatch.hpp"
-#include "engine/run/dispatcher.hpp"
 #include "engine/run/input_check.hpp"
+#include "engine/run/router.hpp"
 #include "graph/in_model_order.hpp"
-#include "ops/layers/softmax.hpp"
 
 namespace cnn {
 
-/// One call of classify(), as the pipelines that share it see it. Safe from several threads.
+/// The entry for such images, and the head on the first output.
+Signature classifying_signature(const ModelData& model, PixelType type, Layout layout = planar);
+/// The one that the images go to the device in.
+Layout layout_of(const ImageSource& images);
+/// Throws an InputError unless the images have the model's shape.
+void require_shape_of(const ImageSource& images, const ModelData& model);
+
+/// One call of classify(), as the devices that share it see it. Safe from several threads.
 class Job {
  public:
   /// Takes each worker's rate in images a second. A lone worker's does not matter.
-  Job(const ImageSource& source, const ModelData& model, const Progress& progress, bool traced,
+  Job(const ImageSource& source, const ModelData& model, Progress progress, bool traced,
       const std::vector<double>& rates = {1});
 
-  [[nodiscard]] const ImageSource& source() const { return source_; }
-  [[nodiscard]] double seconds() const { return stopwatch_.seconds(); }
-
-  /// As Dispatcher::claim().
-  Batch claim(int worker, int most);
-  /// Makes every later claim empty.
+  /// What a worker's runner is to do.
+  Call call_for(int worker, const Network& network, const Route& route);
+  /// One of the same sizes, for Runner::reserve().
+  static Call staged_call(const Route& route, const Plan& plan, std::size_t images, PixelType type);
+  /// No worker gets more images.
   void abandon();
-
-  /// Reads a batch in parts, and checks float images on the way.
-  void read(Batch batch, std::span<std::byte> pixels, Workers& readers);
-  /// Takes what softmax wrote for a batch.
-  void deliver(int worker, Batch batch, ResultWords layout, std::span<const std::byte> words);
-  void trace(TimelineEvent event);
 
   /// Once all workers are done.
   Results finish();
 
  private:
-  InModelOrder source_;
+  /// Checks float images on the way.
+  void read(std::size_t first, std::span<std::byte> pixels);
+  /// Takes what the head wrote.
+  void take_records(std::size_t first, std::span<const std::byte> records);
+  void trace(const FinishedPart& part, const Route& route, int device);
+
+  const ImageSource& source_;
+  InModelOrder prepared_;  ///< For floats. The entry does all that bytes need.
   const ModelData& model_;
-  const Progress& progress_;
+  Progress progress_;
   bool traced_;
   std::mutex mutex_;
   Dispatcher dispatcher_;

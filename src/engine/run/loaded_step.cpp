@@ -1,6 +1,7 @@
 #include "engine/run/loaded_step.hpp"
 
 #include <optional>
+#include <utility>
 
 #include "core/fail.hpp"
 #include "core/overloaded.hpp"
@@ -94,6 +95,22 @@ void LoadedStep::enqueue(int images, std::vector<cl::Event>* events) {
                                 events != nullptr ? &events->emplace_back() : nullptr);
   }
   rebound_ = false;
+}
+
+void LoadedStep::enqueue_on(Bindings bindings, int images, std::vector<cl::Event>* events) {
+  images_ = images;
+  bind(std::move(bindings));
+  const Bindings in_use = std::exchange(bindings_, {});
+  enqueue(images, events);
+}
+
+void LoadedStep::warm_up(const cl::Buffer& any) {
+  images_ = 0;
+  bind({{any}, any, {}, any});
+  for (std::size_t index = 0; index < launches_.size(); ++index) {
+    const auto [global, local] = ranges_of(launches_[index], 1);
+    queue_.enqueueNDRangeKernel(kernels_[index], cl::NullRange, global, local);
+  }
 }
 
 std::vector<LoadedStep> load_all(Context& context, std::span<const Recipe> recipes,

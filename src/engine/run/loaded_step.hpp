@@ -30,6 +30,11 @@ class LoadedStep {
 
   /// With `events`, adds one for each launch.
   void enqueue(int images, std::vector<cl::Event>* events = nullptr);
+  /// The same on buffers that it does not hold afterwards, since they may lie in a caller's memory.
+  void enqueue_on(Bindings bindings, int images, std::vector<cl::Event>* events = nullptr);
+  /// Launches its kernels for no images, so that a driver makes their machine code now. Only for
+  /// those that then touch no buffer.
+  void warm_up(const cl::Buffer& any);
 
  private:
   void set_arguments();

@@ -2,8 +2,6 @@
 
 #include <mutex>
 
-#include "core/fail.hpp"
-
 namespace cnn {
 
 Network::Network(Context& context, const Graph& graph, const PlanOptions& options,
@@ -45,18 +43,18 @@ void Network::load(const Progress& progress) {
                                         plan().tensors[input].bytes());
   }
   for (std::size_t index = 0; index < steps_.size(); ++index) {
-    bind(index);
+    steps_[index].bind(bindings_of(index));
     steps_[index].enqueue(1);
     context_->queue().finish();
     count_one();
   }
 }
 
-void Network::bind(std::size_t step) {
+Bindings Network::bindings_of(std::size_t step) const {
   const Step& planned = plan().steps[step];
   Bindings bindings{{}, buffer_of(planned.output), scratch_, overflow_flag_, planned.first_value()};
   for (const int tensor : planned.inputs) bindings.inputs.push_back(buffer_of(tensor));
-  steps_[step].bind(std::move(bindings));
+  return bindings;
 }
 
 void Network::bind_ports(std::span<const cl::Buffer> inputs, std::span<const cl::Buffer> outputs) {
@@ -67,32 +65,16 @@ void Network::bind_ports(std::span<const cl::Buffer> inputs, std::span<const cl:
   };
   replace(plan().inputs, inputs);
   replace(plan().outputs, outputs);
-  for (std::size_t step = 0; step < steps_.size(); ++step) bind(step);
+  for (std::size_t step = 0; step < steps_.size(); ++step) steps_[step].bind(bindings_of(step));
 }
 
-void Network::enqueue(int images, Events* events) {
+void Network::enqueue(int images, StepEvents* events) {
   for (LoadedStep& step : steps_)
     step.enqueue(images, events != nullptr ? &events->emplace_back() : nullptr);
 }
 
-void Network::step_through(int images, const Visitor& before, const Visitor& after) {
-  for (std::size_t index = 0; index < steps_.size(); ++index) {
-    before(plan().steps[index]);
-    steps_[index].enqueue(images);
-    after(plan().steps[index]);
-  }
-}
-
 void Network::clear_overflow() {
   context_->queue().enqueueFillBuffer(overflow_flag_, no_overflow, 0, sizeof no_overflow);
-}
-
-void Network::require_no_overflow(cl_int flag, std::size_t first_image, int images) const {
-  if (flag == no_overflow) return;
-  const Graph& graph = fused().graph;
-  fail("{} passed 65,504, the largest fp16 value, for one of images {} to {}. Use fp32",
-       graph.is_input(flag) ? "the input" : "the output of " + graph.layer_of(flag).name,
-       first_image, first_image + images - 1);
 }
 
 const cl::Buffer& Network::buffer_of(int tensor) const {

@@ -1,12 +1,12 @@
 #pragma once
 
-#include <functional>
 #include <span>
 #include <vector>
 
 #include "cnn/progress.hpp"
 #include "device/context.hpp"
 #include "engine/plan/planner.hpp"
+#include "engine/run/call.hpp"
 #include "engine/run/loaded_step.hpp"
 
 namespace cnn {
@@ -14,9 +14,6 @@ namespace cnn {
 /// A graph loaded on a device: from the tensors of its inputs to those of its outputs.
 class Network {
  public:
-  /// For each step, the events of its launches.
-  using Events = std::vector<std::vector<cl::Event>>;
-
   Network(Context& context, const Graph& graph, const PlanOptions& options,
           const Progress& progress = {});
 
@@ -24,16 +21,11 @@ class Network {
   void bind_ports(std::span<const cl::Buffer> inputs, std::span<const cl::Buffer> outputs);
 
   /// Enqueues every step. With `events`, adds a list for each.
-  void enqueue(int images, Events* events = nullptr);
-  using Visitor = std::function<void(const Step&)>;
-  /// The same, calling `before` and `after` around each step.
-  void step_through(int images, const Visitor& before, const Visitor& after);
-
+  void enqueue(int images, StepEvents* events = nullptr);
+  LoadedStep& step(std::size_t index) { return steps_[index]; }
   void clear_overflow();
-  /// Throws an InputError that names the layer, unless `flag`, as read from overflow_flag(), is
-  /// clear.
-  void require_no_overflow(cl_int flag, std::size_t first_image, int images) const;
 
+  [[nodiscard]] Bindings bindings_of(std::size_t step) const;
   [[nodiscard]] Context& context() const { return *context_; }
   [[nodiscard]] const FusedGraph& fused() const { return planner_.fused(); }
   [[nodiscard]] const Blueprint& blueprint() const { return blueprint_; }
@@ -44,7 +36,6 @@ class Network {
  private:
   void allocate_buffers();
   void load(const Progress& progress);
-  void bind(std::size_t step);
 
   Context* context_;
   Planner planner_;

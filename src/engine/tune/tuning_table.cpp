@@ -93,8 +93,8 @@ TuningTable TuningTable::parse(std::string_view json) {
     TuningTable table;
     for (const auto& entry : document.at("entries")) {
       const Key key{entry.at("device"), entry.at("layer"), entry.at("batch"), entry.at("driver")};
-      table.entries_.emplace(key, Entry{entry.at("algorithm"), entry.at("settings").get<Settings>(),
-                                        entry.value("kernels", "")});
+      table.entries_.emplace(key,
+                             Entry{entry.at("algorithm"), entry.at("settings").get<Settings>()});
     }
     return table;
   } catch (const nlohmann::json::exception& error) {
@@ -154,10 +154,9 @@ void TuningTable::record(const Task& task, const Choice& choice) {
 std::string TuningTable::to_json() const {
   std::string lines;
   for (const auto& [key, entry] : entries_) {
-    const nlohmann::ordered_json line{{"device", key.device},      {"driver", key.driver},
-                                      {"kernels", entry.kernels},  {"batch", key.batch},
-                                      {"layer", key.layer},        {"algorithm", entry.algorithm},
-                                      {"settings", entry.settings}};
+    const nlohmann::ordered_json line{{"device", key.device},         {"driver", key.driver},
+                                      {"batch", key.batch},           {"layer", key.layer},
+                                      {"algorithm", entry.algorithm}, {"settings", entry.settings}};
     lines += (lines.empty() ? "\n" : ",\n") + line.dump();
   }
   return fmt::format("{{\"version\": {}, \"entries\": [{}\n]}}\n", format_version, lines);

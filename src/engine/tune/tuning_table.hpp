@@ -44,7 +44,6 @@ class TuningTable {
   struct Entry {
     std::string algorithm;
     Settings settings;
-    std::string kernels;  ///< A hash of their source. Kept for the releases that look at it.
 
     [[nodiscard]] std::optional<Choice> choice_for(const Task& task) const;
   };

@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <array>
 #include <atomic>
 #include <optional>
 #include <random>
@@ -16,9 +17,16 @@ namespace {
 
 namespace fs = std::filesystem;
 
-std::atomic<const char*> newest_draft = nullptr;
+/// A signal handler may take no lock. There are more places than a process usually has files.
+std::array<std::atomic<const char*>, 1024> open_drafts;
 
-void forget_draft(const char* draft) { newest_draft.compare_exchange_strong(draft, nullptr); }
+void replace_draft(const char* old, const char* with) {
+  for (std::atomic<const char*>& place : open_drafts) {
+    if (const char* expected = old; place.compare_exchange_strong(expected, with)) return;
+  }
+}
+
+void forget_draft(const char* draft) { replace_draft(draft, nullptr); }
 
 /// The standard stream that `path` leads to, as /dev/stdout does.
 std::optional<int> standard_stream(const fs::path& path) {
@@ -65,7 +73,7 @@ OutputFile::OutputFile(fs::path path) : path_(std::move(path)) {
     require(!fs::exists(target) || ::access(target.c_str(), W_OK) == 0);
     draft_ = target.parent_path() / fmt::format(".cnn_cifar-{:08x}.part", std::random_device()());
     stream_.reset(std::fopen(draft_.c_str(), "wbx"));
-    if (stream_) newest_draft = draft_.c_str();
+    if (stream_) replace_draft(nullptr, draft_.c_str());
   }
   require(stream_ != nullptr);
 }
@@ -77,6 +85,10 @@ OutputFile::~OutputFile() {
 
 void OutputFile::write(std::string_view text) {
   require(text.empty() || std::fwrite(text.data(), 1, text.size(), stream_.get()) == text.size());
+}
+
+void OutputFile::skip(std::int64_t bytes) {
+  require(bytes == 0 || ::fseeko(stream_.get(), bytes, SEEK_CUR) == 0);
 }
 
 void OutputFile::commit() {
@@ -95,7 +107,9 @@ void OutputFile::require(bool success) const {
 }
 
 void remove_unfinished_output() noexcept {
-  if (const char* draft = newest_draft) ::unlink(draft);
+  for (const char* draft : open_drafts) {
+    if (draft != nullptr) ::unlink(draft);
+  }
 }
 
 }  // namespace cnn

@@ -148,7 +148,8 @@ Orientation orientation_of_png(std::string_view file) {
     rest = part_of(rest, 12 + length);
     const bool is_text = name == "tEXt" || name == "zTXt" || name == "iTXt";
     const std::string_view keyword = is_text ? take_field(body, '\0') : "";
-    const bool is_profile = keyword == "Raw profile type exif" || keyword == "Raw profile type APP1";
+    const bool is_profile =
+        keyword == "Raw profile type exif" || keyword == "Raw profile type APP1";
     const bool is_xmp = keyword == "XML:com.adobe.xmp";
     if (name != "eXIf" && keyword != "exif" && !is_profile && !is_xmp) continue;
     check_png_sum(chunk, length);

@@ -51,7 +51,8 @@ class GifDecoder final : public PictureDecoder {
     const int components = channels == 0 && transparent_ != NO_TRANSPARENT_COLOR ? 4 : 3;
     const ByteRows rows = rows_in(room, size().height, size().width * components);
     const auto paint = [&](int y, int x, int index) {
-      const GifColorType colour = index < palette->ColorCount ? palette->Colors[index] : GifColorType{};
+      const GifColorType colour =
+          index < palette->ColorCount ? palette->Colors[index] : GifColorType{};
       const std::array<GifByteType, 4> pixel{
           colour.Red, colour.Green, colour.Blue,
           static_cast<GifByteType>(index == transparent_ ? 0 : 255)};

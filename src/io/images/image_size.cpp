@@ -50,8 +50,8 @@ Shape shape_of_file(const InputFile& file, const DatasetOptions& options, int ch
 
 }  // namespace
 
-Shape shape_of_images(const DatasetOptions& options, const Shape& open,
-                      const Preparation& preparation) {
+std::vector<std::pair<std::filesystem::path, Shape>> shapes_of_files(
+    const DatasetOptions& options, const Shape& open, const Preparation& preparation) {
   std::vector<std::filesystem::path> files;
   for (const std::filesystem::path& path : options.images) {
     std::error_code ignored;
@@ -64,7 +64,7 @@ Shape shape_of_images(const DatasetOptions& options, const Shape& open,
   if (!options.spread && options.count > 0 && options.count < files.size())
     files.resize(options.count);
 
-  std::optional<std::pair<std::filesystem::path, Shape>> first;
+  std::vector<std::pair<std::filesystem::path, Shape>> shapes;
   for (const std::filesystem::path& path : files) {
     Shape own;
     try {
@@ -72,20 +72,26 @@ Shape shape_of_images(const DatasetOptions& options, const Shape& open,
     } catch (const InputError&) {
       // The run lists a bad picture, unless there is no good one to take a size from.
       if (options.skip_bad && is_named_as_picture(path.string()) &&
-          (first || &path != &files.back()))
+          (!shapes.empty() || &path != &files.back()))
         continue;
       throw;
     }
     if (own.size() == 0) fail("{}: its images are empty", path.string());
     own = {open.channels > 0 ? open.channels : own.channels,
            open.height > 0 ? open.height : own.height, open.width > 0 ? open.width : own.width};
-    if (!first) first.emplace(path, own);
-    if (own != first->second) {
-      fail(Missing::input_size, "the model leaves its input's size open, and {} is {} but {} is {}",
-           first->first.string(), to_string(first->second), path.string(), to_string(own));
-    }
+    shapes.emplace_back(path, own);
   }
-  return first.value().second;
+  return shapes;
+}
+
+Shape common_shape(std::span<const std::pair<std::filesystem::path, Shape>> shapes) {
+  const auto& [first, shape] = shapes.front();
+  for (const auto& [path, own] : shapes) {
+    if (own == shape) continue;
+    fail(Missing::input_size, "the model leaves its input's size open, and {} is {} but {} is {}",
+         first.string(), to_string(shape), path.string(), to_string(own));
+  }
+  return shape;
 }
 
 }  // namespace cnn

@@ -5,9 +5,12 @@
 
 namespace cnn {
 
-/// `open`, with each size that is 0 taken from the images, or for pictures from the size that they
-/// are resized to. Throws an InputError if they do not tell, or differ.
-Shape shape_of_images(const DatasetOptions& options, const Shape& open,
-                      const Preparation& preparation);
+/// For each file that can be read: `open`, with each size that is 0 taken from its images, or for a
+/// picture from the size that it is resized to. Throws an InputError if one does not tell.
+std::vector<std::pair<std::filesystem::path, Shape>> shapes_of_files(
+    const DatasetOptions& options, const Shape& open, const Preparation& preparation);
+
+/// Throws an InputError if they differ.
+Shape common_shape(std::span<const std::pair<std::filesystem::path, Shape>> shapes);
 
 }  // namespace cnn

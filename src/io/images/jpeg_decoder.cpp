@@ -26,7 +26,8 @@ namespace {
 /// After these warnings libjpeg would make pixels up. The others, such as that of stray bytes
 /// between segments, leave the picture whole.
 void judge_jpeg_warning(j_common_ptr jpeg, int /*level*/) {
-  constexpr std::array losses{JWRN_JPEG_EOF, JWRN_HIT_MARKER, JWRN_HUFF_BAD_CODE, JWRN_MUST_RESYNC, JWRN_BOGUS_PROGRESSION};
+  constexpr std::array losses{JWRN_JPEG_EOF, JWRN_HIT_MARKER, JWRN_HUFF_BAD_CODE, JWRN_MUST_RESYNC,
+                              JWRN_BOGUS_PROGRESSION};
   if (std::ranges::count(losses, jpeg->err->msg_code) != 0) throw_jpeg_error(jpeg);
 }
 

@@ -51,7 +51,8 @@ std::unique_ptr<PictureDecoder> open_with_stb(std::string& encoded);
 
 /// Throws an InputError past the limit, or if `bytes` could not hold the pixels even at the
 /// format's densest, since making up the missing ones would take long.
-void check_picture_size(Extent size, std::size_t bytes = 1, double most_pixels_per_byte = std::numeric_limits<double>::infinity());
+void check_picture_size(Extent size, std::size_t bytes = 1,
+                        double most_pixels_per_byte = std::numeric_limits<double>::infinity());
 [[noreturn]] void fail_as_truncated(std::size_t bytes);
 
 /// Rows without gaps in `room`, which grows if it must.

@@ -90,9 +90,7 @@ Picture decode_upright(PictureDecoder& decoder, int channels) {
 
 Picture load_picture(const std::filesystem::path& path) {
   std::string encoded = InputFile(path).contents(limits::picture_bytes);
-  return within(path.string(), [&] {
-    return decode_upright(*open_picture(encoded), 0);
-  });
+  return within(path.string(), [&] { return decode_upright(*open_picture(encoded), 0); });
 }
 
 Extent size_of_picture(const InputFile& file) {

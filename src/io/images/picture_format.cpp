@@ -72,11 +72,11 @@ std::string_view picture_format(std::string_view head) {
 
 bool is_named_as_picture(std::string_view name) {
   constexpr std::array extensions{
-      ".png", ".apng", ".jpg", ".jpeg", ".jpe",  ".jfif", ".webp", ".avif", ".tif", ".tiff",
-      ".gif", ".bmp",  ".dib", ".ppm",  ".pgm",  ".pnm",  ".pbm",  ".pam",  ".pfm", ".heic",
-      ".heif", ".hif", ".jxl", ".jxr",  ".jp2",  ".j2k",  ".tga",  ".pcx",  ".ico", ".dds",
-      ".psd", ".xcf",  ".exr", ".qoi",  ".sgi",  ".svg",  ".dcm",  ".dng",  ".cr2", ".cr3",
-      ".nef", ".arw",  ".orf", ".raf",  ".rw2"};
+      ".png",  ".apng", ".jpg",  ".jpeg", ".jpe", ".jfif", ".webp", ".avif", ".tif",
+      ".tiff", ".gif",  ".bmp",  ".dib",  ".ppm", ".pgm",  ".pnm",  ".pbm",  ".pam",
+      ".pfm",  ".heic", ".heif", ".hif",  ".jxl", ".jxr",  ".jp2",  ".j2k",  ".tga",
+      ".pcx",  ".ico",  ".dds",  ".psd",  ".xcf", ".exr",  ".qoi",  ".sgi",  ".svg",
+      ".dcm",  ".dng",  ".cr2",  ".cr3",  ".nef", ".arw",  ".orf",  ".raf",  ".rw2"};
   const std::size_t dot = name.rfind('.');
   return dot != std::string_view::npos &&
          std::ranges::count(extensions, lower_case(name.substr(dot))) != 0;

@@ -29,8 +29,8 @@ void fit_picture(std::string& encoded, const Shape& shape, const Preparation& pr
   const auto decoder = open_picture(encoded);
   // stb's resize is slow, but a lossless picture's results must stay the same to the bit.
   if (is_plain_stretch(preparation) && picture_format(encoded) != "JPEG") {
-    Picture picture = stretched(decode_upright(*decoder, shape.channels),
-                                {shape.height, shape.width});
+    Picture picture =
+        stretched(decode_upright(*decoder, shape.channels), {shape.height, shape.width});
     const auto pixels = static_cast<int>(shape.pixels());
     transpose({picture.pixels.data(), shape.channels, pixels, shape.channels},
               {planes.data(), pixels, shape.channels, pixels});

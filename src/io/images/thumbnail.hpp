@@ -8,9 +8,8 @@
 
 namespace cnn {
 
-/// A PNG file of one image. Floats are taken back through `normalisation`, and an image that is
-/// not RGB shows its first channel.
-std::string thumbnail(const ImageSource& images, std::size_t index,
-                      const Normalisation& normalisation);
+/// A PNG file of one image. Floats are taken back through the model's preparation, and an image
+/// that is not RGB shows its first channel.
+std::string thumbnail(const ImageSource& images, std::size_t index, const ModelData& model);
 
 }  // namespace cnn

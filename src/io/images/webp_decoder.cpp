@@ -61,7 +61,8 @@ class WebpDecoder final : public PictureDecoder {
 
   std::string_view encoded_;
   WebPDecoderConfig config_{};
-  std::unique_ptr<WebPAnimDecoder, void (*)(WebPAnimDecoder*)> animation_{nullptr, WebPAnimDecoderDelete};
+  std::unique_ptr<WebPAnimDecoder, void (*)(WebPAnimDecoder*)> animation_{nullptr,
+                                                                          WebPAnimDecoderDelete};
 };
 
 }  // namespace

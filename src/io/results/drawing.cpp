@@ -9,7 +9,6 @@
 
 #include "cnn/tensor_files.hpp"
 #include "core/fail.hpp"
-#include "core/host_tensor.hpp"
 
 namespace cnn {
 namespace {
@@ -77,10 +76,11 @@ Picture paint(std::span<const float> image, const Canvas& canvas, const PictureS
   return picture;
 }
 
-std::optional<float> mask_threshold(const HostTensor& tensor, const PictureScale& scale) {
-  if (!is_real(tensor.type)) return std::nullopt;
+std::optional<float> mask_threshold(ValueType type, std::span<const float> values,
+                                    const PictureScale& scale) {
+  if (!is_real(type)) return std::nullopt;
   if (scale.certain) return (scale.black.front() + scale.white.front()) / 2;
-  const auto [least, most] = std::ranges::minmax(tensor.values);
+  const auto [least, most] = std::ranges::minmax(values);
   return least >= 0 && most <= 1 ? 0.5F : 0.F;
 }
 
@@ -137,12 +137,13 @@ bool PictureScale::suits(const std::vector<int>& shape) const {
 }
 
 std::vector<Picture> draw(const HostTensor& tensor, Drawing drawing, const PictureScale& scale) {
-  check_values_fill_shape(tensor);
+  const HostTensor floats = tensor.as(ValueType::float32);
+  const std::span<const float> values = floats.values<float>();
   const std::optional<Canvas> canvas = canvas_of(tensor.shape);
   if (!canvas || !is_drawable(tensor.shape, drawing))
     fail("a tensor of [{}] cannot be drawn", fmt::join(tensor.shape, ", "));
-  if (tensor.values.empty()) return {};
-  if (!std::ranges::all_of(tensor.values, [](float value) { return std::isfinite(value); }))
+  if (values.empty()) return {};
+  if (!std::ranges::all_of(values, [](float value) { return std::isfinite(value); }))
     fail("values that are not finite cannot be drawn");
 
   if (!scale.suits(tensor.shape))
@@ -151,10 +152,10 @@ std::vector<Picture> draw(const HostTensor& tensor, Drawing drawing, const Pictu
   const bool as_picture = is_drawn_as_picture(tensor.shape, tensor.type, drawing);
   const PictureScale used =
       scale.certain || is_real(tensor.type) ? scale : PictureScale{{0}, {255}, scale.bgr, true};
-  const std::optional<float> threshold = mask_threshold(tensor, scale);
+  const std::optional<float> threshold = mask_threshold(tensor.type, values, scale);
 
   std::vector<Picture> pictures;
-  for (std::span rest(tensor.values); !rest.empty(); rest = rest.subspan(canvas->shape.size()))
+  for (std::span rest(values); !rest.empty(); rest = rest.subspan(canvas->shape.size()))
     pictures.push_back(as_picture ? paint(rest.first(canvas->shape.size()), *canvas, used)
                                   : paint_mask(rest, *canvas, threshold));
   return pictures;

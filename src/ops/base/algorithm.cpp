@@ -21,6 +21,7 @@ std::span<const Algorithm* const> all_algorithms() {
       &nvidia_gemm(),            //
       &nvidia_mma(),             //
       &cpu_depthwise(),          //
+      &cpu_planar(),             //
       &cpu_winograd(),           //
       &cpu_gemm(),               //
       &cpu_direct(),             //

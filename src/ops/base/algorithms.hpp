@@ -19,6 +19,7 @@ const Algorithm& gpu_depthwise();
 const Algorithm& nvidia_gemm();
 const Algorithm& nvidia_mma();
 const Algorithm& cpu_depthwise();
+const Algorithm& cpu_planar();
 const Algorithm& cpu_winograd();
 const Algorithm& cpu_gemm();
 const Algorithm& cpu_direct();

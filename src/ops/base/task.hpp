@@ -41,6 +41,8 @@ struct Task {
   int readers = 1;                            ///< As Graph::count_readers().
   std::vector<Member> members;                ///< Empty for one layer.
   std::shared_ptr<const ExactScaling> exact;  ///< Takes the place of int8's usual scaling.
+  /// It reads only inputs of the graph, only a caller reads it, and all of those may be planar.
+  bool is_between_planes = false;
 
   [[nodiscard]] const Tensor& input() const { return inputs.front(); }
   [[nodiscard]] int batch() const { return output.images; }

@@ -23,13 +23,13 @@ Recipe softmax(const Capabilities& device, const Tensor& logits, Head head) {
   using namespace argument;
   const int sharers = sharers_of_image(device, logits.shape.size());
   const auto work_items = [sharers](std::size_t images) { return images * sharers; };
-  return {.source = Source(device)
-                        .define("INPUT", logits)
-                        .define("SHARERS", sharers)
-                        .define("SIGMOID", head == Head::sigmoid)
-                        .text_of("layers/softmax.cl"),
-          .launches = {launch_over(device, "classify", work_items,
-                                   {Input{}, Output{}, OverflowFlag{}, ImageCount{}})}};
+  return {
+      .source = Source(device)
+                    .define("INPUT", logits)
+                    .define("SHARERS", sharers)
+                    .define("SIGMOID", head == Head::sigmoid)
+                    .text_of("layers/softmax.cl"),
+      .launches = {launch_over(device, "classify", work_items, {Input{}, Output{}, ImageCount{}})}};
 }
 
 }  // namespace cnn

@@ -8,25 +8,23 @@ namespace cnn {
 namespace {
 
 /// Made on the host, so that bytes give exactly the floats of images.bin on every device.
-Constant normalised_bytes(const Normalisation& normalisation) {
-  const std::size_t count = 256 * normalisation.mean.size();
-  return {
-      count * sizeof(float), [=](std::span<std::byte> table) {
-        for (std::size_t index = 0; index < count; ++index) {
-          const float centred = static_cast<float>(index % 256) - normalisation.mean[index / 256];
-          write_element(Element::f32, table, index, centred / normalisation.deviation[index / 256]);
-        }
-      }};
+Constant normalised_bytes(const PixelRule& rule) {
+  const std::size_t count = 256 * rule.mean.size();
+  return {count * sizeof(float), [=](std::span<std::byte> table) {
+            for (std::size_t index = 0; index < count; ++index) {
+              const float centred = static_cast<float>(index % 256) - rule.mean[index / 256];
+              write_element(Element::f32, table, index, centred / rule.deviation[index / 256]);
+            }
+          }};
 }
 
 }  // namespace
 
 Recipe reorder(const Capabilities& device, const Tensor& input, const Tensor& output,
-               const Normalisation* normalisation) {
+               const std::optional<PixelRule>& pixels) {
   using namespace argument;
   const bool is_padded = output.layout.channel_multiple > 1;
-  if (!is_padded && input.element == output.element && normalisation == nullptr)
-    return unpack(device, input, output);
+  if (!is_padded && !pixels) return unpack(device, input, output);
   // Few images at a time, since the other side wants long runs of pixels.
   const int image_group = std::min(output.image_group(), 8);
   const int lanes =
@@ -36,10 +34,10 @@ Recipe reorder(const Capabilities& device, const Tensor& input, const Tensor& ou
                     .define("INPUT", input)
                     .define("OUTPUT", output)
                     .define("IMAGE_GROUP", image_group)
-                    .define("NORMALISE", normalisation != nullptr)
+                    .define("NORMALISE", pixels.has_value())
+                    .define("REVERSED", pixels && pixels->reversed)
                     .text_of("layout/reorder.cl")};
-  const Argument table =
-      normalisation != nullptr ? recipe.add(normalised_bytes(*normalisation)) : Argument{Input{}};
+  const Argument table = pixels ? recipe.add(normalised_bytes(*pixels)) : Argument{Input{}};
   const std::size_t pieces = output.shape.pixels() * output.stored_channels() / lanes;
   recipe.launches = {launch_over(
       device, "reorder", [=](std::size_t images) { return round_up(images, image_group) * pieces; },

@@ -1,14 +1,14 @@
 #pragma once
 
-#include "graph/model_data.hpp"
 #include "ops/base/recipe.hpp"
 #include "ops/base/tensor.hpp"
+#include "ops/layout/edge_rule.hpp"
 
 namespace cnn {
 
-/// Copies a tensor into another layout and element type. With a `normalisation`, the input is bytes
-/// that it applies to.
+/// Copies a tensor into another layout and element type. With `pixels`, the input is bytes that the
+/// rule applies to.
 Recipe reorder(const Capabilities& device, const Tensor& input, const Tensor& output,
-               const Normalisation* normalisation = nullptr);
+               const std::optional<PixelRule>& pixels = {});
 
 }  // namespace cnn

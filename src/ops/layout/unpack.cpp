@@ -1,23 +1,30 @@
 #include "ops/layout/unpack.hpp"
 
-#include <array>
-
+#include "core/arithmetic.hpp"
 #include "ops/base/source.hpp"
 
 namespace cnn {
 
 Recipe unpack(const Capabilities& device, const Tensor& input, const Tensor& output) {
   using namespace argument;
-  constexpr std::array unsigned_types{"uchar", "ushort", "uint"};
+  constexpr int sector_floats = 8;
+  const bool transposes = output.layout.order == Layout::Order::planar && output.shape.pixels() > 1;
+  const int channels = output.shape.channels;
+  const int tile_channels =
+      device.is_cpu() ? channels : std::min(channels, transposes ? sector_floats : 1);
+  const int tile_pixels = device.is_cpu() && transposes ? 16 : 1;
+  const std::size_t tiles = divide_up<std::size_t>(output.shape.pixels(), tile_pixels) *
+                            divide_up(channels, tile_channels);
   return {.source = Source(device)
+                        .define("VECTOR_WIDTH", 1)
                         .define("INPUT", input)
                         .define("OUTPUT", output)
-                        .define_code("BITS", unsigned_types.at(size_of(input.element) / 2))
+                        .define("TILE_CHANNELS", tile_channels)
+                        .define("TILE_PIXELS", tile_pixels)
                         .text_of("layout/unpack.cl"),
-          .launches = {launch_over(
-              device, "unpack",
-              [pixels = output.shape.pixels()](std::size_t images) { return images * pixels; },
-              {Input{}, Output{}, ImageCount{}})}};
+          .launches = {launch_over(device, "unpack",
+                                   [tiles](std::size_t images) { return images * tiles; },
+                                   {Input{}, Output{}, ImageCount{}})}};
 }
 
 }  // namespace cnn

@@ -5,7 +5,8 @@
 
 namespace cnn {
 
-/// What reorder() does for a layout without padding channels, if the values stay as they are.
+/// What reorder() does for a layout without padding channels. A value too large for a half becomes
+/// infinite, as a caller who asked for halves expects.
 Recipe unpack(const Capabilities& device, const Tensor& input, const Tensor& output);
 
 }  // namespace cnn

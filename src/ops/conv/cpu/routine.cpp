@@ -74,6 +74,14 @@ std::string program_of(const Capabilities& device, const std::set<std::string>& 
                        .text_after(common, "conv/cpu/links.cl");
 }
 
+void borrow_program(Recipe& recipe, const Recipe& lender) {
+  const auto is_there = [&](const std::string& text) {
+    return lender.source.find(fmt::format("apply({}) ", routine_number(text))) != std::string::npos;
+  };
+  if (!recipe.routines.empty() && std::ranges::all_of(recipe.routines, is_there))
+    recipe.source = lender.source;
+}
+
 void share_program(const Capabilities& device, std::span<Recipe> recipes) {
   std::set<std::string> routines;
   for (const Recipe& recipe : recipes)

@@ -55,4 +55,7 @@ std::string program_of(const Capabilities& device, const std::set<std::string>& 
 /// Gives all recipes that are made of routines one source, which is then built once.
 void share_program(const Capabilities& device, std::span<Recipe> recipes);
 
+/// Gives the recipe the lender's program, if that has all of its routines.
+void borrow_program(Recipe& recipe, const Recipe& lender);
+
 }  // namespace cnn
