@@ -12,7 +12,7 @@ from benchmark.results import Findings
 from benchmark.tables import show
 from benchmark.workload import CORES
 from benchmark.zoo.agreement import TOLERANCES
-from benchmark.zoo.files import DETECTOR, ZooNetwork
+from benchmark.zoo.files import OTHER_SIZES, ZooNetwork
 from benchmark.zoo.results import ZooResults
 from benchmark.zoo.schedule import Schedule
 from benchmark.zoo.tables import markdown
@@ -36,7 +36,7 @@ def parse_arguments() -> argparse.Namespace:
         "--networks",
         nargs="+",
         default=DEFAULT_NETWORKS,
-        help=f"torchvision's classifiers, or {DETECTOR}; default: %(default)s",
+        help=f"torchvision's classifiers, or {', '.join(OTHER_SIZES)}; default: %(default)s",
     )
     add("--precisions", nargs="+", choices=TOLERANCES, help="default: fp32, or fp16 on a GPU")
     add("--batches", nargs="+", type=positive, help="default: 1 16, or 1 256 on a GPU")

@@ -68,22 +68,22 @@ class GraphRunner:
         finally:
             release_memory()
 
-    def capture(self) -> tuple[torch.cuda.CUDAGraph, Tensor]:
+    def capture(self, work: Callable[[], Tensor]) -> tuple[torch.cuda.CUDAGraph, Tensor]:
         # The libraries search and allocate on their first runs, which a capture does not allow.
         stream = torch.cuda.Stream()
         torch.cuda.synchronize()
         with torch.cuda.stream(stream):
             for _ in range(WARM_UP_RUNS):
-                self.run(self.resident)
+                work()
         torch.cuda.synchronize()
 
         graph = torch.cuda.CUDAGraph()
         with torch.cuda.graph(graph, stream=stream):
-            logits = self.run(self.resident)
+            logits = work()
         return graph, logits
 
     def measure_graph(self, images: Floats, batch: int, seconds: float) -> tuple[Floats, Timing]:
-        graph, output = self.capture()
+        graph, output = self.capture(lambda: self.run(self.resident))
 
         def replay(times: int) -> None:
             for _ in range(times):
@@ -99,4 +99,33 @@ class GraphRunner:
         latency = median_seconds(lambda: replay(1), SAMPLES, seconds / 2)
         replays = max(2, math.ceil(seconds / 2 / SAMPLES / latency))
         back_to_back = median_seconds(lambda: replay(replays), SAMPLES, 0) / replays
-        return logits, Timing(back_to_back, latency)
+        from_host = min(
+            self.time_from_host(images[:batch], staging, seconds / 2)
+            for staging in (None, *{torch.float, self.resident.dtype})
+        )
+        return logits, Timing(back_to_back, latency, from_host)
+
+    def time_from_host(self, images: Floats, staging: torch.dtype | None, seconds: float) -> float:
+        """With pageable copies, or through pinned memory of that type, which is made only once."""
+        arrived = torch.zeros(images.shape, dtype=staging or torch.float, device=DEVICE)
+        graph, output = self.capture(
+            lambda: self.run(self.resident.copy_(arrived)).to(
+                torch.float, memory_format=torch.contiguous_format
+            )
+        )
+        going = torch.empty_like(arrived, device="cpu", pin_memory=True)
+        coming = torch.empty_like(output, device="cpu", pin_memory=True)
+
+        def pageable() -> object:
+            arrived.copy_(torch.from_numpy(images))
+            graph.replay()
+            return output.cpu().numpy()
+
+        def pinned() -> object:
+            arrived.copy_(going.copy_(torch.from_numpy(images)), non_blocking=True)
+            graph.replay()
+            coming.copy_(output, non_blocking=True)
+            torch.cuda.synchronize()
+            return coming.numpy()
+
+        return median_seconds(pageable if staging is None else pinned, SAMPLES, seconds)

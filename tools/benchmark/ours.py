@@ -86,5 +86,6 @@ class Ours:
             settings="default",
             images_per_second=row["images_per_second"],
             latency_ms=row["latency_ms"],
+            host_ms=row["host_ms"],
             logit_error=agreement.logit_error(logits, reference),
         )

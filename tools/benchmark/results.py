@@ -12,15 +12,26 @@ US = "cnn_cifar"
 
 @dataclass(frozen=True)
 class Measurement:
-    """One engine at one setting in one round, with its input resident."""
+    """One engine at one setting in one round."""
 
     engine: str
     precision: str
     batch: int
     settings: str
-    images_per_second: float  # With batches run back to back.
+    images_per_second: float  # With batches run back to back, their input resident.
     latency_ms: float  # From starting one batch to seeing it finish.
     logit_error: float  # From the fp32 logits, as the benchmark's `agreement` measures it.
+    host_ms: float | None = None  # From float32 arrays in ordinary memory to such results.
+
+
+@dataclass(frozen=True)
+class HostCall:
+    """One batch through one of our Python interfaces, from its arrays to its results."""
+
+    way: str
+    precision: str
+    batch: int
+    milliseconds: float
 
 
 @dataclass(frozen=True)
@@ -40,17 +51,20 @@ class Findings:
     versions: dict[str, str] = field(default_factory=dict)
     skipped: list[str] = field(default_factory=list)
     failures: list[str] = field(default_factory=list)
+    calls: list[HostCall] = field(default_factory=list)
 
     @staticmethod
     def parse(saved: dict[str, Any]) -> "Findings":
         findings = Findings(**saved)
         findings.measurements = [Measurement(**row) for row in saved["measurements"]]
         findings.jobs = [Job(**row) for row in saved["jobs"]]
+        findings.calls = [HostCall(**row) for row in saved.get("calls", [])]
         return findings
 
     def add(self, other: "Findings") -> None:
         self.measurements += other.measurements
         self.jobs += other.jobs
+        self.calls += other.calls
         self.versions |= other.versions
         self.skipped += [note for note in other.skipped if note not in self.skipped]
         self.failures += [note for note in other.failures if note not in self.failures]

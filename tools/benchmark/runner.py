@@ -29,6 +29,7 @@ class Timing:
 
     back_to_back: float
     latency: float
+    from_host: float
 
 
 class Measurable(Protocol):
@@ -48,11 +49,11 @@ class Runner:
         return in_batches(self.classify, images, batch), self.time(images[:batch], seconds)
 
     def time(self, images: Floats, seconds: float) -> Timing:
-        """On a CPU a call returns when the work is done, so both times are the same."""
+        """On a CPU a call returns when the work is done, so all the times are the same."""
         for _ in range(WARM_UP_CALLS):
             self.classify(images)
         latency = median_seconds(lambda: self.classify(images), LEAST_SAMPLES, seconds)
-        return Timing(back_to_back=latency, latency=latency)
+        return Timing(back_to_back=latency, latency=latency, from_host=latency)
 
 
 def median_seconds(work: Callable[[], object], least_samples: int, least_seconds: float) -> float:

@@ -30,6 +30,7 @@ class Score:
     images_per_second: float
     spread: float  # From the slowest round to the fastest, as a share of the median.
     latency_ms: float
+    host_ms: float | None
 
 
 def scores(measurements: Iterable[Measurement]) -> list[Score]:
@@ -40,7 +41,9 @@ def scores(measurements: Iterable[Measurement]) -> list[Score]:
     def score(key: tuple[str, str, int, str], rows: list[Measurement]) -> Score:
         rates = [row.images_per_second for row in rows]
         spread = (max(rates) - min(rates)) / median(rates)
-        return Score(*key, median(rates), spread, median(row.latency_ms for row in rows))
+        latency = median(row.latency_ms for row in rows)
+        from_host = [row.host_ms for row in rows if row.host_ms is not None]
+        return Score(*key, median(rates), spread, latency, median(from_host) if from_host else None)
 
     return [score(key, rows) for key, rows in rounds.items()]
 

@@ -1,5 +1,6 @@
 """Results as text."""
 
+import math
 import sys
 from collections import defaultdict
 from collections.abc import Sequence
@@ -17,8 +18,11 @@ def show(findings: Findings) -> None:
         print(
             f"{row.engine:13} {row.precision} batch {row.batch:<5}"
             f"{row.images_per_second:10,.0f} images/s {row.latency_ms:9.3f} ms"
+            f"{row.host_ms or math.nan:9.3f} ms from the host"
             f"  off by {row.logit_error:.0e}  {row.settings}"
         )
+    for call in findings.calls:
+        print(f"{call.way}, {call.precision}, batch {call.batch}: {call.milliseconds:.3f} ms")
     for job in findings.jobs:
         print(f"{job.engine:13} {job.precision} {job.images:,} images in {job.seconds:.4f} s")
     for note in findings.skipped:
@@ -78,6 +82,30 @@ def small_batch_table(findings: Findings) -> str:
     )
 
 
+def host_table(findings: Findings) -> str:
+    best: dict[tuple[str, int], dict[str, float]] = defaultdict(dict)
+    for score in scores(findings.measurements):
+        if score.host_ms is not None:
+            times = best[score.precision, score.batch]
+            times[score.engine] = min(score.host_ms, times.get(score.engine, math.inf))
+    rows = [
+        [
+            precision,
+            str(batch),
+            ENGINE_NAMES[engine],
+            f"{time:.3f}",
+            f"{time / times[US]:.2f}x" if US in times else MISSING,
+        ]
+        for (precision, batch), times in sorted(best.items())
+        for engine, time in times.items()
+    ]
+    return table(
+        "One batch from float32 arrays on the host to results there:",
+        ["Precision", "Batch", "Engine", "Milliseconds", "Ours / this"],
+        rows,
+    )
+
+
 def job_table(findings: Findings) -> str:
     rounds = defaultdict(list)
     for job in sorted(findings.jobs, key=lambda job: job.precision):
@@ -101,6 +129,7 @@ def markdown(results: Results) -> str:
     findings = results.findings
     parts = [
         f"### {results.device}",
+        host_table(findings),
         throughput_table(findings),
         small_batch_table(findings),
         job_table(findings),

@@ -84,6 +84,7 @@ class Peer:
                 settings=runner.settings,
                 images_per_second=batch / timing.back_to_back,
                 latency_ms=timing.latency * 1e3,
+                host_ms=timing.from_host * 1e3,
                 logit_error=agreement.logit_error(logits[: len(reference)], reference),
             )
 

@@ -8,12 +8,15 @@ import torchvision
 from torch import Tensor, nn
 
 from benchmark.zoo import images
+from benchmark.zoo.dense_networks import BUILDERS
 from benchmark.zoo.detector import Detector
 from benchmark.zoo.files import DETECTOR, ZooNetwork
 from errors import InputError
 
 CHECKED_IMAGES = 8
 CALIBRATION_IMAGES = 16
+# Of a network that gives a value for each pixel, whose every image is a large sample.
+DENSE_IMAGES = 2
 
 
 def scale_to_unit_output(layer: nn.Module, _inputs: object, output: Tensor) -> Tensor:
@@ -34,7 +37,7 @@ def calibrate(module: nn.Module, batch: Tensor) -> None:
             layer.bias.uniform_(0, 1)
             layer.momentum = 1.0
             layer.train()
-        elif isinstance(layer, nn.Conv2d | nn.Linear):
+        elif isinstance(layer, nn.Conv2d | nn.ConvTranspose2d | nn.Linear):
             if not layer.weight.any():  # Transformers start with a head of zeros.
                 layer.reset_parameters()
             if layer.bias is not None:  # Zeros would hide an engine that drops them.
@@ -46,27 +49,32 @@ def calibrate(module: nn.Module, batch: Tensor) -> None:
     module.eval()
 
 
+def build(network: ZooNetwork) -> nn.Module:
+    if network.name in BUILDERS:
+        return BUILDERS[network.name]()
+    if network.name == DETECTOR:
+        return Detector(network.size[0])
+    return torchvision.models.get_model(network.name)
+
+
 def export(network: ZooNetwork, threads: int) -> None:
-    if network.name not in (DETECTOR, *torchvision.models.list_models(torchvision.models)):
+    classifiers = torchvision.models.list_models(torchvision.models)
+    if network.is_classifier and network.name not in classifiers:
         raise InputError(f"{network.name}: torchvision has no classifier of that name")
-    np.save(network.file("images.npy"), images.patchwork(CHECKED_IMAGES, network.side, seed=1))
-    np.save(
-        network.file("calibration.npy"), images.patchwork(CALIBRATION_IMAGES, network.side, seed=2)
-    )
+    is_dense = network.name in BUILDERS
+    counts = (DENSE_IMAGES, DENSE_IMAGES) if is_dense else (CHECKED_IMAGES, CALIBRATION_IMAGES)
+    np.save(network.file("images.npy"), images.patchwork(counts[0], network.size, seed=1))
+    np.save(network.file("calibration.npy"), images.patchwork(counts[1], network.size, seed=2))
 
     torch.set_num_threads(threads)
     torch.manual_seed(0)
     torch.backends.mha.set_fastpath_enabled(False)  # It has no ONNX form. The peers keep it.
     with torch.no_grad(), warnings.catch_warnings():
         warnings.simplefilter("ignore")
-        module = (
-            Detector(network.side)
-            if network.is_detector
-            else torchvision.models.get_model(network.name)
-        )
+        module = build(network)
         calibrate(module, torch.from_numpy(network.calibration_images()))
         torch.save(module, network.file("pt"))
-        checked = torch.from_numpy(network.first_images(CHECKED_IMAGES))
+        checked = torch.from_numpy(network.first_images(counts[0]))
         # The older exporter is much the quicker.
         torch.onnx.export(
             module,

@@ -5,11 +5,22 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from benchmark.zoo import images
 from vgg16 import Floats
 
 DETECTOR = "yolov8n"
+CLASSIFIER_SIZE = (224, 224)
+# The height and width of the networks that are no classifiers.
+OTHER_SIZES = {
+    DETECTOR: (640, 640),
+    "unet": (512, 512),
+    "deeplabv3_resnet50": (520, 520),
+    "upscaler": (720, 1280),
+    "colour_matrix": (1080, 1920),
+}
+DENSE = OTHER_SIZES.keys() - {DETECTOR}  # They give a value for each pixel.
 
 
 @dataclass(frozen=True)
@@ -18,15 +29,19 @@ class ZooNetwork:
     scratch: Path
 
     @property
-    def is_detector(self) -> bool:
-        return self.name == DETECTOR
+    def is_classifier(self) -> bool:
+        return self.name not in OTHER_SIZES
 
     @property
-    def side(self) -> int:
-        return 640 if self.is_detector else 224
+    def size(self) -> tuple[int, int]:
+        return OTHER_SIZES.get(self.name, CLASSIFIER_SIZE)
 
     def file(self, suffix: str) -> Path:
         return self.scratch / f"{self.name}.{suffix}"
+
+    def first_pixels(self, count: int) -> NDArray[np.uint8]:
+        distinct: NDArray[np.uint8] = np.load(self.file("images.npy"))
+        return distinct[np.arange(count) % len(distinct)]
 
     def first_images(self, count: int) -> Floats:
         distinct = images.normalise(np.load(self.file("images.npy")))

@@ -14,15 +14,16 @@ DEVIATION = 0.225
 SMALL_PATCH_SIDES = (32, 8, 2, 1)
 
 
-def patchwork(count: int, side: int, seed: int) -> NDArray[np.uint8]:
+def patchwork(count: int, extent: tuple[int, int], seed: int) -> NDArray[np.uint8]:
     """Sums of random patches of several sizes, as [image][channel][y][x]."""
     random = np.random.default_rng(seed)
+    height, width = extent
 
     def patches(size: int) -> NDArray[np.float64]:
-        colours = random.standard_normal((count, CHANNELS, side // size, side // size))
-        return colours.repeat(size, axis=2).repeat(size, axis=3)
+        colours = random.standard_normal((count, CHANNELS, -(-height // size), -(-width // size)))
+        return colours.repeat(size, axis=2).repeat(size, axis=3)[..., :height, :width]
 
-    sizes = (side, side // 2, *SMALL_PATCH_SIDES)
+    sizes = (height, height // 2, *SMALL_PATCH_SIDES)
     values = np.sum([patches(size) for size in sizes], axis=0) / np.sqrt(len(sizes))
     return np.asarray(255 * np.clip(MEAN + DEVIATION * values, 0, 1), np.uint8)
 

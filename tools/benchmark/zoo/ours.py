@@ -54,7 +54,7 @@ class Ours:
         folder = self.network.file(f"{self.precision}.{batch}")
         folder.mkdir(exist_ok=True)
         path = folder / "logits.npy"
-        job = ("run", "--output", folder) if self.network.is_detector else ("--logits", path)
+        job = ("run", "--output", folder) if not self.network.is_classifier else ("--logits", path)
         finished = self.run(*job, "--batch", batch, "--force")
         if finished.returncode != 0:
             return Check(batch, failure=self.failure_of(finished))
@@ -80,6 +80,7 @@ class Ours:
                 settings=row["path"],
                 images_per_second=row["images_per_second"],
                 latency_ms=row["latency_ms"],
+                host_ms=row["host_ms"],
                 logit_error=errors[row["batch"]],
             )
             record(findings, measurement, TOLERANCES)

@@ -11,7 +11,8 @@ from pathlib import Path
 from benchmark.results import Findings
 from benchmark.workload import CORES
 from benchmark.zoo.agreement import excess_rounding
-from benchmark.zoo.files import ZooNetwork
+from benchmark.zoo.files import DENSE, ZooNetwork
+from benchmark.zoo.from_python import PythonCase
 from benchmark.zoo.ours import Check, Ours
 from benchmark.zoo.theirs import Case, Worker
 from errors import InputError
@@ -87,8 +88,8 @@ class Schedule:
 
     def run(self, networks: Sequence[ZooNetwork]) -> Iterator[tuple[str, Findings]]:
         """Findings as they come, each with its network's name."""
-        workers_each = len(self.peers) * len(self.precisions) * len(self.batches)
-        together = max(1, WORKERS_PER_CORE * CORES // max(1, workers_each))
+        workers_each = (len(self.peers) + 1) * len(self.precisions) * len(self.batches)
+        together = max(1, WORKERS_PER_CORE * CORES // workers_each)
         for first in range(0, len(networks), together):
             yield from self.run_together(networks[first : first + together])
 
@@ -115,12 +116,17 @@ class Schedule:
 
     def start(self, network: ZooNetwork, precision: str, threads: ThreadPoolExecutor) -> Contest:
         ours = Ours(self.program, self.device, network, precision)
-        checks = [threads.submit(ours.check, batch) for batch in self.batches]
-        cases = [Case(peer, network, precision, n) for peer in self.peers for n in self.batches]
+        # A dense network's large batches would fill any device.
+        batches = self.batches if network.name not in DENSE else [1]
+        checks = [threads.submit(ours.check, batch) for batch in batches]
+        cases: list[Case | PythonCase] = [
+            *(PythonCase(self.device, network, precision, batch) for batch in batches),
+            *(Case(peer, network, precision, batch) for peer in self.peers for batch in batches),
+        ]
         return Contest(ours, checks, [start_worker(case) for case in cases])
 
 
-def start_worker(case: Case) -> Worker:
+def start_worker(case: Case | PythonCase) -> Worker:
     worker = Worker(case)
     worker.prepared.add_done_callback(lambda _: log(f"{case.network.name}, {case}: waiting"))
     return worker

@@ -12,6 +12,7 @@ from benchmark.results import Findings, Measurement
 from benchmark.runner import Measurable
 from benchmark.zoo.agreement import TOLERANCES, relative_error
 from benchmark.zoo.files import ZooNetwork
+from benchmark.zoo.from_python import PythonCase
 
 PEERS = {
     "cpu": ("onnxruntime", "openvino", "pytorch"),
@@ -58,6 +59,7 @@ class Case:
                 settings=runner.settings,
                 images_per_second=self.batch / timing.back_to_back,
                 latency_ms=timing.latency * 1e3,
+                host_ms=timing.from_host * 1e3,
                 logit_error=relative_error(logits, reference),
             )
             record(findings, measurement, TOLERANCES)
@@ -67,7 +69,7 @@ class Case:
 class Worker:
     """Starts to get ready at once."""
 
-    def __init__(self, case: Case) -> None:
+    def __init__(self, case: Case | PythonCase) -> None:
         self.case = case
         self.process = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"))
         self.prepared = self.process.submit(case.prepare_here)
