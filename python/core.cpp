@@ -38,7 +38,7 @@ struct SharedSession {
   }
 
   /// Also returns the model at the images' size, which has its class names and its head.
-  std::pair<Results, Model> classify(const ImageSource& images) {
+  std::pair<Results, Model> classify(const ImageSource& images) const {
     require_opencl();
     Results results = team->classify(images);
     const Model latest = first().sized_model();
@@ -48,7 +48,7 @@ struct SharedSession {
 
   /// The outputs that were not written into the caller's own arrays.
   nb::dict run(const nb::dict& inputs, const nb::dict& out, std::set<std::string> keep,
-               std::set<std::string> only) {
+               std::set<std::string> only) const {
     require_opencl();
     const NamedTensors given = views_of(inputs, false);
     const RunOptions options{views_of(out, true), std::move(keep), std::move(only)};
@@ -64,7 +64,7 @@ struct SharedSession {
     return named;
   }
 
-  nb::object empty(const std::vector<int>& shape, std::string_view type) {
+  nb::object empty(const std::vector<int>& shape, std::string_view type) const {
     require_opencl();
     return to_python(first().empty(shape, type_named(type)));
   }

@@ -75,6 +75,12 @@ Timing time_whole_job(Session& session, const auto& job, int repeats) {
   return summarise(samples);
 }
 
+/// Times do not depend on what the pixels mean.
+Model taking_any_pixels(const Model& model) {
+  return (model.normalisation_is_assumed() ? model.with_preprocessing_from("unit") : model)
+      .with_floats(Floats::prepared);
+}
+
 /// Then run() refuses a batch.
 bool mixes_images(const Model& model) {
   return !std::ranges::all_of(model.data().graph.outputs, &std::string::empty,
@@ -105,11 +111,7 @@ Benchmark run_benchmark(const Model& model, const ImageSource& images,
   };
   const Stopwatch setup;
   Model sized = model.sized_for(images.shape());
-  // Times do not depend on what the pixels mean.
-  if (options.labels.empty()) {
-    if (sized.normalisation_is_assumed()) sized = sized.with_preprocessing_from("unit");
-    sized = sized.with_floats(Floats::prepared);
-  }
+  if (options.labels.empty()) sized = taking_any_pixels(sized);
   auto session = std::make_unique<Session>(sized, settings);
   result.setup_seconds = setup.seconds();
   setting_up = false;

@@ -22,7 +22,7 @@ void forget_ranges(Graph& graph) {
 /// to tell an error. Any other value stands for itself.
 ValueId judged_by(const Graph& graph, ValueId value) {
   const auto input_of = [&](ValueId made) { return graph.layer_of(made).inputs.front(); };
-  const auto is_made_by = [&]<class Kind>(ValueId made, Kind /*kind*/) {
+  const auto is_made_by = [&]<class Kind>(ValueId made, const Kind& /*kind*/) {
     return !graph.is_input(made) && std::holds_alternative<Kind>(graph.layer_of(made).operation);
   };
   ValueId scores = value;

@@ -111,6 +111,18 @@ std::vector<std::string> explain(const Graph& graph, const GraphOutput& output,
   return slips;
 }
 
+/// How many values lie further apart than their bounds, and where the first of those is.
+std::pair<std::size_t, std::size_t> misses(std::span<const float> ours,
+                                           std::span<const float> theirs,
+                                           std::span<const double> bounds) {
+  std::size_t count = 0;
+  std::size_t first = 0;
+  for (std::size_t at = 0; at < ours.size(); ++at) {
+    if (!is_near(ours[at], theirs[at], bounds[at]) && count++ == 0) first = at;
+  }
+  return {count, first};
+}
+
 }  // namespace
 
 std::optional<LayerDifference> first_difference(const Model& model, const NamedTensors& inputs,
@@ -141,10 +153,9 @@ std::optional<LayerDifference> first_difference(const Model& model, const NamedT
     for (std::size_t start = 0; start < found.compared; start += run) {
       const std::vector<double> bounds = bounds_for(
           ours.subspan(start, run), images_lie_whole ? output.dims : result.shape, tolerance);
-      for (std::size_t at = start; at < start + run; ++at) {
-        if (!is_near(ours[at], theirs[at], bounds[at - start]) && found.differing++ == 0)
-          first = at;
-      }
+      const auto [count, at] = misses(ours.subspan(start, run), theirs.subspan(start, run), bounds);
+      if (found.differing == 0) first = start + at;
+      found.differing += count;
     }
     if (found.differing == 0) continue;
     found.place = place_of(first, result.shape);

@@ -26,7 +26,7 @@ bool suits_job(const SizedSession& sized, Purpose purpose, std::size_t images,
   const auto batch = static_cast<std::size_t>(sized.network().plan().batch());
   if (batch == sized.use.images && images > batch) return false;
   const bool was_a_guess = !sized.seen.classifies && !sized.seen.runs && sized.use.images == 0;
-  return !(was_a_guess && purpose == Purpose::run && batch > 4 * images);
+  return !was_a_guess || purpose != Purpose::run || batch <= 4 * images;
 }
 
 }  // namespace
@@ -66,9 +66,8 @@ SizedSession& Session::State::sized_for(const Request& request) {
     return *known;
   }
 
-  Model sized = known != sizes.end() ? known->model
-                : is_open            ? Model(with_dims(model.data(), dims))
-                                     : model;
+  Model sized = known != sizes.end() ? known->model : model;
+  if (known == sizes.end() && is_open) sized = Model(with_dims(model.data(), dims));
   if (purpose == Purpose::classify) sized.data().require_logits();
   // A plan is no larger than its jobs, and is remade only when they have doubled.
   const Use seen = known != sizes.end() ? known->seen : Use{};

@@ -86,7 +86,7 @@ std::vector<StepInfo> SizedSession::steps() {
     if (step->edge != Step::Edge::exit)
       info.buffer =
           memory.buffer_of_tensor[edge != nullptr ? tensor_at(body, edge->holding) : step->output];
-    for (const Task& layer : step->task ? step->task->layers() : std::vector<Task>())
+    for (const Task& layer : step->task ? step->task.value().layers() : std::vector<Task>())
       info.layers.push_back(layer.layer.name);
     described.push_back(std::move(info));
   }

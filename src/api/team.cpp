@@ -51,6 +51,7 @@ std::vector<double> Team::rates_for(const Shape& shape, std::size_t images) {
   const std::scoped_lock lock(*rates_mutex_);
   if (!rates_.empty()) return rates_;
   std::vector<double> rates;
+  rates.reserve(sessions_.size());
   for (Session& session : sessions_)
     rates.push_back(sessions_.size() > 1 ? measure_rate(session, shape, images) : 1);
   return rates_ = rates;

@@ -55,6 +55,7 @@ std::vector<StepCheck> verify(const Model& model, const ImageSource& images,
       const std::vector<Tensor>& tensors = stage.plan->tensors;
       const Bindings bindings = route.bindings_of(stage, pixels, results);
       std::vector<Maps> inputs;
+      inputs.reserve(step.inputs.size());
       for (const int input : step.inputs)
         inputs.push_back(download(context, bindings.inputs[inputs.size()], tensors[input], count));
       route.enqueue(stage, pixels, results, count);

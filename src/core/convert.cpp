@@ -77,7 +77,7 @@ bool narrow_into(TruthByte& truth, double value, Misfit misfit) {
 template <std::integral Whole>
 bool narrow_into(Whole& number, double value, Misfit misfit) {
   // One past the largest is a power of two, which a double holds exactly.
-  constexpr double limit = 2.0 * (std::numeric_limits<Whole>::max() / 2 + 1);
+  constexpr double limit = 2.0 * (1ULL << (std::numeric_limits<Whole>::digits - 1));
   const double nearest = std::nearbyint(value);
   const bool fits = nearest >= (std::is_signed_v<Whole> ? -limit : 0) && nearest < limit;
   number = fits ? static_cast<Whole>(nearest) : 0;

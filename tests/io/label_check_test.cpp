@@ -111,12 +111,13 @@ TEST_CASE_FIXTURE(CheckedLabels, "another column, key or width that fits stops")
 }
 
 TEST_CASE_FIXTURE(CheckedLabels, "pictures and folders that are in another order stop") {
-  std::vector<std::string> files;
-  for (int image = 0; image < 40; ++image)
-    files.push_back(write(fmt::format("set/{}.png", image), "").string());
+  std::vector<std::string> files(40);
+  for (int image = 0; std::string& file : files)
+    file = write(fmt::format("set/{}.png", image++), "").string();
   options.images = {*this / "set"};
   std::ranges::sort(files);
   std::vector<int> as_text;
+  as_text.reserve(files.size());
   for (const std::string& file : files)
     as_text.push_back(truth[std::stoi(std::filesystem::path(file).stem().string())]);
   CHECK_REFUSED(accuracy(lines(as_text), truth), "text order");

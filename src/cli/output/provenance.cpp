@@ -66,7 +66,7 @@ Json provenance_json(const Options& options, std::string_view usual_data) {
 
 std::string model_name(const Options& options) {
   const Json run = provenance_json(options);
-  const std::string model = run["model"];
+  std::string model = run["model"];
   if (run["weights"] == model) return model;
   return model + ", with " + named(options.weights, "the bundled weights");
 }

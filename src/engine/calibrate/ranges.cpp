@@ -26,6 +26,16 @@ Range widened(Range range, float share) {
   return {range.low - margin, range.high + margin};
 }
 
+/// The widest few still count where they are only a little wider than the rest.
+Range with_the_close(Range range, const Ranges& images) {
+  const Range close = widened(range, 0.25F);
+  for (const auto [low, high] : images) {
+    if (low >= close.low) range.low = std::min(range.low, low);
+    if (high <= close.high) range.high = std::max(range.high, high);
+  }
+  return range;
+}
+
 /// A channel's number must stay exact, and an integer sum within 32 bits.
 void spare_what_cannot_be_int8(const Graph& fused, Ranges& ranges) {
   for (ValueId value = fused.first_layer(); value <= fused.last(); ++value) {
@@ -52,19 +62,15 @@ UsualRanges::UsualRanges(const Graph& fused, const std::vector<Ranges>& extremes
       ranges.push_back(in_floats);
       continue;
     }
-    Range range = without_the_widest(ends);
-    // Those few still count where they are only a little wider than the rest.
-    const Range close = widened(range, 0.25F);
-    const Range distant = widened(range, 1);
+    const Range core = without_the_widest(ends);
+    const Range distant = widened(core, 1);
     for (std::size_t image = 0; image < count; ++image) {
       const auto [low, high] = ends[image];
-      if (low >= close.low) range.low = std::min(range.low, low);
-      if (high <= close.high) range.high = std::max(range.high, high);
       // The input alone is enough to make an image odd.
       if (low < distant.low || high > distant.high)
         far_values[image] += ranges.empty() ? extremes.size() : 1;
     }
-    ranges.push_back(range);
+    ranges.push_back(with_the_close(core, ends));
   }
   for (std::size_t image = 0; image < count; ++image) {
     if (2 * far_values[image] <= extremes.size()) images.push_back(image);

@@ -86,7 +86,7 @@ void require_utf8(std::string_view text) {
                                          std::ssize(rest), &letter);
     if (length < 0) {
       fail("line {} is in another encoding than UTF-8; save the file as UTF-8",
-           1 + std::count(text.data(), rest.data(), '\n'));
+           1 + std::ranges::count(text.substr(0, text.size() - rest.size()), '\n'));
     }
     rest.remove_prefix(length);
   }

@@ -36,8 +36,8 @@ std::vector<std::size_t> spread_sample(std::size_t total, std::size_t count) {
 class Collector {
  public:
   Collector(const DatasetOptions& options, const Shape& shape, const ClassIndex& classes,
-            const Preparation& preparation)
-      : options_(&options), shape_(shape), classes_(&classes), preparation_(preparation) {}
+            Preparation preparation)
+      : options_(&options), shape_(shape), classes_(&classes), preparation_(std::move(preparation)) {}
 
   void add(const fs::path& path) {
     std::error_code ignored;

@@ -15,7 +15,7 @@ namespace cnn {
 class Pictures final : public ImageSource {
  public:
   Pictures(std::vector<std::filesystem::path> files, const Shape& shape,
-           const Preparation& preparation, bool skip_bad = false);
+           Preparation preparation, bool skip_bad = false);
 
   [[nodiscard]] std::size_t size() const override { return files_.size(); }
   [[nodiscard]] Shape shape() const override { return shape_; }

@@ -87,7 +87,7 @@ bool take_one_hot(LabelTable& table, const ClassIndex& classes) {
   if (headed || table.rows.front().cell(0).empty()) take_header(table, 0);
   for (const TableRow& row : table.rows) {
     const auto is_hot = [&](const auto& column) {
-      return parse_flag(row.cell(column.first)) == true;
+      return parse_flag(row.cell(column.first)).value_or(false);
     };
     if (const auto hot = std::ranges::count_if(columns, is_hot); hot != 1)
       fail("line {}: expected a 1 in the column of one class, found {}", row.line, hot);

@@ -132,7 +132,7 @@ struct RowMatcher {
       const std::size_t found = add_names(column, rank, numeric);
       // A few numbers may match by chance, and a count from 0 matches all but the last of 1 to n.
       const bool begun = counts ? rank > 0 && found > 1 && found + 1 < images.wanted()
-                                : distinct && found > (numeric && rank == 0 ? 2 : 0);
+                                : distinct && found > (numeric && rank == 0 ? 2UL : 0UL);
       if (found == images.wanted() || (!meant && !begun)) return;
       const std::string picture = images.pictures[found].string();
       failure =

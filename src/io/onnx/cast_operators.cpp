@@ -76,7 +76,7 @@ Value as_constant(const Node& node, const Value& value, bool integral) {
 }
 
 Value cast_to_real(const Node& node, const Value& from, int type) {
-  const Value value = as_constant(node, from, false);
+  Value value = as_constant(node, from, false);
   // A model that computes in halves runs in the session's precision, casts and all.
   if (node.in_halves && !value.constant) return value;
   // What leaves a half has been computed here with more digits than it had.
