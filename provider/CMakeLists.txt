@@ -8,8 +8,8 @@ if(NOT CNN_ONNXRUNTIME_INCLUDE)
 endif()
 
 # ONNX Runtime hands its functions to the plugin, so nothing of it is linked.
-add_library(cnn_onnxruntime MODULE factory.cpp kernel.cpp offers.cpp partition.cpp provider.cpp
-                                  serialise.cpp)
+add_library(cnn_onnxruntime MODULE factory.cpp kernel.cpp offers.cpp output_memory.cpp
+                                  partition.cpp provider.cpp serialise.cpp)
 target_include_directories(cnn_onnxruntime SYSTEM PRIVATE ${CNN_ONNXRUNTIME_INCLUDE})
 target_compile_definitions(cnn_onnxruntime PRIVATE ORT_API_MANUAL_INIT)
 target_link_libraries(cnn_onnxruntime PRIVATE cnn ONNX::onnx_proto)

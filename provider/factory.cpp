@@ -1,5 +1,6 @@
 // The plugin's entry points, and the factory that they hand to ONNX Runtime.
 
+#include <charconv>
 #include <memory>
 #include <span>
 
@@ -10,6 +11,16 @@
 
 namespace cnn::provider {
 namespace {
+
+bool lends_memory = false;
+
+/// Earlier releases read a provider that is gone, when they free an output that has outlived it.
+bool takes_allocators(std::string_view release) {
+  constexpr int first_minor = 28;
+  int minor = 0;
+  std::from_chars(release.begin() + release.find('.') + 1, release.end(), minor);
+  return minor >= first_minor;
+}
 
 OrtEpFactory make_factory() {
   OrtEpFactory made{.ort_version_supported = ORT_API_VERSION};
@@ -24,7 +35,7 @@ OrtEpFactory make_factory() {
                                 std::size_t device_count, OrtEpDevice** offers, std::size_t room,
                                 std::size_t* count) noexcept {
     return status_of([&] {
-      *count = offer_devices(*factory, {devices, device_count}, {offers, room});
+      *count = offer_devices(*factory, {devices, device_count}, {offers, room}, lends_memory);
     });
   };
   made.CreateEp = [](OrtEpFactory*, const OrtHardwareDevice* const*,
@@ -39,6 +50,16 @@ OrtEpFactory make_factory() {
   };
   made.ReleaseEp = [](OrtEpFactory*, OrtEp* provider) noexcept {
     delete static_cast<Provider*>(provider);
+  };
+  // ONNX Runtime insists on one for sessions to share. Each provider has its own besides.
+  made.CreateAllocator = [](OrtEpFactory*, const OrtMemoryInfo*, const OrtKeyValuePairs*,
+                            OrtAllocator** allocator) noexcept {
+    return status_of([&] {
+      *allocator = std::make_unique<OutputAllocator>(std::make_shared<OutputMemory>()).release();
+    });
+  };
+  made.ReleaseAllocator = [](OrtEpFactory*, OrtAllocator* allocator) noexcept {
+    delete static_cast<OutputAllocator*>(allocator);
   };
   made.CreateDataTransfer = [](OrtEpFactory*,
                                OrtDataTransferImpl** transfer) noexcept -> OrtStatus* {
@@ -62,6 +83,7 @@ extern "C" OrtStatus* CreateEpFactories(const char* /*name*/, const OrtApiBase* 
     return base->GetApi(1)->CreateStatus(ORT_FAIL, "this ONNX Runtime is older than the provider");
   }
   Ort::InitApi(api);
+  cnn::provider::lends_memory = cnn::provider::takes_allocators(base->GetVersionString());
   static OrtEpFactory factory = cnn::provider::make_factory();
   *count = room > 0 ? 1 : 0;
   if (room > 0) factories[0] = &factory;

@@ -52,8 +52,11 @@ std::vector<Sizes> declared_as_found(std::vector<Sizes> sizes) {
 
 }  // namespace
 
-Kernel::Kernel(Ort::ConstGraph graph, Ort::ConstNode fused, SessionOptions options)
-    : OrtNodeComputeInfo{.ort_version_supported = ORT_API_VERSION}, options_(std::move(options)) {
+Kernel::Kernel(Ort::ConstGraph graph, Ort::ConstNode fused, SessionOptions options,
+               OutputMemory& memory)
+    : OrtNodeComputeInfo{.ort_version_supported = ORT_API_VERSION},
+      options_(std::move(options)),
+      memory_(&memory) {
   Subgraph subgraph{graph.GetNodes(), {}, fused.GetOutputs()};
   for (const Ort::ConstValueInfo& output : subgraph.outputs)
     outputs_.push_back({output.GetName(), outputs_.size()});
@@ -111,6 +114,7 @@ void Kernel::compute(Ort::KernelContext call) {
   NamedTensors inputs;
   for (const auto& [name, place] : inputs_) inputs[name] = view_of_input(call.GetInput(place));
   const std::shared_ptr<Session> session = session_for(inputs);
+  memory_->draw_on(session);
   RunOptions options;
   for (const TensorInfo& output : session->outputs_for(inputs)) {
     const std::size_t place = std::ranges::find(outputs_, output.name, &Port::name)->place;

@@ -7,6 +7,7 @@
 #include <mutex>
 
 #include "cnn/session.hpp"
+#include "output_memory.hpp"
 #include "serialise.hpp"
 
 namespace cnn::provider {
@@ -14,7 +15,7 @@ namespace cnn::provider {
 /// Runs one claimed subgraph, on ONNX Runtime's own buffers. Calls from several threads overlap.
 class Kernel : public OrtNodeComputeInfo {
  public:
-  Kernel(Ort::ConstGraph graph, Ort::ConstNode fused, SessionOptions options);
+  Kernel(Ort::ConstGraph graph, Ort::ConstNode fused, SessionOptions options, OutputMemory& memory);
 
  private:
   struct Port {
@@ -26,6 +27,7 @@ class Kernel : public OrtNodeComputeInfo {
   std::shared_ptr<Session> session_for(const NamedTensors& inputs);
 
   SessionOptions options_;
+  OutputMemory* memory_;
   std::vector<Port> inputs_;
   std::vector<Port> outputs_;
   std::string file_;

@@ -5,6 +5,7 @@
 #include <mutex>
 
 #include "cnn/device.hpp"
+#include "output_memory.hpp"
 
 namespace cnn::provider {
 namespace {
@@ -36,7 +37,7 @@ const OrtHardwareDevice* hardware_for(const DeviceInfo& device,
 }  // namespace
 
 std::size_t offer_devices(OrtEpFactory& factory, std::span<const OrtHardwareDevice* const> known,
-                          std::span<OrtEpDevice*> offers) {
+                          std::span<OrtEpDevice*> offers, bool lends_memory) {
   const std::vector<DeviceInfo> all = list_devices();
   const auto is_there = [&](DeviceKind kind) {
     return std::ranges::any_of(
@@ -51,7 +52,10 @@ std::size_t offer_devices(OrtEpFactory& factory, std::span<const OrtHardwareDevi
     Ort::ConstHardwareDevice hardware(hardware_for(device, known));
     const Ort::KeyValuePairs metadata(std::unordered_map<std::string, std::string>{
         {index_key, std::to_string(device.index)}, {"opencl_name", device.name}});
-    offers[count++] = Ort::EpDevice(factory, hardware, metadata.GetConst()).release();
+    Ort::EpDevice offer(factory, hardware, metadata.GetConst());
+    if (lends_memory)
+      Ort::ThrowOnError(Ort::GetEpApi().EpDevice_AddAllocatorInfo(offer, OutputMemory::info()));
+    offers[count++] = offer.release();
   }
   return best.size();
 }

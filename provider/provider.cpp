@@ -53,10 +53,17 @@ Provider::Provider(Ort::ConstSessionOptions options, const std::string& offered,
     const auto* provider = static_cast<const Provider*>(self);
     return status_of([&] {
       for (std::size_t index = 0; index < count; ++index) {
-        auto kernel = std::make_unique<Kernel>(Ort::ConstGraph(graphs[index]),
-                                               Ort::ConstNode(fused[index]), provider->options_);
+        auto kernel =
+            std::make_unique<Kernel>(Ort::ConstGraph(graphs[index]), Ort::ConstNode(fused[index]),
+                                     provider->options_, *provider->memory_);
         kernels[index] = kernel.release();
       }
+    });
+  };
+  CreateAllocator = [](OrtEp* self, const OrtMemoryInfo*, OrtAllocator** allocator) noexcept {
+    return status_of([&] {
+      *allocator =
+          std::make_unique<OutputAllocator>(static_cast<Provider*>(self)->memory_).release();
     });
   };
   ReleaseNodeComputeInfos = [](OrtEp*, OrtNodeComputeInfo** kernels, std::size_t count) noexcept {

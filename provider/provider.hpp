@@ -3,6 +3,7 @@
 #include <onnxruntime_cxx_api.h>
 
 #include "cnn/session.hpp"
+#include "output_memory.hpp"
 
 namespace cnn::provider {
 
@@ -17,6 +18,7 @@ class Provider : public OrtEp {
 
   SessionOptions options_;
   Ort::Logger logger_;
+  std::shared_ptr<OutputMemory> memory_ = std::make_shared<OutputMemory>();
 };
 
 }  // namespace cnn::provider

@@ -83,9 +83,10 @@ std::vector<TensorInfo> Session::outputs_for(const NamedTensors& inputs) {
 
 HostTensor Session::empty(std::vector<int> shape, ValueType type) {
   const std::size_t bytes = HostTensor(shape, type, nullptr).size() * size_of(type);
-  if (bytes == 0 || !state_->context.capabilities().discrete)
-    return HostTensor::empty(std::move(shape), type);
+  if (bytes == 0) return HostTensor::empty(std::move(shape), type);
   const auto lent = with_device_errors([&] { return state_->context.memory()->lend(bytes); });
+  if (!lent && !state_->context.capabilities().discrete)
+    return HostTensor::empty(std::move(shape), type);
   if (!lent) {
     fail("a tensor of {} MiB does not fit: a device's pinned tensors may have {} MiB together",
          bytes >> 20, DeviceMemory::most_bytes >> 20);

@@ -1,5 +1,6 @@
 """The ONNX Runtime provider, against ONNX Runtime's own results."""
 
+import gc
 import json
 import os
 import subprocess
@@ -182,7 +183,7 @@ print(*chosen)
     assert chosen == ("cpu gpu" if kinds == "cpu" else kinds)
 
 
-def test_context_models_are_refused_by_name(tmp_path: Path) -> None:
+def test_context_models_are_refused_by_name(tmp_path: Path, capfd: Any) -> None:
     options = onnxruntime.SessionOptions()
     options.add_session_config_entry("ep.context_enable", "1")
     options.add_session_config_entry("ep.context_file_path", str(tmp_path / "context.onnx"))
@@ -191,8 +192,20 @@ def test_context_models_are_refused_by_name(tmp_path: Path) -> None:
     model = onnx.parser.parse_model(f"""<ir_version: 8, opset_import: ["": 17, "com.microsoft": 1]>
         net (float[1, 3] x) => (float[1, 3] y) {{
         y = com.microsoft.EPContext<source = "{PROVIDER}", ep_cache_context = "x">(x) }}""")
-    with pytest.raises(Exception, match="EPContext models are neither written nor read"):
+    with pytest.raises(Exception, match="EPContext"):
         session(model.SerializeToString())
+    assert "neither written nor read" in capfd.readouterr().err
+
+
+def test_outputs_outlive_their_session() -> None:
+    net = stem("n", 3, 96, 96)
+    model, images = net.model().SerializeToString(), noise(2, 3, 96, 96)
+    ours = session(model)
+    outputs = [ours.run(None, {"x": images})[0] for _ in range(3)]
+    del ours
+    gc.collect()
+    expected = onnxruntime.InferenceSession(model).run(None, {"x": images})[0]
+    np.testing.assert_allclose(outputs, [expected] * 3, atol=1e-4, equal_nan=False)
 
 
 @pytest.mark.parametrize(

@@ -34,15 +34,19 @@ bool can_be_drawn(const TensorInfo& output, Drawing drawing) {
          is_drawable(output.shape, drawing);
 }
 
-void make_output_folder(const std::filesystem::path& folder) {
+}  // namespace
+
+RunOutputs::Folder::Folder(const std::filesystem::path& path) {
   std::error_code error;
-  std::filesystem::create_directories(folder, error);
+  if (std::filesystem::create_directories(path, error)) made_ = path;
   if (error)
-    throw InputError(
-        fmt::format("{}: cannot make the folder: {}", folder.string(), error.message()));
+    throw InputError(fmt::format("{}: cannot make the folder: {}", path.string(), error.message()));
 }
 
-}  // namespace
+RunOutputs::Folder::~Folder() {
+  std::error_code is_not_empty;
+  std::filesystem::remove(made_, is_not_empty);
+}
 
 std::filesystem::path RunOutputs::Output::picture(std::size_t image) const {
   return fmt::format("{}-{}.png", stem.string(), image);
@@ -67,7 +71,7 @@ RunOutputs::RunOutputs(const Options& options, const Model& model, std::size_t i
   }
   if (options.drawing && planned.size() == outputs_.size())
     throw InputError("--png: no output of the model has the shape of a picture or a mask");
-  make_output_folder(options.output_folder);
+  folder_.emplace(options.output_folder);
   std::vector<std::filesystem::path> inputs = input_files(options, {.files = also_read});
   std::ranges::copy(model.onnx_files(), std::back_inserter(inputs));
   cnn::check_outputs(planned, inputs, options.force);

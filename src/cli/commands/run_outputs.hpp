@@ -30,6 +30,18 @@ class RunOutputs {
   [[nodiscard]] Json finish() const;
 
  private:
+  /// One that it had to make goes again if nothing was written to it.
+  class Folder {
+   public:
+    explicit Folder(const std::filesystem::path& path);
+    Folder(const Folder&) = delete;
+    Folder& operator=(const Folder&) = delete;
+    ~Folder();
+
+   private:
+    std::filesystem::path made_;
+  };
+
   struct Output {
     TensorInfo info;
     std::filesystem::path stem;
@@ -45,6 +57,7 @@ class RunOutputs {
   bool raw_;
   std::size_t images_;
   std::size_t done_ = 0;
+  std::optional<Folder> folder_;
   std::list<Output> outputs_;
   std::exception_ptr drawing_failure_;
 };
