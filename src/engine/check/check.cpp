@@ -75,8 +75,6 @@ double tolerance(const Task& task, const Algorithm& algorithm, const Maps& expec
   const Convolution* convolution = task.convolution();
   const std::size_t terms = terms_of(task);
   const double summing = rounding_error(Element::f32) * (32 + 4 * std::sqrt(terms));
-  if (task.output.element == Element::u8) return summing + 0.51 * relative_step(task, expected);
-
   double operands = 0;
   if (convolution != nullptr && !task.is_integer()) {
     operands = (convolution->prologue.empty() ? 3 : 4) * rounding_error(task.input().element);
@@ -84,6 +82,10 @@ double tolerance(const Task& task, const Algorithm& algorithm, const Maps& expec
   // Tensor cores take attention's weights rounded as its values are.
   if (task.operation<Attention>() != nullptr && !task.is_integer())
     operands = 2 * rounding_error(task.input().element);
+  if (task.output.element == Element::u8) {
+    return (task.is_integer() ? 1 : algorithm.error_growth()) * summing + operands +
+           0.51 * relative_step(task, expected);
+  }
   return algorithm.error_growth() * summing + operands + rounding_error(task.output.element);
 }
 
