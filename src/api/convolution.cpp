@@ -57,7 +57,7 @@ class Passage : public DeviceWork {
 
   void run(cl_mem from, cl_mem to) const {
     if (from == to) fail("the source and the result must be different buffers");
-    enqueue(std::array{checked_buffer(from, source)}, std::array{checked_buffer(to, result)}, 1, {},
+    enqueue(std::array{checked_buffer(from, source)}, std::array{checked_buffer(to, result)}, 1,
             nullptr);
   }
 
@@ -121,7 +121,7 @@ class ConvolutionPassage final : public Passage {
         network(std::make_unique<Network>(std::move(loaded))) {}
 
   void enqueue(std::span<const cl::Buffer> from, std::span<const cl::Buffer> to, int /*images*/,
-               std::span<const Slice> /*slices*/, StepEvents* events) const override {
+               StepEvents* events) const override {
     network->bind_ports(from, to);
     network->enqueue(source.images, events);
   }
@@ -141,7 +141,7 @@ class ReorderPassage final : public Passage {
         step_(std::make_unique<LoadedStep>(context, reorder(context.capabilities(), from, to))) {}
 
   void enqueue(std::span<const cl::Buffer> from, std::span<const cl::Buffer> to, int /*images*/,
-               std::span<const Slice> /*slices*/, StepEvents* events) const override {
+               StepEvents* events) const override {
     step_->enqueue_on({{from.front()}, to.front(), {}, unread_flag_}, source.images,
                       events != nullptr ? &events->emplace_back() : nullptr);
   }
@@ -161,7 +161,7 @@ double seconds_per_run(Context& context, const Passage& passage) {
   context.queue().enqueueFillBuffer(source, cl_uchar{0}, 0, passage.source.bytes());
   const auto time_one = [&] {
     const Stopwatch stopwatch;
-    passage.enqueue({&source, 1}, {&result, 1}, 1, {}, nullptr);
+    passage.enqueue({&source, 1}, {&result, 1}, 1, nullptr);
     context.queue().finish();
     return stopwatch.seconds();
   };

@@ -54,9 +54,7 @@ bool is_multiple(const HostTensor& result, const HostTensor& input, float factor
 
 /// A runner whose device is taken to have memory of its own, or not.
 struct Rig {
-  explicit Rig(bool discrete, int batch = 12)
-      : context(device_with(discrete)),
-        router(context, model.graph, {.precision = Precision::fp16, .batch = batch}) {}
+  explicit Rig(bool discrete) : context(device_with(discrete)) {}
 
   static Device device_with(bool discrete) {
     Device device = select_device("");
@@ -77,7 +75,7 @@ struct Rig {
 
   ModelData model = doubling_model();
   Context context;
-  Router router;
+  Router router{context, model.graph, {.precision = Precision::fp16, .batch = 12}};
   Runner runner{context};
 };
 
@@ -136,28 +134,6 @@ TEST_CASE("outputs stay on the device, or take an input's place, in any number o
       CHECK(is_multiple(both.rows(1, images), input));
     }
   }
-}
-
-TEST_CASE("a card begins on a long upload slice by slice, and then serves a short one") {
-  Rig rig(true, 75);
-  const HostTensor values = counting(75, 3);
-  const std::shared_ptr<void> pinned = rig.context.memory()->lend(values.bytes().size());
-  const HostTensor input = HostTensor::view(values.shape, ValueType::float32, pinned.get());
-  std::ranges::copy(values.values<float>(), input.writable_values<float>().begin());
-  std::vector<std::size_t> uploads;
-  const auto note = [&](const FinishedPart& part) { uploads.push_back(part.uploads.size()); };
-  CHECK(is_multiple(rig.run(input, {}, note), values));
-  CHECK(uploads.front() > 1);
-  CHECK(is_multiple(rig.run(counting(2, 9), {}, note), counting(2, 9)));
-  CHECK(uploads.back() == 1);
-}
-
-TEST_CASE("slices start on a page in every buffer") {
-  const std::vector<Batch> slices = slices_of(250, {150'528, 1'605'632 + 512});
-  REQUIRE(slices.size() == 8);
-  CHECK(slices[1].first == 32);
-  CHECK(slices.back().first + slices.back().images == 250);
-  CHECK(slices_of(250, {150'528, 1001}).empty());
 }
 
 TEST_CASE("lent memory is bounded, and comes back to be lent again") {

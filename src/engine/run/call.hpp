@@ -7,7 +7,6 @@
 
 #include "device/context.hpp"
 #include "engine/run/dispatcher.hpp"
-#include "engine/run/slices.hpp"
 
 // What a Runner is given to do.
 namespace cnn {
@@ -20,12 +19,9 @@ class DeviceWork {
  public:
   virtual ~DeviceWork() = default;
 
-  /// On the context's queue. With `events`, adds a list for each step. With `slices`, which need
-  /// sliced_bytes(), it waits for each one's upload itself.
+  /// On the context's queue. With `events`, adds a list for each step.
   virtual void enqueue(std::span<const cl::Buffer> inputs, std::span<const cl::Buffer> outputs,
-                       int images, std::span<const Slice> slices, StepEvents* events) const = 0;
-  /// An image's bytes in each buffer that its first steps write, if those can run slice by slice.
-  [[nodiscard]] virtual std::vector<std::size_t> sliced_bytes() const { return {}; }
+                       int images, StepEvents* events) const = 0;
   /// Null if nothing is stored in fp16.
   [[nodiscard]] virtual cl::Buffer overflow_flag() const = 0;
   /// Throws the InputError for a flag that was found to hold `layer`.

@@ -157,28 +157,10 @@ void Part::enqueue_uploads(const cl::CommandQueue& queue) {
   context_->queue().enqueueBarrierWithWaitList(&record_.uploads);
 }
 
-bool Part::enqueue_slices(const cl::CommandQueue& queue) {
-  if (call_->inputs.size() != 1 || rooms_[0].buffer() == nullptr || transfer(0).buffer() != nullptr)
-    return false;
-  std::vector<std::size_t> bytes = call_->work->sliced_bytes();
-  if (bytes.empty()) return false;
-  const std::size_t each = *bytes.insert(bytes.begin(), transfer(0).image_bytes);
-  in_flight_ = {};
-  for (const Batch& batch : slices_of(record_.batch.images, bytes)) {
-    const cl::Buffer input = slice_of(rooms_[0].buffer, batch, each);
-    queue.enqueueWriteBuffer(input, CL_FALSE, 0, batch.images * each,
-                             host_memory(0) + batch.first * each, nullptr,
-                             &record_.uploads.emplace_back());
-    queue.flush();
-    slices_.push_back({batch, input, record_.uploads.back()});
-  }
-  return !slices_.empty();
-}
-
 void Part::repeat_work() const {
   const std::size_t inputs = call_->inputs.size();
   call_->work->enqueue(std::span(buffers_).first(inputs), std::span(buffers_).subspan(inputs),
-                       record_.batch.images, {}, nullptr);
+                       record_.batch.images, nullptr);
 }
 
 void Part::enqueue_work() {
@@ -186,7 +168,7 @@ void Part::enqueue_work() {
   const bool watched = context_->profiling() || !context_->capabilities().failures_spread;
   const std::size_t inputs = call_->inputs.size();
   call_->work->enqueue(std::span(buffers_).first(inputs), std::span(buffers_).subspan(inputs),
-                       record_.batch.images, slices_, watched ? &record_.launches : nullptr);
+                       record_.batch.images, watched ? &record_.launches : nullptr);
 }
 
 void Part::enqueue_downloads(const cl::CommandQueue& queue) {

@@ -38,8 +38,6 @@ class Part {
   // In this order. The caller keeps other threads from enqueueing during those that enqueue.
   void stage(Workers& workers);
   void enqueue_uploads(const cl::CommandQueue& queue);
-  /// In place of enqueue_uploads(), for the device to begin early. Returns false if it cannot.
-  bool enqueue_slices(const cl::CommandQueue& queue);
   void enqueue_work();
   void enqueue_downloads(const cl::CommandQueue& queue);
   /// Waits for the results, and hands them over. Throws if any of the part's commands failed.
@@ -64,7 +62,6 @@ class Part {
   Slot* slot_;
   std::vector<Slot::Room> rooms_;
   std::vector<cl::Buffer> buffers_;  ///< What the work is given, for each input and output.
-  std::vector<Slice> slices_;
   FinishedPart record_;
   std::vector<cl::Event> computed_;
   std::vector<const std::byte*> download_ends_;  ///< For each download, if it goes to staging.

@@ -97,57 +97,9 @@ void Route::enqueue(const Stage& stage, std::span<const cl::Buffer> inputs,
 }
 
 void Route::enqueue(std::span<const cl::Buffer> inputs, std::span<const cl::Buffer> outputs,
-                    int images, std::span<const Slice> slices, StepEvents* events) const {
-  if (!slices.empty()) enqueue_slices(slices, events);
-  for (const Stage& stage : std::span(stages_).subspan(slices.empty() ? 0 : sliced_stages))
+                    int images, StepEvents* events) const {
+  for (const Stage& stage : stages_)
     enqueue(stage, inputs, outputs, images, events != nullptr ? &events->emplace_back() : nullptr);
-}
-
-std::vector<std::size_t> Route::sliced_bytes() const {
-  if (stages_.size() < sliced_stages || stages_[0].edge == nullptr || stages_[1].edge != nullptr)
-    return {};
-  const Plan& body = network_->plan();
-  const Step& first = *stages_[1].step;
-  const Recipe& recipe = *stages_[1].recipe;
-  const int entered = tensor_at(body, stages_[0].edge->holding);
-  // What is launched once describes a whole batch's buffer.
-  const bool knows_no_batch =
-      recipe.users_file.empty() && std::ranges::none_of(recipe.launches, &Launch::once);
-  if (!knows_no_batch || std::ranges::count(first.inputs, entered) != std::ssize(first.inputs) ||
-      network_->buffer_of(entered) == network_->buffer_of(first.output))
-    return {};
-  std::vector<std::size_t> bytes;
-  for (const int index : {entered, first.output}) {
-    const Tensor& tensor = body.tensors[index];
-    if (tensor.layout.order != Layout::Order::channels_last || tensor.whole_channels > 0) return {};
-    bytes.push_back(tensor.bytes() / tensor.images);
-  }
-  return bytes;
-}
-
-void Route::enqueue_slices(std::span<const Slice> slices, StepEvents* events) const {
-  const std::vector<std::size_t> bytes = sliced_bytes();
-  const Bindings whole = network_->bindings_of(stages_[1].index);
-  LoadedStep& first = network_->step(stages_[1].index);
-  if (events != nullptr) events->resize(sliced_stages);
-  const auto events_of = [&](int stage) { return events != nullptr ? &(*events)[stage] : nullptr; };
-  try {
-    for (const auto& [batch, input, uploaded] : slices) {
-      const std::vector arrival{uploaded};
-      network_->context().queue().enqueueBarrierWithWaitList(&arrival);
-      Bindings entry = bindings_of(stages_[0], {&input, 1}, {});
-      Bindings own = whole;
-      entry.output = slice_of(entry.output, batch, bytes[0]);
-      std::ranges::fill(own.inputs, entry.output);
-      own.output = slice_of(own.output, batch, bytes[1]);
-      stages_[0].edge->step.enqueue_on(std::move(entry), batch.images, events_of(0));
-      first.enqueue_on(std::move(own), batch.images, events_of(1));
-    }
-  } catch (...) {
-    first.bind(whole);
-    throw;
-  }
-  first.bind(whole);
 }
 
 cl::Buffer Route::overflow_flag() const {

@@ -34,8 +34,7 @@ class Route final : public DeviceWork {
   Route(Network& network, const Signature& signature, const std::vector<LoadedEdge*>& edges);
 
   void enqueue(std::span<const cl::Buffer> inputs, std::span<const cl::Buffer> outputs, int images,
-               std::span<const Slice> slices, StepEvents* events) const override;
-  [[nodiscard]] std::vector<std::size_t> sliced_bytes() const override;
+               StepEvents* events) const override;
   [[nodiscard]] cl::Buffer overflow_flag() const override;
   [[noreturn]] void fail_for_overflow(int layer, Batch part) const override;
   [[nodiscard]] int launches() const override;
@@ -49,11 +48,6 @@ class Route final : public DeviceWork {
                std::vector<cl::Event>* events = nullptr) const;
 
  private:
-  /// The entry, and the step that reads it.
-  static constexpr std::size_t sliced_stages = 2;
-
-  void enqueue_slices(std::span<const Slice> slices, StepEvents* events) const;
-
   Network* network_;
   std::vector<Stage> stages_;
   /// The tensors that lie in the call's own buffers, each with its place among those.

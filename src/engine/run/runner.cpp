@@ -92,8 +92,7 @@ void Runner::send(const Call& call, Part& part, bool is_last) {
   const cl::CommandQueue& compute = context_->queue();
   const std::scoped_lock lock(queues_mutex_);
   try {
-    if (others || !part.enqueue_slices(upload_queue_))
-      part.enqueue_uploads(others ? upload_queue_ : compute);
+    part.enqueue_uploads(others ? upload_queue_ : compute);
     part.enqueue_work();
     part.enqueue_downloads(apart ? download_queue_ : compute);
   } catch (...) {
