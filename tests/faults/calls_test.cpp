@@ -91,7 +91,7 @@ TEST_CASE_FIXTURE(FaultyJob, "whichever command fails on a card, run leaves no a
     const Outcome outcome = run_on_card(own, settings);
     INFO(settings, "\n", outcome.err);
     CHECK(outcome.failed(3, " failed with CL_"));
-    CHECK(std::filesystem::is_empty(own / "out"));
+    CHECK_FALSE(std::filesystem::exists(own / "out"));
   });
 }
 
