@@ -294,3 +294,31 @@ def test_an_output_never_replaces_an_input_or_leaves_its_folder(engines: Engines
     assert sorted(path.name for path in out.iterdir()) == ["_.._y.npy", "_.._y_.npy"]
     with pytest.raises(RefusalError, match="would destroy the input"):
         run(engines, model, {}, "--input", out / "_.._y.npy")
+
+
+def test_a_long_job_is_written_in_parts_and_only_as_asked(engines: Engines) -> None:
+    model = onnx.parser.parse_model("""<ir_version: 8, opset_import: ["": 17]>
+        net (float[n, 3, 512, 512] x) => (float[n, 3, 512, 512] less, float[n, 3, 512, 512] size) {
+        less = Neg(x)  size = Abs(x) }""")
+    images = noise(16, 3, 512, 512)  # Two whole parts, and a shorter one.
+    found = run(engines, model, {"x": images}, "--only", "size")
+    assert [path.name for path in (engines.folder / "out").iterdir()] == ["size.npy"]
+    np.testing.assert_array_equal(found["size"], abs(images), strict=True)
+    with pytest.raises(RefusalError, match=r"no output 'more'\. It has less, size"):
+        run(engines, model, {"x": images}, "--only", "more")
+
+
+def test_pictures_of_mixed_sizes_are_classified_each_at_its_own(engines: Engines) -> None:
+    model = engines.save(
+        onnx.parser.parse_model("""<ir_version: 8, opset_import: ["": 17]>
+        net (float[n, 3, h, w] x) => (float[n, 3] y) {
+        y = ReduceMax<axes = [2, 3], keepdims = 0>(x) }""")
+    )
+    random = np.random.default_rng(0)
+    pictures = [random.integers(0, 256, (*size, 3), np.uint8) for size in [(2, 3), (4, 2), (2, 3)]]
+    files = [engines.folder / f"{number}.png" for number in range(len(pictures))]
+    for picture, file in zip(pictures, files, strict=True):
+        Image.fromarray(picture).save(file)
+    logits = engines.folder / "logits.npy"
+    cnn_cifar("--model", model, "--preprocess", "bytes", "--images", *files, "--logits", logits)
+    assert_close(np.load(logits), np.float32([picture.max((0, 1)) for picture in pictures]))
