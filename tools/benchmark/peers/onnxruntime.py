@@ -14,9 +14,12 @@ VERSION = onnxruntime.__version__
 PRECISIONS = ("fp32", "int8")
 
 
-def open_session(model: Path, threads: int) -> Classify:
+def open_session(model: Path, threads: int, blocked: bool = True) -> Classify:
     options = onnxruntime.SessionOptions()
-    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_ALL
+    levels = onnxruntime.GraphOptimizationLevel
+    options.graph_optimization_level = (
+        levels.ORT_ENABLE_ALL if blocked else levels.ORT_ENABLE_EXTENDED
+    )
     options.intra_op_num_threads = threads
     session = onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
     name = session.get_inputs()[0].name
@@ -26,5 +29,7 @@ def open_session(model: Path, threads: int) -> Classify:
 def runners(network: Network, precision: str, batch: int) -> Iterator[Runner]:
     model = onnx_model.model_file(network, precision)
     yield Runner("threads share each layer", open_session(model, CORES))
+    # Its blocked layout pads three channels to eight or more, which a small filter cannot repay.
+    yield Runner("threads share each layer, on planes", open_session(model, CORES, blocked=False))
     if batch > 1:
         yield Runner("threads share the batch", across_cores(open_session(model, 1)))
