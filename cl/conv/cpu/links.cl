@@ -124,8 +124,8 @@ enum { DRAWN = 0, DONE = 16 };
 
 // What a job stores must be seen before its count is. OpenCL C 1.2 orders nothing between
 // work-groups, and PoCL's mem_fence() is empty, so the compiler's own fences serve. Chains form
-// only on PoCL, whose compiler is Clang. On x86 they take no instruction.
-#ifdef __ATOMIC_ACQUIRE
+// only on PoCL, whose compiler is Clang. On x86 they take no instruction. SPIR has none.
+#if defined(__ATOMIC_ACQUIRE) && !defined(__SPIR__)
 #define ACQUIRE() __atomic_thread_fence(__ATOMIC_ACQUIRE)
 #define RELEASE() __atomic_thread_fence(__ATOMIC_RELEASE)
 #else
