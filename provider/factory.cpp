@@ -12,7 +12,7 @@
 namespace cnn::provider {
 namespace {
 
-bool lends_memory = false;
+bool runtime_takes_allocators = false;
 
 /// Earlier releases read a provider that is gone, when they free an output that has outlived it.
 bool takes_allocators(std::string_view release) {
@@ -35,7 +35,8 @@ OrtEpFactory make_factory() {
                                 std::size_t device_count, OrtEpDevice** offers, std::size_t room,
                                 std::size_t* count) noexcept {
     return status_of([&] {
-      *count = offer_devices(*factory, {devices, device_count}, {offers, room}, lends_memory);
+      *count = offer_devices(*factory, {devices, device_count}, {offers, room},
+                             runtime_takes_allocators);
     });
   };
   made.CreateEp = [](OrtEpFactory*, const OrtHardwareDevice* const*,
@@ -83,7 +84,8 @@ extern "C" OrtStatus* CreateEpFactories(const char* /*name*/, const OrtApiBase* 
     return base->GetApi(1)->CreateStatus(ORT_FAIL, "this ONNX Runtime is older than the provider");
   }
   Ort::InitApi(api);
-  cnn::provider::lends_memory = cnn::provider::takes_allocators(base->GetVersionString());
+  cnn::provider::runtime_takes_allocators =
+      cnn::provider::takes_allocators(base->GetVersionString());
   static OrtEpFactory factory = cnn::provider::make_factory();
   *count = room > 0 ? 1 : 0;
   if (room > 0) factories[0] = &factory;

@@ -112,7 +112,7 @@ TEST_CASE_FIXTURE(CheckedLabels, "another column, key or width that fits stops")
 
 TEST_CASE_FIXTURE(CheckedLabels, "pictures and folders that are in another order stop") {
   std::vector<std::string> files(40);
-  for (int image = 0; std::string& file : files)
+  for (int image = 0; std::string & file : files)
     file = write(fmt::format("set/{}.png", image++), "").string();
   options.images = {*this / "set"};
   std::ranges::sort(files);

@@ -70,8 +70,7 @@ TEST_CASE_FIXTURE(LabelFiles, "labels as people and spreadsheets save them") {
            "3\n1\n2\n",
            "note,label\ncaf\xE9,2\n,0\n,1\n",
            "blue,kept,red,sea green\n1,1,0,0\n0,1,1,0\n0,0,0,1\n",
-           ("id,label_red,label_sea green,label_blue\n"
-            "1,True,False,False\n0,False,False,True\n2,False,True,False\n"),
+           "id,label_red,label_sea green,label_blue\n1,True,0,0\n0,False,0,True\n2,0,True,False\n",
            "0.0 0.0 1.0\n1.0 0.0 0.0\n0.0 1.0 0.0\n",
            ",0,1,2\n0,0,0,1\n1,1,0,0\n2,0,1,0\n",
            "0,1,2\n0,0,1\n1,0,0\n0,1,0\n",

@@ -37,7 +37,10 @@ class Collector {
  public:
   Collector(const DatasetOptions& options, const Shape& shape, const ClassIndex& classes,
             Preparation preparation)
-      : options_(&options), shape_(shape), classes_(&classes), preparation_(std::move(preparation)) {}
+      : options_(&options),
+        shape_(shape),
+        classes_(&classes),
+        preparation_(std::move(preparation)) {}
 
   void add(const fs::path& path) {
     std::error_code ignored;
@@ -77,7 +80,7 @@ class Collector {
           divided_folder_.string()));
       return;
     }
-    if (options_->spread) matched = matched.at(places);
+    if (options_->spread) matched = readings_at(matched, places);
     if (options_->on_labels_matched) options_->on_labels_matched(matched.how);
     dataset_.labels = matched.labels;
     if (!options_->trust_labels)
@@ -90,7 +93,7 @@ class Collector {
     own_labels_.add_pictures(files_, tables_, *classes_);
     if (std::ranges::none_of(own_labels_.all.labels, [](int label) { return label >= 0; }))
       return {};
-    LabelReadings found = own_labels_.all.at(places_from(0, wanted));
+    LabelReadings found = readings_at(own_labels_.all, places_from(0, wanted));
     const std::size_t gap = std::ranges::find(found.labels, -1) - found.labels.begin();
     if (gap == wanted) return found;
     if (!is_a_set) return {};

@@ -47,7 +47,10 @@ void fit_picture(std::string& encoded, const Shape& shape, const Preparation& pr
 
 Pictures::Pictures(std::vector<std::filesystem::path> files, const Shape& shape,
                    Preparation preparation, bool skip_bad)
-    : files_(std::move(files)), shape_(shape), preparation_(std::move(preparation)), skip_bad_(skip_bad) {
+    : files_(std::move(files)),
+      shape_(shape),
+      preparation_(std::move(preparation)),
+      skip_bad_(skip_bad) {
   if (shape.channels != 1 && shape.channels != 3) {
     fail("{}: pictures have 1 or 3 channels, but the model takes {}", files_.front().string(),
          to_string(shape));

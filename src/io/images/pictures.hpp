@@ -14,8 +14,8 @@ namespace cnn {
 /// Picture files, decoded on all cores as they are read and fitted to one shape.
 class Pictures final : public ImageSource {
  public:
-  Pictures(std::vector<std::filesystem::path> files, const Shape& shape,
-           Preparation preparation, bool skip_bad = false);
+  Pictures(std::vector<std::filesystem::path> files, const Shape& shape, Preparation preparation,
+           bool skip_bad = false);
 
   [[nodiscard]] std::size_t size() const override { return files_.size(); }
   [[nodiscard]] Shape shape() const override { return shape_; }

@@ -152,8 +152,8 @@ void add_better_order(const Jury& jury, ClassesBy classes_by, double classes,
 
 }  // namespace
 
-LabelReadings LabelReadings::at(const std::vector<std::size_t>& places) const {
-  LabelReadings chosen = *this;
+LabelReadings readings_at(const LabelReadings& readings, const std::vector<std::size_t>& places) {
+  LabelReadings chosen = readings;
   const auto pick = [&](std::vector<int>& all) {
     std::vector<int> picked(places.size());
     std::ranges::transform(places, picked.begin(),
@@ -177,7 +177,7 @@ void weigh_readings(std::span<const int> labels, const LabelReadings& readings,
     if (prediction.label >= 0) jury.shares[prediction.label] += 1.0 / std::ssize(labels);
   }
   const bool named = readings.classes_by == ClassesBy::name;
-  std::vector<RivalReading> rivals = readings.at(places_from(0, labels.size())).rivals;
+  std::vector<RivalReading> rivals = readings_at(readings, places_from(0, labels.size())).rivals;
   if (!named) add_usual_numberings(labels, classes, rivals);
   const bool gap = std::ranges::any_of(rivals, [&](const RivalReading& rival) {
     return rival.starts_anywhere && jury.prefers_at_end(rival.labels);

@@ -44,10 +44,10 @@ struct LabelReadings {
   ClassesBy classes_by = ClassesBy::name;
   std::vector<RivalReading> rivals;
   std::string doubt;  ///< If not empty, why they stand only if the predictions bear them out.
-
-  /// Those at `places`, in every reading.
-  [[nodiscard]] LabelReadings at(const std::vector<std::size_t>& places) const;
 };
+
+/// Those at `places`, in every reading.
+LabelReadings readings_at(const LabelReadings& readings, const std::vector<std::size_t>& places);
 
 /// Throws an InputError if the predictions clearly favour another reading than `labels`.
 void weigh_readings(std::span<const int> labels, const LabelReadings& readings,
