@@ -99,7 +99,7 @@ struct RowMatcher {
     std::vector<std::size_t> order(keys.size());
     for (std::size_t row = 0; const std::size_t place : ranks_of(keys)) order[place] = row++;
     if (kind == KeyKind::sorting) order.resize(images.wanted());
-    LabelReadings rows = table->by_row.at(order);
+    LabelReadings rows = readings_at(table->by_row, order);
     rows.how += how;
     if (kind != KeyKind::sorting) rows = match_in_order(rows, images);
     ways.push_back({kind, rank, !std::ranges::is_sorted(order), std::move(rows)});
@@ -113,7 +113,7 @@ struct RowMatcher {
       const auto rows = look_up(images.pictures.first(images.wanted()), *table, column, spelling);
       found = std::max(found, rows.size());
       if (found < images.wanted()) continue;
-      LabelReadings matched = table->by_row.at(rows);
+      LabelReadings matched = readings_at(table->by_row, rows);
       matched.how += fmt::format("by the {} in {}", numeric ? "files' numbers" : "file names",
                                  table->name_of(column));
       if (spelling == Spelling::moved) matched.doubt = "its rows name pictures in another folder";
@@ -191,7 +191,7 @@ void add_picture_orders(const LabelReadings& rows, const LabelledImages& images,
        {std::pair(&paths, "text order, with 10 before 2"),
         std::pair(&listed, "the order that the system lists them in")}) {
     matched.rivals.push_back(
-        {rows.at(ranks_of(*keys)).labels,
+        {readings_at(rows, ranks_of(*keys)).labels,
          fmt::format("they follow the pictures in {}. Name each label's picture, in a table",
                      order)});
   }
@@ -203,7 +203,7 @@ LabelReadings match_in_order(const LabelReadings& rows, const LabelledImages& im
   const std::size_t offered = rows.labels.size();
   const std::size_t wanted = images.wanted();
   if (offered < wanted) fail("expected at least {} labels, found {}", wanted, offered);
-  LabelReadings matched = rows.at(places_from(0, wanted));
+  LabelReadings matched = readings_at(rows, places_from(0, wanted));
   if (!images.pictures.empty()) add_picture_orders(rows, images, matched);
   if (offered <= images.total) return matched;
 
@@ -211,9 +211,9 @@ LabelReadings match_in_order(const LabelReadings& rows, const LabelledImages& im
   const bool in_doubt = images.count == 0 && !images.are_raw_floats;
   if (in_doubt)
     matched.doubt = "there are " + surplus + ", so one may be a header or lack its image";
-  matched.rivals.push_back({rows.at(places_from(1, wanted)).labels,
+  matched.rivals.push_back({readings_at(rows, places_from(1, wanted)).labels,
                             "the first of the " + surplus + " is a header. Remove it"});
-  matched.rivals.push_back({rows.at(places_from(offered - images.total, wanted)).labels,
+  matched.rivals.push_back({readings_at(rows, places_from(offered - images.total, wanted)).labels,
                             "the last of the " + surplus + " are meant. Remove the surplus",
                             in_doubt});
   return matched;
