@@ -47,14 +47,20 @@ HostTensor as_input(HostTensor tensor, const GraphInput& input) {
   return tensor;
 }
 
+/// Throws if the model takes no such images.
+Model sized_to_take(const ImageSource& images, const Model& model) {
+  Model sized = model.sized_for(images.shape());
+  sized.data().require_images();
+  require_shape_of(images, sized.data());
+  return sized;
+}
+
 }  // namespace
 
 HostTensor to_tensor(const ImageSource& images, const Model& model, std::size_t first,
                      std::size_t count) {
-  const Model sized = model.sized_for(images.shape());
+  const Model sized = sized_to_take(images, model);
   const ModelData& data = sized.data();
-  data.require_images();
-  require_shape_of(images, data);
   HostTensor tensor = read_images(InModelOrder(images, data), first,
                                   std::min(count, images.size() - std::min(first, images.size())));
   if (tensor.type == ValueType::uint8) {
@@ -68,10 +74,8 @@ HostTensor to_tensor(const ImageSource& images, const Model& model, std::size_t 
 
 HostTensor to_input(const ImageSource& images, const Model& model, std::size_t first,
                     std::size_t count) {
-  const Model sized = model.sized_for(images.shape());
+  const Model sized = sized_to_take(images, model);
   const ModelData& data = sized.data();
-  data.require_images();
-  require_shape_of(images, data);
   const GraphInput& input = data.graph.inputs.front();
   // run() normalises only the bytes of a model that takes floats.
   if (images.pixel_type() == PixelType::float32 || !is_real(input.type))

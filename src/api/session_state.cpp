@@ -72,8 +72,8 @@ SizedSession& Session::State::sized_for(const Request& request) {
   // A plan is no larger than its jobs, and is remade only when they have doubled.
   const Use seen = known != sizes.end() ? known->seen : Use{};
   Use use = with_purpose(seen, purpose);
-  use.images = std::max(std::bit_ceil(std::max(images, seen.images)), options.expected_images);
-  if (images <= options.expected_images) use.images = options.expected_images;
+  use.images = images <= options.expected_images ? options.expected_images
+                                                 : std::bit_ceil(std::max(images, seen.images));
   if (use.classifies && !is_open && options.expected_images == 0) use.images = 0;
 
   // The old plan goes first, so that the weights are never held twice.

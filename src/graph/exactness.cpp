@@ -5,6 +5,7 @@
 
 #include "core/narrow_float.hpp"
 #include "graph/elementwise.hpp"
+#include "graph/quantisation.hpp"
 
 namespace cnn {
 namespace {
@@ -24,12 +25,6 @@ bool is_activation_among(const Elementwise& step, std::initializer_list<Activati
 bool is_arithmetic_among(const Elementwise& step, std::initializer_list<Arithmetic::Kind> kinds) {
   const auto* arithmetic = std::get_if<Arithmetic>(&step.operation);
   return arithmetic != nullptr && std::ranges::count(kinds, arithmetic->kind) > 0;
-}
-
-bool gives_index(const Layer& layer) {
-  const auto* reduction = std::get_if<Reduction>(&layer.operation);
-  return reduction != nullptr && (reduction->kind == Reduction::Kind::first_max ||
-                                  reduction->kind == Reduction::Kind::last_max);
 }
 
 /// Its results are sums of many products, or are normalised.
@@ -71,7 +66,7 @@ Stake through_list(const ElementwiseList& list, const Layer& layer, std::vector<
 Stake stake_in_input(const Layer& layer, std::size_t input, Stake after) {
   if (const std::optional<Elementwise> step = as_elementwise(layer))
     return stake_before(*step, input, after);
-  if (gives_index(layer)) return Stake::step;
+  if (is_arg_max(layer)) return Stake::step;
   if (starts_afresh(layer) || is_any<Literal>(layer)) return Stake::none;
   return is_any<Reduction, Pooling>(layer) && after == Stake::pole ? Stake::none : after;
 }
@@ -198,7 +193,7 @@ std::vector<bool> wide_values(const Graph& graph, bool in_half) {
       const bool inherits = !starts_afresh(layer) && !is_any<Literal>(layer) &&
                             std::ranges::any_of(layer.inputs, passes_on);
       grown[value] =
-          gives_index(layer) ||
+          is_arg_max(layer) ||
           (!factors[value] && (inherits || widens(layer) || (in_half && has_tiny_weights(layer))));
     }
     wide[value] = wide[value] || grown[value] || stakes[value] == Stake::step ||

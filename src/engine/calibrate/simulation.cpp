@@ -63,14 +63,8 @@ Simulation::Simulation(Context& context, const Graph& graph, const ImageSource& 
 void Simulation::load() {
   if (report_) report_("Building kernels", 0, 1);
   blueprint_ = planner_.settle();
-  const auto allocate = [&](std::span<const std::size_t> sizes) {
-    std::vector<cl::Buffer> made;
-    for (const std::size_t bytes : sizes)
-      made.push_back(bytes > 0 ? context_->allocate(bytes) : cl::Buffer());
-    return made;
-  };
-  buffers_ = allocate(blueprint_.memory.buffer_bytes);
-  const std::vector<cl::Buffer> scratch = allocate(blueprint_.memory.scratch_bytes);
+  buffers_ = allocate_all(*context_, blueprint_.memory.buffer_bytes);
+  const std::vector<cl::Buffer> scratch = allocate_all(*context_, blueprint_.memory.scratch_bytes);
   const cl::Buffer overflow_flag = context_->allocate(sizeof(cl_int));
 
   std::vector<Recipe> recipes = blueprint_.recipes;

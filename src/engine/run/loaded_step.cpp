@@ -113,6 +113,13 @@ void LoadedStep::warm_up(const cl::Buffer& any) {
   }
 }
 
+std::vector<cl::Buffer> allocate_all(const Context& context, std::span<const std::size_t> sizes) {
+  std::vector<cl::Buffer> buffers;
+  for (const std::size_t bytes : sizes)
+    buffers.push_back(bytes > 0 ? context.allocate(bytes) : cl::Buffer());
+  return buffers;
+}
+
 std::vector<LoadedStep> load_all(Context& context, std::span<const Recipe> recipes,
                                  const std::function<void()>& after_each) {
   std::vector<std::optional<LoadedStep>> loaded(recipes.size());

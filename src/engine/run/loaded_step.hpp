@@ -48,6 +48,9 @@ class LoadedStep {
   bool rebound_ = false;
 };
 
+/// A buffer of each size, and a null one for a size of 0.
+std::vector<cl::Buffer> allocate_all(const Context& context, std::span<const std::size_t> sizes);
+
 /// Loads several on all cores, and calls `after_each` from the thread that did it.
 std::vector<LoadedStep> load_all(Context& context, std::span<const Recipe> recipes,
                                  const std::function<void()>& after_each = {});

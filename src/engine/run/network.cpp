@@ -18,13 +18,11 @@ Network::Network(Context& context, const Graph& graph, const PlanOptions& option
 }
 
 void Network::allocate_buffers() {
-  const auto replace = [&](std::vector<cl::Buffer>& buffers, std::span<const std::size_t> sizes) {
-    buffers.clear();
-    for (const std::size_t bytes : sizes)
-      buffers.push_back(bytes > 0 ? context_->allocate(bytes) : cl::Buffer());
-  };
-  replace(buffers_, blueprint_.memory.buffer_bytes);
-  replace(scratch_, blueprint_.memory.scratch_bytes);
+  // Those of an earlier plan go first.
+  buffers_.clear();
+  scratch_.clear();
+  buffers_ = allocate_all(*context_, blueprint_.memory.buffer_bytes);
+  scratch_ = allocate_all(*context_, blueprint_.memory.scratch_bytes);
 }
 
 void Network::load(const Progress& progress) {

@@ -1,5 +1,6 @@
 #include "core/arithmetic.hpp"
 #include "core/fail.hpp"
+#include "graph/quantisation.hpp"
 #include "ops/base/algorithms.hpp"
 #include "ops/base/elementwise.hpp"
 #include "ops/layers/team.hpp"
@@ -41,9 +42,7 @@ Recipe prepare_layer_norm(const Task& task, const LayerNorm& norm) {
 Recipe prepare_reduction(const Task& task, const Reduction& reduction) {
   const Element element = task.output.element;
   const int last = task.input().shape.channels - 1;
-  const bool gives_index =
-      reduction.kind == Reduction::Kind::first_max || reduction.kind == Reduction::Kind::last_max;
-  if (gives_index && (element == Element::u8 || last * rounding_error(element) > 1)) {
+  if (is_arg_max(task.layer) && (element == Element::u8 || last * rounding_error(element) > 1)) {
     fail("layer {}: {} cannot hold its indices, up to {}, exactly", task.layer.name,
          to_string(element), last);
   }
