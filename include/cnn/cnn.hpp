@@ -9,6 +9,7 @@
 #include "cnn/calibration_report.hpp"
 #include "cnn/convolution.hpp"
 #include "cnn/dataset.hpp"
+#include "cnn/detections.hpp"
 #include "cnn/device.hpp"
 #include "cnn/driver_advice.hpp"
 #include "cnn/error.hpp"
