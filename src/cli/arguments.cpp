@@ -21,6 +21,7 @@ constexpr const char* examples = R"(Examples:
   cnn_cifar --images photos/ --per-class --report report.html
   cnn_cifar --model resnet.onnx --preprocess imagenet --images photos/
   cnn_cifar run --model unet.onnx --images street.jpg --preprocess unit --output masks/ --png
+  cnn_cifar run --model upscaler.onnx --images photos/ --preprocess unit --each --tile 512 --output big/ --png
   cnn_cifar run --weights network.bin --images images.bin --count 1 --expect my_dumps/
   cnn_cifar bench --kernel my_convolution.cl
   cnn_cifar bench --device all --batch 1,30,256
@@ -106,7 +107,8 @@ void add_picture_options(CLI::App& app, Options& options) {
 
 void add_network_options(CLI::App& app, Options& options) {
   add_file(app, "--weights", options.weights, "Raw float32 or .safetensors [the bundled model]");
-  add_file(app, "--model", options.model, "An .onnx model, or the JSON description of --weights");
+  add_file(app, "--model", options.model,
+           "An .onnx model, hf:NAME (in the wheel), or the JSON description of --weights");
   add_count(app, "--input-size", options.input_size, "Fix a model's open sizes [the images' own]")
       ->type_name("H,W")
       ->delimiter(',')
@@ -216,6 +218,11 @@ void add_force_flag(CLI::App& app, Options& options) {
   app.add_flag("--force", options.force, "Let an output replace a file of another kind");
 }
 
+CLI::Option* add_skip_flag(CLI::App& app, Options& options) {
+  return app.add_flag("--skip-bad", options.dataset.skip_bad,
+                      "List unreadable pictures, and go on without them");
+}
+
 void add_profile_flag(CLI::App& app, Options& options) {
   app.add_flag("--profile", options.session.profile, "Show the time and rate of each step");
 }
@@ -227,8 +234,7 @@ void add_report_option(CLI::App& app, Options& options) {
 void define_classify(CLI::App& app, Options& options) {
   add_model_options(app, options);
   add_labelled_image_options(app, options.dataset);
-  app.add_flag("--skip-bad", options.dataset.skip_bad,
-               "List unreadable pictures, and go on without them");
+  add_skip_flag(app, options);
   add_session_options(app, options);
   add_tuning_option(app, options);
   add_kernel_option(app, options);
@@ -268,6 +274,14 @@ void define_run(CLI::App& app, Options& options) {
   add_file(app, "--expect", options.dumps_folder,
            "Find the first layer that differs from your dumps")
       ->type_name("DIR");
+  CLI::Option* each =
+      app.add_flag("--each", options.each, "One result for each picture, at its own size")
+          ->needs("--images", "--output")
+          ->excludes("--expect");
+  add_skip_flag(app, options)->needs(each);
+  add_count(app, "--tile", options.tile,
+            "Run large pictures in pieces of N by N, plus their overlap")
+      ->excludes("--expect", "--resize", "--letterbox", "--stretch", "--interpolation");
   const auto store = [&](const std::string& name) {
     options.drawing = name == "mask" ? Drawing::mask : Drawing::automatic;
     if (name == "picture") options.drawing = Drawing::picture;

@@ -59,6 +59,8 @@ struct Options {
   std::vector<std::string> only;
   bool raw = false;
   std::filesystem::path dumps_folder;
+  bool each = false;  ///< One result for each picture, named after it.
+  std::optional<int> tile;
 
   // For bench.
   std::vector<int> batches{0};

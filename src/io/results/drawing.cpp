@@ -66,6 +66,7 @@ void check_scale(std::span<const float> image, const Canvas& canvas, const Pictu
 Picture paint(std::span<const float> image, const Canvas& canvas, const PictureScale& scale) {
   if (!scale.certain) check_scale(image, canvas, scale);
   Picture picture{canvas.shape};
+  picture.pixels.reserve(picture.shape.size());
   for (std::size_t pixel = 0; pixel < canvas.shape.pixels(); ++pixel) {
     for (int colour = 0; colour < canvas.shape.channels; ++colour) {
       const int channel = scale.bgr ? canvas.shape.channels - 1 - colour : colour;
@@ -98,6 +99,7 @@ void add_colour_of(unsigned label, Picture& picture) {
 Picture paint_mask(std::span<const float> image, const Canvas& canvas,
                    std::optional<float> threshold) {
   Picture picture{{3, canvas.shape.height, canvas.shape.width}};
+  picture.pixels.reserve(picture.shape.size());
   for (std::size_t pixel = 0; pixel < canvas.shape.pixels(); ++pixel) {
     int label = 0;
     for (int channel = 1; channel < canvas.shape.channels; ++channel) {
