@@ -15,6 +15,7 @@
 #include "cnn/shape.hpp"
 #include "cnn/tensor.hpp"
 #include "cnn/weight_type.hpp"
+#include "cnn/window.hpp"
 
 namespace cnn {
 struct ModelData;  // Internal, so declared ahead of what is exported.
@@ -73,6 +74,9 @@ class Model {
   /// Fixes the open sizes as these images or tensors have them.
   [[nodiscard]] Model sized_for(const Shape& image) const;
   [[nodiscard]] Model sized_for(const NamedTensors& inputs) const;
+  /// The least height and width, from these on, that the model takes: what to pad a picture to.
+  /// Throws an InputError if there are none.
+  [[nodiscard]] Extent padded_size(int height, int width) const;
 
   /// What Session::run() takes and gives, in the file's order.
   [[nodiscard]] std::vector<TensorInfo> inputs() const;

@@ -26,4 +26,21 @@ std::vector<Dims> dims_for_images(const ModelData& model, const Shape& image) {
   return {*dims};
 }
 
+std::vector<Dims> dims_for_size(const ModelData& model, Extent size) {
+  const auto [height, width] = size;
+  if (height < 1 || width < 1) fail("an input cannot be {} by {}", height, width);
+  const Shape own = model.image_shape();
+  const Shape image{own.channels == 0 ? 3 : 0, height, width};
+  if (!model.is_open() || !dims_holding(model.graph.inputs.front(), image)) {
+    fail("the model takes {} images{}, not a height of {} and a width of {}", to_string(own),
+         model.is_open() ? ", where 0 is any size" : "", height, width);
+  }
+  std::vector<Dims> dims;
+  for (const GraphInput& input : model.graph.inputs) {
+    dims.push_back(
+        dims_holding(input, dims.empty() ? image : Shape{0, height, width}).value_or(input.dims));
+  }
+  return dims;
+}
+
 }  // namespace cnn

@@ -16,6 +16,7 @@
 #include "io/model/inner_outputs.hpp"
 #include "io/model/metadata.hpp"
 #include "io/model/model_file.hpp"
+#include "io/model/open_sizes.hpp"
 #include "io/model/scores.hpp"
 
 namespace cnn {
@@ -197,20 +198,18 @@ Model Model::with_layers(const std::vector<std::string>& names) const {
 bool Model::has_open_sizes() const { return data_->is_open(); }
 
 Model Model::with_input_size(int height, int width) const {
-  if (height < 1 || width < 1) fail("an input cannot be {} by {}", height, width);
   const Shape own = input_shape();
   if (!has_open_sizes() && own.height == height && own.width == width) return *this;
-  const Shape image{own.channels == 0 ? 3 : 0, height, width};
-  if (!has_open_sizes() || !dims_holding(data_->graph.inputs.front(), image)) {
-    fail("the model takes {} images{}, not a height of {} and a width of {}", to_string(own),
-         has_open_sizes() ? ", where 0 is any size" : "", height, width);
-  }
-  std::vector<Dims> dims;
-  for (const GraphInput& input : data_->graph.inputs) {
-    dims.push_back(
-        dims_holding(input, dims.empty() ? image : Shape{0, height, width}).value_or(input.dims));
-  }
-  return Model(with_dims(*data_, dims));
+  return Model(with_dims(*data_, dims_for_size(*data_, {height, width})));
+}
+
+Extent Model::padded_size(int height, int width) const {
+  const Shape own = input_shape();
+  const Extent least{std::max(height, own.height), std::max(width, own.width)};
+  if (!has_open_sizes() && least == Extent{own.height, own.width}) return least;
+  const Dims dims = padded_dims(*data_, dims_for_size(*data_, least)).front();
+  const auto last = dims.end() - (data_->graph.inputs.front().channels_last ? 2 : 1);
+  return {last[-1], last[0]};
 }
 
 Model Model::sized_for(const Shape& image) const {

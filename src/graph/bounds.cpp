@@ -5,11 +5,13 @@
 #include <span>
 
 #include "graph/elementwise.hpp"
+#include "graph/memo.hpp"
 
 namespace cnn {
 namespace {
 
 struct Operands {
+  const Graph& graph;
   const Layer& layer;
   std::vector<Range> ranges;
   Shape first_shape;
@@ -24,11 +26,10 @@ Range either(Range one, Range other) {
   return spanning({one.low, one.high, other.low, other.high});
 }
 
-Range extremes(const Parameters& values) {
+Range range_of(const Graph& graph, const Parameters& values) {
   if (!values) return {};
-  Range range{values->front(), values->front()};
-  for (const float value : *values) range = either(range, {value, value});
-  return range;
+  const auto [range, has_nan] = extremes_of(graph, values);
+  return has_nan ? Range{} : range;
 }
 
 Range sizes_in(Range range) {
@@ -134,8 +135,9 @@ Range range_after(const Arithmetic& arithmetic, const Operands& operands) {
 
 Range range_after(const Scale& scale, const Operands& operands) {
   using enum Arithmetic::Kind;
-  return at_corners(add, at_corners(multiply, operands.ranges[0], extremes(scale.weights)),
-                    extremes(scale.bias));
+  return at_corners(
+      add, at_corners(multiply, operands.ranges[0], range_of(operands.graph, scale.weights)),
+      range_of(operands.graph, scale.bias));
 }
 
 Range range_after(const Reduction& reduction, const Operands& operands) {
@@ -179,8 +181,8 @@ Range range_after(const Pad& pad, const Operands& operands) {
   return either(operands.ranges[0], {pad.value, pad.value});
 }
 
-Range range_after(const Literal& literal, const Operands& /*operands*/) {
-  return extremes(literal.weights);
+Range range_after(const Literal& literal, const Operands& operands) {
+  return range_of(operands.graph, literal.weights);
 }
 
 Range range_after(const Resample& resample, const Operands& operands) {
@@ -194,15 +196,16 @@ Range range_after(const Kind& /*operation*/, const Operands& operands) {
   return copies ? either(operands.ranges.front(), operands.ranges.back()) : Range{};
 }
 
-bool has_infinity(const Parameters& values) {
-  return values && !std::ranges::all_of(*values, [](float value) { return std::isfinite(value); });
+bool has_infinity(const Graph& graph, const Parameters& values) {
+  return values && !extremes_of(graph, values).are_finite();
 }
 
-bool can_make_infinity(const Layer& layer, Bounds& bounds) {
+bool can_make_infinity(const Graph& graph, const Layer& layer, Bounds& bounds) {
   constexpr float largest_logarithm = 88;
   if (const auto* literal = std::get_if<Literal>(&layer.operation))
-    return has_infinity(literal->weights);
-  if (const auto* scale = std::get_if<Scale>(&layer.operation)) return has_infinity(scale->bias);
+    return has_infinity(graph, literal->weights);
+  if (const auto* scale = std::get_if<Scale>(&layer.operation))
+    return has_infinity(graph, scale->bias);
   if (is_arithmetic(layer, Arithmetic::Kind::divide)) return holds_zero(bounds.of(layer.inputs[1]));
   if (is_arithmetic(layer, Arithmetic::Kind::raise)) return bounds.of(layer.inputs[0]).low <= 0;
   const auto* activation = std::get_if<Activation>(&layer.operation);
@@ -236,7 +239,7 @@ Range Bounds::of(ValueId value) {
       continue;
     }
     const Layer& layer = graph_->layer_of(next);
-    Operands operands{layer, {}, graph_->shape_of(layer.inputs.front())};
+    Operands operands{*graph_, layer, {}, graph_->shape_of(layer.inputs.front())};
     for (const ValueId input : layer.inputs) operands.ranges.push_back(known_[input]);
     const auto after = [&](const auto& operation) { return range_after(operation, operands); };
     known_.push_back(std::visit(after, layer.operation).then(layer.clamp));
@@ -251,7 +254,7 @@ std::vector<bool> may_be_infinite(const Graph& graph) {
     const Layer& layer = graph.layer_of(value);
     if (std::holds_alternative<Convolution>(layer.operation)) continue;
     suspect[value] =
-        can_make_infinity(layer, bounds) ||
+        can_make_infinity(graph, layer, bounds) ||
         std::ranges::any_of(layer.inputs, [&](ValueId input) { return suspect[input]; });
   }
   return suspect;

@@ -2,6 +2,8 @@
 
 #include <set>
 
+#include "graph/memo.hpp"
+
 namespace cnn {
 namespace {
 
@@ -17,12 +19,16 @@ void take_channel_order(const Graph& graph, Layer& layer, const Layer& before, i
   if (!picked || from.channels > growth * std::ssize(*picked)) return;
   if (convolution->meets_infinity && from.channels > std::ssize(*picked)) return;
   if (std::set(picked->begin(), picked->end()).size() < picked->size()) return;
-  std::vector<float> weights(1UL * convolution->outputs * from.channels);
-  for (std::size_t index = 0; index < convolution->weights->size(); ++index) {
-    weights[index / picked->size() * from.channels + (*picked)[index % picked->size()]] =
-        (*convolution->weights)[index];
-  }
-  convolution->weights = share(std::move(weights));
+  const Parameters own = convolution->weights;
+  const auto reordered = [&] {
+    std::vector<float> weights(std::size_t{1} * convolution->outputs * from.channels);
+    for (std::size_t index = 0; index < own->size(); ++index)
+      weights[index / picked->size() * from.channels + (*picked)[index % picked->size()]] =
+          (*own)[index];
+    return weights;
+  };
+  convolution->weights = remembered(
+      graph.memo, Memo::Key("channel order").of(own).with(from.channels).with(*picked), reordered);
   layer.inputs.front() = before.inputs.front();
 }
 

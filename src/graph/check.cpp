@@ -5,6 +5,7 @@
 
 #include "core/fail.hpp"
 #include "graph/limits.hpp"
+#include "graph/memo.hpp"
 
 namespace cnn {
 namespace {
@@ -16,19 +17,21 @@ bool may_hold(const Operation& operation, std::string_view what, float value) {
          (std::holds_alternative<Scale>(operation) || std::holds_alternative<Attention>(operation));
 }
 
-void check_values(const Layer& layer, const char* what, const Parameters& values,
-                  std::size_t expected) {
+void check_values(const Graph& graph, const Layer& layer, const char* what,
+                  const Parameters& values, std::size_t expected) {
   if (expected == 0) return;
   const std::size_t found = values ? values->size() : 0;
   if (found != expected) {
     fail("layer {} needs {} {} values, found {}", layer.name, expected, what, found);
   }
-  const auto bad = std::ranges::find_if(*values, [&](float value) {
-    return !std::isfinite(value) && !may_hold(layer.operation, what, value);
-  });
-  if (bad != values->end()) {
+  const auto is_fine = [&](float value) {
+    return std::isfinite(value) || may_hold(layer.operation, what, value);
+  };
+  const auto [range, has_nan] = extremes_of(graph, values);
+  if (is_fine(range.low) && is_fine(range.high) && (!has_nan || is_fine(std::nanf("")))) return;
+  const auto bad = std::ranges::find_if_not(*values, is_fine);
+  if (bad != values->end())
     fail("layer {}: {} value {} is {}", layer.name, what, bad - values->begin(), *bad);
-  }
 }
 
 }  // namespace
@@ -81,10 +84,10 @@ void check_complete(const Graph& graph) {
     std::visit(
         [&](const auto& operation) {
           if constexpr (requires { operation.weights; }) {
-            check_values(layer, "weight", operation.weights, counts.weights);
+            check_values(graph, layer, "weight", operation.weights, counts.weights);
           }
           if constexpr (requires { operation.bias; }) {
-            check_values(layer, "bias", operation.bias, counts.bias);
+            check_values(graph, layer, "bias", operation.bias, counts.bias);
           }
         },
         layer.operation);

@@ -5,6 +5,7 @@
 
 #include "core/narrow_float.hpp"
 #include "graph/elementwise.hpp"
+#include "graph/memo.hpp"
 #include "graph/quantisation.hpp"
 
 namespace cnn {
@@ -71,30 +72,39 @@ Stake stake_in_input(const Layer& layer, std::size_t input, Stake after) {
   return is_any<Reduction, Pooling>(layer) && after == Stake::pole ? Stake::none : after;
 }
 
-/// A trained tensor has values near 0 that do not matter. One that has only such values does.
-bool strains_half(const std::vector<float>& constants) {
-  float largest = 0;
-  for (const float value : constants) {
-    if (std::isfinite(value)) largest = std::max(largest, std::abs(value));
-  }
-  return !suits_half(largest);
+/// The largest size among those that are finite.
+float largest_of(const Graph& graph, const Parameters& constants) {
+  if (const Extremes known = extremes_of(graph, constants); known.are_finite())
+    return std::max(-known.range.low, known.range.high);
+  return *remembered(graph.memo, Memo::Key("largest finite").of(constants), [&] {
+    float largest = 0;
+    for (const float value : *constants) {
+      if (std::isfinite(value)) largest = std::max(largest, std::abs(value));
+    }
+    return largest;
+  });
 }
 
-bool has_huge(const std::vector<float>& constants) {
-  return std::ranges::any_of(constants,
-                             [](float value) { return std::abs(value) > 1 && !suits_half(value); });
+/// A trained tensor has values near 0 that do not matter. One that has only such values does.
+bool strains_half(const Graph& graph, const Parameters& constants) {
+  return !suits_half(largest_of(graph, constants));
+}
+
+bool has_huge(const Graph& graph, const Parameters& constants) {
+  return largest_of(graph, constants) > largest_fp16;
 }
 
 bool strains_half(Range clamp) { return !suits_half(clamp.low) || !suits_half(clamp.high); }
 
 /// Whether ordinary operands can give a result that 16 bits do not hold.
-bool widens(const Elementwise& step, const Layer& layer) {
+bool widens(const Graph& graph, const Elementwise& step, const Layer& layer) {
   using enum Activation::Kind;
   using enum Arithmetic::Kind;
   if (strains_half(step.clamp)) return true;
   if (const auto* scale = std::get_if<Scale>(&step.operation))
-    return strains_half(*scale->weights) ||
-           (scale->shape.size() == 1 && strains_half(*scale->bias)) || has_huge(*scale->bias);
+    return strains_half(graph, scale->weights) ||
+           (scale->shape.size() == 1 && strains_half(graph, scale->bias)) ||
+           has_huge(graph, scale->bias);
   if (is_arithmetic_among(step, {multiply})) {
     const auto [left, right] = std::pair(step.operands[0], step.operands[1]);
     return left == right || (left.is_tensor && right.is_tensor &&
@@ -107,18 +117,19 @@ bool widens(const Elementwise& step, const Layer& layer) {
                                     to_bfloat16, wrap, wrap_signed});
 }
 
-bool has_tiny_weights(const Layer& layer) {
+bool has_tiny_weights(const Graph& graph, const Layer& layer) {
   const auto* convolution = std::get_if<Convolution>(&layer.operation);
   if (convolution == nullptr || !convolution->weights) return false;
   // A layer scale starts at 1e-6, beside a shortcut that outweighs what it loses.
   if (added_tensor(convolution->epilogue, 0)) return false;
-  const std::vector<float>& weights = *convolution->weights;
   const auto is_tiny = [](float weight) { return std::abs(weight) < smallest_normal_half; };
-  return std::ranges::all_of(weights, is_tiny) && strains_half(weights);
+  return is_tiny(convolution->weights->front()) &&
+         is_tiny(largest_of(graph, convolution->weights)) &&
+         strains_half(graph, convolution->weights);
 }
 
-bool widens(const Layer& layer) {
-  const auto widening = [&](const Elementwise& step) { return widens(step, layer); };
+bool widens(const Graph& graph, const Layer& layer) {
+  const auto widening = [&](const Elementwise& step) { return widens(graph, step, layer); };
   if (strains_half(layer.clamp)) return true;
   if (const std::optional<Elementwise> step = as_elementwise(layer)) return widening(*step);
   if (const auto* convolution = std::get_if<Convolution>(&layer.operation))
@@ -127,8 +138,8 @@ bool widens(const Layer& layer) {
   if (const auto* pooling = std::get_if<Pooling>(&layer.operation))
     return pooling->kind == Pooling::Kind::sum;
   if (const auto* literal = std::get_if<Literal>(&layer.operation))
-    return has_huge(*literal->weights) ||
-           (layer.shape.size() == 1 && strains_half(*literal->weights));
+    return has_huge(graph, literal->weights) ||
+           (layer.shape.size() == 1 && strains_half(graph, literal->weights));
   const auto* reduction = std::get_if<Reduction>(&layer.operation);
   return reduction != nullptr && reduction->kind != Reduction::Kind::mean &&
          reduction->kind != Reduction::Kind::max;
@@ -178,7 +189,7 @@ std::vector<bool> wide_values(const Graph& graph, bool in_half) {
   std::vector<bool> wide(graph.last() + 1);
   for (ValueId value = graph.first_layer(); in_half && value <= graph.last(); ++value) {
     const Layer& layer = graph.layer_of(value);
-    if (has_tiny_weights(layer)) wide[layer.inputs[0]] = true;
+    if (has_tiny_weights(graph, layer)) wide[layer.inputs[0]] = true;
   }
   // What is wide for the sake of its readers alone does not make all that follows it wide.
   std::vector<bool> grown(wide.size());
@@ -193,8 +204,8 @@ std::vector<bool> wide_values(const Graph& graph, bool in_half) {
       const bool inherits = !starts_afresh(layer) && !is_any<Literal>(layer) &&
                             std::ranges::any_of(layer.inputs, passes_on);
       grown[value] =
-          is_arg_max(layer) ||
-          (!factors[value] && (inherits || widens(layer) || (in_half && has_tiny_weights(layer))));
+          is_arg_max(layer) || (!factors[value] && (inherits || widens(graph, layer) ||
+                                                    (in_half && has_tiny_weights(graph, layer))));
     }
     wide[value] = wide[value] || grown[value] || stakes[value] == Stake::step ||
                   (stakes[value] == Stake::pole && !factors[value]);

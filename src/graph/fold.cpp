@@ -6,6 +6,7 @@
 
 #include "graph/bounds.hpp"
 #include "graph/exactness.hpp"
+#include "graph/memo.hpp"
 #include "graph/own_scales.hpp"
 #include "graph/recognise.hpp"
 #include "graph/rolls.hpp"
@@ -14,57 +15,55 @@ namespace cnn {
 namespace {
 
 /// Both of the host's parameters have the channel as their outermost axis.
-void rescale(Parameters& weights, Parameters& bias, const Scale& scale) {
+void rescale(const Graph& graph, Parameters& weights, Parameters& bias, const Scale& scale) {
   const std::size_t channels = scale.weights->size();
-  const auto scaled = [&](std::vector<float> values, bool shifted) {
-    const std::size_t run = values.size() / channels;
-    for (std::size_t channel = 0; channel < channels; ++channel) {
-      const double factor = (*scale.weights)[channel];
-      const double shift = shifted ? (*scale.bias)[channel] : -0.0;
-      for (float& value : std::span(values).subspan(channel * run, run)) {
-        value = static_cast<float>(value * factor + shift);
+  const auto scaled = [&](const Parameters& source, const Parameters& shifts) {
+    return remembered(graph.memo, Memo::Key("rescaled").of(source, scale.weights, shifts), [&] {
+      std::vector<float> values = *source;
+      const std::size_t run = values.size() / channels;
+      for (std::size_t channel = 0; channel < channels; ++channel) {
+        const double factor = (*scale.weights)[channel];
+        const double shift = shifts ? (*shifts)[channel] : -0.0;
+        for (float& value : std::span(values).subspan(channel * run, run))
+          value = static_cast<float>(value * factor + shift);
       }
-    }
-    return share(std::move(values));
+      return values;
+    });
   };
-  if (std::ranges::any_of(*scale.weights, [](float factor) { return factor != 1; })) {
-    weights = scaled(*weights, false);
-  }
-  bias = scaled(*bias, true);
+  if (!extremes_of(graph, scale.weights).are_all(1)) weights = scaled(weights, nullptr);
+  bias = scaled(bias, scale.bias);
 }
 
 /// Whether joining it with other weights does no more than round otherwise: nothing overflows,
 /// vanishes or cancels that did not before, in fp16 either.
-bool is_moderate(const Scale& scale) {
-  const auto is_small = [](float value) { return std::abs(value) <= 0x1p15F; };
-  return std::ranges::all_of(*scale.weights, is_small) &&
-         std::ranges::all_of(*scale.bias, is_small) &&
+bool is_moderate(const Graph& graph, const Scale& scale) {
+  const auto are_small = [&](const Parameters& values) {
+    const auto [range, has_nan] = extremes_of(graph, values);
+    return !has_nan && std::max(-range.low, range.high) <= 0x1p15F;
+  };
+  return are_small(scale.weights) && are_small(scale.bias) &&
          (scale.shape.size() > 1 || suits_half(scale.weights->front()));
 }
 
-bool holds_only(const Parameters& values, float number) {
-  return std::ranges::count(*values, number) == std::ssize(*values);
-}
-
 /// Where the last bit is at stake, only a product's first bias joins it, which rounds no otherwise.
-bool take_scale(Layer& host, const Scale& scale, Stake stake) {
+bool take_scale(const Graph& graph, Layer& host, const Scale& scale, Stake stake) {
   if (host.clamp != Range{} || host.inputs.size() > 1 || scale.shape.pixels() != 1 ||
-      !is_moderate(scale))
+      !is_moderate(graph, scale))
     return false;
   return std::visit(
       [&](auto& operation) {
         if constexpr (
             requires { operation.outputs; } || requires { operation.epsilon; }) {
-          if (stake != Stake::none &&
-              !(holds_only(scale.weights, 1) && holds_only(operation.bias, 0)))
+          if (stake != Stake::none && !(extremes_of(graph, scale.weights).are_all(1) &&
+                                        extremes_of(graph, operation.bias).are_all(0)))
             return false;
-          rescale(operation.weights, operation.bias, scale);
+          rescale(graph, operation.weights, operation.bias, scale);
           return true;
         } else if constexpr (std::is_same_v<decltype(operation), Scale&>) {
-          if (stake != Stake::none || !is_moderate(operation) ||
+          if (stake != Stake::none || !is_moderate(graph, operation) ||
               operation.shape.channels % scale.shape.channels != 0)
             return false;
-          rescale(operation.weights, operation.bias, scale);
+          rescale(graph, operation.weights, operation.bias, scale);
           return true;
         }
         return false;
@@ -73,12 +72,12 @@ bool take_scale(Layer& host, const Scale& scale, Stake stake) {
 }
 
 /// Makes `follower` part of `host`, whose output it alone reads, if their weights or clamps join.
-bool take_follower(Layer& host, const Layer& follower, Stake stake) {
+bool take_follower(const Graph& graph, Layer& host, const Layer& follower, Stake stake) {
   const auto* activation = std::get_if<Activation>(&follower.operation);
   const auto* scale = std::get_if<Scale>(&follower.operation);
   const bool taken =
       (activation != nullptr && activation->kind == Activation::Kind::identity) ||
-      (scale != nullptr && follower.shape == host.shape && take_scale(host, *scale, stake));
+      (scale != nullptr && follower.shape == host.shape && take_scale(graph, host, *scale, stake));
   if (taken) host.clamp = host.clamp.then(follower.clamp);
   return taken;
 }
@@ -131,7 +130,7 @@ Graph fold(const Graph& source) {
     if (graph.is_input(input)) continue;
 
     Layer& before = graph.layer_of(input);
-    if (readers[input] == 1 && take_follower(before, layer, stakes[own])) {
+    if (readers[input] == 1 && take_follower(graph, before, layer, stakes[own])) {
       renamed[own] = input;
       readers[input] = readers[own];
     } else {

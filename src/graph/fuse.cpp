@@ -173,7 +173,7 @@ class Fusion {
 
   /// A host stands where its last member did, after all that its lists read.
   [[nodiscard]] FusedGraph result() const {
-    FusedGraph fused{{.inputs = source_.inputs, .outputs = source_.outputs}};
+    FusedGraph fused{{.inputs = source_.inputs, .outputs = source_.outputs, .memo = source_.memo}};
     std::vector<ValueId> renamed(reads_.size());
     std::iota(renamed.begin(), renamed.end(), 0);
     fused.origins.assign(renamed.begin(), renamed.begin() + source_.first_layer());

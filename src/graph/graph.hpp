@@ -308,11 +308,14 @@ struct GraphOutput {
   std::string obstacle;  ///< Why it holds only for a batch of one image, if that is so.
 };
 
+class Memo;
+
 /// A network as plain data.
 struct Graph {
   std::vector<GraphInput> inputs;
   std::vector<Layer> layers;  ///< Each reads only values that come before it.
   std::vector<GraphOutput> outputs;
+  std::shared_ptr<Memo> memo;  ///< Shared by all sizes of a model; null if its file fixes them.
 
   /// With one input, and as yet no layers.
   static Graph taking(const Shape& shape, std::optional<Range> calibrated = {}) {

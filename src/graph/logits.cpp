@@ -2,6 +2,8 @@
 
 #include <numeric>
 
+#include "graph/memo.hpp"
+
 namespace cnn {
 namespace {
 
@@ -11,12 +13,16 @@ constexpr float impossible_logit = -100;
 /// In int8, the unbounded range keeps a value in floats.
 ValueId append_in_floats(Graph& graph, Operation operation, std::vector<ValueId> inputs,
                          Range clamp = {}) {
-  std::string name = "logits#" + std::to_string(graph.last());
+  const auto is_of_logits = [](const Layer& layer) { return layer.name.starts_with("logits#"); };
+  std::string name =
+      "logits#" + std::to_string(std::ranges::count_if(graph.layers, is_of_logits) + 1);
   return graph.append(
       {std::move(name), std::move(operation), std::move(inputs), clamp, {}, Range{}});
 }
 
-Scale times_plus(float weight, float bias) { return {{1, 1, 1}, share({weight}), share({bias})}; }
+Scale times_plus(const Graph& graph, float weight, float bias) {
+  return {{1, 1, 1}, filled(graph, 1, weight), filled(graph, 1, bias)};
+}
 
 void keep_in_floats(Graph& graph, ValueId value) {
   if (graph.calibrated(value)) graph.calibrated(value) = Range{};
@@ -31,9 +37,9 @@ ValueId append_logits_of_probabilities(Graph& graph, ValueId probabilities, Head
     return append_in_floats(graph, Activation{Activation::Kind::log}, {positive},
                             {.low = impossible_logit});
   };
-  const ValueId in_favour = logarithm_of(times_plus(1, 0));
+  const ValueId in_favour = logarithm_of(times_plus(graph, 1, 0));
   if (head == Head::softmax) return in_favour;
-  const ValueId against = logarithm_of(times_plus(-1, 1));
+  const ValueId against = logarithm_of(times_plus(graph, -1, 1));
   return append_in_floats(graph, Arithmetic{Arithmetic::Kind::subtract}, {in_favour, against});
 }
 
@@ -41,12 +47,15 @@ ValueId append_logits_of_class(Graph& graph, ValueId class_number) {
   keep_in_floats(graph, class_number);
   const ValueId ranked = graph.layer_of(class_number).inputs.front();
   const Shape classes = graph.shape_of(ranked);
-  std::vector<float> numbers(classes.size());
-  std::iota(numbers.begin(), numbers.end(), 0.F);
-  const Scale distance{classes, share(std::vector(classes.size(), -1.F)), share(numbers)};
+  const Parameters numbers = remembered(graph.memo, Memo::Key("classes").with(classes), [&] {
+    std::vector<float> counted(classes.size());
+    std::iota(counted.begin(), counted.end(), 0.F);
+    return counted;
+  });
+  const Scale distance{classes, filled(graph, classes.size(), -1), numbers};
   ValueId value = append_in_floats(graph, distance, {class_number});
   value = append_in_floats(graph, Activation{Activation::Kind::abs}, {value}, {0, 1});
-  value = append_in_floats(graph, times_plus(impossible_logit, 0), {value});
+  value = append_in_floats(graph, times_plus(graph, impossible_logit, 0), {value});
   return append_in_floats(graph, Arithmetic{Arithmetic::Kind::add}, {ranked, value});
 }
 

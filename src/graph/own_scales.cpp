@@ -4,6 +4,7 @@
 
 #include "core/narrow_float.hpp"
 #include "graph/elementwise.hpp"
+#include "graph/memo.hpp"
 #include "graph/quantisation.hpp"
 
 namespace cnn {
@@ -42,7 +43,10 @@ std::optional<Range> bounds_of(const Graph& graph, const Layer& layer) {
     if (bounds != in_floats) bounds = {std::min(bounds.low, value), std::max(bounds.high, value)};
   };
   if (const auto* literal = std::get_if<Literal>(&layer.operation)) {
-    std::ranges::for_each(*literal->weights, include);
+    const auto [range, has_nan] = extremes_of(graph, literal->weights);
+    include(range.low);
+    include(range.high);
+    if (has_nan) return in_floats;
     return bounds;
   }
   if (const auto* softmax = std::get_if<Softmax>(&layer.operation);

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "graph/elementwise.hpp"
+#include "graph/memo.hpp"
 
 namespace cnn {
 namespace {
@@ -144,9 +145,9 @@ void recognise_layer_norm(Graph& graph, ValueId last) {
     return;
   }
   Layer& layer = graph.layer_of(last);
-  layer.operation = LayerNorm{as_uniform_scale(graph.layer_of(variance.value()))->bias->front(),
-                              share(std::vector(layer.shape.channels, 1.F)),
-                              share(std::vector(layer.shape.channels, 0.F))};
+  layer.operation =
+      LayerNorm{as_uniform_scale(graph.layer_of(variance.value()))->bias->front(),
+                filled(graph, layer.shape.channels, 1), filled(graph, layer.shape.channels, 0)};
   layer.inputs = {input.value()};
 }
 

@@ -16,7 +16,8 @@ struct FusedGraph {
 /// A copy, layer by layer. `edit(value, layer, made)` gets each with its inputs renamed. It may
 /// change the layer, or drop it by returning the value of `made` that stands for it.
 FusedGraph rewritten(const Graph& source, const auto& edit) {
-  FusedGraph made{{.inputs = source.inputs, .outputs = source.outputs}};
+  FusedGraph made{{.inputs = source.inputs, .outputs = source.outputs, .memo = source.memo}};
+  made.graph.layers.reserve(source.layers.size());
   std::vector<ValueId> renamed(source.last() + 1);
   std::iota(renamed.begin(), renamed.end(), 0);
   made.origins.assign(renamed.begin(), renamed.begin() + source.first_layer());

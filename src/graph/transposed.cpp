@@ -8,6 +8,7 @@
 #include "graph/bounds.hpp"
 #include "graph/check.hpp"
 #include "graph/limits.hpp"
+#include "graph/memo.hpp"
 
 namespace cnn {
 namespace {
@@ -63,26 +64,32 @@ ValueId append_over_zeros(Graph& graph, const std::string& name, ValueId input,
   const int group_inputs = graph.shape_of(input).channels / transposed.groups;
   const int group_outputs = transposed.output.channels / transposed.groups;
   const int taps = rows.taps * columns.taps;
-  std::vector<float> weights(transposed.weights->size());
-  for (int at = 0; at < std::ssize(weights); ++at) {
-    const int from = at / taps / group_outputs;
-    const int to = from / group_inputs * group_outputs + at / taps % group_outputs;
-    weights[(to * group_inputs + from % group_inputs) * taps + taps - 1 - at % taps] =
-        (*transposed.weights)[at];
-  }
+  const auto flipped = [&] {
+    std::vector<float> weights(transposed.weights->size());
+    for (int at = 0; at < std::ssize(weights); ++at) {
+      const int from = at / taps / group_outputs;
+      const int to = from / group_inputs * group_outputs + at / taps % group_outputs;
+      weights[(to * group_inputs + from % group_inputs) * taps + taps - 1 - at % taps] =
+          (*transposed.weights)[at];
+    }
+    return weights;
+  };
+  const Parameters weights = remembered(
+      graph.memo,
+      Memo::Key("flipped").of(transposed.weights).with(group_inputs, group_outputs, taps), flipped);
   const Window window{.size = transposed.window.size, .dilation = transposed.window.dilation};
   return graph.append({name, Convolution{transposed.output.channels, window, transposed.groups,
-                                         share(std::move(weights)), transposed.bias}});
+                                         weights, transposed.bias}});
 }
 
-void split_into_phases(const TransposedConvolution& transposed, int inputs,
-                       const TransposedAxis& rows, const TransposedAxis& columns,
-                       Convolution& convolution) {
+std::vector<float> weights_in_phases(const TransposedConvolution& transposed, int inputs,
+                                     const TransposedAxis& rows, const TransposedAxis& columns) {
   const int phases = rows.stride * columns.stride;
   const int group_inputs = inputs / transposed.groups;
   const int group_outputs = transposed.output.channels / transposed.groups;
-  const Extent kernel = convolution.window.size;
-  std::vector<float> weights(std::size_t{1} * convolution.outputs * group_inputs * kernel.area());
+  const Extent kernel{rows.kernel(), columns.kernel()};
+  std::vector<float> weights(std::size_t{1} * transposed.output.channels * phases * group_inputs *
+                             kernel.area());
   auto weight = transposed.weights->begin();
   for (int input = 0; input < inputs; ++input) {
     for (int member = 0; member < group_outputs; ++member) {
@@ -97,10 +104,26 @@ void split_into_phases(const TransposedConvolution& transposed, int inputs,
       }
     }
   }
-  std::vector<float> bias;
-  for (const float value : *transposed.bias) bias.insert(bias.end(), phases, value);
-  convolution.weights = share(std::move(weights));
-  convolution.bias = share(std::move(bias));
+  return weights;
+}
+
+/// Gives the graph's last layer its parameters.
+void split_into_phases(Graph& graph, const TransposedConvolution& transposed, int inputs,
+                       const TransposedAxis& rows, const TransposedAxis& columns) {
+  auto& convolution = std::get<Convolution>(graph.layers.back().operation);
+  const auto& [size, stride, dilation, padding] = transposed.window;
+  Memo::Key key("weights in phases");
+  key.of(transposed.weights)
+      .with(inputs, transposed.groups, size, stride, dilation, padding.top, padding.left);
+  convolution.weights = remembered(
+      graph.memo, key, [&] { return weights_in_phases(transposed, inputs, rows, columns); });
+  const int phases = stride.area();
+  convolution.bias =
+      remembered(graph.memo, Memo::Key("bias in phases").of(transposed.bias).with(phases), [&] {
+        std::vector<float> bias;
+        for (const float value : *transposed.bias) bias.insert(bias.end(), phases, value);
+        return bias;
+      });
 }
 
 void check_geometry(const TransposedConvolution& transposed) {
@@ -139,8 +162,7 @@ ValueId append_transposed(Graph& graph, const std::string& name, ValueId input,
                       .padding = {rows.before(), columns.before(), rows.after(), columns.after()}};
   graph.append(
       {name, Convolution{to.channels * stride.area(), window, transposed.groups}, {input}});
-  split_into_phases(transposed, from.channels, rows, columns,
-                    std::get<Convolution>(graph.layers.back().operation));
+  split_into_phases(graph, transposed, from.channels, rows, columns);
 
   const Shape packed = graph.layers.back().shape;
   const int pixels = packed.height * packed.width;

@@ -11,6 +11,7 @@
 #include "io/labels/class_names.hpp"
 #include "io/model/inner_outputs.hpp"
 #include "io/model/metadata.hpp"
+#include "io/model/open_sizes.hpp"
 #include "io/model/output_meaning.hpp"
 
 namespace cnn {
@@ -149,7 +150,7 @@ void choose_scores(ModelData& model) {
 }
 
 ModelData with_dims(ModelData model, const std::vector<Dims>& dims) {
-  model.graph = model.graph_for(dims, model.inner_outputs);
+  model.graph = graph_at(model, dims);
   model.calibration.reset();
   require_inner_outputs(model);
   if (model.preparation_for) model.preparation = model.preparation_for(model.image_shape());

@@ -112,9 +112,11 @@ Value read_dropout(const Node& node) {
 
 Value activated(const Node& node, const Value& value, Activation activation, Range clamp) {
   if (!value.constant) return node.builder.map(value, activation, clamp);
-  return node.computed(value.dims, value.is_integral(), [&](int at) {
-    return std::clamp<double>(evaluate(activation, value.at(at)), clamp.low, clamp.high);
-  });
+  return node.computed(key_of("activated", {&value}).with(activation, clamp), value.dims,
+                       value.is_integral(), [&](int at) {
+                         return std::clamp<double>(evaluate(activation, value.at(at)), clamp.low,
+                                                   clamp.high);
+                       });
 }
 
 Value clamped(const Node& node, const Value& value, double low, double high) {

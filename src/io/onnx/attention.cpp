@@ -73,32 +73,40 @@ bool follow_queries(Attention& attention, const Shape& queries) {
   return over_pixels.covers(pixels);
 }
 
+/// `bias`, which may be null for zeros, plus `factor` times the bias of a scale of the `scores`.
+Parameters with_terms(const Graph& graph, const Parameters& bias, const Shape& scores,
+                      const Scale& scale, float factor) {
+  Memo::Key key("attention bias");
+  return remembered(graph.memo, key.of(bias, scale.bias).with(scores, scale.shape, factor), [&] {
+    std::vector<float> sums = bias ? *bias : std::vector<float>(scores.size());
+    const auto [keys, heads, queries] = scale.shape;
+    for (int at = 0; at < std::ssize(sums); ++at) {
+      const int row = at / scores.channels;
+      const int index =
+          (at % scores.channels % keys * heads + row / scores.width % heads) * queries +
+          row % scores.width % queries;
+      sums[at] += factor * (*scale.bias)[index];
+    }
+    return sums;
+  });
+}
+
 /// Walks back from the softmax's input over scales that weigh all scores alike, and gathers them.
 ValueId take_scales(Builder& builder, ValueId scores, Attention& attention) {
   const Graph& graph = builder.graph();
   const Shape shape = graph.shape_of(scores);
-  std::vector<float> bias;
   for (; const auto* scale = made_by<Scale>(graph, scores); scores = source_of(graph, scores)) {
     const float weight = scale->weights->front();
-    if (std::ranges::count(*scale->weights, weight) != std::ssize(*scale->weights) ||
+    if (!extremes_of(graph, scale->weights).are_all(weight) ||
         graph.shape_of(source_of(graph, scores)) != shape)
       break;
-    if (std::ranges::any_of(*scale->bias, [](float term) { return term != 0; })) {
+    if (!extremes_of(graph, scale->bias).are_all(0)) {
       builder.budget().spend(shape.size());
-      bias.resize(shape.size());
-      const auto [keys, heads, queries] = scale->shape;
-      for (int at = 0; at < std::ssize(bias); ++at) {
-        const int row = at / shape.channels;
-        const int index =
-            (at % shape.channels % keys * heads + row / shape.width % heads) * queries +
-            row % shape.width % queries;
-        bias[at] += attention.scale * (*scale->bias)[index];
-      }
+      attention.bias = with_terms(graph, attention.bias, shape, *scale, attention.scale);
     }
     attention.scale *= weight;
   }
-  attention.biased = !bias.empty();
-  if (attention.biased) attention.bias = share(std::move(bias));
+  attention.biased = attention.bias != nullptr;
   return scores;
 }
 

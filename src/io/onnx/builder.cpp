@@ -66,9 +66,8 @@ Dims broadcast(Dims left, Dims right) {
 
 std::string Builder::fresh_name() {
   std::string name = node_name_;
-  for (std::size_t number = names_.size(); !names_.insert(name).second; ++number) {
-    name = fmt::format("{}#{}", node_name_, number);
-  }
+  while (!names_.try_emplace(name, 1).second)
+    name = fmt::format("{}#{}", node_name_, ++names_[node_name_]);
   return name;
 }
 
@@ -120,9 +119,11 @@ void Builder::divide_last() {
     return std::abs(divisor) == std::scalbn(1.F, std::ilogb(divisor));
   };
   if (!std::ranges::all_of(*weights, is_power_of_two)) divisors_[graph_->last()] = weights;
-  std::vector<float> reciprocals = *weights;
-  for (float& value : reciprocals) value = 1 / value;
-  weights = share(std::move(reciprocals));
+  weights = remembered(graph_->memo, Memo::Key("reciprocals").of(weights), [&] {
+    std::vector<float> reciprocals = *weights;
+    for (float& value : reciprocals) value = 1 / value;
+    return reciprocals;
+  });
 }
 
 Graph Builder::finished() const {
@@ -172,7 +173,9 @@ ValueId Builder::rearranged(ValueId stored, const Rearrange& wanted) {
 
 Value Builder::compacted(const Value& value) {
   if (!value.constant) return {value.dims, View::whole(value.size()), place_flat(value)};
-  return budget_->constant(value.dims, value.is_integral(), [&](int at) { return value.at(at); });
+  return budget_->once(key_of("compacted", {&value}), [&] {
+    return budget_->constant(value.dims, value.is_integral(), [&](int at) { return value.at(at); });
+  });
 }
 
 Builder::Parts Builder::parts_of(Value& value) {

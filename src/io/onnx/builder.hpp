@@ -4,6 +4,7 @@
 #include <map>
 #include <set>
 #include <string>
+#include <unordered_map>
 #include <utility>
 
 #include "graph/bounds.hpp"
@@ -87,7 +88,7 @@ class Builder {
   Bounds bounds_;
   std::map<ValueId, Parameters> divisors_;  ///< Of the scales that stand for divisions.
   std::string node_name_;
-  std::set<std::string> names_{"input"};
+  std::unordered_map<std::string, int> names_{{"input", 1}};  ///< With the last number after each.
   std::map<std::pair<ValueId, ValueId>, ValueId> joins_;
   std::map<std::vector<int>, ValueId> rearrangements_;  ///< By input, shape and view.
 };

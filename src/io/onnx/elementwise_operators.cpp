@@ -82,11 +82,13 @@ Value combine_in_layer(const Node& node, const Operation& operation,
   return Builder::lift(output, grid.refined(dims), grid.frame).reshaped(dims);
 }
 
-bool holds_throughout(const Value& constant, bool (*holds)(float)) {
-  for (int at = 0, count = constant.size(); at < count; ++at) {
-    if (!holds(static_cast<float>(constant.at(at)))) return false;
-  }
-  return true;
+bool holds_throughout(const Node& node, const Value& constant, bool (*holds)(float)) {
+  return *remembered(node.builder.budget().memo, key_of("holds", {&constant}).with(holds), [&] {
+    for (int at = 0, count = constant.size(); at < count; ++at) {
+      if (!holds(static_cast<float>(constant.at(at)))) return false;
+    }
+    return true;
+  });
 }
 
 std::optional<Value> divide_with_constant(const Node& node, const Value& left, const Value& right) {
@@ -95,7 +97,8 @@ std::optional<Value> divide_with_constant(const Node& node, const Value& left, c
     return activated(node, aligned(right, joint_dims(node, left, right)),
                      {Activation::Kind::reciprocal});
   }
-  if (!holds_throughout(right, [](float x) { return std::isnormal(x) && std::isnormal(1 / x); }))
+  if (!holds_throughout(node, right,
+                        [](float x) { return std::isnormal(x) && std::isnormal(1 / x); }))
     return {};
   Value result = scaled(node, left, right, real_constant(-0.0));
   node.builder.divide_last();
@@ -109,8 +112,9 @@ std::optional<Value> combine_with_constant(const Node& node, Kind kind, const Va
   const Value& constant = left.constant ? left : right;
   const bool shifts = kind == Kind::add || kind == Kind::subtract;
   if (!holds_throughout(
-          constant, shifts ? +[](float x) { return !std::isnan(x); }
-                           : +[](float x) { return std::isfinite(x); }))
+          node, constant, shifts ? +[](float x) { return !std::isnan(x); } : +[](float x) {
+            return std::isfinite(x);
+          }))
     return {};
   // Only -0 leaves the sign of a zero as it is, and integers have none.
   const Value zero = real_constant(variable.is_integral() ? 0.0 : -0.0);
@@ -200,7 +204,8 @@ Value read_batch_normalisation(const Node& node) {
   const auto shift = [&](int at) { return term(2, at) - term(3, at) * factor(at); };
   Dims dims(value.rank() - 1, 1);
   dims[0] = channels;
-  return scaled(node, value, node.computed(dims, false, factor), node.computed(dims, false, shift));
+  return scaled(node, value, node.computed(node.key("factors"), dims, false, factor),
+                node.computed(node.key("shifts"), dims, false, shift));
 }
 
 /// Whether the condition is IsNaN of just these values.
@@ -244,7 +249,9 @@ Value read_modulo(const Node& node) {
 
 Value combine(const Node& node, Kind kind, const Value& left, const Value& right) {
   if (left.constant && right.constant) {
-    return folded(node, left, right, [=](double a, double b) { return evaluate({kind}, a, b); });
+    return node.builder.budget().once(key_of("combined", {&left, &right}).with(kind), [&] {
+      return folded(node, left, right, [=](double a, double b) { return evaluate({kind}, a, b); });
+    });
   }
   if (left.constant || right.constant) {
     if (std::optional<Value> simple = combine_with_constant(node, kind, left, right))

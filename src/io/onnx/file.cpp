@@ -238,7 +238,10 @@ OnnxFile parse_file(std::string bytes, const std::filesystem::path& path, Budget
   }
   for (const auto& output : graph.output()) file.outputs.push_back(read_port(output));
   for (const auto& entry : model.metadata_props()) file.metadata[entry.key()] = entry.value();
-  for (const auto& node : graph.node()) file.nodes.push_back(read_node(node, tensors));
+  for (const auto& node : graph.node()) {
+    file.nodes.push_back(read_node(node, tensors));
+    file.nodes.back().number = static_cast<int>(file.nodes.size());
+  }
   file.side_files = tensors.side_files();
   return file;
 }

@@ -20,6 +20,7 @@ struct NodeRecord {
   std::vector<std::string> inputs;
   std::vector<std::string> outputs;
   std::map<std::string, Attribute> attributes;
+  int number = 0;  ///< Tells it from all others of its file.
 };
 
 /// An input or an output, as the file declares it.

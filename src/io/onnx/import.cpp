@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <span>
 
 #include "cnn/onnx.hpp"
 #include "graph/fold.hpp"
@@ -70,15 +71,19 @@ void describe_fixed_batch(GraphOutput& output, const Value& value, int batch) {
   }
 }
 
+bool has_open_size(const std::vector<GraphInput>& inputs) {
+  return std::ranges::any_of(inputs,
+                             [](const GraphInput& input) { return count_of(input.dims) == 0; });
+}
+
 /// While a size is open: the inputs and the outputs as declared, and no layers.
-Graph outline_of(const OnnxFile& file, std::vector<GraphInput> inputs) {
-  const Operators operators = all_operators();
+Graph outline_of(const OnnxFile& file, Graph graph) {
+  const Operators& operators = all_operators();
   Obstacles obstacles;
   for (const NodeRecord& node : file.nodes) {
     if (!operators.contains(node.type)) obstacles.add(node, unknown_operator);
   }
   obstacles.require_none();
-  Graph graph{std::move(inputs)};
   for (const PortRecord& port : file.outputs)
     graph.outputs.push_back({0, port.name, port.dims, port.type});
   return graph;
@@ -106,10 +111,10 @@ std::vector<Wanted> wanted_outputs(const OnnxFile& file, const Translation& tran
         type_of(value) == onnx_type::boolean ? ValueType::boolean : ValueType::int64;
     wanted.push_back({tensor, name, value.holds_integers ? whole : ValueType::float32});
   };
+  const std::span searched(file.nodes.begin(), names.empty() ? 0 : file.nodes.size());
   std::set<std::string_view> tensors;
-  for (const NodeRecord& node : file.nodes)
-    tensors.insert(node.outputs.begin(), node.outputs.end());
-  for (const NodeRecord& node : file.nodes) {
+  for (const NodeRecord& node : searched) tensors.insert(node.outputs.begin(), node.outputs.end());
+  for (const NodeRecord& node : searched) {
     for (const std::string& tensor : node.outputs) {
       if (asked.contains(tensor) || asked.contains(all_layers)) add(tensor, tensor);
     }
@@ -122,9 +127,8 @@ std::vector<Wanted> wanted_outputs(const OnnxFile& file, const Translation& tran
 
 Graph import_graph(const OnnxFile& file, const std::vector<Dims>& dims,
                    const std::vector<std::string>& inner, Budget budget) {
-  Graph graph{describe_inputs(file, dims)};
-  const auto is_open = [](const GraphInput& input) { return count_of(input.dims) == 0; };
-  if (std::ranges::any_of(graph.inputs, is_open)) return outline_of(file, graph.inputs);
+  Graph graph{.inputs = describe_inputs(file, dims), .memo = budget.memo};
+  if (has_open_size(graph.inputs)) return outline_of(file, graph);
 
   Builder builder(graph, budget);
   const Translation translation(file, builder);
@@ -147,7 +151,9 @@ Graph import_graph(const OnnxFile& file, const std::vector<Dims>& dims,
     output.name = name;
     graph.outputs.push_back(std::move(output));
   }
-  return fold(builder.finished());
+  Graph folded = fold(builder.finished());
+  if (budget.memo) budget.memo->forget_unused();
+  return folded;
 }
 
 Normalisation normalisation_of(const OnnxFile& file, const GraphInput& input) {
@@ -162,6 +168,7 @@ ModelData import_model(std::string bytes, const std::filesystem::path& path) {
   Budget budget;
   const auto file = std::make_shared<const OnnxFile>(parse_file(std::move(bytes), path, budget));
   check_outline(*file);
+  if (has_open_size(describe_inputs(*file))) budget.memo = std::make_shared<Memo>();
   ModelData model{.graph = import_graph(*file, {}, {}, budget),
                   .onnx_files = file->side_files,
                   .metadata = file->metadata};
@@ -214,8 +221,7 @@ std::vector<std::string> onnx_obstacles(std::string bytes) {
   const OnnxFile file = parse_file(std::move(bytes), {}, budget);
   check_outline(file);
   std::vector<std::string> fewest = obstacles_at(file, 64, budget);
-  const bool is_open = std::ranges::any_of(
-      describe_inputs(file, {}), [](const GraphInput& input) { return count_of(input.dims) == 0; });
+  const bool is_open = has_open_size(describe_inputs(file));
   for (const int size : {224, 48, 3}) {
     if (fewest.empty() || !is_open) break;
     std::vector<std::string> found = obstacles_at(file, size, budget);

@@ -20,16 +20,20 @@ ValueId emit_dense(Builder& builder, Value row, const Value& weights) {
       !forwards.covers(length)) {
     row = {row.dims, View::whole(length), builder.place_flat(row)};
   }
-  Dense dense{outputs, builder.budget().parameters(weights), share(std::vector<float>(outputs))};
+  Dense dense{outputs, builder.budget().parameters(weights), filled(builder.graph(), outputs, 0)};
   if (row.view != View::whole(length)) {
     builder.budget().spend(weights.size());
-    std::vector<float> reordered(weights.size());
-    for (int at = 0; at < weights.size(); at += length) {
-      for (int input = 0; input < length; ++input) {
-        reordered[at + row.view.index_at(input)] = (*dense.weights)[at + input];
+    Memo::Key key("reordered");
+    key.of(dense.weights).with(row.view.axes).with(row.view.offset);
+    dense.weights = remembered(builder.graph().memo, key, [&] {
+      std::vector<float> reordered(weights.size());
+      for (int at = 0; at < weights.size(); at += length) {
+        for (int input = 0; input < length; ++input) {
+          reordered[at + row.view.index_at(input)] = (*dense.weights)[at + input];
+        }
       }
-    }
-    dense.weights = share(std::move(reordered));
+      return reordered;
+    });
   }
   return builder.emit(dense, {row.stored});
 }
@@ -97,7 +101,8 @@ Value read_gemm(const Node& node) {
   const Value terms = node.has(2) ? node.constant(2) : real_constant(0);
   const double beta = node.real("beta", 1);
   return scaled(node, product, real_constant(node.real("alpha", 1)),
-                node.computed(terms.dims, false, [&](int at) { return beta * terms.at(at); }));
+                node.computed(node.key("terms"), terms.dims, false,
+                              [&](int at) { return beta * terms.at(at); }));
 }
 
 }  // namespace
@@ -127,7 +132,7 @@ Value multiply_rows(const Node& node, const Value& rows, const Value& weights) {
   }
   const Convolution pointwise{.outputs = outputs,
                               .weights = builder.budget().parameters(weights),
-                              .bias = share(std::vector<float>(outputs))};
+                              .bias = filled(builder.graph(), outputs, 0)};
   return builder.along(rows, {last}, pointwise, dims);
 }
 

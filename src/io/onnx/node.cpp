@@ -96,6 +96,21 @@ int Node::axis(int number, int rank) const {
   return axis;
 }
 
+Value Node::computed(Memo::Key key, const Dims& dims, bool integral,
+                     const std::function<double(int)>& value_at) const {
+  return builder.budget().once(key.with(dims).with(integral),
+                               [&] { return computed(dims, integral, value_at); });
+}
+
+Memo::Key Node::key(std::string_view what) const {
+  Memo::Key key(what);
+  key.with(record.number);
+  for (const std::optional<Value>& input : inputs) {
+    if (input && input->constant) add_to_key(key, *input);
+  }
+  return key;
+}
+
 Axes Node::axes(Axes numbers, int rank) const {
   std::set<int> seen;
   for (int& number : numbers) {

@@ -51,6 +51,11 @@ struct Node {
                                const std::function<double(int)>& value_at) const {
     return builder.budget().constant(dims, integral, value_at);
   }
+  /// Likewise, but once for all sizes. `key` must name all that its values follow from.
+  [[nodiscard]] Value computed(Memo::Key key, const Dims& dims, bool integral,
+                               const std::function<double(int)>& value_at) const;
+  /// Names what follows from the node's attributes and constant inputs.
+  [[nodiscard]] Memo::Key key(std::string_view what) const;
 };
 
 /// How a stack of matrices lies for a MatrixProduct.
@@ -71,7 +76,7 @@ inline Operator one_output(Value (*read)(const Node&)) {
 }
 
 /// Every operator that can be read, by its type.
-Operators all_operators();
+const Operators& all_operators();
 
 // Each is defined in the file of its name.
 Operators activation_operators();

@@ -30,8 +30,8 @@ Value read_layer_norm(const Node& node) {
   const Axes axes = axes_from(node, node.integer("axis", -1));
   const int channels = count_between(value.dims, axes.front(), value.rank());
   node.builder.budget().spend(channels);
-  const LayerNorm norm{epsilon_of(node), share(std::vector(channels, 1.F)),
-                       share(std::vector(channels, 0.F))};
+  const LayerNorm norm{epsilon_of(node), filled(node.builder.graph(), channels, 1),
+                       filled(node.builder.graph(), channels, 0)};
   const Value standard = node.builder.along(value, axes, norm, value.dims);
   const Value weighted = combine(node, Arithmetic::Kind::multiply, standard, node.input(1));
   return node.has(2) ? combine(node, Arithmetic::Kind::add, weighted, node.input(2)) : weighted;
@@ -65,8 +65,9 @@ Value normalised_in_groups(const Node& node, const Frame& frame, int groups) {
   }
   const auto for_channels = [&](const Value& terms) {
     const int run = stored.channels / value.dims[0] / count;
-    return builder.budget().parameters(node.computed(
-        {stored.channels}, false, [&](int at) { return terms.at(at / run % count); }));
+    return builder.budget().parameters(
+        node.computed(key_of("for channels", {&terms}).with(run), {stored.channels}, false,
+                      [&](int at) { return terms.at(at / run % count); }));
   };
   value.stored = builder.emit(GroupNorm{value.dims[0] * groups, epsilon_of(node),
                                         for_channels(node.input(1)), for_channels(node.input(2))},

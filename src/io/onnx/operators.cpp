@@ -60,25 +60,29 @@ Operator folding(Operator read) {
   };
 }
 
-Operators all_operators() {
-  Operators operators = elementwise_operators();
-  operators.merge(activation_operators());
-  operators.merge(matrix_operators());
-  operators.merge(movement_operators());
-  for (auto& [type, read] : operators) {
-    if (type == "Concat" || type == "MatMul" || elementwise_operators().contains(type))
-      read = sharing_constants(read);
-  }
-  operators.merge(gather_operators());
-  operators.merge(norm_operators());
-  operators.merge(reduction_operators());
-  operators.merge(resize_operators());
-  operators.merge(window_operators());
-  for (auto& [type, read] : operators) read = typed(type, read);
-  operators.merge(cast_operators());
-  operators.merge(quantised_operators(operators));
-  operators.merge(constant_operators());
-  return operators;
+const Operators& all_operators() {
+  static const Operators all = [] {
+    const Operators elementwise = elementwise_operators();
+    Operators operators = elementwise;
+    operators.merge(activation_operators());
+    operators.merge(matrix_operators());
+    operators.merge(movement_operators());
+    for (auto& [type, read] : operators) {
+      if (type == "Concat" || type == "MatMul" || elementwise.contains(type))
+        read = sharing_constants(read);
+    }
+    operators.merge(gather_operators());
+    operators.merge(norm_operators());
+    operators.merge(reduction_operators());
+    operators.merge(resize_operators());
+    operators.merge(window_operators());
+    for (auto& [type, read] : operators) read = typed(type, read);
+    operators.merge(cast_operators());
+    operators.merge(quantised_operators(operators));
+    operators.merge(constant_operators());
+    return operators;
+  }();
+  return all;
 }
 
 }  // namespace cnn::importer

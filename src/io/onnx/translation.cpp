@@ -17,6 +17,16 @@ bool computes_in_halves(const OnnxFile& file) {
   });
 }
 
+/// A node of constants alone is worked out once for all sizes.
+std::vector<Value> outputs_of(const Node& node) {
+  const Operator& read = all_operators().at(node.record.type);
+  const auto is_fixed = [](const std::optional<Value>& input) { return !input || input->constant; };
+  if (node.inputs.empty() || node.record.outputs.size() != 1 ||
+      !std::ranges::all_of(node.inputs, is_fixed))
+    return read(node);
+  return {node.builder.budget().once(node.key("output"), [&] { return read(node).front(); })};
+}
+
 }  // namespace
 
 Translation::Translation(const OnnxFile& file, Builder& builder)
@@ -45,7 +55,7 @@ Translation::Translation(const OnnxFile& file, Builder& builder)
 }
 
 BatchTracker Translation::track_batch() const {
-  return {*file_, builder_->graph().inputs, values_, operators_};
+  return {*file_, builder_->graph().inputs, values_, all_operators()};
 }
 
 const Value& Translation::value_of(const std::string& name) const {
@@ -58,7 +68,7 @@ bool Translation::is_computed(const std::string& name) const {
 }
 
 void Translation::translate(const NodeRecord& record) {
-  if (!operators_.contains(record.type)) fail("{}", unknown_operator);
+  if (!all_operators().contains(record.type)) fail("{}", unknown_operator);
   Node node{record, {}, *builder_, file_->opset, batch_, in_halves_};
   for (const std::string& name : record.inputs) {
     if (name.empty()) {
@@ -70,7 +80,7 @@ void Translation::translate(const NodeRecord& record) {
     }
   }
   builder_->begin_node(record.name);
-  const std::vector<Value> outputs = operators_.at(record.type)(node);
+  const std::vector<Value> outputs = outputs_of(node);
   for (std::size_t index = 0; index < record.outputs.size(); ++index) {
     if (!wanted_.contains(record.outputs[index])) continue;
     if (index >= outputs.size()) fail("its output {} is not supported", index + 1);

@@ -32,7 +32,6 @@ class Translation {
   Builder* builder_;
   int batch_;
   bool in_halves_;
-  Operators operators_ = all_operators();
   std::map<std::string, Value> values_;
   std::set<std::string> wanted_;
   std::set<std::string> lost_;  ///< Outputs of refused nodes, and what depends on them.

@@ -20,6 +20,11 @@ std::vector<Number> tabulate(int count, const auto& value_at) {
   return numbers;
 }
 
+/// Such a constant counts by its numbers, since each size makes its own.
+bool is_short(const Value& constant) {
+  return std::visit([](const auto& numbers) { return numbers.size() <= 16; }, *constant.constant);
+}
+
 }  // namespace
 
 std::string text_of(const Dims& dims) { return fmt::format("[{}]", fmt::join(dims, ", ")); }
@@ -75,6 +80,23 @@ std::vector<int> Value::integers() const {
   return tabulate<int>(size(), [&](int index) { return saturated(at(index)); });
 }
 
+Memo::Key key_of(std::string_view what, std::initializer_list<const Value*> constants) {
+  Memo::Key key(what);
+  for (const Value* constant : constants) add_to_key(key, *constant);
+  return key;
+}
+
+void add_to_key(Memo::Key& key, const Value& constant) {
+  key.with(constant.dims)
+      .with(constant.view.axes)
+      .with(constant.view.offset, constant.onnx_type, constant.constant->index());
+  if (is_short(constant)) {
+    std::visit([&](const auto& numbers) { key.with(numbers); }, *constant.constant);
+  } else {
+    key.of(constant.constant);
+  }
+}
+
 void Budget::spend(std::size_t values) {
   spent_ += values;
   if (spent_ > limits::onnx_values) {
@@ -90,14 +112,39 @@ Value Budget::constant(const Dims& dims, bool integral,
   return Value::of(dims, tabulate<int>(count, [&](int at) { return saturated(value_at(at)); }));
 }
 
+Value Budget::once(const Memo::Key& key, const std::function<Value()>& make) {
+  if (!memo) return make();
+  struct Made {
+    Value value;
+    std::size_t cost;
+  };
+  std::shared_ptr<const void> known = memo->find(key);
+  const std::size_t before = spent_;
+  if (!known) {
+    Value value = make();
+    if (!value.constant || (is_short(value) && !key.has_sources())) return value;
+    known = memo->keep(key, std::make_shared<const Made>(Made{std::move(value), spent_ - before}));
+  }
+  const auto made = std::static_pointer_cast<const Made>(known);
+  spent_ = before;
+  spend(made->cost);
+  Value value = made->value;
+  value.constant = {made, value.constant.get()};  // So the memo sees that it is in use.
+  return value;
+}
+
 Parameters Budget::parameters(const Value& constant) {
   const auto count = static_cast<std::size_t>(constant.size());
   spend(count);  // Even if it is shared: folding and devices make a copy for each layer.
   const auto* reals = std::get_if<std::vector<float>>(constant.constant.get());
-  if (reals != nullptr && reals->size() == count && constant.view == View::whole(count)) {
+  if (reals != nullptr && reals->size() == count && !is_short(constant) &&
+      constant.view == View::whole(count)) {
     return {constant.constant, reals};
   }
-  return share(tabulate<float>(constant.size(), [&](int index) { return constant.at(index); }));
+  const Value flat = constant.reshaped({constant.size()});
+  return remembered(memo, key_of("parameters", {&flat}), [&] {
+    return tabulate<float>(flat.size(), [&](int index) { return flat.at(index); });
+  });
 }
 
 }  // namespace cnn::importer

@@ -7,7 +7,7 @@
 #include <variant>
 #include <vector>
 
-#include "graph/graph.hpp"
+#include "graph/memo.hpp"
 
 namespace cnn::importer {
 
@@ -52,14 +52,24 @@ struct Value {
   [[nodiscard]] std::vector<int> integers() const;
 };
 
-/// Counts the constant values that an import makes, so that a small file cannot fill the memory.
+/// Names what follows from these constants. Add to it whatever else that follows from.
+Memo::Key key_of(std::string_view what, std::initializer_list<const Value*> constants);
+void add_to_key(Memo::Key& key, const Value& constant);
+
+/// Makes an import's constants. It counts their values, so that a small file cannot fill the
+/// memory.
 class Budget {
  public:
   /// Throws an InputError past the limit.
   void spend(std::size_t values);
 
   Value constant(const Dims& dims, bool integral, const std::function<double(int)>& value_at);
+  /// What `make` gives. If that is a constant, all sizes of a model share it.
+  Value once(const Memo::Key& key, const std::function<Value()>& make);
+  /// The same ones for the same constant, at all sizes.
   Parameters parameters(const Value& constant);
+
+  std::shared_ptr<Memo> memo;  ///< Null unless the file leaves a size open.
 
  private:
   std::size_t spent_ = 0;
