@@ -81,7 +81,7 @@ RowSums sums_for(const AxisResize& axis, std::optional<Interpolation> interpolat
   if (interpolation == Interpolation::nearest) return nearest_sums(axis);
   const ResizeFilter filter = filter_for(axis, interpolation);
   const double step = axis.from / static_cast<double>(axis.to);
-  const double widening = std::max(step, 1.0);
+  const double widening = axis.antialiased ? std::max(step, 1.0) : 1;
   const double narrowing = 1 / widening;
   const auto inside = [&](int index) { return std::clamp(index, 0, axis.from - 1); };
   RowSums result{.start = axis.from};

@@ -14,7 +14,8 @@ struct AxisResize {
   std::int64_t to = 1;
   std::int64_t first = 0;  ///< The first wanted, among `to`.
   int count = 1;
-  bool mirrored = false;  ///< The source is stored from its far end.
+  bool mirrored = false;    ///< The source is stored from its far end.
+  bool antialiased = true;  ///< Otherwise the filter does not widen as it shrinks, as in OpenCV.
 };
 
 /// Without an interpolation, the filters are those of a plain stretch, as stretched() has them.
