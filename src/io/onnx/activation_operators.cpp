@@ -7,7 +7,7 @@
 #include "core/fail.hpp"
 #include "graph/elementwise.hpp"
 #include "io/file/text.hpp"
-#include "io/onnx/node.hpp"
+#include "io/onnx/operators.hpp"
 
 namespace cnn::importer {
 namespace {
@@ -129,37 +129,37 @@ Value negated(const Node& node, const Value& value) { return times(node, value, 
 
 Operators activation_operators() {
   return {
-      {"Abs", one_output(read_activation<Function::abs>)},
-      {"Ceil", one_output(read_activation<Function::ceil>)},
-      {"Celu", one_output(read_celu)},
-      {"Clip", one_output(read_clip)},
-      {"Cos", one_output(read_activation<Function::cos>)},
-      {"Dropout", one_output(read_dropout)},
-      {"Elu", one_output(read_elu)},
-      {"Erf", one_output(read_activation<Function::erf>)},
-      {"Exp", one_output(read_activation<Function::exp>)},
-      {"Floor", one_output(read_activation<Function::floor>)},
-      {"Gelu", one_output(read_gelu)},
-      {"HardSigmoid", folding(one_output(read_hard_sigmoid))},
-      {"HardSwish", one_output(read_activation<Function::hard_swish>)},
-      {"Identity", one_output(read_identity)},
-      {"LeakyRelu", one_output(read_leaky_relu)},
-      {"Log", one_output(read_activation<Function::log>)},
-      {"Mish", one_output(read_activation<Function::mish>)},
-      {"Neg", one_output(read_negation)},
-      {"PRelu", one_output(read_parametric_relu)},
-      {"Reciprocal", one_output(read_activation<Function::reciprocal>)},
-      {"Relu", one_output(read_relu)},
-      {"Round", one_output(read_activation<Function::round>)},
-      {"Selu", one_output(read_selu)},
-      {"Sigmoid", one_output(read_activation<Function::sigmoid>)},
-      {"Sign", one_output(read_activation<Function::sign>)},
-      {"Sin", one_output(read_activation<Function::sin>)},
-      {"Softplus", one_output(read_activation<Function::softplus>)},
-      {"Softsign", one_output(read_softsign)},
-      {"Sqrt", one_output(read_activation<Function::sqrt>)},
-      {"Swish", one_output(read_swish)},
-      {"Tanh", one_output(read_activation<Function::tanh>)},
+      {"Abs", {one_output(read_activation<Function::abs>), through_broadcast}},
+      {"Ceil", {one_output(read_activation<Function::ceil>), through_broadcast}},
+      {"Celu", {one_output(read_celu), through_broadcast}},
+      {"Clip", {one_output(read_clip), through_broadcast, Typing::chooses}},
+      {"Cos", {one_output(read_activation<Function::cos>), through_broadcast}},
+      {"Dropout", {one_output(read_dropout), through_broadcast}},
+      {"Elu", {one_output(read_elu), through_broadcast}},
+      {"Erf", {one_output(read_activation<Function::erf>), through_broadcast}},
+      {"Exp", {one_output(read_activation<Function::exp>), through_broadcast}},
+      {"Floor", {one_output(read_activation<Function::floor>), through_broadcast}},
+      {"Gelu", {one_output(read_gelu), through_broadcast}},
+      {"HardSigmoid", {folding(one_output(read_hard_sigmoid)), through_broadcast}},
+      {"HardSwish", {one_output(read_activation<Function::hard_swish>), through_broadcast}},
+      {"Identity", {one_output(read_identity), through_broadcast}},
+      {"LeakyRelu", {one_output(read_leaky_relu), through_broadcast}},
+      {"Log", {one_output(read_activation<Function::log>), through_broadcast}},
+      {"Mish", {one_output(read_activation<Function::mish>), through_broadcast}},
+      {"Neg", {one_output(read_negation), through_broadcast}},
+      {"PRelu", {one_output(read_parametric_relu), through_broadcast, Typing::computes}},
+      {"Reciprocal", {one_output(read_activation<Function::reciprocal>), through_broadcast}},
+      {"Relu", {one_output(read_relu), through_broadcast}},
+      {"Round", {one_output(read_activation<Function::round>), through_broadcast}},
+      {"Selu", {one_output(read_selu), through_broadcast}},
+      {"Sigmoid", {one_output(read_activation<Function::sigmoid>), through_broadcast}},
+      {"Sign", {one_output(read_activation<Function::sign>), through_broadcast}},
+      {"Sin", {one_output(read_activation<Function::sin>), through_broadcast}},
+      {"Softplus", {one_output(read_activation<Function::softplus>), through_broadcast}},
+      {"Softsign", {one_output(read_softsign), through_broadcast}},
+      {"Sqrt", {one_output(read_activation<Function::sqrt>), through_broadcast}},
+      {"Swish", {one_output(read_swish), through_broadcast}},
+      {"Tanh", {one_output(read_activation<Function::tanh>), through_broadcast}},
   };
 }
 

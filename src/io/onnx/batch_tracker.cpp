@@ -4,6 +4,7 @@
 #include <set>
 
 #include "core/fail.hpp"
+#include "io/onnx/operators.hpp"
 
 namespace cnn::importer {
 namespace {
@@ -51,8 +52,8 @@ Value in_trial(Value value, const BatchTrace& trace) {
 }  // namespace
 
 BatchTracker::BatchTracker(const OnnxFile& file, const std::vector<GraphInput>& inputs,
-                           const std::map<std::string, Value>& values, const Operators& operators)
-    : file_(&file), values_(&values), operators_(&operators), scratch_{inputs} {
+                           const std::map<std::string, Value>& values)
+    : file_(&file), values_(&values), scratch_{inputs} {
   for (const GraphInput& input : inputs) {
     if (input.batched) traces_[input.name].place = BatchPlace{};
   }
@@ -109,14 +110,18 @@ std::vector<BatchTrace> BatchTracker::traces_after(const NodeRecord& record) {
     all_constant &= value == nullptr || trace.constant || (value->constant && !trace.place);
   }
 
-  const Operator& evaluate = operators_->at(record.type);
-  if (!all_constant && record.type != "Shape" && record.type != "Size") {
-    const auto place =
-        place_after({single, trial, evaluate, inputs, values_->at(*known_output).dims});
-    return std::vector(place ? record.outputs.size() : 0, BatchTrace{place});
-  }
-  const std::vector<Value> results = evaluate(trial);
+  const OperatorRow& row = all_operators().at(record.type);
   std::vector<BatchTrace> traces(record.outputs.size());
+  if (!all_constant && record.type != "Shape" && record.type != "Size") {
+    for (int index = 0; index < std::ssize(traces); ++index) {
+      if (!is_known(record.outputs[index])) continue;
+      const Dims& dims = values_->at(record.outputs[index]).dims;
+      traces[index].place = row.batch({single, trial, row.read, inputs, dims, index});
+      if (!traces[index].place) return {};
+    }
+    return traces;
+  }
+  const std::vector<Value> results = row.read(trial);
   for (std::size_t index = 0; index < traces.size(); ++index) {
     if (!is_known(record.outputs[index])) continue;
     if (!results.at(index).constant) return {};

@@ -13,7 +13,7 @@ class BatchTracker {
  public:
   /// `values` are the tensors as they were translated, for one image.
   BatchTracker(const OnnxFile& file, const std::vector<GraphInput>& inputs,
-               const std::map<std::string, Value>& values, const Operators& operators);
+               const std::map<std::string, Value>& values);
 
   /// Sets the output's batch axis and run, or else its obstacle.
   void describe(GraphOutput& output) const;
@@ -28,7 +28,6 @@ class BatchTracker {
 
   const OnnxFile* file_;
   const std::map<std::string, Value>* values_;
-  const Operators* operators_;
   Graph scratch_;
   Budget budget_;
   std::map<std::string, BatchTrace> traces_;

@@ -6,7 +6,7 @@
 #include <set>
 
 #include "core/fail.hpp"
-#include "io/onnx/node.hpp"
+#include "io/onnx/operators.hpp"
 
 namespace cnn::importer {
 namespace {
@@ -160,15 +160,11 @@ Value chosen_exactly(const Node& node, const Value& result, bool compares) {
 
 }  // namespace
 
-Operator typed(const std::string& name, Operator read) {
-  using Names = std::set<std::string_view>;
-  const bool compares =
-      Names{"Equal", "Greater", "GreaterOrEqual", "IsNaN", "Less", "LessOrEqual"}.contains(name);
-  const bool chooses = Names{"Clip", "Concat", "Max", "Min", "Pad", "Where"}.contains(name);
-  const bool computes =
-      Names{"Add", "Div", "Einsum", "Gemm", "MatMul", "Mod", "Mul", "Pow", "PRelu", "Sub", "Sum"}
-          .contains(name) ||
-      (name.starts_with("Reduce") && name != "ReduceMax" && name != "ReduceMin");
+Operator typed(const std::string& name, Typing typing, Operator read) {
+  if (typing == Typing::own) return read;
+  const bool compares = typing == Typing::compares;
+  const bool chooses = typing == Typing::chooses;
+  const bool computes = typing == Typing::computes;
   return [=, read = std::move(read)](const Node& node) {
     std::vector<Value> outputs = read(node);
     const int operands = type_of(node.input_in_any_order(name == "Where" ? 1 : 0));
@@ -186,7 +182,8 @@ Operator typed(const std::string& name, Operator read) {
 }
 
 Operators cast_operators() {
-  return {{"Cast", one_output(read_cast)}, {"CastLike", one_output(read_cast_like)}};
+  return {{"Cast", {one_output(read_cast), through_broadcast, Typing::own}},
+          {"CastLike", {one_output(read_cast_like), first_alone, Typing::own}}};
 }
 
 }  // namespace cnn::importer

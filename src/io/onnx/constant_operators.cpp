@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "core/fail.hpp"
-#include "io/onnx/node.hpp"
+#include "io/onnx/operators.hpp"
 
 namespace cnn::importer {
 namespace {
@@ -94,13 +94,13 @@ Value read_running_sum(const Node& node) {
 }  // namespace
 
 Operators constant_operators() {
-  return {{"Constant", one_output(read_constant)},
-          {"ConstantOfShape", one_output(read_constant_of_shape)},
-          {"CumSum", one_output(read_running_sum)},
-          {"Range", one_output(read_range)},
-          {"ScatterND", one_output(read_scatter_nd)},
-          {"Shape", one_output(read_shape)},
-          {"Size", one_output(read_size)}};
+  return {{"Constant", {one_output(read_constant), mixes_images, Typing::own}},
+          {"ConstantOfShape", {one_output(read_constant_of_shape), mixes_images, Typing::own}},
+          {"CumSum", {one_output(read_running_sum), mixes_images, Typing::own}},
+          {"Range", {one_output(read_range), mixes_images, Typing::own}},
+          {"ScatterND", {one_output(read_scatter_nd), mixes_images, Typing::own}},
+          {"Shape", {one_output(read_shape), mixes_images, Typing::own}},
+          {"Size", {one_output(read_size), mixes_images, Typing::own}}};
 }
 
 }  // namespace cnn::importer

@@ -6,7 +6,7 @@
 
 #include "core/fail.hpp"
 #include "graph/elementwise.hpp"
-#include "io/onnx/node.hpp"
+#include "io/onnx/operators.hpp"
 
 namespace cnn::importer {
 namespace {
@@ -286,30 +286,34 @@ Value scaled(const Node& node, const Value& value, const Value& weights, const V
 }
 
 Operators elementwise_operators() {
-  return {
-      {"Add", one_output(read_arithmetic<Kind::add>)},
-      {"And", one_output(read_arithmetic<Kind::multiply>)},
-      {"BatchNormalization", folding(one_output(read_batch_normalisation))},
-      {"Div", one_output(read_division)},
-      {"Equal", one_output(read_arithmetic<Kind::equal>)},
-      {"Greater", one_output(read_mirrored<Kind::less>)},
-      {"GreaterOrEqual", one_output(read_mirrored<Kind::less_or_equal>)},
-      {"IsNaN", one_output(read_is_nan)},
-      {"Less", one_output(read_arithmetic<Kind::less>)},
-      {"LessOrEqual", one_output(read_arithmetic<Kind::less_or_equal>)},
-      {"Max", one_output(read_arithmetic<Kind::max>)},
-      {"Mean", one_output(read_mean)},
-      {"Min", one_output(read_arithmetic<Kind::min>)},
-      {"Mod", one_output(read_modulo)},
-      {"Mul", one_output(read_arithmetic<Kind::multiply>)},
-      {"Not", one_output(read_not)},
-      {"Or", one_output(read_arithmetic<Kind::max>)},
-      {"Pow", one_output(read_arithmetic<Kind::raise>)},
-      {"Sub", one_output(read_arithmetic<Kind::subtract>)},
-      {"Sum", one_output(read_arithmetic<Kind::add>)},
-      {"Where", one_output(read_where)},
-      {"Xor", one_output(read_xor)},
+  Operators operators{
+      {"Add", {one_output(read_arithmetic<Kind::add>), through_broadcast, Typing::computes}},
+      {"And", {one_output(read_arithmetic<Kind::multiply>), through_broadcast}},
+      {"BatchNormalization", {folding(one_output(read_batch_normalisation)), on_first_axis}},
+      {"Div", {one_output(read_division), through_broadcast, Typing::computes}},
+      {"Equal", {one_output(read_arithmetic<Kind::equal>), through_broadcast, Typing::compares}},
+      {"Greater", {one_output(read_mirrored<Kind::less>), through_broadcast, Typing::compares}},
+      {"GreaterOrEqual",
+       {one_output(read_mirrored<Kind::less_or_equal>), through_broadcast, Typing::compares}},
+      {"IsNaN", {one_output(read_is_nan), through_broadcast, Typing::compares}},
+      {"Less", {one_output(read_arithmetic<Kind::less>), through_broadcast, Typing::compares}},
+      {"LessOrEqual",
+       {one_output(read_arithmetic<Kind::less_or_equal>), through_broadcast, Typing::compares}},
+      {"Max", {one_output(read_arithmetic<Kind::max>), through_broadcast, Typing::chooses}},
+      {"Mean", {one_output(read_mean), through_broadcast}},
+      {"Min", {one_output(read_arithmetic<Kind::min>), through_broadcast, Typing::chooses}},
+      {"Mod", {one_output(read_modulo), through_broadcast, Typing::computes}},
+      {"Mul", {one_output(read_arithmetic<Kind::multiply>), through_broadcast, Typing::computes}},
+      {"Not", {one_output(read_not), through_broadcast}},
+      {"Or", {one_output(read_arithmetic<Kind::max>), through_broadcast}},
+      {"Pow", {one_output(read_arithmetic<Kind::raise>), through_broadcast, Typing::computes}},
+      {"Sub", {one_output(read_arithmetic<Kind::subtract>), through_broadcast, Typing::computes}},
+      {"Sum", {one_output(read_arithmetic<Kind::add>), through_broadcast, Typing::computes}},
+      {"Where", {one_output(read_where), through_broadcast, Typing::chooses}},
+      {"Xor", {one_output(read_xor), through_broadcast}},
   };
+  for (auto& [type, row] : operators) row.read = sharing_constants(row.read);
+  return operators;
 }
 
 }  // namespace cnn::importer

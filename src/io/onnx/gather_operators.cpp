@@ -1,7 +1,7 @@
 // Operators that pick values by constant indices. PyTorch writes adaptive pooling with them.
 
 #include "core/fail.hpp"
-#include "io/onnx/node.hpp"
+#include "io/onnx/operators.hpp"
 
 namespace cnn::importer {
 namespace {
@@ -81,10 +81,41 @@ Value read_gather_nd(const Node& node) {
   return result;
 }
 
+/// Along the batch's own axis, each image must pick from itself what it would pick alone. PyTorch
+/// spells as_strided() so.
+BatchFound through_own_indices(const BatchStep& step, BatchPlace place) {
+  const Value& single = step.single.constant(1);
+  const Value& trial = step.trial.constant(1);
+  if (single.rank() == 0 || trial.dims != in_trial_batch(single.dims, {})) return {};
+  const int length = step.dims_of(0)[place.axis];
+  for (int at = 0, count = single.size(); at < trial_batch * count; ++at) {
+    const int own = checked_index(single.at(at % count), length);
+    const int wanted = (own / place.run * trial_batch + at / count) * place.run + own % place.run;
+    if (checked_index(trial.at(at), trial_batch * length) != wanted) return {};
+  }
+  return BatchPlace{place.axis, single.dims.front()};
+}
+
+BatchFound through_gather(const BatchStep& step) {
+  if (const BatchFound own = first_beside_sizes(step); own && own->axis == named_axis(step, 0))
+    return through_own_indices(step, *own);
+  BatchFound place = beside_axis<0>(step);
+  if (place && place->axis > named_axis(step, 0)) place->axis += rank_of(step.dims_of(1)) - 1;
+  return place;
+}
+
+BatchFound through_gather_nd(const BatchStep& step) {
+  BatchFound place = first_alone(step);
+  if (!place || place->axis < step.dims_of(1).back()) return {};
+  place->axis += rank_of(step.output) - rank_of(step.dims_of(0));
+  return place;
+}
+
 }  // namespace
 
 Operators gather_operators() {
-  return {{"Gather", one_output(read_gather)}, {"GatherND", one_output(read_gather_nd)}};
+  return {{"Gather", {one_output(read_gather), through_gather}},
+          {"GatherND", {one_output(read_gather_nd), through_gather_nd}}};
 }
 
 }  // namespace cnn::importer

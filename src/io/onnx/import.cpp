@@ -16,6 +16,7 @@
 #include "io/model/metadata.hpp"
 #include "io/model/scores.hpp"
 #include "io/onnx/inputs.hpp"
+#include "io/onnx/operators.hpp"
 #include "io/onnx/translation.hpp"
 
 namespace cnn::importer {
@@ -211,7 +212,7 @@ ModelData parse_onnx(std::string bytes) { return importer::import_model(std::mov
 
 std::set<std::string> onnx_operators() {
   std::set<std::string> names;
-  for (const auto& [name, read] : importer::all_operators()) names.insert(name);
+  for (const auto& [name, row] : importer::all_operators()) names.insert(name);
   return names;
 }
 

@@ -4,6 +4,7 @@
 
 #include "core/fail.hpp"
 #include "io/onnx/einsum.hpp"
+#include "io/onnx/operators.hpp"
 
 namespace cnn::importer {
 namespace {
@@ -105,6 +106,27 @@ Value read_gemm(const Node& node) {
                               [&](int at) { return beta * terms.at(at); }));
 }
 
+/// The images must lie along one subscript of the result. Other operands are repeated along it.
+BatchFound through_einsum(const BatchStep& step) {
+  const Equation equation(step.single);
+  BatchFound common;
+  for (int index = 0; const auto& [place, constant] : step.inputs) {
+    const int own = index++;
+    if (constant && !place) return {};
+    if (!place) continue;
+    const std::optional<int> axis = axis_of(equation.result, equation.operands[own][place->axis]);
+    if (!axis || step.dims_of(own)[place->axis] != step.output[*axis]) return {};
+    const BatchPlace found{*axis, place->run};
+    if (common.value_or(found) != found) return {};
+    common = found;
+  }
+  for (int index = 0; common && index < std::ssize(step.inputs); ++index) {
+    const auto axis = axis_of(equation.operands[index], equation.result[common->axis]);
+    if (!step.inputs[index].place && axis && step.dims_of(index)[*axis] != 1) return {};
+  }
+  return common;
+}
+
 }  // namespace
 
 Value read_matrix_product(const Node& node) {
@@ -137,9 +159,11 @@ Value multiply_rows(const Node& node, const Value& rows, const Value& weights) {
 }
 
 Operators matrix_operators() {
-  return {{"Einsum", folding(one_output(read_einsum))},
-          {"Gemm", folding(one_output(read_gemm))},
-          {"MatMul", folding(one_output(read_matrix_product))}};
+  return {{"Einsum", {folding(one_output(read_einsum)), through_einsum, Typing::computes}},
+          {"Gemm", {folding(one_output(read_gemm)), through_gemm, Typing::computes}},
+          {"MatMul",
+           {sharing_constants(folding(one_output(read_matrix_product))), through_product<1>,
+            Typing::computes}}};
 }
 
 }  // namespace cnn::importer

@@ -8,7 +8,7 @@
 #include "core/fail.hpp"
 #include "graph/limits.hpp"
 #include "io/file/text.hpp"
-#include "io/onnx/node.hpp"
+#include "io/onnx/operators.hpp"
 
 namespace cnn::importer {
 namespace {
@@ -325,22 +325,80 @@ Value read_pad(const Node& node) {
   return Builder::lift(node.builder.emit(pad, {node.builder.place(value, frame)}), dims, frame);
 }
 
+BatchFound through_reshape(const BatchStep& step) {
+  const BatchFound place = first_beside_sizes(step);
+  if (!place) return {};
+  const Dims& before = step.dims_of(0);
+  const int run = place->run * count_between(before, place->axis + 1, rank_of(before));
+  const Dims after = step.evaluate(step.trial).front().dims;
+  for (int axis = 0; axis < rank_of(step.output); ++axis) {
+    const int stride = count_between(step.output, axis + 1, rank_of(step.output));
+    const BatchPlace found{axis, run / stride};
+    if (after == in_trial_batch(step.output, found) && run % stride == 0 &&
+        step.output[axis] % found.run == 0) {
+      return found;
+    }
+  }
+  return {};
+}
+
+BatchFound through_transpose(const BatchStep& step) {
+  BatchFound place = first_alone(step);
+  if (!place) return {};
+  const Axes axes = all_axes(rank_of(step.output));
+  const Axes order = step.single.list("perm").value_or(Axes(axes.rbegin(), axes.rend()));
+  place->axis = static_cast<int>(std::ranges::find(order, place->axis) - order.begin());
+  return place;
+}
+
+BatchFound through_expand(const BatchStep& step) {
+  const BatchFound place = first_beside_sizes(step) ? through_operands(step, {0}) : BatchFound();
+  const Dims after = broadcast(step.trial.input(0).dims, step.trial.required_list("sizes", 1));
+  return place && after == in_trial_batch(step.output, *place) ? place : BatchFound();
+}
+
+BatchFound through_slice(const BatchStep& step) {
+  const BatchFound place = first_beside_sizes(step);
+  if (!place) return {};
+  const auto cuts_of = [&](const Node& node) {
+    const std::vector<int> starts = node.required_list("starts", 1);
+    const std::vector<int> ends = node.required_list("ends", 2);
+    const Axes axes = node.list("axes", 3).value_or(all_axes(rank_of(starts)));
+    const std::vector<int> steps = node.list("steps", 4).value_or(std::vector(starts.size(), 1));
+    if (std::min({starts.size(), ends.size(), steps.size()}) < axes.size()) fail(across_images);
+    std::map<int, std::array<int, 3>> cuts;
+    for (std::size_t at = 0; at < axes.size(); ++at) {
+      const int axis = node.axis(axes[at], rank_of(step.output));
+      const int size = node.input(0).dims[axis];
+      // A fixed end past the trial's batch still cuts a larger one, unless no batch reaches it.
+      constexpr int endless = 1'000'000'000;
+      const bool may_cut = axis == place->axis && ends[at] < endless;
+      const std::array cut{starts[at], may_cut ? ends[at] : std::min(ends[at], size), steps[at]};
+      if (cut != std::array{0, size, 1}) cuts[axis] = cut;
+    }
+    return cuts;
+  };
+  const auto cuts = cuts_of(step.single);
+  return !cuts.contains(place->axis) && cuts == cuts_of(step.trial) ? place : BatchFound();
+}
+
 }  // namespace
 
 Operators movement_operators() {
-  return {{"Concat", one_output(read_concat)},
-          {"DepthToSpace", one_output(read_depth_to_space)},
-          {"Expand", one_output(read_expand)},
-          {"Flatten", one_output(read_flatten)},
-          {"Pad", folding(one_output(read_pad))},
-          {"Reshape", one_output(read_reshape)},
-          {"Slice", one_output(read_slice)},
-          {"SpaceToDepth", one_output(read_space_to_depth)},
-          {"Split", read_split},
-          {"Squeeze", one_output(read_squeeze)},
-          {"Tile", one_output(read_tile)},
-          {"Transpose", one_output(read_transpose)},
-          {"Unsqueeze", one_output(read_unsqueeze)}};
+  return {{"Concat",
+           {sharing_constants(one_output(read_concat)), through_concat<0, 1>, Typing::chooses}},
+          {"DepthToSpace", {one_output(read_depth_to_space), on_first_axis}},
+          {"Expand", {one_output(read_expand), through_expand}},
+          {"Flatten", {one_output(read_flatten), through_reshape}},
+          {"Pad", {folding(one_output(read_pad)), through_growth, Typing::chooses}},
+          {"Reshape", {one_output(read_reshape), through_reshape}},
+          {"Slice", {one_output(read_slice), through_slice}},
+          {"SpaceToDepth", {one_output(read_space_to_depth), on_first_axis}},
+          {"Split", {read_split, beside_axis<0>}},
+          {"Squeeze", {one_output(read_squeeze), through_reshape}},
+          {"Tile", {one_output(read_tile), through_growth}},
+          {"Transpose", {one_output(read_transpose), through_transpose}},
+          {"Unsqueeze", {one_output(read_unsqueeze), through_reshape}}};
 }
 
 }  // namespace cnn::importer

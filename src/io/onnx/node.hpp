@@ -69,36 +69,6 @@ Axes all_axes(int rank);
 
 /// Returns the node's outputs, or as many of the first ones as are supported.
 using Operator = std::function<std::vector<Value>(const Node&)>;
-using Operators = std::map<std::string, Operator>;
-
-inline Operator one_output(Value (*read)(const Node&)) {
-  return [read](const Node& node) { return std::vector{read(node)}; };
-}
-
-/// Every operator that can be read, by its type.
-const Operators& all_operators();
-
-// Each is defined in the file of its name.
-Operators activation_operators();
-Operators cast_operators();
-Operators constant_operators();
-Operators elementwise_operators();
-Operators gather_operators();
-Operators matrix_operators();
-Operators movement_operators();
-Operators norm_operators();
-/// Each runs one of `plain` between a dequantisation and a quantisation.
-Operators quantised_operators(const Operators& plain);
-Operators reduction_operators();
-Operators resize_operators();
-Operators window_operators();
-
-/// For an operator that only makes layers: on constants alone, it runs them at once.
-Operator folding(Operator read);
-
-/// Gives the results of the operator of that `name` their type. Integers wrap around as theirs do,
-/// and are refused where a float might not hold them.
-Operator typed(const std::string& name, Operator read);
 
 // These work out constants at once, and make layers otherwise.
 Value combine(const Node& node, Arithmetic::Kind kind, const Value& left, const Value& right);

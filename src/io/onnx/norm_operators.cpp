@@ -1,7 +1,7 @@
 // Operators that normalise along axes: softmax and the norms.
 
 #include "core/fail.hpp"
-#include "io/onnx/node.hpp"
+#include "io/onnx/operators.hpp"
 
 namespace cnn::importer {
 namespace {
@@ -95,15 +95,19 @@ Value read_local_response_norm(const Node& node) {
   return node.builder.along(value, {node.axis(1, value.rank())}, norm, value.dims);
 }
 
+BatchFound through_softmax(const BatchStep& step) {
+  return step.single.opset < 13 ? before_axis<1>(step) : beside_axis<-1>(step);
+}
+
 }  // namespace
 
 Operators norm_operators() {
-  return {{"GroupNormalization", folding(one_output(read_group_norm))},
-          {"InstanceNormalization", folding(one_output(read_instance_norm))},
-          {"LayerNormalization", folding(one_output(read_layer_norm))},
-          {"LogSoftmax", folding(one_output(read_softmax<true>))},
-          {"LRN", folding(one_output(read_local_response_norm))},
-          {"Softmax", folding(one_output(read_softmax<false>))}};
+  return {{"GroupNormalization", {folding(one_output(read_group_norm)), on_first_axis}},
+          {"InstanceNormalization", {folding(one_output(read_instance_norm)), on_first_axis}},
+          {"LayerNormalization", {folding(one_output(read_layer_norm)), before_axis<-1>}},
+          {"LogSoftmax", {folding(one_output(read_softmax<true>)), through_softmax}},
+          {"LRN", {folding(one_output(read_local_response_norm)), on_first_axis}},
+          {"Softmax", {folding(one_output(read_softmax<false>)), through_softmax}}};
 }
 
 }  // namespace cnn::importer

@@ -1,10 +1,9 @@
-// Gathers the operators, and does for all of them what each would otherwise repeat.
+#include "io/onnx/operators.hpp"
 
 #include <algorithm>
 
 #include "core/fail.hpp"
 #include "graph/check.hpp"
-#include "io/onnx/node.hpp"
 #include "reference/reference.hpp"
 
 namespace cnn::importer {
@@ -12,8 +11,8 @@ namespace {
 
 bool is_from_image(const std::optional<Value>& input) { return input && !input->constant; }
 
-/// A constant that repeats for each image of a fixed batch, as zeros_like(x) does, becomes one
-/// image's share, as the values that it meets are.
+}  // namespace
+
 Operator sharing_constants(Operator read) {
   return [read = std::move(read)](const Node& whole) {
     const auto found = std::ranges::find_if(whole.inputs, is_from_image);
@@ -34,8 +33,6 @@ Operator sharing_constants(Operator read) {
     return read(node);
   };
 }
-
-}  // namespace
 
 Operator folding(Operator read) {
   return [read = std::move(read)](const Node& node) {
@@ -62,24 +59,23 @@ Operator folding(Operator read) {
 
 const Operators& all_operators() {
   static const Operators all = [] {
-    const Operators elementwise = elementwise_operators();
-    Operators operators = elementwise;
-    operators.merge(activation_operators());
-    operators.merge(matrix_operators());
-    operators.merge(movement_operators());
-    for (auto& [type, read] : operators) {
-      if (type == "Concat" || type == "MatMul" || elementwise.contains(type))
-        read = sharing_constants(read);
-    }
-    operators.merge(gather_operators());
-    operators.merge(norm_operators());
-    operators.merge(reduction_operators());
-    operators.merge(resize_operators());
-    operators.merge(window_operators());
-    for (auto& [type, read] : operators) read = typed(type, read);
-    operators.merge(cast_operators());
-    operators.merge(quantised_operators(operators));
-    operators.merge(constant_operators());
+    Operators operators;
+    for (const auto rows : {
+             activation_operators,
+             cast_operators,
+             constant_operators,
+             elementwise_operators,
+             gather_operators,
+             matrix_operators,
+             movement_operators,
+             norm_operators,
+             quantised_operators,
+             reduction_operators,
+             resize_operators,
+             window_operators,
+         })
+      operators.merge(rows());
+    for (auto& [type, row] : operators) row.read = typed(type, row.typing, row.read);
     return operators;
   }();
   return all;

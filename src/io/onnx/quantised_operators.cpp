@@ -5,7 +5,7 @@
 
 #include "core/fail.hpp"
 #include "graph/elementwise.hpp"
-#include "io/onnx/node.hpp"
+#include "io/onnx/operators.hpp"
 
 namespace cnn::importer {
 namespace {
@@ -107,26 +107,27 @@ Value read_dequantise(const Node& node) {
 struct Signature {
   const char* type;
   const char* plain;
+  BatchRule batch;
   int operands;   ///< 0 for all that follow the output's scale and zero point.
   int output;     ///< The output's scale.
   int bias = -1;  ///< Its scale is the product of the operands'.
 };
 
 constexpr std::array signatures{
-    Signature{"QLinearConv", "Conv", 2, 6, 8},
-    Signature{"QLinearMatMul", "MatMul", 2, 6},
-    Signature{"com.microsoft.QGemm", "Gemm", 2, 7, 6},
-    Signature{"com.microsoft.QLinearAdd", "Add", 2, 6},
-    Signature{"com.microsoft.QLinearAveragePool", "AveragePool", 1, 3},
-    Signature{"com.microsoft.QLinearConcat", "Concat", 0, 0},
-    Signature{"com.microsoft.QLinearGlobalAveragePool", "GlobalAveragePool", 1, 3},
-    Signature{"com.microsoft.QLinearLeakyRelu", "LeakyRelu", 1, 3},
-    Signature{"com.microsoft.QLinearMul", "Mul", 2, 6},
-    Signature{"com.microsoft.QLinearSigmoid", "Sigmoid", 1, 3},
-    Signature{"com.microsoft.QLinearSoftmax", "Softmax", 1, 3},
+    Signature{"QLinearConv", "Conv", on_first_axis, 2, 6, 8},
+    Signature{"QLinearMatMul", "MatMul", through_product<3>, 2, 6},
+    Signature{"com.microsoft.QGemm", "Gemm", through_gemm, 2, 7, 6},
+    Signature{"com.microsoft.QLinearAdd", "Add", through_broadcast, 2, 6},
+    Signature{"com.microsoft.QLinearAveragePool", "AveragePool", on_first_axis, 1, 3},
+    Signature{"com.microsoft.QLinearConcat", "Concat", through_concat<2, 3>, 0, 0},
+    Signature{"com.microsoft.QLinearGlobalAveragePool", "GlobalAveragePool", on_first_axis, 1, 3},
+    Signature{"com.microsoft.QLinearLeakyRelu", "LeakyRelu", through_broadcast, 1, 3},
+    Signature{"com.microsoft.QLinearMul", "Mul", through_broadcast, 2, 6},
+    Signature{"com.microsoft.QLinearSigmoid", "Sigmoid", through_broadcast, 1, 3},
+    Signature{"com.microsoft.QLinearSoftmax", "Softmax", before_axis<-1>, 1, 3},
 };
 
-Value read_linear(const Node& node, const Signature& signature, const Operator& plain) {
+Value read_linear(const Node& node, const Signature& signature) {
   if (node.integer("channels_last", 0) != 0) fail("its channels_last form is not supported");
   const bool outputs_first = node.record.type == "QLinearConv" || node.integer("transB", 0) != 0;
   const int first = signature.operands > 0 ? 0 : 2;
@@ -145,7 +146,7 @@ Value read_linear(const Node& node, const Signature& signature, const Operator& 
         node, multiply, real_constant(node.scalar(1, 1) * node.real("alpha", 1)), node.constant(4));
     inner.inputs.emplace_back(combine(node, multiply, step, node.constant(signature.bias)));
   }
-  Value result = plain(inner).front();
+  Value result = all_operators().at(signature.plain).read(inner).front();
   if (!node.has(signature.output)) return result;
   return quantised(
       node, result, steps_at(node, signature.output, result, -2),
@@ -154,13 +155,13 @@ Value read_linear(const Node& node, const Signature& signature, const Operator& 
 
 }  // namespace
 
-Operators quantised_operators(const Operators& plain) {
-  Operators operators{{"DequantizeLinear", one_output(read_dequantise)},
-                      {"QuantizeLinear", one_output(read_quantise)}};
+Operators quantised_operators() {
+  Operators operators{{"DequantizeLinear", {one_output(read_dequantise), first_alone, Typing::own}},
+                      {"QuantizeLinear", {one_output(read_quantise), first_alone, Typing::own}}};
   for (const Signature& signature : signatures) {
-    operators[signature.type] = [signature, read = plain.at(signature.plain)](const Node& node) {
-      return std::vector{read_linear(node, signature, read)};
-    };
+    operators[signature.type] = {
+        [signature](const Node& node) { return std::vector{read_linear(node, signature)}; },
+        signature.batch, Typing::own};
   }
   return operators;
 }

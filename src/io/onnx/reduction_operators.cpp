@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "io/onnx/node.hpp"
+#include "io/onnx/operators.hpp"
 
 namespace cnn::importer {
 namespace {
@@ -102,24 +102,36 @@ Value read_argument(const Node& node) {
   return result;
 }
 
+BatchFound through_reduction(const BatchStep& step) {
+  const Node& node = step.single;
+  const Axes axes = node.list("axes", 1).value_or(Axes{});
+  if (axes.empty() && node.integer("noop_with_empty_axes", 0) == 0) return {};
+  return without_axes(step, node.axes(axes, rank_of(step.dims_of(0))));
+}
+
+BatchFound through_argument(const BatchStep& step) {
+  return without_axes(step, {named_axis(step, 0)});
+}
+
 }  // namespace
 
 Operators reduction_operators() {
   using enum Reduction::Kind;
-  return {{"ArgMax", folding(one_output(read_argument<true>))},
-          {"ArgMin", folding(one_output(read_argument<false>))},
-          {"GlobalAveragePool", folding(one_output(read_global_pool<mean>))},
-          {"GlobalMaxPool", folding(one_output(read_global_pool<max>))},
-          {"ReduceL1", reduction_by(sum_of_sizes)},
-          {"ReduceL2", reduction_by(reduced<length>)},
-          {"ReduceLogSum", reduction_by(logarithm_of_sum)},
-          {"ReduceLogSumExp", reduction_by(reduced<log_sum_exp>)},
-          {"ReduceMax", reduction_by(reduced<max>)},
-          {"ReduceMean", reduction_by(reduced<mean>)},
-          {"ReduceMin", reduction_by(least)},
-          {"ReduceProd", reduction_by(reduced<product>)},
-          {"ReduceSum", reduction_by(summed)},
-          {"ReduceSumSquare", reduction_by(sum_of_squares)}};
+  return {{"ArgMax", {folding(one_output(read_argument<true>)), through_argument}},
+          {"ArgMin", {folding(one_output(read_argument<false>)), through_argument}},
+          {"GlobalAveragePool", {folding(one_output(read_global_pool<mean>)), on_first_axis}},
+          {"GlobalMaxPool", {folding(one_output(read_global_pool<max>)), on_first_axis}},
+          {"ReduceL1", {reduction_by(sum_of_sizes), through_reduction, Typing::computes}},
+          {"ReduceL2", {reduction_by(reduced<length>), through_reduction, Typing::computes}},
+          {"ReduceLogSum", {reduction_by(logarithm_of_sum), through_reduction, Typing::computes}},
+          {"ReduceLogSumExp",
+           {reduction_by(reduced<log_sum_exp>), through_reduction, Typing::computes}},
+          {"ReduceMax", {reduction_by(reduced<max>), through_reduction}},
+          {"ReduceMean", {reduction_by(reduced<mean>), through_reduction, Typing::computes}},
+          {"ReduceMin", {reduction_by(least), through_reduction}},
+          {"ReduceProd", {reduction_by(reduced<product>), through_reduction, Typing::computes}},
+          {"ReduceSum", {reduction_by(summed), through_reduction, Typing::computes}},
+          {"ReduceSumSquare", {reduction_by(sum_of_squares), through_reduction, Typing::computes}}};
 }
 
 }  // namespace cnn::importer

@@ -6,7 +6,7 @@
 #include "core/fail.hpp"
 #include "graph/limits.hpp"
 #include "io/file/text.hpp"
-#include "io/onnx/node.hpp"
+#include "io/onnx/operators.hpp"
 
 namespace cnn::importer {
 namespace {
@@ -198,11 +198,19 @@ Value read_resize(const Node& node) {
   return value;
 }
 
+BatchFound through_resize(const BatchStep& step) {
+  if (!step.single.has(3) || step.single.input(3).size() != rank_of(step.output))
+    return through_growth(step);
+  const BatchFound place = keeping_length(step, first_beside_sizes(step));
+  return place && step.trial.list("sizes", 3) == in_trial_batch(step.output, *place) ? place
+                                                                                     : BatchFound();
+}
+
 }  // namespace
 
 Operators resize_operators() {
-  return {{"Resize", folding(one_output(read_resize))},
-          {"Upsample", folding(one_output(read_resize))}};
+  return {{"Resize", {folding(one_output(read_resize)), through_resize}},
+          {"Upsample", {folding(one_output(read_resize)), through_growth}}};
 }
 
 }  // namespace cnn::importer

@@ -3,6 +3,7 @@
 #include "core/fail.hpp"
 #include "io/file/text.hpp"
 #include "io/onnx/inputs.hpp"
+#include "io/onnx/operators.hpp"
 
 namespace cnn::importer {
 namespace {
@@ -19,7 +20,7 @@ bool computes_in_halves(const OnnxFile& file) {
 
 /// A node of constants alone is worked out once for all sizes.
 std::vector<Value> outputs_of(const Node& node) {
-  const Operator& read = all_operators().at(node.record.type);
+  const Operator& read = all_operators().at(node.record.type).read;
   const auto is_fixed = [](const std::optional<Value>& input) { return !input || input->constant; };
   if (node.inputs.empty() || node.record.outputs.size() != 1 ||
       !std::ranges::all_of(node.inputs, is_fixed))
@@ -55,7 +56,7 @@ Translation::Translation(const OnnxFile& file, Builder& builder)
 }
 
 BatchTracker Translation::track_batch() const {
-  return {*file_, builder_->graph().inputs, values_, all_operators()};
+  return {*file_, builder_->graph().inputs, values_};
 }
 
 const Value& Translation::value_of(const std::string& name) const {

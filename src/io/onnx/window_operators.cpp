@@ -8,7 +8,7 @@
 #include "graph/check.hpp"
 #include "graph/transposed.hpp"
 #include "io/file/text.hpp"
-#include "io/onnx/node.hpp"
+#include "io/onnx/operators.hpp"
 
 namespace cnn::importer {
 namespace {
@@ -188,10 +188,10 @@ Value read_pool(const Node& node) {
 }  // namespace
 
 Operators window_operators() {
-  return {{"AveragePool", one_output(read_pool<Pooling::Kind::average>)},
-          {"Conv", one_output(read_convolution)},
-          {"ConvTranspose", one_output(read_transposed_convolution)},
-          {"MaxPool", one_output(read_pool<Pooling::Kind::max>)}};
+  return {{"AveragePool", {one_output(read_pool<Pooling::Kind::average>), on_first_axis}},
+          {"Conv", {one_output(read_convolution), on_first_axis}},
+          {"ConvTranspose", {one_output(read_transposed_convolution), on_first_axis}},
+          {"MaxPool", {one_output(read_pool<Pooling::Kind::max>), on_first_axis}}};
 }
 
 }  // namespace cnn::importer

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "io/onnx/batch_rules.hpp"
+
+// The table of operators. An operator has one row, in the file that reads it.
+namespace cnn::importer {
+
+/// How the type of an operator's results follows from its operands'.
+enum class Typing {
+  as_input,  ///< That of its first input.
+  computes,  ///< Likewise, by arithmetic, so that integers may leave their range.
+  chooses,   ///< Likewise, and each result is one of its operands' values.
+  compares,  ///< Boolean.
+  own,       ///< Its reader says.
+};
+
+struct OperatorRow {
+  Operator read;
+  BatchRule batch;  ///< Where it leaves the images of a batch.
+  Typing typing = Typing::as_input;
+};
+
+/// By the type of node, which has its domain before it unless that is ONNX's own.
+using Operators = std::map<std::string, OperatorRow, std::less<>>;
+
+/// Every operator that can be read. Their results have their types.
+const Operators& all_operators();
+
+// Each is defined in the file of its name.
+Operators activation_operators();
+Operators cast_operators();
+Operators constant_operators();
+Operators elementwise_operators();
+Operators gather_operators();
+Operators matrix_operators();
+Operators movement_operators();
+Operators norm_operators();
+Operators quantised_operators();
+Operators reduction_operators();
+Operators resize_operators();
+Operators window_operators();
+
+inline Operator one_output(Value (*read)(const Node&)) {
+  return [read](const Node& node) { return std::vector{read(node)}; };
+}
+
+/// For an operator that only makes layers: on constants alone, it runs them at once.
+Operator folding(Operator read);
+
+/// For one whose operands meet value by value. A constant that repeats for each image of a fixed
+/// batch, as zeros_like(x) does, becomes one image's share, as the values that it meets are.
+Operator sharing_constants(Operator read);
+
+/// Gives the results of the operator of that `name` their type. Integers wrap around as theirs do,
+/// and are refused where a float might not hold them.
+Operator typed(const std::string& name, Typing typing, Operator read);
+
+}  // namespace cnn::importer
