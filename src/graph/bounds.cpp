@@ -114,6 +114,8 @@ Range range_after(const Arithmetic& arithmetic, const Operands& operands) {
       return {0, 1};
     case mask:
       return either(left, {0, 0});
+    case remainder:
+      return {-sizes_in(left).high, sizes_in(left).high};
     case quotient:
       if (holds_zero(right)) return {-sizes_in(left).high, sizes_in(left).high};
       break;
@@ -206,7 +208,11 @@ bool can_make_infinity(const Graph& graph, const Layer& layer, Bounds& bounds) {
     return has_infinity(graph, literal->weights);
   if (const auto* scale = std::get_if<Scale>(&layer.operation))
     return has_infinity(graph, scale->bias);
-  if (is_arithmetic(layer, Arithmetic::Kind::divide)) return holds_zero(bounds.of(layer.inputs[1]));
+  if (const auto* gather = std::get_if<Gather>(&layer.operation))
+    return has_infinity(graph, gather->weights);
+  if (is_arithmetic(layer, Arithmetic::Kind::divide) ||
+      is_arithmetic(layer, Arithmetic::Kind::remainder))
+    return holds_zero(bounds.of(layer.inputs[1]));
   if (is_arithmetic(layer, Arithmetic::Kind::raise)) return bounds.of(layer.inputs[0]).low <= 0;
   const auto* activation = std::get_if<Activation>(&layer.operation);
   if (activation == nullptr) return false;

@@ -12,7 +12,8 @@ namespace {
 
 /// An infinite bias is a mask, and a literal may be anything. Elsewhere it is a sign of damage.
 bool may_hold(const Operation& operation, std::string_view what, float value) {
-  if (std::holds_alternative<Literal>(operation)) return true;
+  if (std::holds_alternative<Literal>(operation) || std::holds_alternative<Gather>(operation))
+    return true;
   return !std::isnan(value) && what == "bias" &&
          (std::holds_alternative<Scale>(operation) || std::holds_alternative<Attention>(operation));
 }
@@ -52,6 +53,8 @@ ParameterCounts parameter_counts(const Graph& graph, const Layer& layer) {
     return {outputs, outputs};
   }
   if (std::holds_alternative<Literal>(layer.operation)) return {layer.shape.size(), 0};
+  if (const auto* gather = std::get_if<Gather>(&layer.operation))
+    return {static_cast<std::size_t>(gather->table), 0};
   if (const auto* resample = std::get_if<Resample>(&layer.operation)) {
     return {resample->rows.weight_count() + resample->columns.weight_count(), 0};
   }
@@ -70,6 +73,21 @@ void check_shape(const Shape& shape) {
     fail("the shape {} is past the limit of {} a side and {} values", to_string(shape),
          limits::side, limits::tensor_size);
   }
+}
+
+void require_inputs(std::span<const Shape> inputs, std::size_t count) {
+  if (inputs.size() != count) fail("it takes {} input(s), not {}", count, inputs.size());
+}
+
+Shape broadcast(const Shape& left, const Shape& right) {
+  const auto common = [&](int one, int other) {
+    if (one != other && one != 1 && other != 1) {
+      fail("it cannot combine {} with {}", to_string(left), to_string(right));
+    }
+    return std::max(one, other);
+  };
+  return {common(left.channels, right.channels), common(left.height, right.height),
+          common(left.width, right.width)};
 }
 
 void check_complete(const Graph& graph) {

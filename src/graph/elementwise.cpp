@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <cstdint>
 #include <numbers>
+#include <utility>
 
 #include "core/narrow_float.hpp"
 #include "core/overloaded.hpp"
@@ -16,6 +18,14 @@ double low_bits(double whole, double bits, bool is_signed) {
   const double rest = std::remainder(whole, modulus) + 0.0;
   if (is_signed) return rest == modulus / 2 ? -rest : rest;
   return rest < 0 ? rest + modulus : rest;
+}
+
+std::int32_t low_bits_of_power(std::int64_t base, std::int64_t exponent) {
+  std::uint32_t product = 1;
+  for (auto square = static_cast<std::uint32_t>(base); exponent > 0;
+       exponent /= 2, square *= square)
+    product *= exponent % 2 == 1 ? square : 1;
+  return static_cast<std::int32_t>(product);
 }
 
 }  // namespace
@@ -119,8 +129,72 @@ double evaluate(const Arithmetic& arithmetic, double left, double right) {
       return static_cast<double>(left <= right);
     case mask:
       return right != 0 ? left : 0;
+    case remainder:
+      return std::fmod(left, right);
   }
   return left + right;
+}
+
+double held_as_integer(double whole, bool checked) {
+  const double low = low_bits(whole, 32, true);
+  return checked && low != whole ? std::nan("") : low;
+}
+
+double evaluate(const Integral& integral, double left, double right) {
+  using enum Integral::Kind;
+  const double undefined = std::nan("");
+  const auto held = [&](double whole) { return held_as_integer(whole, integral.checked); };
+  if (integral.kind == truncate) {
+    const double whole = held_as_integer(std::trunc(left), true);
+    return std::isnan(whole) && !integral.checked ? -0x1p31 : whole;
+  }
+  if (integral.kind == to_real)
+    return integral.checked && static_cast<float>(left) != left ? undefined : left;
+  if (std::isnan(held_as_integer(left, true) + held_as_integer(right, true))) return undefined;
+  const auto a = static_cast<std::int64_t>(left);
+  const auto b = static_cast<std::int64_t>(right);
+  const auto narrowed = [&](std::int64_t whole) -> double {
+    return integral.checked && !std::in_range<std::int32_t>(whole)
+               ? undefined
+               : static_cast<std::int32_t>(whole);
+  };
+  switch (integral.kind) {
+    case subtract:
+      return held(left - right);
+    case multiply:
+      return narrowed(a * b);
+    case quotient:
+      return b == 0 ? undefined : narrowed(a / b);
+    case remainder:
+      return b == 0 ? undefined : narrowed(a % b);
+    case modulo:
+      return b == 0 ? undefined : narrowed((a % b + b) % b);
+    case raise:
+      if (b < 0 || integral.checked) return held(std::trunc(std::pow(left, right)));
+      return low_bits_of_power(a, b);
+    case max:
+      return std::max(left, right);
+    case min:
+      return std::min(left, right);
+    case bits_and:
+      return narrowed(a & b);
+    case bits_or:
+      return narrowed(a | b);
+    case bits_xor:
+      return narrowed(a ^ b);
+    case same:
+      return a == b ? left : undefined;
+    case place:
+      return a < -b || a >= b ? 0x1p31 - 1 : left + (a < 0 ? right : 0);
+    case equal:
+      return static_cast<double>(a == b);
+    case less:
+      return static_cast<double>(a < b);
+    case less_or_equal:
+      return static_cast<double>(a <= b);
+    default:
+      return held(left + right);
+  }
 }
 
 const Activation* as_activation(const Layer& layer, Activation::Kind kind) {
@@ -177,7 +251,7 @@ bool step_jumps(const Elementwise& step) {
       },
       [](const Arithmetic& arithmetic) {
         using enum Arithmetic::Kind;
-        constexpr std::array kinds{quotient, equal, less, less_or_equal, mask};
+        constexpr std::array kinds{quotient, equal, less, less_or_equal, mask, remainder};
         return std::ranges::count(kinds, arithmetic.kind) > 0;
       },
       [](const auto&) { return false; }};

@@ -9,6 +9,9 @@ namespace cnn {
 /// What the operations mean, in float64.
 double evaluate(const Activation& activation, double x);
 double evaluate(const Arithmetic& arithmetic, double left, double right);
+/// Not for a `select`. These two give NaN where a run would stop.
+double evaluate(const Integral& integral, double left, double right);
+double held_as_integer(double whole, bool checked);
 
 /// The activation that the layer is, if it is one of that kind.
 const Activation* as_activation(const Layer& layer, Activation::Kind kind);

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "core/narrow_float.hpp"
+#include "graph/domains.hpp"
 #include "graph/elementwise.hpp"
 #include "graph/memo.hpp"
 #include "graph/quantisation.hpp"
@@ -67,8 +68,9 @@ Stake through_list(const ElementwiseList& list, const Layer& layer, std::vector<
 Stake stake_in_input(const Layer& layer, std::size_t input, Stake after) {
   if (const std::optional<Elementwise> step = as_elementwise(layer))
     return stake_before(*step, input, after);
-  if (is_arg_max(layer)) return Stake::step;
-  if (starts_afresh(layer) || is_any<Literal>(layer)) return Stake::none;
+  if (is_arg_max(layer) || steers(layer, input)) return Stake::step;
+  if (starts_afresh(layer) || is_any<Literal, IntegerLiteral, Sampling, RegionPooling>(layer))
+    return Stake::none;
   return is_any<Reduction, Pooling>(layer) && after == Stake::pole ? Stake::none : after;
 }
 
@@ -134,6 +136,10 @@ bool widens(const Graph& graph, const Layer& layer) {
   if (const std::optional<Elementwise> step = as_elementwise(layer)) return widening(*step);
   if (const auto* convolution = std::get_if<Convolution>(&layer.operation))
     return std::ranges::any_of(convolution->epilogue, widening);
+  if (is_any<Scan>(layer)) return true;
+  if (const auto* scatter = std::get_if<Scatter>(&layer.operation))
+    return scatter->join <= Join::multiply;
+  if (const auto* gather = std::get_if<Gather>(&layer.operation)) return gather->table > 0;
   if (const auto* pad = std::get_if<Pad>(&layer.operation)) return !suits_half(pad->value);
   if (const auto* pooling = std::get_if<Pooling>(&layer.operation))
     return pooling->kind == Pooling::Kind::sum;
@@ -157,7 +163,34 @@ std::vector<bool> factors_of(const Graph& graph) {
   return factors;
 }
 
+/// The inputs whose large values make large results.
+std::vector<ValueId> sources_of_size(const Layer& layer) {
+  std::vector<ValueId> sources;
+  if (starts_afresh(layer) || is_any<Literal>(layer)) return sources;
+  for (std::size_t input = 0; input < layer.inputs.size(); ++input) {
+    if (!steers(layer, input)) sources.push_back(layer.inputs[input]);
+  }
+  return sources;
+}
+
 }  // namespace
+
+std::vector<bool> made_of_integers(const Graph& graph) {
+  const std::vector<bool> factors = factors_of(graph);
+  std::vector<bool> made(graph.last() + 1);
+  for (ValueId value = 0; value <= graph.last(); ++value) {
+    made[value] = graph.domain_of(value) == Domain::integer;
+    if (graph.is_input(value) || graph.domain_of(value) != Domain::real || factors[value]) continue;
+    const Layer& layer = graph.layer_of(value);
+    const auto is_whole_map = [&](ValueId input) {
+      return made[input] && graph.shape_of(input).size() >= layer.shape.size();
+    };
+    const auto is_made = [&](ValueId input) { return made[input]; };
+    made[value] = is_any<Arithmetic>(layer) ? std::ranges::any_of(layer.inputs, is_whole_map)
+                                            : std::ranges::any_of(sources_of_size(layer), is_made);
+  }
+  return made;
+}
 
 std::vector<Stake> stakes_of(const Graph& graph, Stake of_outputs) {
   std::vector<Stake> stakes(graph.last() + 1);
@@ -192,7 +225,7 @@ std::vector<bool> wide_values(const Graph& graph, bool in_half) {
     if (has_tiny_weights(graph, layer)) wide[layer.inputs[0]] = true;
   }
   // What is wide for the sake of its readers alone does not make all that follows it wide.
-  std::vector<bool> grown(wide.size());
+  std::vector<bool> grown = made_of_integers(graph);
   for (ValueId value = 0; value <= graph.last(); ++value) {
     if (!graph.is_input(value)) {
       const Layer& layer = graph.layer_of(value);
@@ -201,11 +234,10 @@ std::vector<bool> wide_values(const Graph& graph, bool in_half) {
         return grown[input] && (graph.shape_of(input) == layer.shape ||
                                 !is_arithmetic(layer, Arithmetic::Kind::multiply));
       };
-      const bool inherits = !starts_afresh(layer) && !is_any<Literal>(layer) &&
-                            std::ranges::any_of(layer.inputs, passes_on);
-      grown[value] =
-          is_arg_max(layer) || (!factors[value] && (inherits || widens(graph, layer) ||
-                                                    (in_half && has_tiny_weights(graph, layer))));
+      const bool inherits = std::ranges::any_of(sources_of_size(layer), passes_on);
+      const bool grows =
+          inherits || widens(graph, layer) || (in_half && has_tiny_weights(graph, layer));
+      if (is_arg_max(layer) || (grows && !factors[value])) grown[value] = true;
     }
     wide[value] = wide[value] || grown[value] || stakes[value] == Stake::step ||
                   (stakes[value] == Stake::pole && !factors[value]);

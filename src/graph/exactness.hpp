@@ -21,6 +21,9 @@ std::vector<Stake> stakes_of(const Graph& graph, Stake of_outputs = Stake::none)
 /// Whether it is neither too large for a half, nor so small that a half has fewer digits for it.
 bool suits_half(float value);
 
+/// For each value, whether it is of integers, or comes of some by no layer that is inexact anyway.
+std::vector<bool> made_of_integers(const Graph& graph);
+
 /// The values that stay in fp32 when the others are stored in 16 bits: those with a stake, whole
 /// numbers, and what comes of squares, sums, quotients and constants that a half cannot hold. With
 /// `in_half`, also those around a convolution whose weights are all too small for a half.

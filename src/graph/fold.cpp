@@ -75,6 +75,7 @@ bool take_scale(const Graph& graph, Layer& host, const Scale& scale, Stake stake
 bool take_follower(const Graph& graph, Layer& host, const Layer& follower, Stake stake) {
   const auto* activation = std::get_if<Activation>(&follower.operation);
   const auto* scale = std::get_if<Scale>(&follower.operation);
+  if (host.domain == Domain::integer) return false;
   const bool taken =
       (activation != nullptr && activation->kind == Activation::Kind::identity) ||
       (scale != nullptr && follower.shape == host.shape && take_scale(graph, host, *scale, stake));

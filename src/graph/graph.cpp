@@ -5,6 +5,7 @@
 
 #include "core/fail.hpp"
 #include "graph/check.hpp"
+#include "graph/domains.hpp"
 #include "graph/limits.hpp"
 #include "graph/rewrite.hpp"
 
@@ -12,10 +13,6 @@ namespace cnn {
 namespace {
 
 using Inputs = std::span<const Shape>;
-
-void require_inputs(Inputs inputs, std::size_t count) {
-  if (inputs.size() != count) fail("it takes {} input(s), not {}", count, inputs.size());
-}
 
 void require_filter_size(int outputs, double inputs_per_output) {
   if (outputs * inputs_per_output > limits::tensor_size) {
@@ -47,17 +44,6 @@ Shape output_shape(const Pooling& pooling, Inputs inputs) {
   require_inputs(inputs, 1);
   const Extent positions = pooling.window.positions(inputs[0]);
   return {inputs[0].channels, positions.height, positions.width};
-}
-
-Shape broadcast(const Shape& left, const Shape& right) {
-  const auto common = [&](int one, int other) {
-    if (one != other && one != 1 && other != 1) {
-      fail("it cannot combine {} with {}", to_string(left), to_string(right));
-    }
-    return std::max(one, other);
-  };
-  return {common(left.channels, right.channels), common(left.height, right.height),
-          common(left.width, right.width)};
 }
 
 Shape output_shape(const Arithmetic& /*arithmetic*/, Inputs inputs) {
@@ -143,7 +129,8 @@ void require_epsilon(float epsilon) {
 
 Shape output_shape(const LayerNorm& norm, Inputs inputs) {
   require_inputs(inputs, 1);
-  require_epsilon(norm.epsilon);
+  for (const float epsilon : {norm.epsilon, norm.least_deviation, norm.added_deviation})
+    require_epsilon(epsilon);
   return inputs[0];
 }
 
@@ -247,6 +234,7 @@ ValueId Graph::append(Layer layer) {
     layer.shape = std::visit([&](const auto& operation) { return output_shape(operation, shapes); },
                              layer.operation);
     check_shape(layer.shape);
+    layer.domain = domain_after(*this, layer);
   } catch (const InputError& error) {
     fail("layer {}: {}", layer.name, error.what());
   }

@@ -12,6 +12,7 @@
 #include "cnn/shape.hpp"
 #include "cnn/tensor.hpp"
 #include "cnn/window.hpp"
+#include "graph/indexing.hpp"
 #include "graph/view.hpp"
 
 namespace cnn {
@@ -66,7 +67,8 @@ struct Arithmetic {
     equal,  ///< Comparisons give 1 or 0.
     less,
     less_or_equal,
-    mask,  ///< The first where the second is not 0, and 0 elsewhere.
+    mask,       ///< The first where the second is not 0, and 0 elsewhere.
+    remainder,  ///< With the sign of the dividend.
   };
   Kind kind = Kind::add;
 };
@@ -201,6 +203,10 @@ struct LayerNorm {
   float epsilon = 1e-5F;  ///< Added to the variance.
   Parameters weights;     ///< [channel]
   Parameters bias;
+  bool centred = true;  ///< Otherwise no mean is taken off, as in an RMS norm.
+  /// The divisor is max(sqrt(variance + epsilon), least_deviation) + added_deviation.
+  float least_deviation = 0;
+  float added_deviation = 0;
 };
 
 /// The same over all the pixels of each group of channels.
@@ -269,7 +275,14 @@ struct Attention {
 using Operation =
     std::variant<Convolution, Dense, Pooling, Arithmetic, Scale, Activation, Concat, Pad, Rearrange,
                  Softmax, Reduction, LayerNorm, GroupNorm, LocalResponseNorm, Adjoin, Literal,
-                 Resample, MatrixProduct, Attention, Select, Pick>;
+                 Resample, MatrixProduct, Attention, Select, Pick, Integral, IntegerLiteral, Gather,
+                 Scatter, TopK, Suppression, Scan, Locate, PoolPlaces, Sampling, RegionPooling>;
+
+/// What a value's numbers are; each kind includes those before it. Integers are stored as int32.
+/// Booleans and bytes are stored as the reals are, since every precision holds them.
+enum class Domain { boolean, byte, integer, real };
+
+Domain domain_of(ValueType type);
 
 struct Layer {
   std::string name;
@@ -278,6 +291,7 @@ struct Layer {
   Range clamp;                      ///< Applied to the operation's result.
   Shape shape;                      ///< Of the output; set by Graph::append().
   std::optional<Range> calibrated;  ///< The output's range on calibration images, for int8.
+  Domain domain = Domain::real;     ///< Of the output; set by Graph::append().
 };
 
 /// A tensor's sizes as the model's own file has them, for a batch of one image.
@@ -306,6 +320,9 @@ struct GraphOutput {
   int batch_axis = 0;    ///< As in TensorInfo.
   int batch_run = 0;     ///< Images take turns of so many values; 0 if each lies whole.
   std::string obstacle;  ///< Why it holds only for a batch of one image, if that is so.
+  /// Unless it is -1, the axis whose length depends on the data, and is at most that in `dims`. The
+  /// value then holds one more number, at its end: the true length.
+  int varying_axis = -1;
 };
 
 class Memo;
@@ -345,6 +362,9 @@ struct Graph {
   [[nodiscard]] Layer& layer_of(ValueId value) { return layers.at(value - first_layer()); }
   [[nodiscard]] Shape shape_of(ValueId value) const {
     return is_input(value) ? inputs.at(value).shape : layer_of(value).shape;
+  }
+  [[nodiscard]] Domain domain_of(ValueId value) const {
+    return is_input(value) ? cnn::domain_of(inputs.at(value).type) : layer_of(value).domain;
   }
   [[nodiscard]] const std::optional<Range>& calibrated(ValueId value) const {
     return is_input(value) ? inputs.at(value).calibrated : layer_of(value).calibrated;

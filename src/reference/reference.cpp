@@ -7,6 +7,7 @@
 #include "core/arithmetic.hpp"
 #include "core/parallel.hpp"
 #include "graph/elementwise.hpp"
+#include "reference/indexing.hpp"
 #include "reference/rows.hpp"
 
 namespace cnn::reference {
@@ -243,8 +244,40 @@ Maps apply(const Resample& resample, Inputs inputs, const Shape& shape) {
   });
 }
 
+Maps apply(const Integral& integral, Inputs inputs, const Shape& shape) {
+  if (integral.kind == Integral::Kind::select) return reference::apply(Select{}, inputs, shape);
+  return generate(inputs[0].images, shape, [&](auto... place) {
+    return evaluate(integral, broadcast_at(inputs.front(), place...),
+                    broadcast_at(inputs.back(), place...));
+  });
+}
+
+Maps apply(const IntegerLiteral& literal, Inputs inputs, const Shape& shape) {
+  const Maps one{1, shape, {literal.values->begin(), literal.values->end()}};
+  return generate(inputs[0].images, shape,
+                  [&](auto... place) { return broadcast_at(one, place...); });
+}
+
+Maps apply(const PoolPlaces& pool, Inputs inputs, const Shape& shape) {
+  const Maps& input = inputs[0];
+  return generate(input.images, shape, [&](int image, int channel, int output_y, int output_x) {
+    int place = -1;
+    double largest = 0;
+    for_each_tap(pool.window, input, output_y, output_x, [&](int /*tap*/, int y, int x) {
+      if (place >= 0 && !is_smaller(largest, input.at(image, channel, y, x))) return;
+      largest = input.at(image, channel, y, x);
+      place = y * input.shape.width + x;
+    });
+    return place;
+  });
+}
+
 Maps apply(const auto& operation, Inputs inputs, const Shape& shape) {
-  return along_channels(operation, inputs, shape);
+  if constexpr (requires { by_places(operation, inputs, shape); }) {
+    return by_places(operation, inputs, shape);
+  } else {
+    return along_channels(operation, inputs, shape);
+  }
 }
 
 /// Quantised values less their zero point: whole numbers, which float64 sums exactly. Floats,

@@ -8,8 +8,6 @@
 namespace cnn::reference {
 namespace {
 
-using Row = std::vector<double>;
-
 /// `length` channels of one pixel, from an index of the image flattened as [channel][y][x].
 Row row_at(const Maps& maps, int image, std::size_t start, int length) {
   Row row(length);
@@ -25,24 +23,8 @@ void put_row(Maps& maps, int image, std::size_t start, const Row& row) {
   }
 }
 
-/// Replaces the channels of each pixel by what `change` makes of them.
-Maps map_rows(const Maps& input, const Shape& shape, const std::function<Row(Row)>& change) {
-  Maps output{input.images, shape};
-  for (int image = 0; image < input.images; ++image) {
-    for (std::size_t pixel = 0; pixel < shape.pixels(); ++pixel) {
-      put_row(output, image, pixel, change(row_at(input, image, pixel, input.shape.channels)));
-    }
-  }
-  return output;
-}
-
 double dot(const Row& left, const Row& right) {
   return std::inner_product(left.begin(), left.end(), right.begin(), 0.0);
-}
-
-/// A NaN counts as larger than any number.
-bool is_smaller(double left, double right) {
-  return !std::isnan(left) && (std::isnan(right) || left < right);
 }
 
 double log_sum_exp(const Row& row) {
@@ -62,12 +44,15 @@ Row log_softmax(Row row) {
   return row;
 }
 
-void standardise(std::span<double> values, double epsilon) {
+void standardise(std::span<double> values, const LayerNorm& norm) {
   const auto count = static_cast<double>(values.size());
-  const double mean = std::reduce(values.begin(), values.end()) / count;
+  const double mean = norm.centred ? std::reduce(values.begin(), values.end()) / count : 0;
   double variance = 0;
   for (const double value : values) variance += (value - mean) * (value - mean) / count;
-  for (double& value : values) value = (value - mean) / std::sqrt(variance + epsilon);
+  const double divisor =
+      std::max<double>(std::sqrt(variance + norm.epsilon), norm.least_deviation) +
+      norm.added_deviation;
+  for (double& value : values) value = (value - mean) / divisor;
 }
 
 Maps scale_channels(const Maps& maps, const Parameters& weights, const Parameters& bias) {
@@ -125,6 +110,20 @@ Row attend(const Attention& attention, Inputs inputs, int image, int query) {
 
 }  // namespace
 
+bool is_smaller(double left, double right) {
+  return !std::isnan(left) && (std::isnan(right) || left < right);
+}
+
+Maps map_rows(const Maps& input, const Shape& shape, const std::function<Row(Row)>& change) {
+  Maps output{input.images, shape};
+  for (int image = 0; image < input.images; ++image) {
+    for (std::size_t pixel = 0; pixel < shape.pixels(); ++pixel) {
+      put_row(output, image, pixel, change(row_at(input, image, pixel, input.shape.channels)));
+    }
+  }
+  return output;
+}
+
 Maps along_channels(const Softmax& softmax, Inputs inputs, const Shape& shape) {
   return map_rows(inputs[0], shape, [&](Row row) {
     row = log_softmax(std::move(row));
@@ -140,7 +139,7 @@ Maps along_channels(const Reduction& reduction, Inputs inputs, const Shape& shap
 
 Maps along_channels(const LayerNorm& norm, Inputs inputs, const Shape& shape) {
   const Maps standard = map_rows(inputs[0], shape, [&](Row row) {
-    standardise(row, norm.epsilon);
+    standardise(row, norm);
     return row;
   });
   return scale_channels(standard, norm.weights, norm.bias);
@@ -150,7 +149,7 @@ Maps along_channels(const GroupNorm& norm, Inputs inputs, const Shape& shape) {
   Maps standard = inputs[0];
   const std::size_t length = shape.size() / norm.groups;
   for (std::size_t start = 0; start < standard.values.size(); start += length) {
-    standardise(std::span(standard.values).subspan(start, length), norm.epsilon);
+    standardise(std::span(standard.values).subspan(start, length), {norm.epsilon});
   }
   return scale_channels(standard, norm.weights, norm.bias);
 }

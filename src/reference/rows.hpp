@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <span>
 
 #include "graph/graph.hpp"
@@ -9,6 +10,12 @@
 namespace cnn::reference {
 
 using Inputs = std::span<const Maps>;
+using Row = std::vector<double>;
+
+/// A NaN counts as larger than any number.
+bool is_smaller(double left, double right);
+/// Replaces the channels of each pixel by what `change` makes of them.
+Maps map_rows(const Maps& input, const Shape& shape, const std::function<Row(Row)>& change);
 
 Maps along_channels(const Softmax& softmax, Inputs inputs, const Shape& shape);
 Maps along_channels(const Reduction& reduction, Inputs inputs, const Shape& shape);

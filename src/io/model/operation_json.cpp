@@ -7,14 +7,16 @@
 
 #include "graph/check.hpp"
 #include "io/file/text.hpp"
+#include "io/model/indexing_json.hpp"
+#include "io/model/operation_fields.hpp"
 
 namespace cnn {
 namespace {
 
 // In the order of their enumerations.
-constexpr std::array arithmetic_ops{"add",      "subtract", "multiply",      "divide",
-                                    "quotient", "raise",    "max",           "min",
-                                    "equal",    "less",     "less_or_equal", "mask"};
+constexpr std::array arithmetic_ops{"add",           "subtract", "multiply", "divide", "quotient",
+                                    "raise",         "max",      "min",      "equal",  "less",
+                                    "less_or_equal", "mask",     "remainder"};
 constexpr std::array activation_ops{
     "identity",  "leaky_relu",  "sigmoid", "tanh",       "hard_swish", "reciprocal", "gelu",
     "gelu_tanh", "mish",        "elu",     "softplus",   "erf",        "exp",        "log",
@@ -28,47 +30,10 @@ constexpr std::array reduction_ops{
 constexpr std::array attention_parts{"query", "key", "value", "result"};
 constexpr std::array pad_modes{"constant", "edge", "reflect", "wrap"};
 
-const char* name_of(const auto& names, auto kind) {
-  return names.at(static_cast<std::size_t>(kind));
-}
-
 std::array<int, 3> to_three_sizes(const Json& value) {
   const std::vector<int> sizes = list_of(to_int)(value);
   if (sizes.size() != 3) fail_expecting("[channels, height, width]", value);
   return {sizes[0], sizes[1], sizes[2]};
-}
-
-bool to_truth(const Json& value) {
-  if (!value.is_boolean()) fail_expecting("true or false", value);
-  return value.get<bool>();
-}
-
-Pad::Mode to_pad_mode(const Json& value) {
-  const auto* found = std::ranges::find(pad_modes, to_text(value));
-  if (found == pad_modes.end())
-    fail_expecting(fmt::format("{}", fmt::join(pad_modes, " or ")), value);
-  return static_cast<Pad::Mode>(found - pad_modes.begin());
-}
-
-Extent to_extent(const Json& value) {
-  if (!value.is_array()) return {to_int(value), to_int(value)};
-  if (value.size() != 2) fail_expecting("a number or [height, width]", value);
-  return {to_int(value[0]), to_int(value[1])};
-}
-
-Padding to_padding(const Json& value) {
-  if (value.is_array() && value.size() == 4) {
-    return {to_int(value[0]), to_int(value[1]), to_int(value[2]), to_int(value[3])};
-  }
-  const auto [height, width] = to_extent(value);
-  return {height, width, height, width};
-}
-
-Window read_window(Fields& layer, Extent size, Extent usual_stride) {
-  return {.size = size,
-          .stride = layer.optional("stride", to_extent).value_or(usual_stride),
-          .dilation = layer.optional("dilation", to_extent).value_or(Extent{}),
-          .padding = layer.optional("padding", to_padding).value_or(Padding{})};
 }
 
 Operation read_convolution(Fields& layer) {
@@ -94,15 +59,11 @@ Operation read_pick(Fields& layer) { return Pick{layer.required("channels", list
 Operation read_concat(Fields& /*layer*/) { return Concat{}; }
 
 Operation read_pad(Fields& layer) {
-  return Pad{.before = layer.required("before", to_three_sizes),
-             .after = layer.required("after", to_three_sizes),
-             .mode = layer.optional("mode", to_pad_mode).value_or(Pad::Mode::constant),
-             .value = layer.optional("value", to_float).value_or(0)};
-}
-
-View::Axis to_loop(const Json& value) {
-  if (!value.is_array() || value.size() != 2) fail_expecting("[size, stride]", value);
-  return {to_int(value[0]), to_int(value[1])};
+  return Pad{
+      .before = layer.required("before", to_three_sizes),
+      .after = layer.required("after", to_three_sizes),
+      .mode = layer.optional("mode", to_one_of<Pad::Mode>(pad_modes)).value_or(Pad::Mode::constant),
+      .value = layer.optional("value", to_float).value_or(0)};
 }
 
 Operation read_rearrange(Fields& layer) {
@@ -144,7 +105,12 @@ float read_epsilon(Fields& layer) {
   return layer.optional("epsilon", to_float).value_or(LayerNorm{}.epsilon);
 }
 
-Operation read_layer_norm(Fields& layer) { return LayerNorm{read_epsilon(layer)}; }
+Operation read_layer_norm(Fields& layer) {
+  return LayerNorm{.epsilon = read_epsilon(layer),
+                   .centred = layer.optional("centred", to_truth).value_or(true),
+                   .least_deviation = layer.optional("least_deviation", to_float).value_or(0),
+                   .added_deviation = layer.optional("added_deviation", to_float).value_or(0)};
+}
 
 Operation read_group_norm(Fields& layer) {
   return GroupNorm{layer.required("groups", to_int), read_epsilon(layer)};
@@ -185,17 +151,10 @@ Operation read_attention(Fields& layer) {
                       .biased = biased,
                       .clears_nan = layer.optional("clears_nan", to_truth).value_or(false)};
   for (std::size_t index = 0; index < attention_parts.size(); ++index) {
-    const std::string part = attention_parts.at(index);
-    attention.starts.at(index) = {layer.required(part + "_loops", list_of(to_loop)),
-                                  layer.optional(part + "_offset", to_int).value_or(0)};
+    attention.starts.at(index) = read_view(layer, attention_parts.at(index));
   }
   return attention;
 }
-
-struct OperationReader {
-  std::string_view op;
-  Operation (*read)(Fields&);
-};
 
 constexpr std::array readers{
     OperationReader{"conv", read_convolution},
@@ -222,15 +181,6 @@ constexpr std::array readers{
     OperationReader{"attention", read_attention<false>},
     OperationReader{"biased_attention", read_attention<true>},
 };
-
-Json write_windowed(std::string_view op, const Window& window) {
-  const auto& [size, stride, dilation, padding] = window;
-  return {{"op", op},
-          {"kernel", {size.height, size.width}},
-          {"stride", {stride.height, stride.width}},
-          {"dilation", {dilation.height, dilation.width}},
-          {"padding", {padding.top, padding.left, padding.bottom, padding.right}}};
-}
 
 Json write(const Convolution& convolution) {
   if (convolution.pooled || !convolution.prologue.empty() || !convolution.epilogue.empty()) {
@@ -274,12 +224,6 @@ Json write(const Pad& pad) {
           {"value", pad.value}};
 }
 
-Json write_loops(const View& view) {
-  Json loops = Json::array();
-  for (const auto [size, stride] : view.axes) loops.push_back({size, stride});
-  return loops;
-}
-
 Json write(const Rearrange& rearrange) {
   return {{"op", "rearrange"},
           {"shape", write_shape(rearrange.shape)},
@@ -293,7 +237,13 @@ Json write(const Softmax& softmax) {
 
 Json write(const Reduction& reduction) { return {{"op", name_of(reduction_ops, reduction.kind)}}; }
 
-Json write(const LayerNorm& norm) { return {{"op", "layer_norm"}, {"epsilon", norm.epsilon}}; }
+Json write(const LayerNorm& norm) {
+  Json layer{{"op", "layer_norm"}, {"epsilon", norm.epsilon}};
+  if (!norm.centred) layer["centred"] = false;
+  if (norm.least_deviation != 0) layer["least_deviation"] = norm.least_deviation;
+  if (norm.added_deviation != 0) layer["added_deviation"] = norm.added_deviation;
+  return layer;
+}
 
 Json write(const GroupNorm& norm) {
   return {{"op", "group_norm"}, {"groups", norm.groups}, {"epsilon", norm.epsilon}};
@@ -335,12 +285,12 @@ Json write(const Attention& attention) {
              {"scale", attention.scale}};
   if (attention.clears_nan) layer["clears_nan"] = true;
   for (std::size_t index = 0; index < attention_parts.size(); ++index) {
-    const std::string part = attention_parts.at(index);
-    layer[part + "_loops"] = write_loops(attention.starts.at(index));
-    layer[part + "_offset"] = attention.starts.at(index).offset;
+    write_view(layer, attention_parts.at(index), attention.starts.at(index));
   }
   return layer;
 }
+
+Json write(const auto& operation) { return indexing_json(operation); }
 
 }  // namespace
 
@@ -356,9 +306,11 @@ Json write_shape(const Shape& shape) { return {shape.channels, shape.height, sha
 Operation read_operation(Fields& layer) {
   const std::string op = layer.required("op", to_text);
   std::vector<std::string_view> known;
-  for (const OperationReader& reader : readers) {
-    if (reader.op == op) return reader.read(layer);
-    known.push_back(reader.op);
+  for (const auto list : {std::span<const OperationReader>(readers), indexing_readers()}) {
+    for (const OperationReader& reader : list) {
+      if (reader.op == op) return reader.read(layer);
+      known.push_back(reader.op);
+    }
   }
   if (const auto* found = std::ranges::find(arithmetic_ops, op); found != arithmetic_ops.end()) {
     return Arithmetic{static_cast<Arithmetic::Kind>(found - arithmetic_ops.begin())};

@@ -12,7 +12,8 @@ void add_flat(Layer& layer, ParameterCounts counts, std::vector<NamedTensor>& te
   std::visit(
       [&](auto& operation) {
         if constexpr (requires { operation.weights; }) {
-          tensors.push_back({layer.name + ".weight", {counts.weights}, &operation.weights});
+          if (counts.weights > 0)
+            tensors.push_back({layer.name + ".weight", {counts.weights}, &operation.weights});
         }
         if constexpr (requires { operation.bias; }) {
           if (counts.bias > 0)
