@@ -132,7 +132,7 @@ def test_every_unsupported_node_is_listed(engines: Engines) -> None:
         ("Conv", [noise(2, 3, 1, 1) * np.inf], {}, "inf"),
         ("Conv", ["x"], {}, "input 2 must be a constant"),
         ("ConvTranspose", [noise(3, 2, 2, 2)], {"strides": [30000, 30000]}, "past the limit"),
-        ("Expand", [[2, 3, 4, 4, 2**40]], {}, "across the images"),
+        ("Expand", [[2, 3, 4, 4, 2**40]], {}, "do not broadcast"),
         ("Pad", [[0, 0, 0, 0, 0, 0, 2**40, 0]], {}, "past the limit"),
         ("Reshape", [[2, 47]], {}, "cannot reshape"),
         ("ReduceMean", [], {"axes": [0]}, "across the images"),

@@ -9,6 +9,39 @@ Dims in_trial_batch(Dims dims, BatchPlace place) {
   return dims;
 }
 
+void set_place(GraphOutput& output, BatchPlace place) {
+  output.batch_axis = place.axis;
+  output.batch_run = place.run * count_between(output.dims, place.axis + 1, rank_of(output.dims));
+}
+
+Value repeated(Builder& builder, const Value& single, BatchPlace place, int images) {
+  const int run = place.run * count_between(single.dims, place.axis + 1, single.rank());
+  const int turns = single.size() / std::max(run, 1);
+  Dims dims = single.dims;
+  dims.at(place.axis) *= images;
+  return with_type(
+      builder.expanded(single.reshaped({turns, 1, run}), {turns, images, run}).reshaped(dims),
+      type_of(single));
+}
+
+bool repeats(const Value& whole, const Value& single, int run, int copies) {
+  const int count = whole.size();
+  if (count == 0) return true;
+  if (const auto parts = single.view.split(std::array{single.size() / run, run});
+      parts && whole.constant == single.constant) {
+    View view{parts->front(), single.view.offset};
+    view.axes.push_back({copies, 0});
+    view.axes.insert(view.axes.end(), parts->back().begin(), parts->back().end());
+    if (view.simplified() == whole.view) return true;
+  }
+  for (int at = 0; at < count; ++at) {
+    if (whole.at(at) != single.at(at / run / copies * run + at % run)) return false;
+  }
+  return true;
+}
+
+BatchFound mixes_images(const BatchStep& /*step*/) { return {}; }
+
 BatchFound first_beside_sizes(const BatchStep& step) {
   const bool alone = std::none_of(step.inputs.begin() + 1, step.inputs.end(),
                                   [](const BatchTrace& trace) { return trace.place.has_value(); });
@@ -99,6 +132,23 @@ BatchFound through_join(const BatchStep& step, std::size_t first, std::size_t st
   }
   const int axis = step.single.axis(step.single.integer("axis", 0), rank_of(step.output));
   return place && place->axis != axis ? place : BatchFound();
+}
+
+BatchFound through_reshape(const BatchStep& step) {
+  const BatchFound place = first_beside_sizes(step);
+  if (!place) return {};
+  const Dims& before = step.dims_of(0);
+  const int run = place->run * count_between(before, place->axis + 1, rank_of(before));
+  const Dims after = step.evaluate(step.trial).front().dims;
+  for (int axis = 0; axis < rank_of(step.output); ++axis) {
+    const int stride = count_between(step.output, axis + 1, rank_of(step.output));
+    const BatchPlace found{axis, run / stride};
+    if (after == in_trial_batch(step.output, found) && run % stride == 0 &&
+        step.output[axis] % found.run == 0) {
+      return found;
+    }
+  }
+  return {};
 }
 
 BatchFound keeping_length(const BatchStep& step, BatchFound place) {

@@ -42,6 +42,13 @@ struct BatchStep {
 /// One image's `dims` in a trial batch.
 Dims in_trial_batch(Dims dims, BatchPlace place);
 
+void set_place(GraphOutput& output, BatchPlace place);
+
+/// A constant of one image as it is for all `images`, which take turns at `place`.
+Value repeated(Builder& builder, const Value& single, BatchPlace place, int images = trial_batch);
+/// Whether `whole` repeats `single` in runs of `run` values, `copies` times each.
+bool repeats(const Value& whole, const Value& single, int run, int copies);
+
 inline int rank_of(const Dims& dims) { return static_cast<int>(dims.size()); }
 
 /// The place in a node's output. Empty unless it surely treats each image as it would one alone.
@@ -49,7 +56,9 @@ using BatchFound = std::optional<BatchPlace>;
 using BatchRule = BatchFound (*)(const BatchStep&);
 
 /// For an operator whose result for a batch is not its results for each image.
-inline BatchFound mixes_images(const BatchStep& /*step*/) { return {}; }
+BatchFound mixes_images(const BatchStep& step);
+/// In place of a rule, for one that reads only its input's dims. It is read anew for a batch.
+inline constexpr BatchRule sees_only_sizes = nullptr;
 
 /// The first input's place, if all others are the same for any batch.
 BatchFound first_alone(const BatchStep& step);
@@ -90,6 +99,9 @@ template <std::size_t first, std::size_t stride>
 BatchFound through_concat(const BatchStep& step) {
   return through_join(step, first, stride);
 }
+
+/// For one that keeps the order of the values.
+BatchFound through_reshape(const BatchStep& step);
 
 /// `place`, if the output is as long there as the first input.
 BatchFound keeping_length(const BatchStep& step, BatchFound place);

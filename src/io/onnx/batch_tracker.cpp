@@ -4,18 +4,11 @@
 #include <set>
 
 #include "core/fail.hpp"
+#include "io/onnx/control_flow.hpp"
 #include "io/onnx/operators.hpp"
 
 namespace cnn::importer {
 namespace {
-
-/// Whether `trial` repeats `single` in runs of `run` values, `copies` times each.
-bool repeats(const Value& trial, const Value& single, int run, int copies) {
-  for (int at = 0, count = trial.size(); at < count; ++at) {
-    if (trial.at(at) != single.at(at / run / copies * run + at % run)) return false;
-  }
-  return true;
-}
 
 /// For a constant that was worked out from the batch's size, such as a token for each image.
 BatchTrace compare_constants(const Value& trial, const Value& single) {
@@ -32,14 +25,24 @@ BatchTrace compare_constants(const Value& trial, const Value& single) {
   return {.constant = trial};
 }
 
+/// Whether a size, which is compared with `other`, could equal it for some batch but not the trial.
+bool may_come_to_equal(const Value& other) {
+  for (int at = 0, count = other.size(); at < count; ++at) {
+    if (other.at(at) > 1) return true;
+  }
+  return false;
+}
+
 /// One trial shows how a size grows with the batch, but not where min(size, 10) or size / 8 bends.
-bool may_bend(const NodeRecord& record, const std::vector<BatchTrace>& inputs,
-              const BatchTrace& result) {
+bool may_bend(const Node& single, const std::vector<BatchTrace>& inputs, const BatchTrace& result) {
   const auto is_size = [](const BatchTrace& trace) { return trace.constant && !trace.place; };
   if (std::ranges::count_if(inputs, is_size) != 1) return false;
-  const std::set<std::string_view> bending{
-      "Clip", "Greater", "GreaterOrEqual", "Less", "LessOrEqual", "Max", "Min", "Mod"};
-  return bending.contains(record.type) || (record.type == "Div" && !result.constant);
+  const std::string& type = single.record.type;
+  if (type == "Equal" && result.is_shared())
+    return may_come_to_equal(single.input(is_size(inputs.front()) ? 1 : 0));
+  constexpr std::array bending{"Clip", "Greater", "GreaterOrEqual", "Less", "LessOrEqual", "Max",
+                               "Min",  "Mod"};
+  return std::ranges::count(bending, type) > 0 || (type == "Div" && !result.constant);
 }
 
 /// Only the dims are right for a tensor that holds images.
@@ -51,82 +54,97 @@ Value in_trial(Value value, const BatchTrace& trace) {
 
 }  // namespace
 
-BatchTracker::BatchTracker(const OnnxFile& file, const std::vector<GraphInput>& inputs,
-                           const std::map<std::string, Value>& values)
-    : file_(&file), values_(&values), scratch_{inputs} {
-  for (const GraphInput& input : inputs) {
+BatchTracker::BatchTracker(const std::vector<TranslatedNode>& nodes, const Tensors& tensors,
+                           const Graph& graph, int opset)
+    : tensors_(&tensors), opset_(opset), scratch_{.inputs = graph.inputs, .memo = graph.memo} {
+  budget_.memo = graph.memo;
+  for (const GraphInput& input : graph.inputs) {
     if (input.batched) traces_[input.name].place = BatchPlace{};
   }
-  for (const NodeRecord& record : file.nodes) follow(record);
+  for (const TranslatedNode& node : nodes) follow(node);
 }
 
 BatchTrace BatchTracker::trace_of(const std::string& name) const {
-  return traces_.contains(name) ? traces_.at(name) : BatchTrace{};
+  const auto found = traces_.find(name);
+  return found == traces_.end() ? BatchTrace{} : found->second;
 }
 
-void BatchTracker::follow(const NodeRecord& record) {
+void BatchTracker::follow(const TranslatedNode& node) {
+  const NodeRecord& record = *node.record;
   const auto blame = [&](const NodeRecord* culprit) {
     for (const std::string& name : record.outputs) {
+      traces_.erase(name);
       if (!name.empty()) mixed_by_[name] = culprit;
     }
   };
-  for (const std::string& name : record.inputs) {
+  const std::vector<std::string>& inputs = is_control_flow(record) ? node.deciders : record.inputs;
+  for (const std::string& name : inputs) {
     if (mixed_by_.contains(name)) return blame(mixed_by_.at(name));
   }
   const auto is_traced = [&](const std::string& name) { return traces_.contains(name); };
-  if (std::ranges::none_of(record.inputs, is_traced)) return;
+  if (std::ranges::none_of(inputs, is_traced)) return;
+  if (is_control_flow(record)) return blame(node.outer);
 
   std::vector<BatchTrace> traces;
   try {
     traces = traces_after(record);
   } catch (const InputError&) {  // Such as a reshape that suits one image alone.
-    return blame(&record);
+    return blame(node.outer);
   }
-  if (traces.empty()) return blame(&record);
+  if (traces.empty()) return blame(node.outer);
   for (std::size_t index = 0; index < traces.size(); ++index) {
-    const std::string& name = record.outputs[index];
-    if (values_->contains(name) && (traces[index].place || traces[index].constant))
-      traces_[name] = traces[index];
+    if (record.is_read(index) && !traces[index].is_shared())
+      traces_[record.outputs[index]] = std::move(traces[index]);
   }
 }
 
 std::vector<BatchTrace> BatchTracker::traces_after(const NodeRecord& record) {
-  const auto is_known = [&](const std::string& name) { return values_->contains(name); };
-  const auto known_output = std::ranges::find_if(record.outputs, is_known);
-  if (known_output == record.outputs.end()) return {};
   if (record.type == "CastLike") return {trace_of(record.inputs.front())};
 
   Builder builder(scratch_, budget_);
-  Node single{record, {}, builder, file_->opset};
+  Node single{record, {}, builder, opset_};
   Node trial = single;
   std::vector<BatchTrace> inputs;
   bool all_constant = true;
   for (const std::string& name : record.inputs) {
     const BatchTrace& trace = inputs.emplace_back(trace_of(name));
-    const Value* value = is_known(name) ? &values_->at(name) : nullptr;
+    const Value* value = tensors_->find(name);
     single.inputs.push_back(value != nullptr ? std::optional(*value) : std::nullopt);
     trial.inputs.push_back(value != nullptr ? std::optional(in_trial(*value, trace))
                                             : std::nullopt);
     all_constant &= value == nullptr || trace.constant || (value->constant && !trace.place);
   }
 
-  const OperatorRow& row = all_operators().at(record.type);
-  std::vector<BatchTrace> traces(record.outputs.size());
-  if (!all_constant && record.type != "Shape" && record.type != "Size") {
-    for (int index = 0; index < std::ssize(traces); ++index) {
-      if (!is_known(record.outputs[index])) continue;
-      const Dims& dims = values_->at(record.outputs[index]).dims;
-      traces[index].place = row.batch({single, trial, row.read, inputs, dims, index});
-      if (!traces[index].place) return {};
-    }
-    return traces;
+  // A rule saves working out a constant that only repeats for each image.
+  const auto has_place = [](const BatchTrace& trace) { return trace.place.has_value(); };
+  if (row_of(record).batch != sees_only_sizes &&
+      (!all_constant || std::ranges::any_of(inputs, has_place))) {
+    std::vector<BatchTrace> traces = traces_by_rule(single, trial, inputs);
+    if (!all_constant || !traces.empty()) return traces;
   }
-  const std::vector<Value> results = row.read(trial);
+  const std::vector<Value> results = outputs_of(trial);
+  std::vector<BatchTrace> traces(record.outputs.size());
   for (std::size_t index = 0; index < traces.size(); ++index) {
-    if (!is_known(record.outputs[index])) continue;
+    if (!record.is_read(index)) continue;
     if (!results.at(index).constant) return {};
-    traces[index] = compare_constants(results[index], values_->at(record.outputs[index]));
-    if (may_bend(record, inputs, traces[index])) return {};
+    traces[index] = compare_constants(results[index], *tensors_->find(record.outputs[index]));
+    if (may_bend(single, inputs, traces[index])) return {};
+  }
+  return traces;
+}
+
+std::vector<BatchTrace> BatchTracker::traces_by_rule(const Node& single, const Node& trial,
+                                                     const std::vector<BatchTrace>& inputs) const {
+  const NodeRecord& record = single.record;
+  const OperatorRow& row = row_of(record);
+  std::vector<BatchTrace> traces(record.outputs.size());
+  for (int index = 0; index < std::ssize(traces); ++index) {
+    if (!record.is_read(index)) continue;
+    const Value& output = *tensors_->find(record.outputs[index]);
+    const BatchFound place = row.batch({single, trial, row.read, inputs, output.dims, index});
+    if (!place) return {};
+    traces[index].place = place;
+    if (output.constant) traces[index].constant = repeated(single.builder, output, *place);
   }
   return traces;
 }
@@ -139,9 +157,7 @@ std::vector<std::string> BatchTracker::mixers() const {
 
 void BatchTracker::describe(GraphOutput& output) const {
   if (const std::optional<BatchPlace> place = trace_of(output.name).place) {
-    output.batch_axis = place->axis;
-    output.batch_run = place->run * count_between(output.dims, place->axis + 1,
-                                                  static_cast<int>(output.dims.size()));
+    set_place(output, *place);
   } else if (mixed_by_.contains(output.name)) {
     const NodeRecord& culprit = *mixed_by_.at(output.name);
     output.obstacle =

@@ -1,19 +1,27 @@
 #pragma once
 
-#include <map>
 #include <string>
+#include <unordered_map>
 
 #include "io/onnx/batch_rules.hpp"
+#include "io/onnx/tensors.hpp"
 
 namespace cnn::importer {
+
+struct TranslatedNode {
+  const NodeRecord* record = nullptr;
+  const NodeRecord* outer = nullptr;  ///< The file's own node that it is, or is a part of.
+  /// For an If or a Loop, which comes after its parts: the constants that chose those.
+  std::vector<std::string> deciders;
+};
 
 /// A graph computes each image alone. For a file that leaves its batch open, this follows a batch
 /// through the nodes, to learn whether that gives what the file says and where the images then lie.
 class BatchTracker {
  public:
-  /// `values` are the tensors as they were translated, for one image.
-  BatchTracker(const OnnxFile& file, const std::vector<GraphInput>& inputs,
-               const std::map<std::string, Value>& values);
+  /// `tensors` are as they were translated, for one image.
+  BatchTracker(const std::vector<TranslatedNode>& nodes, const Tensors& tensors, const Graph& graph,
+               int opset);
 
   /// Sets the output's batch axis and run, or else its obstacle.
   void describe(GraphOutput& output) const;
@@ -21,17 +29,20 @@ class BatchTracker {
   [[nodiscard]] std::vector<std::string> mixers() const;
 
  private:
-  void follow(const NodeRecord& record);
+  void follow(const TranslatedNode& node);
   /// One for each of the node's outputs; none if it may mix the images.
   std::vector<BatchTrace> traces_after(const NodeRecord& record);
+  /// Likewise, by the operator's rule.
+  [[nodiscard]] std::vector<BatchTrace> traces_by_rule(const Node& single, const Node& trial,
+                                                       const std::vector<BatchTrace>& inputs) const;
   [[nodiscard]] BatchTrace trace_of(const std::string& name) const;
 
-  const OnnxFile* file_;
-  const std::map<std::string, Value>* values_;
+  const Tensors* tensors_;
+  int opset_;
   Graph scratch_;
   Budget budget_;
-  std::map<std::string, BatchTrace> traces_;
-  std::map<std::string, const NodeRecord*> mixed_by_;
+  std::unordered_map<std::string, BatchTrace> traces_;
+  std::unordered_map<std::string, const NodeRecord*> mixed_by_;
 };
 
 }  // namespace cnn::importer

@@ -30,17 +30,11 @@ Value read_shape(const Node& node) {
     return std::clamp(axis < 0 ? axis + value.rank() : axis, 0, value.rank());
   };
   const int first = bound("start", 0);
-  return node.computed({std::max(bound("end", value.rank()) - first, 0)}, true, [&](int index) {
-    const bool is_batch = first + index == 0 && !value.constant;
-    return value.dims[first + index] * (is_batch ? node.batch : 1.0);
-  });
+  return node.computed({std::max(bound("end", value.rank()) - first, 0)}, true,
+                       [&](int index) { return value.dims[first + index]; });
 }
 
-Value read_size(const Node& node) {
-  const Value& value = node.input(0);
-  return node.computed({}, true,
-                       [&](int) { return value.size() * (value.constant ? 1.0 : node.batch); });
-}
+Value read_size(const Node& node) { return Value::of({}, std::vector{node.input(0).size()}); }
 
 Value read_range(const Node& node) {
   const double start = node.scalar(0, 0);
@@ -99,8 +93,8 @@ Operators constant_operators() {
           {"CumSum", {one_output(read_running_sum), mixes_images, Typing::own}},
           {"Range", {one_output(read_range), mixes_images, Typing::own}},
           {"ScatterND", {one_output(read_scatter_nd), mixes_images, Typing::own}},
-          {"Shape", {one_output(read_shape), mixes_images, Typing::own}},
-          {"Size", {one_output(read_size), mixes_images, Typing::own}}};
+          {"Shape", {one_output(read_shape), sees_only_sizes, Typing::own}},
+          {"Size", {one_output(read_size), sees_only_sizes, Typing::own}}};
 }
 
 }  // namespace cnn::importer

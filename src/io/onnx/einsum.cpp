@@ -31,16 +31,6 @@ Subscripts subscripts_of(std::string_view term, int ellipsis_axes) {
   return subscripts;
 }
 
-/// Values hold one image's share of their first axis, so that must stay first and apart.
-void require_images_apart(const Node& node, const Equation& equation) {
-  if (equation.result.empty()) fail(across_images);
-  for (int index = 0; const Subscripts& operand : equation.operands) {
-    const Value& value = node.input(index++);
-    const std::optional<int> axis = axis_of(operand, equation.result.front());
-    if (value.constant ? axis && value.dims[*axis] != 1 : axis != 0) fail(across_images);
-  }
-}
-
 Subscripts joined(std::initializer_list<Subscripts> parts) {
   Subscripts whole;
   for (const Subscripts& part : parts) whole.insert(whole.end(), part.begin(), part.end());
@@ -143,7 +133,6 @@ std::optional<int> axis_of(const Subscripts& subscripts, int subscript) {
 Value read_einsum(const Node& node) {
   const Equation equation(node);
   if (equation.operands.size() > 2) fail("it has more than two operands, which is not supported");
-  if (node.batch > 1) require_images_apart(node, equation);
   Operand made{node.input(0), equation.operands.front()};
   if (node.has(1)) {
     Operand other{node.input(1), equation.operands.back()};

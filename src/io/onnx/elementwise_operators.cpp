@@ -286,7 +286,7 @@ Value scaled(const Node& node, const Value& value, const Value& weights, const V
 }
 
 Operators elementwise_operators() {
-  Operators operators{
+  return {
       {"Add", {one_output(read_arithmetic<Kind::add>), through_broadcast, Typing::computes}},
       {"And", {one_output(read_arithmetic<Kind::multiply>), through_broadcast}},
       {"BatchNormalization", {folding(one_output(read_batch_normalisation)), on_first_axis}},
@@ -312,8 +312,6 @@ Operators elementwise_operators() {
       {"Where", {one_output(read_where), through_broadcast, Typing::chooses}},
       {"Xor", {one_output(read_xor), through_broadcast}},
   };
-  for (auto& [type, row] : operators) row.read = sharing_constants(row.read);
-  return operators;
 }
 
 }  // namespace cnn::importer

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <optional>
+#include <unordered_set>
 #include <utility>
 
 #include "core/narrow_float.hpp"
@@ -146,39 +147,83 @@ class TensorReader {
   std::map<std::string, InputFile> side_files_;
 };
 
-Attribute read_attribute(const AttributeProto& attribute, TensorReader& tensors) {
-  const auto& reals = attribute.floats();
-  switch (attribute.type()) {
-    case AttributeProto::INT:
-      return Value::of({}, to_ints(std::array{attribute.i()}));
-    case AttributeProto::INTS:
-      return Value::of({attribute.ints_size()}, to_ints(attribute.ints()));
-    case AttributeProto::FLOAT:
-      return Value::of({}, std::vector{attribute.f()});
-    case AttributeProto::FLOATS:
-      return Value::of({reals.size()}, std::vector(reals.begin(), reals.end()));
-    case AttributeProto::STRING:
-      return attribute.s();
-    case AttributeProto::TENSOR:
-      return tensors.read(attribute.t());
-    default:
-      return {};
-  }
-}
-
 bool is_own_domain(const std::string& domain) { return domain.empty() || domain == "ai.onnx"; }
 
-NodeRecord read_node(const ::onnx::NodeProto& proto, TensorReader& tensors) {
-  NodeRecord node{proto.name(),
-                  (is_own_domain(proto.domain()) ? "" : proto.domain() + ".") + proto.op_type(),
-                  {proto.input().begin(), proto.input().end()},
-                  {proto.output().begin(), proto.output().end()}};
-  if (node.name.empty() && !node.outputs.empty()) node.name = node.outputs.front();
-  for (const AttributeProto& attribute : proto.attribute()) {
-    node.attributes[attribute.name()] = read_attribute(attribute, tensors);
+class NodeReader {
+ public:
+  NodeReader(const ::onnx::GraphProto& graph, TensorReader& tensors) : tensors_(&tensors) {
+    note_reads(graph);
+    read_names_.erase("");
   }
-  return node;
-}
+
+  NodeRecord read(const ::onnx::NodeProto& proto) {
+    NodeRecord node{
+        .name = proto.name(),
+        .type = (is_own_domain(proto.domain()) ? "" : proto.domain() + ".") + proto.op_type(),
+        .inputs = {proto.input().begin(), proto.input().end()},
+        .outputs = {proto.output().begin(), proto.output().end()},
+        .number = ++nodes_};
+    if (node.name.empty() && !node.outputs.empty()) node.name = node.outputs.front();
+    for (const std::string& output : node.outputs)
+      node.unread.push_back(!read_names_.contains(output));
+    for (const AttributeProto& attribute : proto.attribute())
+      node.attributes[attribute.name()] = read(attribute);
+    return node;
+  }
+
+ private:
+  void note_reads(const ::onnx::GraphProto& graph) {
+    for (const auto& output : graph.output()) read_names_.insert(output.name());
+    for (const auto& node : graph.node()) {
+      read_names_.insert(node.input().begin(), node.input().end());
+      for (const AttributeProto& attribute : node.attribute()) {
+        if (attribute.has_g()) note_reads(attribute.g());
+      }
+    }
+  }
+
+  Attribute read(const AttributeProto& attribute) {
+    const auto& reals = attribute.floats();
+    switch (attribute.type()) {
+      case AttributeProto::INT:
+        return Value::of({}, to_ints(std::array{attribute.i()}));
+      case AttributeProto::INTS:
+        return Value::of({attribute.ints_size()}, to_ints(attribute.ints()));
+      case AttributeProto::FLOAT:
+        return Value::of({}, std::vector{attribute.f()});
+      case AttributeProto::FLOATS:
+        return Value::of({reals.size()}, std::vector(reals.begin(), reals.end()));
+      case AttributeProto::STRING:
+        return attribute.s();
+      case AttributeProto::STRINGS:
+        return std::vector(attribute.strings().begin(), attribute.strings().end());
+      case AttributeProto::TENSOR:
+        return tensors_->read(attribute.t());
+      case AttributeProto::GRAPH:
+        return std::make_shared<const Body>(read(attribute.g()));
+      default:
+        return {};
+    }
+  }
+
+  Body read(const ::onnx::GraphProto& graph) {
+    Body body;
+    for (const TensorProto& tensor : graph.initializer()) {
+      body.nodes.push_back({.name = tensor.name(),
+                            .type = "Constant",
+                            .outputs = {tensor.name()},
+                            .attributes = {{"value", tensors_->read(tensor)}}});
+    }
+    for (const auto& input : graph.input()) body.inputs.push_back(input.name());
+    for (const auto& node : graph.node()) body.nodes.push_back(read(node));
+    for (const auto& output : graph.output()) body.outputs.push_back(output.name());
+    return body;
+  }
+
+  TensorReader* tensors_;
+  std::unordered_set<std::string_view> read_names_;
+  int nodes_ = 0;
+};
 
 std::optional<ValueType> value_type_of(int onnx_type) {
   const std::map<int, ValueType> types{
@@ -238,10 +283,8 @@ OnnxFile parse_file(std::string bytes, const std::filesystem::path& path, Budget
   }
   for (const auto& output : graph.output()) file.outputs.push_back(read_port(output));
   for (const auto& entry : model.metadata_props()) file.metadata[entry.key()] = entry.value();
-  for (const auto& node : graph.node()) {
-    file.nodes.push_back(read_node(node, tensors));
-    file.nodes.back().number = static_cast<int>(file.nodes.size());
-  }
+  NodeReader nodes(graph, tensors);
+  for (const auto& node : graph.node()) file.nodes.push_back(nodes.read(node));
   file.side_files = tensors.side_files();
   return file;
 }

@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <map>
 #include <string>
+#include <unordered_map>
 #include <variant>
 #include <vector>
 
@@ -11,8 +12,11 @@
 // An ONNX file as plain data, so that one source file alone needs protobuf.
 namespace cnn::importer {
 
+struct Body;
+
 /// Numbers, lists of them and tensors are all constants. Kinds that no operator uses are empty.
-using Attribute = std::variant<std::monostate, std::string, Value>;
+using Attribute = std::variant<std::monostate, std::string, Value, std::vector<std::string>,
+                               std::shared_ptr<const Body>>;
 
 struct NodeRecord {
   std::string name;
@@ -20,7 +24,19 @@ struct NodeRecord {
   std::vector<std::string> inputs;
   std::vector<std::string> outputs;
   std::map<std::string, Attribute> attributes;
-  int number = 0;  ///< Tells it from all others of its file.
+  int number = 0;            ///< Tells it from all others of its file.
+  std::vector<bool> unread;  ///< For each output, whether nothing reads it. Empty if all are read.
+
+  [[nodiscard]] bool is_read(std::size_t output) const {
+    return output < outputs.size() && (unread.empty() || !unread[output]);
+  }
+};
+
+/// A branch of an If, or the body of a Loop. Its initialisers have become Constant nodes.
+struct Body {
+  std::vector<std::string> inputs;
+  std::vector<NodeRecord> nodes;
+  std::vector<std::string> outputs;
 };
 
 /// An input or an output, as the file declares it.
@@ -33,7 +49,7 @@ struct PortRecord {
 
 struct OnnxFile {
   int opset = 0;
-  std::map<std::string, Value> initialisers;
+  std::unordered_map<std::string, Value> initialisers;
   std::vector<PortRecord> inputs;  ///< Those without an initialiser.
   std::vector<PortRecord> outputs;
   std::vector<NodeRecord> nodes;

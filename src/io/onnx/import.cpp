@@ -15,6 +15,7 @@
 #include "io/file/text.hpp"
 #include "io/model/metadata.hpp"
 #include "io/model/scores.hpp"
+#include "io/onnx/control_flow.hpp"
 #include "io/onnx/inputs.hpp"
 #include "io/onnx/operators.hpp"
 #include "io/onnx/translation.hpp"
@@ -62,12 +63,10 @@ ValueId place_output(Builder& builder, const Value& output) {
   return placed == logits.stored ? output.stored : builder.emit(head.operation, {placed});
 }
 
-/// Where a file fixes the batch, the operators have followed it themselves.
-void describe_fixed_batch(GraphOutput& output, const Value& value, int batch) {
-  if (batch > 1 && value.rank() > 0) {
-    output.batch_axis = value.batch_axis;
-    output.batch_run = count_between(value.dims, value.batch_axis, value.rank());
-  } else if (value.rank() == 0 || value.dims.front() != 1) {
+void describe_fixed_batch(GraphOutput& output, const FixedBatch* several) {
+  if (several != nullptr) {
+    set_place(output, several->place_of(output.name));
+  } else if (output.dims.empty() || output.dims.front() != 1) {
     output.batch_axis = -1;
   }
 }
@@ -82,7 +81,8 @@ Graph outline_of(const OnnxFile& file, Graph graph) {
   const Operators& operators = all_operators();
   Obstacles obstacles;
   for (const NodeRecord& node : file.nodes) {
-    if (!operators.contains(node.type)) obstacles.add(node, unknown_operator);
+    if (!operators.contains(node.type) && !is_control_flow(node))
+      obstacles.add(node, unknown_operator);
   }
   obstacles.require_none();
   for (const PortRecord& port : file.outputs)
@@ -134,9 +134,8 @@ Graph import_graph(const OnnxFile& file, const std::vector<Dims>& dims,
   Builder builder(graph, budget);
   const Translation translation(file, builder);
   translation.obstacles().require_none();
-  const int batch = fixed_batch(file);
   std::optional<BatchTracker> tracker;
-  if (batch == 0) tracker = translation.track_batch();
+  if (fixed_batch(file) == 0) tracker = translation.track_batch();
   builder.begin_node("output");
   std::set<std::string> named;
   for (const auto& [tensor, name, type] : wanted_outputs(file, translation, inner)) {
@@ -147,7 +146,7 @@ Graph import_graph(const OnnxFile& file, const std::vector<Dims>& dims,
     if (tracker) {
       tracker->describe(output);
     } else {
-      describe_fixed_batch(output, value, batch);
+      describe_fixed_batch(output, translation.fixed_batch());
     }
     output.name = name;
     graph.outputs.push_back(std::move(output));

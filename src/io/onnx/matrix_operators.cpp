@@ -49,14 +49,6 @@ Value weights_of(const Node& node, const Value& matrix, bool outputs_first) {
 /// NumPy's matmul, for any operands.
 Value multiply_stacks(const Node& node, Value left, Value right) {
   if (left.rank() == 0 || right.rank() == 0) fail("it cannot multiply a single number");
-  const auto is_short = [](const Value& value) { return !value.constant && value.rank() < 3; };
-  const auto is_outranked = [](const Value& value, const Value& other) {
-    return !value.constant && value.rank() < other.rank();
-  };
-  if (node.batch > 1 && (is_short(left) || is_short(right) || is_outranked(left, right) ||
-                         is_outranked(right, left))) {
-    fail(across_images);
-  }
   const bool is_row = left.rank() == 1;
   const bool is_column = right.rank() == 1;
   if (is_row) left = left.reshaped({1, left.size()});
@@ -73,7 +65,6 @@ Value multiply_stacks(const Node& node, Value left, Value right) {
     const int columns = operand->dims.back();
     Dims whole = dims;
     whole.insert(whole.end(), {rows, columns});
-    if (node.batch > 1 && !operand->constant && operand->dims[0] != whole[0]) fail(across_images);
     *operand = builder.expanded(*operand, whole).reshaped({count, rows, columns});
   }
   if (!is_row) dims.push_back(left.dims[1]);
@@ -159,11 +150,10 @@ Value multiply_rows(const Node& node, const Value& rows, const Value& weights) {
 }
 
 Operators matrix_operators() {
-  return {{"Einsum", {folding(one_output(read_einsum)), through_einsum, Typing::computes}},
-          {"Gemm", {folding(one_output(read_gemm)), through_gemm, Typing::computes}},
-          {"MatMul",
-           {sharing_constants(folding(one_output(read_matrix_product))), through_product<1>,
-            Typing::computes}}};
+  return {
+      {"Einsum", {folding(one_output(read_einsum)), through_einsum, Typing::computes}},
+      {"Gemm", {folding(one_output(read_gemm)), through_gemm, Typing::computes}},
+      {"MatMul", {folding(one_output(read_matrix_product)), through_product<1>, Typing::computes}}};
 }
 
 }  // namespace cnn::importer

@@ -15,12 +15,7 @@ namespace {
 
 Value read_reshape(const Node& node) {
   const Value& value = node.input(0);
-  const int batch = value.constant ? 1 : node.batch;
   Dims dims = node.required_list("sizes", 1);
-  if (batch > 1 && !dims.empty() && dims[0] > 0) {
-    if (dims[0] % batch != 0) fail(across_images);
-    dims[0] /= batch;
-  }
   if (node.integer("allowzero", 0) == 0) {
     for (int axis = 0; axis < std::min<int>(value.rank(), std::ssize(dims)); ++axis) {
       if (dims[axis] == 0) dims[axis] = value.dims[axis];
@@ -46,9 +41,8 @@ Value read_squeeze(const Node& node) {
   const Axes named = node.axes(node.list("axes", 1).value_or(Axes{}), value.rank());
   Dims dims;
   for (int axis = 0; axis < value.rank(); ++axis) {
-    const bool is_batch = axis == 0 && node.batch > 1 && !value.constant;
     const bool dropped =
-        named.empty() ? value.dims[axis] == 1 && !is_batch : std::ranges::count(named, axis) != 0;
+        named.empty() ? value.dims[axis] == 1 : std::ranges::count(named, axis) != 0;
     if (!dropped) dims.push_back(value.dims[axis]);
   }
   return value.reshaped(dims);
@@ -64,28 +58,18 @@ Value read_unsqueeze(const Node& node) {
 }
 
 Value read_transpose(const Node& node) {
-  const Value& value = node.input_in_any_order(0);
+  const Value& value = node.input(0);
   const Axes axes = all_axes(value.rank());
   const Axes order = node.list("perm").value_or(Axes(axes.rbegin(), axes.rend()));
   if (!std::ranges::is_permutation(order, axes)) {
     fail("{} is not an order of {} axes", text_of(order), value.rank());
   }
-  Value result = node.builder.transposed(value, order);
-  if (node.batch > 1 && !value.constant) {
-    result.batch_axis =
-        static_cast<int>(std::ranges::find(order, value.batch_axis) - order.begin());
-  }
-  return result;
+  return node.builder.transposed(value, order);
 }
 
 Value read_expand(const Node& node) {
   const Value& value = node.input(0);
-  Dims dims = node.required_list("sizes", 1);
-  if (node.batch > 1 && !value.constant && std::ssize(dims) >= value.rank()) {
-    if (std::ssize(dims) > value.rank()) fail(across_images);
-    dims[0] = 1;
-  }
-  return node.builder.expanded(value, broadcast(value.dims, dims));
+  return node.builder.expanded(value, broadcast(value.dims, node.required_list("sizes", 1)));
 }
 
 Value read_tile(const Node& node) {
@@ -154,11 +138,9 @@ Value read_slice(const Node& node) {
   }
   for (std::size_t index = 0; index < axes.size(); ++index) {
     const int step = steps[index];
-    const bool whole_batch = axes[index] == 0 && !value.constant && value.rank() > 0 && step == 1 &&
-                             starts[index] == 0 && ends[index] / node.batch >= value.dims[0];
-    if (whole_batch) continue;
     const int axis = node.axis(axes[index], value.rank());
     const int size = value.dims[axis];
+    if (starts[index] == 0 && ends[index] >= size && step == 1) continue;
     const int shift = step < 0 ? 1 : 0;
     const auto bound = [&](int at) {
       return std::clamp(at < 0 ? at + size : at, -shift, size - shift);
@@ -325,23 +307,6 @@ Value read_pad(const Node& node) {
   return Builder::lift(node.builder.emit(pad, {node.builder.place(value, frame)}), dims, frame);
 }
 
-BatchFound through_reshape(const BatchStep& step) {
-  const BatchFound place = first_beside_sizes(step);
-  if (!place) return {};
-  const Dims& before = step.dims_of(0);
-  const int run = place->run * count_between(before, place->axis + 1, rank_of(before));
-  const Dims after = step.evaluate(step.trial).front().dims;
-  for (int axis = 0; axis < rank_of(step.output); ++axis) {
-    const int stride = count_between(step.output, axis + 1, rank_of(step.output));
-    const BatchPlace found{axis, run / stride};
-    if (after == in_trial_batch(step.output, found) && run % stride == 0 &&
-        step.output[axis] % found.run == 0) {
-      return found;
-    }
-  }
-  return {};
-}
-
 BatchFound through_transpose(const BatchStep& step) {
   BatchFound place = first_alone(step);
   if (!place) return {};
@@ -385,8 +350,7 @@ BatchFound through_slice(const BatchStep& step) {
 }  // namespace
 
 Operators movement_operators() {
-  return {{"Concat",
-           {sharing_constants(one_output(read_concat)), through_concat<0, 1>, Typing::chooses}},
+  return {{"Concat", {one_output(read_concat), through_concat<0, 1>, Typing::chooses}},
           {"DepthToSpace", {one_output(read_depth_to_space), on_first_axis}},
           {"Expand", {one_output(read_expand), through_expand}},
           {"Flatten", {one_output(read_flatten), through_reshape}},

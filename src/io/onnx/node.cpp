@@ -88,12 +88,7 @@ std::vector<int> Node::required_list(const std::string& name, int index) const {
 
 int Node::axis(int number, int rank) const {
   if (number < -rank || number >= rank) fail("it names axis {} of {}", number, rank);
-  const int axis = number < 0 ? number + rank : number;
-  const auto is_variable = [](const auto& value) { return value && !value->constant; };
-  if (axis == 0 && batch > 1 && std::ranges::any_of(inputs, is_variable)) {
-    fail(across_images);
-  }
-  return axis;
+  return number < 0 ? number + rank : number;
 }
 
 Value Node::computed(Memo::Key key, const Dims& dims, bool integral,

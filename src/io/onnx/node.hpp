@@ -41,8 +41,7 @@ struct Node {
   [[nodiscard]] std::optional<std::vector<int>> list(const std::string& name, int index = -1) const;
   [[nodiscard]] std::vector<int> required_list(const std::string& name, int index) const;
 
-  /// Counts a negative axis from the end. Throws an InputError if it is out of range, or if it is
-  /// the axis of a fixed batch, since images are run apart.
+  /// Counts a negative axis from the end. Throws an InputError if it is out of range.
   [[nodiscard]] int axis(int number, int rank) const;
   /// Likewise, and none may repeat.
   [[nodiscard]] Axes axes(Axes numbers, int rank) const;

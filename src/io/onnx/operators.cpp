@@ -11,27 +11,74 @@ namespace {
 
 bool is_from_image(const std::optional<Value>& input) { return input && !input->constant; }
 
+bool has_repeats(const std::optional<Value>& input) {
+  return input && input->constant && input->size() > 1 &&
+         std::ranges::count(input->view.axes, 0, &View::Axis::stride) > 0;
+}
+
+/// With a length of 1 along the axes that only repeat its values.
+Value without_repeats(const Value& constant) {
+  const auto parts = constant.view.split(constant.dims);
+  if (!parts) return constant;
+  Value lean = constant;
+  lean.view.axes.clear();
+  for (int axis = 0; const std::vector<View::Axis>& loops : *parts) {
+    if (std::ranges::count(loops, 0, &View::Axis::stride) == std::ssize(loops)) {
+      lean.dims[axis] = 1;
+    } else {
+      lean.view.axes.insert(lean.view.axes.end(), loops.begin(), loops.end());
+    }
+    ++axis;
+  }
+  lean.view = lean.view.simplified();
+  return lean;
+}
+
+/// A mask of ones for each pixel then costs no more than a single one.
+std::vector<Value> read_leanly(const Node& node, const OperatorRow& row) {
+  const bool broadcasts = row.batch == through_broadcast && node.opset >= 7;
+  if (!broadcasts || std::ranges::none_of(node.inputs, has_repeats)) return row.read(node);
+  Node lean = node;
+  Dims dims;
+  for (std::optional<Value>& input : lean.inputs) {
+    if (input) dims = broadcast(dims, input->dims);
+    if (has_repeats(input)) input = without_repeats(input.value());
+  }
+  std::vector<Value> outputs = row.read(lean);
+  for (Value& output : outputs) {
+    if (output.dims != dims)
+      output = with_type(node.builder.expanded(output, dims), type_of(output));
+  }
+  return outputs;
+}
+
 }  // namespace
 
-Operator sharing_constants(Operator read) {
-  return [read = std::move(read)](const Node& whole) {
-    const auto found = std::ranges::find_if(whole.inputs, is_from_image);
-    if (whole.batch == 1 || found == whole.inputs.end() || found->value().rank() == 0)
-      return read(whole);
-    const Dims& dims = found->value().dims;
-    Node node = whole;
-    for (std::optional<Value>& input : node.inputs) {
-      if (!input || !input->constant || input->dims.size() != dims.size() ||
-          input->dims[0] != 1.0 * dims[0] * node.batch)
-        continue;
-      const int count = input->size();
-      int at = count / node.batch;
-      while (at < count && input->at(at) == input->at(at - count / node.batch)) ++at;
-      if (at < count) fail(across_images);
-      input = node.builder.walked(*input, 0, 0, {{dims[0], 1}});
-    }
-    return read(node);
-  };
+const OperatorRow& row_of(const NodeRecord& node) {
+  const auto found = all_operators().find(node.type);
+  if (found == all_operators().end()) fail(unknown_operator);
+  return found->second;
+}
+
+std::vector<Value> outputs_of(const Node& node) {
+  const OperatorRow& row = row_of(node.record);
+  if (node.inputs.empty() || node.record.outputs.size() != 1 ||
+      std::ranges::any_of(node.inputs, is_from_image))
+    return read_leanly(node, row);
+  return {node.builder.budget().once(node.key(node.record.type),
+                                     [&] { return read_leanly(node, row).front(); })};
+}
+
+Value applied(const Node& within, const std::string& type, std::vector<std::optional<Value>> inputs,
+              std::map<std::string, Attribute> attributes) {
+  constexpr int opset = 23;
+  const NodeRecord record{.name = within.record.name,
+                          .type = type,
+                          .outputs = {within.record.name},
+                          .attributes = std::move(attributes),
+                          .number = within.record.number};
+  const Node node{record, std::move(inputs), within.builder, opset, 1, within.in_halves};
+  return read_leanly(node, row_of(record)).front();
 }
 
 Operator folding(Operator read) {

@@ -29,6 +29,18 @@ using Operators = std::map<std::string, OperatorRow, std::less<>>;
 /// Every operator that can be read. Their results have their types.
 const Operators& all_operators();
 
+inline constexpr std::string_view unknown_operator = "this operator is not supported";
+/// Throws an InputError if there is none.
+const OperatorRow& row_of(const NodeRecord& node);
+
+/// Reads the node by its row. One of constants alone is worked out once for all sizes, and for just
+/// one of the values that they repeat.
+std::vector<Value> outputs_of(const Node& node);
+
+/// For an operator that is made of others: the first output of a node of that `type`.
+Value applied(const Node& within, const std::string& type, std::vector<std::optional<Value>> inputs,
+              std::map<std::string, Attribute> attributes = {});
+
 // Each is defined in the file of its name.
 Operators activation_operators();
 Operators cast_operators();
@@ -49,10 +61,6 @@ inline Operator one_output(Value (*read)(const Node&)) {
 
 /// For an operator that only makes layers: on constants alone, it runs them at once.
 Operator folding(Operator read);
-
-/// For one whose operands meet value by value. A constant that repeats for each image of a fixed
-/// batch, as zeros_like(x) does, becomes one image's share, as the values that it meets are.
-Operator sharing_constants(Operator read);
 
 /// Gives the results of the operator of that `name` their type. Integers wrap around as theirs do,
 /// and are refused where a float might not hold them.

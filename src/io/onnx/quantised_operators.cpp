@@ -133,7 +133,7 @@ Value read_linear(const Node& node, const Signature& signature) {
   const int first = signature.operands > 0 ? 0 : 2;
   const int end =
       signature.operands > 0 ? 3 * signature.operands : static_cast<int>(node.inputs.size());
-  Node inner{node.record, {}, node.builder, node.integer("opset", node.opset), node.batch};
+  Node inner{node.record, {}, node.builder, node.integer("opset", node.opset)};
   for (int index = first; index < end; index += 3) {
     const int axis_of_weights = outputs_first ? 0 : -1;
     const Value& operand = node.input(index);

@@ -141,7 +141,7 @@ std::vector<Stretch> stretches_of(const Node& node) {
   for (int index = 0; index < given.size(); ++index) {
     const int axis = checked_index(axes[index], rank);
     const auto from = static_cast<float>(dims[axis]);
-    const auto number = static_cast<float>(given.at(index) / (sized && axis == 0 ? node.batch : 1));
+    const auto number = static_cast<float>(given.at(index));
     named.push_back(
         {dims[axis], saturated(sized ? number : number * from), sized ? number / from : number});
   }
@@ -198,6 +198,17 @@ Value read_resize(const Node& node) {
   return value;
 }
 
+/// A constant that repeats one number, as a mask of ones does, only grows or shrinks.
+std::vector<Value> read_any_resize(const Node& node) {
+  const Value& value = node.input(0);
+  const auto moves = [](const View::Axis& loop) { return loop.stride != 0; };
+  if (!value.constant || value.size() < 2 || std::ranges::any_of(value.view.axes, moves))
+    return folding(one_output(read_resize))(node);
+  Dims dims;
+  for (const Stretch& stretch : stretches_of(node)) dims.push_back(stretch.to);
+  return {node.builder.expanded({{}, {.offset = value.view.offset}, 0, value.constant}, dims)};
+}
+
 BatchFound through_resize(const BatchStep& step) {
   if (!step.single.has(3) || step.single.input(3).size() != rank_of(step.output))
     return through_growth(step);
@@ -209,8 +220,8 @@ BatchFound through_resize(const BatchStep& step) {
 }  // namespace
 
 Operators resize_operators() {
-  return {{"Resize", {folding(one_output(read_resize)), through_resize}},
-          {"Upsample", {folding(one_output(read_resize)), through_growth}}};
+  return {{"Resize", {read_any_resize, through_resize}},
+          {"Upsample", {read_any_resize, through_growth}}};
 }
 
 }  // namespace cnn::importer

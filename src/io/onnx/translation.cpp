@@ -1,7 +1,10 @@
 #include "io/onnx/translation.hpp"
 
 #include "core/fail.hpp"
+#include "io/file/file_error.hpp"
+#include "io/file/limits.hpp"
 #include "io/file/text.hpp"
+#include "io/onnx/control_flow.hpp"
 #include "io/onnx/inputs.hpp"
 #include "io/onnx/operators.hpp"
 
@@ -18,76 +21,90 @@ bool computes_in_halves(const OnnxFile& file) {
   });
 }
 
-/// A node of constants alone is worked out once for all sizes.
-std::vector<Value> outputs_of(const Node& node) {
-  const Operator& read = all_operators().at(node.record.type).read;
-  const auto is_fixed = [](const std::optional<Value>& input) { return !input || input->constant; };
-  if (node.inputs.empty() || node.record.outputs.size() != 1 ||
-      !std::ranges::all_of(node.inputs, is_fixed))
-    return read(node);
-  return {node.builder.budget().once(node.key("output"), [&] { return read(node).front(); })};
-}
+/// Ends the unrolling of a node whose body reads what is lost.
+struct ReadsWhatIsLost : std::exception {};
 
 }  // namespace
 
 Translation::Translation(const OnnxFile& file, Builder& builder)
-    : file_(&file),
-      builder_(&builder),
-      batch_(std::max(fixed_batch(file), 1)),
-      in_halves_(computes_in_halves(file)),
-      values_(file.initialisers) {
+    : file_(&file), builder_(&builder), in_halves_(computes_in_halves(file)), tensors_(file) {
+  if (const int images = importer::fixed_batch(file); images > 1) fixed_.emplace(images);
   const Graph& graph = builder.graph();
   for (ValueId input = 0; graph.is_input(input); ++input) {
-    Value& value = values_[graph.inputs[input].name] = value_of_input(graph, input);
+    Value value = value_of_input(graph, input);
     value.onnx_type = file.inputs[input].onnx_type;
+    tensors_.set(graph.inputs[input].name, std::move(value));
   }
-  for (const NodeRecord& node : file.nodes) wanted_.insert(node.inputs.begin(), node.inputs.end());
-  for (const PortRecord& output : file.outputs) wanted_.insert(output.name);
-  wanted_.erase("");
-
   for (const NodeRecord& node : file.nodes) {
     try {
-      translate(node);
+      if (translate(node, node)) continue;
     } catch (const InputError& error) {
       obstacles_.add(node, error.what());
-      lost_.insert(node.outputs.begin(), node.outputs.end());
     }
+    lost_.insert(node.outputs.begin(), node.outputs.end());
   }
 }
 
 BatchTracker Translation::track_batch() const {
-  return {*file_, builder_->graph().inputs, values_};
+  return {translated_, tensors_, builder_->graph(), file_->opset};
 }
 
 const Value& Translation::value_of(const std::string& name) const {
-  if (!values_.contains(name)) fail("nothing makes {} before it is used", excerpt(name));
-  return values_.at(name);
+  const Value* value = tensors_.find(name);
+  if (value == nullptr) fail("nothing makes {} before it is used", excerpt(name));
+  return *value;
 }
 
 bool Translation::is_computed(const std::string& name) const {
-  return values_.contains(name) && !values_.at(name).constant;
+  const Value* value = tensors_.find(name);
+  return value != nullptr && !value->constant;
 }
 
-void Translation::translate(const NodeRecord& record) {
-  if (!all_operators().contains(record.type)) fail("{}", unknown_operator);
-  Node node{record, {}, *builder_, file_->opset, batch_, in_halves_};
+bool Translation::translate(const NodeRecord& record, const NodeRecord& outer) {
+  if (is_control_flow(record)) return translate_bodies(record, outer);
+  row_of(record);
+  Node node{record, {}, *builder_, file_->opset, 1, in_halves_};
+  node.inputs.reserve(record.inputs.size());
   for (const std::string& name : record.inputs) {
     if (name.empty()) {
       node.inputs.emplace_back();
-    } else if (lost_.contains(name)) {
-      return lost_.insert(record.outputs.begin(), record.outputs.end());
+    } else if (!lost_.empty() && lost_.contains(name)) {
+      return false;
     } else {
       node.inputs.emplace_back(value_of(name));
     }
   }
   builder_->begin_node(record.name);
-  const std::vector<Value> outputs = outputs_of(node);
+  std::vector<Value> outputs = fixed_ ? fixed_->read(node) : outputs_of(node);
   for (std::size_t index = 0; index < record.outputs.size(); ++index) {
-    if (!wanted_.contains(record.outputs[index])) continue;
+    if (!record.is_read(index)) continue;
     if (index >= outputs.size()) fail("its output {} is not supported", index + 1);
     if (outputs[index].size() == 0 && !outputs[index].constant) fail("its output is empty");
-    values_[record.outputs[index]] = outputs[index];
+    tensors_.set(record.outputs[index], std::move(outputs[index]));
   }
+  if (!record.inputs.empty()) translated_.push_back({&record, &outer});
+  return true;
+}
+
+bool Translation::translate_bodies(const NodeRecord& record, const NodeRecord& outer) {
+  const auto take = [&](NodeRecord part) {
+    if (unrolled_.size() == limits::onnx_nodes)
+      fail("unrolled, its nodes are past the limit of {}", limits::onnx_nodes);
+    const NodeRecord& kept = unrolled_.emplace_back(std::move(part));
+    const std::string place = fmt::format("{:.200} ({:.80})", kept.name, kept.type);
+    if (!within(place, [&] { return translate(kept, outer); })) throw ReadsWhatIsLost();
+  };
+  const auto look_up = [&](const std::string& name) -> const Value& {
+    if (lost_.contains(name)) throw ReadsWhatIsLost();
+    return value_of(name);
+  };
+  try {
+    std::vector<std::string> deciders = unroll(record, {take, look_up});
+    translated_.push_back({&record, &outer, std::move(deciders)});
+  } catch (const ReadsWhatIsLost&) {
+    return false;
+  }
+  return true;
 }
 
 }  // namespace cnn::importer

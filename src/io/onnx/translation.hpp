@@ -1,16 +1,15 @@
 #pragma once
 
-#include <map>
-#include <set>
+#include <deque>
+#include <optional>
 #include <string>
+#include <unordered_set>
 
 #include "io/onnx/batch_tracker.hpp"
-#include "io/onnx/node.hpp"
+#include "io/onnx/fixed_batch.hpp"
 #include "io/onnx/obstacles.hpp"
 
 namespace cnn::importer {
-
-inline constexpr std::string_view unknown_operator = "this operator is not supported";
 
 /// Turns a file's nodes into layers, in turn. It goes on past one that it cannot run, so as to list
 /// them all.
@@ -21,20 +20,25 @@ class Translation {
   [[nodiscard]] const Obstacles& obstacles() const { return obstacles_; }
   /// Only if there are no obstacles.
   [[nodiscard]] BatchTracker track_batch() const;
+  /// Null unless the file fixes a batch of several images.
+  [[nodiscard]] const FixedBatch* fixed_batch() const { return fixed_ ? &*fixed_ : nullptr; }
   [[nodiscard]] const Value& value_of(const std::string& name) const;
   /// Whether the tensor is read by something, and depends on the model's input.
   [[nodiscard]] bool is_computed(const std::string& name) const;
 
  private:
-  void translate(const NodeRecord& record);
+  /// `outer` is the file's own node that it is, or is a part of. False if an input is lost.
+  bool translate(const NodeRecord& record, const NodeRecord& outer);
+  bool translate_bodies(const NodeRecord& record, const NodeRecord& outer);
 
   const OnnxFile* file_;
   Builder* builder_;
-  int batch_;
   bool in_halves_;
-  std::map<std::string, Value> values_;
-  std::set<std::string> wanted_;
-  std::set<std::string> lost_;  ///< Outputs of refused nodes, and what depends on them.
+  std::optional<FixedBatch> fixed_;
+  Tensors tensors_;
+  std::deque<NodeRecord> unrolled_;
+  std::vector<TranslatedNode> translated_;
+  std::unordered_set<std::string> lost_;  ///< Outputs of refused nodes, and what depends on them.
   Obstacles obstacles_;
 };
 
