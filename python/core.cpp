@@ -18,6 +18,23 @@ NamedTensors views_of(const nb::dict& arrays, bool to_write) {
   return tensors;
 }
 
+/// The outputs that were not written into the caller's own arrays.
+nb::dict new_arrays(const NamedTensors& outputs, const RunOptions& options) {
+  nb::dict named;
+  for (const auto& [name, tensor] : outputs) {
+    if (!options.out.contains(name)) named[name.c_str()] = to_python(tensor);
+  }
+  return named;
+}
+
+/// A submitted call. It holds the caller's arrays, so that no other thread needs the GIL to let go
+/// of them.
+struct PendingCall {
+  NamedTensors inputs;
+  RunOptions options;
+  std::future<NamedTensors> outputs;
+};
+
 /// Sessions that Python's threads may share.
 struct SharedSession {
   SharedSession(const Model& model, const std::string& device, const std::string& precision,
@@ -35,6 +52,9 @@ struct SharedSession {
 
   ~SharedSession() {
     if (!owns_opencl()) std::ignore = team.release();
+    // It waits for threads that may be looking for signals.
+    const nb::gil_scoped_release released;
+    team.reset();
   }
 
   /// Also returns the model at the images' size, which has its class names and its head.
@@ -46,7 +66,6 @@ struct SharedSession {
             latest.input_shape() == images.shape() ? latest : source.sized_for(images.shape())};
   }
 
-  /// The outputs that were not written into the caller's own arrays.
   nb::dict run(const nb::dict& inputs, const nb::dict& out, std::set<std::string> keep,
                std::set<std::string> only) const {
     require_opencl();
@@ -57,11 +76,16 @@ struct SharedSession {
       const nb::gil_scoped_release released;
       outputs = team->run(given, options);
     }
-    nb::dict named;
-    for (const auto& [name, tensor] : outputs) {
-      if (!options.out.contains(name)) named[name.c_str()] = to_python(tensor);
-    }
-    return named;
+    return new_arrays(outputs, options);
+  }
+
+  [[nodiscard]] PendingCall submit(const nb::dict& inputs, const nb::dict& out,
+                                   std::set<std::string> keep, std::set<std::string> only) const {
+    require_opencl();
+    PendingCall call{views_of(inputs, false),
+                     {views_of(out, true), std::move(keep), std::move(only)}};
+    call.outputs = first().submit(call.inputs, call.options);
+    return call;
   }
 
   nb::object empty(const std::vector<int>& shape, std::string_view type) const {
@@ -74,6 +98,16 @@ struct SharedSession {
   Model source;
   std::unique_ptr<Team> team;
 };
+
+nb::dict collect(PendingCall& call) {
+  if (!call.outputs.valid()) throw InputError("the call has been collected already");
+  if (call.outputs.wait_for(std::chrono::seconds(0)) != std::future_status::ready) {
+    const nb::gil_scoped_release released;
+    call.outputs.wait();
+  }
+  PendingCall ended = std::move(call);
+  return new_arrays(ended.outputs.get(), ended.options);
+}
 
 /// A view that keeps its Results alive.
 template <class Value>
@@ -125,11 +159,13 @@ void bind_session(nb::module_& module) {
         return nb::ndarray<nb::numpy, float>(all.logits.data(),
                                              {all.predictions.size(), all.classes});
       });
+  nb::class_<PendingCall>(module, "PendingCall").def("collect", collect);
   using Text = const std::string&;
   nb::class_<SharedSession>(module, "Session")
       .def(nb::init<const Model&, Text, Text, int, Text>(), WithoutGil())
       .def("classify", &SharedSession::classify, WithoutGil())
       .def("run", &SharedSession::run)
+      .def("submit", &SharedSession::submit)
       .def(
           "output_names",
           [](SharedSession& shared) {

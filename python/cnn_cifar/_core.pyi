@@ -93,6 +93,9 @@ class Results:
     seconds: float
     warnings: list[str]
 
+class PendingCall:
+    def collect(self) -> dict[str, NDArray[Any] | KeptTensor]: ...
+
 class Session:
     devices: list[DeviceInfo]
     def __init__(
@@ -102,6 +105,9 @@ class Session:
     def run(
         self, inputs: dict[str, Any], out: dict[str, Any], keep: set[str], only: set[str], /
     ) -> dict[str, NDArray[Any] | KeptTensor]: ...
+    def submit(
+        self, inputs: dict[str, Any], out: dict[str, Any], keep: set[str], only: set[str], /
+    ) -> PendingCall: ...
     def empty(self, shape: Sequence[int], type: str, /) -> NDArray[Any]: ...
     def output_names(self) -> list[str]: ...
     def batch(self) -> int: ...

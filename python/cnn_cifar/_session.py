@@ -1,7 +1,7 @@
 import math
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future
 from os import PathLike
 from typing import Any, Literal
 
@@ -10,14 +10,12 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from cnn_cifar import _core
 from cnn_cifar._arrays import DeviceArray, readable, writable
+from cnn_cifar._collector import Collector
 from cnn_cifar._device import Device, describe
 from cnn_cifar._images import Images, open_images
 from cnn_cifar._labels import check_numbers, class_numbers, flat_labels
 from cnn_cifar._model import FilePath, Model
 from cnn_cifar._results import Results, SigmoidResults
-
-# One is staged, one runs and one comes back.
-CALLS_IN_FLIGHT = 3
 
 
 def names_in(names: Iterable[str]) -> set[str]:
@@ -62,7 +60,7 @@ class Session:
         self._native = _core.Session(native, str(device), precision, batch, algorithm)
         self._first_input = native.inputs[0].name
         self._output_order: dict[str, int] = {}
-        self._background = ThreadPoolExecutor(CALLS_IN_FLIGHT, "cnn_cifar")
+        self._collector = Collector()
 
     @property
     def devices(self) -> list[Device]:
@@ -97,19 +95,25 @@ class Session:
         Outputs that `out` has arrays for are written into those. Those in `keep` stay on the device
         as a DeviceArray, to be a later call's inputs. With `only`, no others are computed.
         """
+        out, keep = out or {}, names_in(keep)
+        found = self._native.run(*self._views(inputs, out), keep, names_in(only))
+        return self._in_order(found, out, keep)
+
+    def _views(self, inputs: Any, out: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
         if not isinstance(inputs, Mapping):
             inputs = {self._first_input: inputs}
-        keep = names_in(keep)
-        found: dict[str, Any] = self._native.run(
+        return (
             {name: readable(name, values) for name, values in inputs.items()},
-            {name: writable(name, array) for name, array in (out or {}).items()},
-            keep,
-            names_in(only),
+            {name: writable(name, array) for name, array in out.items()},
         )
+
+    def _in_order(
+        self, found: dict[str, Any], out: Mapping[str, Any], keep: set[str]
+    ) -> dict[str, Any]:
         for name in keep:
             if isinstance(found.get(name), _core.KeptTensor):
                 found[name] = DeviceArray(found[name])
-        found.update(out or {})
+        found.update(out)
         if len(found) == 1:
             return found
         if not found.keys() <= self._output_order.keys():
@@ -126,13 +130,14 @@ class Session:
     ) -> "Future[dict[str, Any]]":
         """Starts run() in the background. The arrays must not be changed until it has ended."""
         _core.require_opencl()
-        return self._background.submit(
-            self.run,
-            dict(inputs) if isinstance(inputs, Mapping) else inputs,
-            out=dict(out or {}),
-            keep=names_in(keep),
-            only=names_in(only),
-        )
+        try:
+            out, kept = dict(out or {}), names_in(keep)
+            call = self._native.submit(*self._views(inputs, out), kept, names_in(only))
+        except Exception as error:
+            refused: Future[dict[str, Any]] = Future()
+            refused.set_exception(error)
+            return refused
+        return self._collector.add(lambda: self._in_order(call.collect(), out, kept))
 
     def empty(self, shape: int | Sequence[int], dtype: DTypeLike = np.float32) -> NDArray[Any]:
         """An array, not yet filled, that the device reads and writes without staging."""
