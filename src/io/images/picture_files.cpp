@@ -1,7 +1,6 @@
 #include "io/images/picture_files.hpp"
 
 #include <stb_image_resize.h>
-#include <stb_image_write.h>
 
 #include <algorithm>
 
@@ -11,6 +10,7 @@
 #include "io/file/limits.hpp"
 #include "io/images/binary_fields.hpp"
 #include "io/images/picture_fit.hpp"
+#include "io/images/png_encoder.hpp"
 
 namespace cnn {
 namespace {
@@ -19,6 +19,7 @@ constexpr std::size_t png_header_bytes = 33;
 /// An empty chunk with its checksum. The cases of its name tell viewers to pass it over, and
 /// editors to drop it once they change the picture.
 constexpr std::string_view saved_picture_mark("\0\0\0\0cnNC\xCB\xB1\x13\x7A", 12);
+constexpr std::string_view saved_picture_name = saved_picture_mark.substr(4, 4);
 
 void check_picture(const Picture& picture) {
   const auto [channels, height, width] = picture.shape;
@@ -102,16 +103,9 @@ Extent size_of_picture(const InputFile& file) {
 }
 
 std::string encode_png(const Picture& picture) {
-  const auto [channels, height, width] = picture.shape;
   check_picture(picture);
   std::string png;
-  const auto append = [](void* file, void* bytes, int count) {
-    static_cast<std::string*>(file)->append(static_cast<const char*>(bytes), count);
-  };
-  if (stbi_write_png_to_func(append, &png, width, height, channels, picture.pixels.data(), 0) ==
-      0) {
-    fail("there is not enough memory to encode a {} picture", to_string(picture.shape));
-  }
+  write_png(picture, [&](std::string_view bytes) { png += bytes; });
   return png;
 }
 
@@ -120,8 +114,10 @@ bool is_saved_picture(std::string_view head) {
 }
 
 void save_picture(const std::filesystem::path& path, const Picture& picture) {
+  check_picture(picture);
   OutputFile file(path);
-  file.write(encode_png(picture).insert(png_header_bytes, saved_picture_mark));
+  write_png(
+      picture, [&](std::string_view bytes) { file.write(bytes); }, saved_picture_name);
   file.commit();
 }
 
