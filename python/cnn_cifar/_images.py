@@ -76,18 +76,22 @@ def is_picture(item: Any) -> bool:
     return pil is not None and isinstance(item, pil.Image)
 
 
-def pixels_of_picture(picture: Any, model: _core.Model) -> NDArray[np.uint8]:
-    """[1, channel, y, x], turned upright and fitted as a picture file is."""
-    shape = model.input_shape
+def upright_pixels(picture: Any, channels: int) -> NDArray[np.uint8]:
+    """[y, x, channel], turned upright as a picture file is. With 0 `channels` it is RGB."""
     picture = importlib.import_module("PIL.ImageOps").exif_transpose(picture)
     if picture.mode.startswith("I;16"):
         picture = sys.modules["PIL.Image"].fromarray((np.asarray(picture) >> 8).astype(np.uint8))
-    if picture.mode in ("I", "F") or shape[0] not in (0, 1, 3) or 0 in picture.size:
+    if picture.mode in ("I", "F") or channels not in (0, 1, 3) or 0 in picture.size:
         raise _core.InputError(
             f"a {picture.width}x{picture.height} picture of mode {picture.mode} cannot give "
-            f"{shape[0] or 3} channel(s) of bytes"
+            f"{channels or 3} channel(s) of bytes"
         )
-    pixels = np.atleast_3d(np.asarray(picture.convert("L" if shape[0] == 1 else "RGB")))
+    return np.atleast_3d(np.asarray(picture.convert("L" if channels == 1 else "RGB")))
+
+
+def pixels_of_picture(picture: Any, model: _core.Model) -> NDArray[np.uint8]:
+    """[1, channel, y, x], upright and fitted to the model."""
+    pixels = upright_pixels(picture, model.input_shape[0])
     return _core.prepare(model, pixels).transpose(2, 0, 1)[np.newaxis]
 
 
