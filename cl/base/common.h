@@ -25,6 +25,21 @@ typedef WIDE(float) Floats;
 typedef WIDE(int) Ints;
 typedef WIDE(uint) Uints;
 
+// The host's macros name a size that it leaves open as `sizes[n]`, so a function that uses one
+// takes `sizes` first. A kernel is given the table as an argument. Mirrors ops/base/sizes.hpp.
+#ifndef OPEN_SIZES
+#define OPEN_SIZES 1
+#endif
+typedef struct {
+  int at[OPEN_SIZES];
+} SizeTable;
+typedef const int* Sizes;
+
+// For a value below 2^31, and the two numbers that the host makes of the divisor.
+INLINE uint quickly_divided(uint value, uint multiplier, int shift) {
+  return (ulong)value * multiplier >> (31 + shift);
+}
+
 INLINE Ints lane_numbers(void) {
   int numbers[VECTOR_WIDTH];
   UNROLL for (int lane = 0; lane < VECTOR_WIDTH; ++lane) numbers[lane] = lane;

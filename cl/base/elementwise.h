@@ -9,7 +9,7 @@
 // With `restrict`, an epilogue's loads need not wait for the stores before them.
 #define LAYER_PARAMETERS                                                                          \
   global const void *restrict input AND_OPERAND_PARAMETERS, global uchar *restrict output_buffer, \
-      int output_offset, global int *first_overflow, int layer_number, int images
+      int output_offset, global int *first_overflow, int layer_number, int images, SizeTable table
 
 #define OUTPUT_DATA (output_buffer + output_offset)
 
@@ -18,8 +18,7 @@ typedef struct {
   global void* output;
   global const float* parameters;
   Overflow overflow;
-  const int* sizes;  // Of a routine that serves layers of any size.
-  int at_cell;       // Unless it is 0, the input whose pointer has been moved to the cell at hand.
+  int at_cell;  // Unless it is 0, the input whose pointer has been moved to the cell at hand.
 } Buffers;
 
 // In a kernel that has LAYER_PARAMETERS and `parameters`.

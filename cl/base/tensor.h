@@ -54,6 +54,12 @@ INLINE Cell cell_at(Tensor tensor, uint index, uint image_group) {
   return cell;
 }
 
+// Without cell_at()'s divisions.
+INLINE Cell next_cell(Tensor tensor, Cell cell) {
+  if (cell.x + 1 < tensor.width) return (Cell){cell.image, cell.y, cell.x + 1};
+  return cell.y + 1 < tensor.height ? (Cell){cell.image, cell.y + 1, 0} : (Cell){cell.image + 1};
+}
+
 INLINE uint cell_count(Tensor tensor, int images, int image_group) {
   return ROUND_UP(images, image_group) * tensor.height * tensor.width;
 }

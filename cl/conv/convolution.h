@@ -109,15 +109,15 @@ INLINE Floats scale_exactly(Convolution layer, Buffers buffers, Cell cell, int c
 #endif
 
 // The input at a cell that lies inside it, after the prologue.
-INLINE Sums read_input(Convolution layer, Buffers buffers, Cell cell, int channel) {
+INLINE Sums read_input(Sizes sizes, Convolution layer, Buffers buffers, Cell cell, int channel) {
   Sums values = load_input(layer.input, buffers.tensors[0], offset_of(layer.input, cell, channel));
   PROLOGUE(values, buffers, cell, channel)
   return values;
 }
 
 // All that follows the bias, for a channel that is stored at `offset`.
-INLINE void finish_at(Convolution layer, Buffers buffers, Cell cell, int channel, Floats values,
-                      uint offset) {
+INLINE void finish_at(Sizes sizes, Convolution layer, Buffers buffers, Cell cell, int channel,
+                      Floats values, uint offset) {
   EPILOGUE(values, buffers, cell, channel)
   values = clamp_to(values, layer.low, layer.high);
   if (ON_CPU && layer.output.element == U8) {
@@ -128,8 +128,9 @@ INLINE void finish_at(Convolution layer, Buffers buffers, Cell cell, int channel
 }
 
 // All that follows the sum and the pool.
-INLINE void finish(Convolution layer, Buffers buffers, Cell cell, int channel, Sums sums) {
+INLINE void finish(Sizes sizes, Convolution layer, Buffers buffers, Cell cell, int channel,
+                   Sums sums) {
   if (channel >= layer.output.stored_channels) return;
   const Floats values = add_bias(load_parameters(layer, buffers.parameters, channel), sums);
-  finish_at(layer, buffers, cell, channel, values, offset_of(layer.output, cell, channel));
+  finish_at(sizes, layer, buffers, cell, channel, values, offset_of(layer.output, cell, channel));
 }

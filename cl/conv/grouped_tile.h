@@ -16,7 +16,7 @@ typedef struct {
   Bytes pixels[ROWS];
 } Sources;
 
-INLINE Sums vector_at(const Sources* sources, Buffers buffers, int row, int channel) {
+INLINE Sums vector_at(Sizes sizes, const Sources* sources, Buffers buffers, int row, int channel) {
   const Cell cell = sources->cells[row];
   Sums values = load_input(LAYER.input, sources->pixels[row], channel);
   if (HAS_PROLOGUE && contains(LAYER.input, cell.y, cell.x))
@@ -24,24 +24,25 @@ INLINE Sums vector_at(const Sources* sources, Buffers buffers, int row, int chan
   return values;
 }
 
-INLINE Sum value_at(const Sources* sources, Buffers buffers, int row, int channel) {
+INLINE Sum value_at(Sizes sizes, const Sources* sources, Buffers buffers, int row, int channel) {
   if (!HAS_PROLOGUE) return load_one(LAYER.input.element, sources->pixels[row], channel);
   Sum lanes[VECTOR_WIDTH];
-  WIDE(vstore)(vector_at(sources, buffers, row, channel / VECTOR_WIDTH * VECTOR_WIDTH), 0, lanes);
+  WIDE(vstore)
+  (vector_at(sizes, sources, buffers, row, channel / VECTOR_WIDTH * VECTOR_WIDTH), 0, lanes);
   return lanes[channel % VECTOR_WIDTH];
 }
 
 // Each group that has lanes in the vector takes a turn, and leaves the other lanes as they are.
-INLINE void add_groups(Sums sums[ROWS], const Sources* sources, Buffers buffers, Bytes weights,
-                       int channel) {
+INLINE void add_groups(Sizes sizes, Sums sums[ROWS], const Sources* sources, Buffers buffers,
+                       Bytes weights, int channel) {
   const Ints lane_groups = (channel + lane_numbers()) / GROUP_OUTPUTS;
   const int last_group = min((channel + VECTOR_WIDTH - 1) / GROUP_OUTPUTS, GROUPS - 1);
   for (int group = channel / GROUP_OUTPUTS; group <= last_group; ++group) {
     const Ints own = GROUP_OUTPUTS % VECTOR_WIDTH == 0 ? (Ints)-1 : lane_groups == group;
     for (int depth = 0; depth < GROUP_INPUTS; ++depth) {
-      const Sums factors = factors_at(weights, depth * VECTOR_WIDTH);
+      const Sums factors = factors_at(sizes, weights, depth * VECTOR_WIDTH);
       FOR_ROWS(row) {
-        const Sum value = value_at(sources, buffers, row, group * GROUP_INPUTS + depth);
+        const Sum value = value_at(sizes, sources, buffers, row, group * GROUP_INPUTS + depth);
         const Sums grown = MULTIPLY_ADD((Sums)value, factors, sums[row]);
         sums[row] = own ? grown : sums[row];
       }
@@ -49,8 +50,8 @@ INLINE void add_groups(Sums sums[ROWS], const Sources* sources, Buffers buffers,
   }
 }
 
-INLINE void multiply_tile(Sums sums[ROWS], Buffers buffers, Bytes padding, Bytes weights,
-                          Cell first, int corner, int channel) {
+INLINE void multiply_tile(Sizes sizes, Sums sums[ROWS], Buffers buffers, Bytes padding,
+                          Bytes weights, Cell first, int corner, int channel) {
   const int bytes = element_size(LAYER.input.element);
   Bytes input = buffers.tensors[0];
   FOR_ROWS(row) sums[row] = 0;
@@ -67,17 +68,19 @@ INLINE void multiply_tile(Sums sums[ROWS], Buffers buffers, Bytes padding, Bytes
                                   : padding;
       }
       if (DEPTHWISE) {
-        const Sums factors = factors_at(weights, 0);
+        const Sums factors = factors_at(sizes, weights, 0);
         FOR_ROWS(row)
-        sums[row] = MULTIPLY_ADD(vector_at(&sources, buffers, row, channel), factors, sums[row]);
+        sums[row] =
+            MULTIPLY_ADD(vector_at(sizes, &sources, buffers, row, channel), factors, sums[row]);
       } else {
-        add_groups(sums, &sources, buffers, weights, channel);
+        add_groups(sizes, sums, &sources, buffers, weights, channel);
       }
     }
   }
 }
 
 kernel WORK_GROUP(GROUP_SIZE) void convolve(CONVOLUTION_PARAMETERS, Bytes weights, Bytes padding) {
+  const Sizes sizes = table.at;
   const uint vectors = LAYER.output.stored_channels / VECTOR_WIDTH;
   const uint tiles_across = DIVIDE_UP(LAYER.output.width, ROWS);
   const size_t channel_bytes =
@@ -91,13 +94,13 @@ kernel WORK_GROUP(GROUP_SIZE) void convolve(CONVOLUTION_PARAMETERS, Bytes weight
 #pragma unroll 1
     for (int corner = 0; corner < corner_count(LAYER); ++corner) {
       Sums sums[ROWS];
-      multiply_tile(sums, BUFFERS, padding, weights + channel * channel_bytes, first, corner,
+      multiply_tile(sizes, sums, BUFFERS, padding, weights + channel * channel_bytes, first, corner,
                     channel);
       FOR_ROWS(row) best[row] = corner == 0 ? sums[row] : POOLED(best[row], sums[row]);
     }
     FOR_ROWS(row) {
       const Cell cell = {first.image, first.y, first.x + row};
-      if (cell.x < LAYER.output.width) finish_vector(BUFFERS, cell, channel, best[row]);
+      if (cell.x < LAYER.output.width) finish_vector(sizes, BUFFERS, cell, channel, best[row]);
     }
   }
 }

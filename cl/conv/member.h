@@ -2,11 +2,11 @@
 // Mirrors ops/conv/block.hpp, which also defines BUFFERS_0 and so on.
 #include "conv/convolution.h"
 
-INLINE Convolution JOIN(layer_, MEMBER)(void) { return LAYER; }
+INLINE Convolution JOIN(layer_, MEMBER)(Sizes sizes) { return LAYER; }
 
 // Its bias and its epilogue, but not its clamp.
-INLINE Floats JOIN(result_of_, MEMBER)(Buffers buffers, ChannelParameters parameters, Cell cell,
-                                       int channel, Sums sums) {
+INLINE Floats JOIN(result_of_, MEMBER)(Sizes sizes, Buffers buffers, ChannelParameters parameters,
+                                       Cell cell, int channel, Sums sums) {
   Floats values = add_bias(parameters, sums);
   EPILOGUE(values, buffers, cell, channel)
   return values;

@@ -23,7 +23,7 @@ INLINE Values values_at(Tensor input, global const uchar* data, uint offset) {
   return WIDE(convert_short)(*(global const WIDE(uchar)*)(data + offset)) - (Value)input.zero_point;
 }
 
-INLINE Values load_values(Buffers buffers, Cell cell, int channel) {
+INLINE Values load_values(Sizes sizes, Buffers buffers, Cell cell, int channel) {
   return values_at(LAYER.input, buffers.tensors[0], offset_of(LAYER.input, cell, channel));
 }
 
@@ -41,8 +41,8 @@ INLINE Values values_at(Tensor input, global const uchar* data, uint offset) {
   return load(input.element, data, offset);
 }
 
-INLINE Values load_values(Buffers buffers, Cell cell, int channel) {
-  return read_input(LAYER, buffers, cell, channel);
+INLINE Values load_values(Sizes sizes, Buffers buffers, Cell cell, int channel) {
+  return read_input(sizes, LAYER, buffers, cell, channel);
 }
 
 INLINE Sums unscale(Products scaled) { return scaled; }
@@ -129,12 +129,13 @@ INLINE Cell patch_corner(Convolution layer, Cell tile) {
 }
 
 // One column of the tile's patch.
-INLINE void load_column(Values column[PATCH], Buffers buffers, Cell tile, int x, int channel) {
+INLINE void load_column(Sizes sizes, Values column[PATCH], Buffers buffers, Cell tile, int x,
+                        int channel) {
   const Cell corner = patch_corner(LAYER, tile);
   UNROLL for (int y = 0; y < PATCH; ++y) {
     const Cell cell = {tile.image, corner.y + y, corner.x + x};
-    column[y] =
-        contains(LAYER.input, cell.y, cell.x) ? load_values(buffers, cell, channel) : (Values)0;
+    column[y] = contains(LAYER.input, cell.y, cell.x) ? load_values(sizes, buffers, cell, channel)
+                                                      : (Values)0;
   }
 }
 
@@ -156,20 +157,20 @@ INLINE void transform_rows(Values half_done[POINTS][PATCH], PLANE_SPACE Value* p
 }
 
 // Writes the tile's transformed patch to one vector in each plane.
-INLINE void transform_input(Buffers buffers, Cell tile, int channel, PLANE_SPACE Value* planes,
-                            size_t plane_stride) {
+INLINE void transform_input(Sizes sizes, Buffers buffers, Cell tile, int channel,
+                            PLANE_SPACE Value* planes, size_t plane_stride) {
   Values half_done[POINTS][PATCH];
   UNROLL for (int x = 0; x < PATCH; ++x) {
     Values column[PATCH];
-    load_column(column, buffers, tile, x, channel);
+    load_column(sizes, column, buffers, tile, x, channel);
     transform_column(half_done, column, x);
   }
   transform_rows(half_done, planes, plane_stride);
 }
 
 // Turns one vector of products from each plane into the tile's outputs.
-INLINE void transform_output(Buffers buffers, Cell tile, int channel, PLANE_SPACE const Sum* planes,
-                             size_t plane_stride) {
+INLINE void transform_output(Sizes sizes, Buffers buffers, Cell tile, int channel,
+                             PLANE_SPACE const Sum* planes, size_t plane_stride) {
   Products half_done[TILE][POINTS];
   UNROLL for (int x = 0; x < POINTS; ++x) {
     Products column[POINTS], transformed[TILE];
@@ -193,7 +194,8 @@ INLINE void transform_output(Buffers buffers, Cell tile, int channel, PLANE_SPAC
       }
       const Cell cell = {tile.image, tile.y * (TILE / stride) + y / stride,
                          tile.x * (TILE / stride) + x / stride};
-      if (contains(LAYER.output, cell.y, cell.x)) finish(layer, buffers, cell, channel, best);
+      if (contains(LAYER.output, cell.y, cell.x))
+        finish(sizes, layer, buffers, cell, channel, best);
     }
   }
 }

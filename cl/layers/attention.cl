@@ -22,7 +22,7 @@ typedef union {
 #define TILES DIVIDE_UP(QUERIES, LANES)
 
 // A result may start at any channel, so it is stored value by value.
-INLINE void put_one(global void* output, uint offset, float real, Overflow overflow) {
+INLINE void put_one(Sizes sizes, global void* output, uint offset, float real, Overflow overflow) {
   const Floats stored = QUANTISE(OUTPUT, (Floats)real);
   if (OUTPUT.element == F16) {
     check_range(F16, real, overflow);
@@ -38,6 +38,7 @@ INLINE void put_one(global void* output, uint offset, float real, Overflow overf
 }
 
 kernel WORK_GROUP(GROUP_SIZE) void attention(LAYER_PARAMETERS, global const float* bias) {
+  const Sizes sizes = table.at;
   const int index = get_global_id(0);
   const int image = index / TILES / HEADS, head = index / TILES % HEADS,
             first = index % TILES * LANES;
@@ -45,7 +46,7 @@ kernel WORK_GROUP(GROUP_SIZE) void attention(LAYER_PARAMETERS, global const floa
 
   Split queries[DEPTH], results[VALUE_DEPTH];
   for (int lane = 0; lane < LANES; ++lane) {
-    const uint offset = query_offset(image, head, min(first + lane, QUERIES - 1));
+    const uint offset = query_offset(sizes, image, head, min(first + lane, QUERIES - 1));
     for (int at = 0; at < DEPTH; ++at)
       queries[at].each[lane] = SCALE * real_of(INPUT, input, offset, at);
   }
@@ -57,8 +58,8 @@ kernel WORK_GROUP(GROUP_SIZE) void attention(LAYER_PARAMETERS, global const floa
     Lanes scores[BLOCK];
     UNROLL for (int key = 0; key < BLOCK; ++key) {
       const int own = min(block + key, KEYS - 1);
-      keys[key] = key_offset(image, head, own);
-      values[key] = value_offset(image, head, own);
+      keys[key] = key_offset(sizes, image, head, own);
+      values[key] = value_offset(sizes, image, head, own);
       Split start = {0};
       for (int lane = 0; BIASED && lane < LANES; ++lane) {
         start.each[lane] = bias[(head * QUERIES + min(first + lane, QUERIES - 1)) * KEYS + own];
@@ -93,17 +94,17 @@ kernel WORK_GROUP(GROUP_SIZE) void attention(LAYER_PARAMETERS, global const floa
   const Split totals = {total};
   const Overflow overflow = {first_overflow, layer_number};
   for (int lane = 0; lane < LANES && first + lane < QUERIES; ++lane) {
-    const uint offset = result_offset(image, head, first + lane);
+    const uint offset = result_offset(sizes, image, head, first + lane);
     for (int at = 0; at < VALUE_DEPTH; ++at) {
       const float result = is_cleared(totals.each[lane])
-                               ? cleared_result(operand_2, image, head, at)
+                               ? cleared_result(sizes, operand_2, image, head, at)
                                : results[at].each[lane];
-      put_one(OUTPUT_DATA, offset + at, clamp_to((Floats)result, LOW, HIGH).x, overflow);
+      put_one(sizes, OUTPUT_DATA, offset + at, clamp_to((Floats)result, LOW, HIGH).x, overflow);
     }
     // A pixel's last result fills its padding.
     if (offset % OUTPUT.pitch + VALUE_DEPTH != OUTPUT.channels) continue;
     for (int at = 0; at < OUTPUT.stored_channels - OUTPUT.channels; ++at) {
-      put_one(OUTPUT_DATA, offset + VALUE_DEPTH + at, 0, overflow);
+      put_one(sizes, OUTPUT_DATA, offset + VALUE_DEPTH + at, 0, overflow);
     }
   }
 }

@@ -8,19 +8,19 @@
 // CLEARS_NAN              weights that the softmax leaves as NaN count as 0
 #include "layers/simple_layer.h"
 
-INLINE uint query_offset(int image, int head, int query) {
+INLINE uint query_offset(Sizes sizes, int image, int head, int query) {
   return offset_of_index(INPUT, image, QUERY_START(head * QUERIES + query));
 }
 
-INLINE uint key_offset(int image, int head, int key) {
+INLINE uint key_offset(Sizes sizes, int image, int head, int key) {
   return offset_of_index(KEY_MAP, image, KEY_START(head * KEYS + key));
 }
 
-INLINE uint value_offset(int image, int head, int key) {
+INLINE uint value_offset(Sizes sizes, int image, int head, int key) {
   return offset_of_index(SECOND, image, VALUE_START(head * KEYS + key));
 }
 
-INLINE uint result_offset(int image, int head, int query) {
+INLINE uint result_offset(Sizes sizes, int image, int head, int query) {
   return offset_of_index(OUTPUT, image, RESULT_START(head * QUERIES + query));
 }
 
@@ -36,10 +36,10 @@ INLINE float real_of(Tensor tensor, global const void* data, uint offset, int at
 INLINE bool is_cleared(float total) { return CLEARS_NAN && !(total > 0); }
 
 // What such weights make of the values: 0, or NaN if one of those is not finite.
-INLINE float cleared_result(global const void* values, int image, int head, int at) {
+INLINE float cleared_result(Sizes sizes, global const void* values, int image, int head, int at) {
   float sum = 0;
   _Pragma("unroll 1") for (int key = 0; key < KEYS; ++key) {
-    sum += 0 * real_of(SECOND, values, value_offset(image, head, key), at);
+    sum += 0 * real_of(SECOND, values, value_offset(sizes, image, head, key), at);
   }
   return sum;
 }

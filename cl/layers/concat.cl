@@ -1,7 +1,7 @@
 // The channels of INPUT, then those of SECOND.
 #include "layers/simple_layer.h"
 
-INLINE Floats result_at(Buffers buffers, Cell cell, int channel) {
+INLINE Floats result_at(Sizes sizes, Buffers buffers, Cell cell, int channel) {
   global const void *input = buffers.tensors[0], *second = buffers.tensors[1];
   if (channel + VECTOR_WIDTH <= INPUT.channels) return real_at(INPUT, input, cell, channel);
   if (INPUT.channels % VECTOR_WIDTH == 0) {

@@ -27,7 +27,7 @@ INLINE Bytes token_at(Tensor tensor, global const void* data, int image, uint st
   return pixel_at(tensor, data, (Cell){image}) + (size_t)start * element_size(tensor.element);
 }
 
-INLINE Head head_at(const Job* job, Buffers buffers, int index) {
+INLINE Head head_at(Sizes sizes, const Job* job, int index) {
   Head head = {index / HEADS, index % HEADS};
   head.queries = (global const uint*)job->weights + head.number * 2 * (QUERIES + KEYS);
   head.keys = head.queries + QUERIES;
@@ -44,7 +44,7 @@ INLINE void fetch_token(Tensor tensor, global const void* data, int image, uint 
 }
 
 // Tokens are too short, and too far apart, for the processor to see what comes next.
-INLINE void fetch_tokens(Buffers buffers, Head head, int query) {
+INLINE void fetch_tokens(Sizes sizes, Buffers buffers, Head head, int query) {
   const int key = min(query, KEYS - 1);
   fetch_token(INPUT, buffers.tensors[0], head.image, head.queries[query], DEPTH);
   fetch_token(KEY_MAP, buffers.tensors[1], head.image, head.keys[key], DEPTH);
@@ -53,7 +53,7 @@ INLINE void fetch_tokens(Buffers buffers, Head head, int query) {
 }
 
 // Spare keys repeat the last, so that no product reads stale memory.
-INLINE void copy_head(Buffers buffers, Head head, Copies copies) {
+INLINE void copy_head(Sizes sizes, Buffers buffers, Head head, Copies copies) {
   for (int key = 0; key < KEY_ROOM; ++key) {
     Bytes token = token_at(KEY_MAP, buffers.tensors[1], head.image, head.keys[min(key, KEYS - 1)]);
     global float* column =
@@ -87,7 +87,7 @@ INLINE void multiply(TileSums sums, global const float* rows, size_t row_length,
 }
 
 // Replaces a row of scores by their exponentials, and returns the sum of those.
-INLINE float exponentiate(Buffers buffers, global float* scores, global const float* bias) {
+INLINE float exponentiate(Sizes sizes, global float* scores, global const float* bias) {
   Floats largest = -FLT_MAX, total = 0;
   for (int key = 0; key < KEYS; key += VECTOR_WIDTH) {
     Floats score = load(F32, scores, key);
@@ -108,7 +108,8 @@ INLINE float exponentiate(Buffers buffers, global float* scores, global const fl
 }
 
 // A ragged tile repeats its last query.
-INLINE void attend(Buffers buffers, Head head, Head next, Copies copies, int first, int count) {
+INLINE void attend(Sizes sizes, Buffers buffers, Head head, Head next, Copies copies, int first,
+                   int count) {
   NO_UNROLL for (int row = 0; row < ROWS; ++row) {
     const uint start = head.queries[first + min(row, count - 1)];
     Bytes token = token_at(INPUT, buffers.tensors[0], head.image, start);
@@ -126,10 +127,10 @@ INLINE void attend(Buffers buffers, Head head, Head next, Copies copies, int fir
 
   float factors[ROWS];
   NO_UNROLL for (int row = 0; row < count; ++row) {
-    fetch_tokens(buffers, next, first + row);
+    fetch_tokens(sizes, buffers, next, first + row);
     const size_t query = head.number * QUERIES + first + row;
-    factors[row] = 1 / exponentiate(buffers, copies.scores + row * KEY_ROOM,
-                                    buffers.parameters + query * KEYS);
+    factors[row] =
+        1 / exponentiate(sizes, copies.scores + row * KEY_ROOM, buffers.parameters + query * KEYS);
   }
 
   for (int channel = 0; channel < VALUE_DEPTH; channel += PANEL_WIDTH) {
@@ -146,19 +147,19 @@ INLINE void attend(Buffers buffers, Head head, Head next, Copies copies, int fir
 }
 
 ROUTINE routine(ROUTINE_PARAMETERS) {
-  DECLARE_BUFFERS(buffers);
+  DECLARE_SIZES_AND_BUFFERS;
   Copies copies = {(global float*)job->scratch};
   copies.values = copies.keys + KEY_ROOM * DEPTH;
   copies.queries = copies.values + KEYS * ROUND_UP(VALUE_DEPTH, PANEL_WIDTH);
   copies.scores = copies.queries + ROWS * DEPTH;
   for (int unit = job->first; unit < job->end;) {
-    const Head head = head_at(job, buffers, unit / QUERIES);
-    const Head next = head_at(job, buffers, min(unit + QUERIES, job->end - 1) / QUERIES);
-    copy_head(buffers, head, copies);
+    const Head head = head_at(sizes, job, unit / QUERIES);
+    const Head next = head_at(sizes, job, min(unit + QUERIES, job->end - 1) / QUERIES);
+    copy_head(sizes, buffers, head, copies);
 
     const int first = unit % QUERIES, end = min(first + job->end - unit, QUERIES);
     for (int query = first; query < end; query += ROWS)
-      attend(buffers, head, next, copies, query, min(ROWS, end - query));
+      attend(sizes, buffers, head, next, copies, query, min(ROWS, end - query));
     unit += end - first;
   }
 }

@@ -14,7 +14,7 @@ INLINE void copy_words(global Word* to, Bytes from, int count) {
 }
 
 ROUTINE routine(ROUTINE_PARAMETERS) {
-  DECLARE_BUFFERS(buffers);
+  DECLARE_SIZES_AND_BUFFERS;
   FOR_OWN_CELLS(job, cell) {
     global Word* pixel = (global Word*)pixel_at(OUTPUT, buffers.output, cell);
     clear_padding(OUTPUT, (Bytes)pixel, OUTPUT.channels & -VECTOR_WIDTH);

@@ -4,12 +4,12 @@
 #include "layers/cpu_layer.h"
 
 ROUTINE routine(ROUTINE_PARAMETERS) {
-  DECLARE_BUFFERS(buffers);
+  DECLARE_SIZES_AND_BUFFERS;
   FOR_OWN_CELLS(job, cell) {
     FOR_OWN_CHANNELS(job, channel) {
       Floats x = 0;
       APPLY_LIST(x, buffers, cell, channel)
-      store_real(buffers, cell, channel, x);
+      store_real(sizes, buffers, cell, channel, x);
     }
   }
 }

@@ -14,7 +14,7 @@ INLINE Floats real_in(Tensor tensor, Bytes pixel, int channel) {
   return DEQUANTISE(tensor, load(tensor.element, pixel, channel));
 }
 
-INLINE void store_real(Buffers buffers, Cell cell, int channel, Floats real) {
+INLINE void store_real(Sizes sizes, Buffers buffers, Cell cell, int channel, Floats real) {
   real = without_padding(OUTPUT, channel, clamp_to(real, LOW, HIGH));
   store(OUTPUT.element, buffers.output, offset_of(OUTPUT, cell, channel), QUANTISE(OUTPUT, real),
         buffers.overflow);

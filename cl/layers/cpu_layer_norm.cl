@@ -2,7 +2,7 @@
 #include "layers/cpu_layer.h"
 
 // The mean of (x - centre)^power over a pixel's channels.
-INLINE float moment(Buffers buffers, Bytes pixel, float centre, int power) {
+INLINE float moment(Sizes sizes, Bytes pixel, float centre, int power) {
   Floats sums = 0;
   for (int channel = 0; channel < INPUT.channels; channel += VECTOR_WIDTH) {
     const Floats x = without_padding(INPUT, channel, real_in(INPUT, pixel, channel) - centre);
@@ -12,14 +12,14 @@ INLINE float moment(Buffers buffers, Bytes pixel, float centre, int power) {
 }
 
 ROUTINE routine(ROUTINE_PARAMETERS) {
-  DECLARE_BUFFERS(buffers);
+  DECLARE_SIZES_AND_BUFFERS;
   global const float* biases = buffers.parameters + OUTPUT.stored_channels;
   FOR_OWN_CELLS(job, cell) {
     Bytes pixel = pixel_at(INPUT, buffers.tensors[0], cell);
-    const float mean = moment(buffers, pixel, 0, 1);
-    const float factor = rsqrt(moment(buffers, pixel, mean, 2) + EPSILON);
+    const float mean = moment(sizes, pixel, 0, 1);
+    const float factor = rsqrt(moment(sizes, pixel, mean, 2) + EPSILON);
     FOR_OWN_CHANNELS(job, channel) {
-      store_real(buffers, cell, channel,
+      store_real(sizes, buffers, cell, channel,
                  fast_fma((real_in(INPUT, pixel, channel) - mean) * factor,
                           load(F32, buffers.parameters, channel), load(F32, biases, channel)));
     }

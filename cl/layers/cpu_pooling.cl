@@ -20,7 +20,7 @@ INLINE Partial with_run(Partial before, Floats run) {
 }
 
 ROUTINE routine(ROUTINE_PARAMETERS) {
-  DECLARE_BUFFERS(buffers);
+  DECLARE_SIZES_AND_BUFFERS;
   global Partial* partials = (global Partial*)job->scratch;
   FOR_OWN_CELLS(job, cell) {
     const Taps taps = taps_inside(WINDOW, INPUT, cell);
@@ -46,7 +46,7 @@ ROUTINE routine(ROUTINE_PARAMETERS) {
           continue;
         }
         if (AVERAGE) result.pooled /= (float)count;
-        store_real(buffers, cell, channel,
+        store_real(sizes, buffers, cell, channel,
                    DEQUANTISE_SUM(INPUT, result.pooled, ADDS && !AVERAGE ? count : 1));
       }
     }

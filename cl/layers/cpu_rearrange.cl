@@ -1,37 +1,45 @@
-// On a CPU, a rearrangement in which a value's place in the input is the sum of two offsets: one
-// for its output channel, and one for its pixel. The weights hold the first kind, then the second.
-// Nothing is converted.
+// On a CPU, a rearrangement in which a value's place in the input is the sum of three offsets: for
+// its output channel, and for the quotient and the remainder of its pixel by LINE. The weights hold
+// the first kind, the third and then the second. Nothing is converted.
 //
-// RUN  neighbouring channels that are neighbours in the input too
+// WHOLE_VECTORS  the channels of each vector are neighbours in the input too
 #include "layers/cpu_layer.h"
 
 // Pixels that share the reading of a channel's offset.
 #define TOGETHER 4
 
 typedef struct {
-  Word words[RUN];
+  Word words[VECTOR_WIDTH];
 } Run;
 
 ROUTINE routine(ROUTINE_PARAMETERS) {
-  DECLARE_BUFFERS(buffers);
+  DECLARE_SIZES_AND_BUFFERS;
   global const int* by_channel = (global const int*)job->weights;
-  global const int* by_pixel = by_channel + OUTPUT.channels;
-  Cell cell = cell_at(OUTPUT, job->first, 1);
-  for (int left = job->end - job->first; left > 0; left -= TOGETHER) {
+  global const int *by_column = by_channel + OUTPUT.channels, *by_line = by_column + LINE;
+  const int pixels = OUTPUT.height * OUTPUT.width;
+  const Tensor lines = {.height = pixels / LINE, .width = LINE};
+  Cell cell = cell_at(lines, job->first, 1);
+  for (int first = job->first; first < job->end; first += TOGETHER) {
     global const Word* from[TOGETHER];
     global Word* to[TOGETHER];
     UNROLL for (int row = 0; row < TOGETHER; ++row) {
       from[row] = (global const Word*)pixel_at(INPUT, buffers.tensors[0], (Cell){cell.image}) +
-                  by_pixel[cell.y * OUTPUT.width + cell.x];
-      to[row] = (global Word*)pixel_at(OUTPUT, buffers.output, cell);
+                  (by_line[cell.y] + by_column[cell.x]);
+      to[row] =
+          (global Word*)buffers.output + (size_t)min(first + row, job->end - 1) * OUTPUT.pitch;
       clear_padding(OUTPUT, (Bytes)to[row], OUTPUT.channels & -VECTOR_WIDTH);
-      if (row + 1 < left) cell = next_cell(OUTPUT, cell);
+      if (first + row + 1 < job->end) cell = next_cell(lines, cell);
     }
-    NO_UNROLL for (long channel = 0; channel < OUTPUT.channels; channel += RUN) {
+    long channel = 0;
+    NO_UNROLL for (; WHOLE_VECTORS && channel < OUTPUT.channels; channel += VECTOR_WIDTH) {
       const int source = by_channel[channel];
       UNROLL for (int row = 0; row < TOGETHER; ++row) {
         *(global Run*)(to[row] + channel) = *(global const Run*)(from[row] + source);
       }
+    }
+    NO_UNROLL for (; channel < OUTPUT.channels; ++channel) {
+      const int source = by_channel[channel];
+      UNROLL for (int row = 0; row < TOGETHER; ++row) to[row][channel] = from[row][source];
     }
   }
 }

@@ -3,5 +3,6 @@
 
 kernel WORK_GROUP(GROUP_SIZE) void each_vector(LAYER_PARAMETERS,
                                                global const float* restrict parameters) {
-  STORE_OWN_VECTORS(result_at(BUFFERS, cell, channel))
+  const Sizes sizes = table.at;
+  STORE_OWN_VECTORS(result_at(sizes, BUFFERS, cell, channel))
 }

@@ -3,7 +3,7 @@
 // APPLY_LIST  sets a vector from the layer's inputs
 #include "layers/simple_layer.h"
 
-INLINE Floats result_at(Buffers buffers, Cell cell, int channel) {
+INLINE Floats result_at(Sizes sizes, Buffers buffers, Cell cell, int channel) {
   Floats x = 0;
   APPLY_LIST(x, buffers, cell, channel)
   return x;

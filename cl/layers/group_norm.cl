@@ -14,13 +14,14 @@
 #define SLICES DIVIDE_UP(PIXELS, SLICE)
 #define GROUP_CHANNELS (INPUT.channels / GROUPS)
 
-INLINE int pixels_in(int slice) { return min(SLICE, PIXELS - slice * SLICE); }
+INLINE int pixels_in(Sizes sizes, int slice) { return min(SLICE, PIXELS - slice * SLICE); }
 
 kernel WORK_GROUP(GROUP_SIZE) void slice_moments(global const void* input, global Floats* slices,
-                                                 int images) {
+                                                 int images, SizeTable table) {
+  const Sizes sizes = table.at;
   FOR_OWN_INDICES(index, images * SLICES * OUTPUT_VECTORS) {
     const int vector = index % OUTPUT_VECTORS, slice = index / OUTPUT_VECTORS;
-    const int count = pixels_in(slice % SLICES);
+    const int count = pixels_in(sizes, slice % SLICES);
     const uint first =
         offset_of(INPUT, (Cell){slice / SLICES, 0, slice % SLICES * SLICE}, vector * VECTOR_WIDTH);
     Floats mean = 0, squares = 0;
@@ -36,27 +37,29 @@ kernel WORK_GROUP(GROUP_SIZE) void slice_moments(global const void* input, globa
 }
 
 // Over a group's values: the sum of their distances from `centre`, or of the squares of those.
-INLINE float moment(global const float* slices, float centre, bool squared, local float* board) {
+INLINE float moment(Sizes sizes, global const float* slices, float centre, bool squared,
+                    local float* board) {
   float sum = 0, lost = 0;
   for (int part = MEMBER; part < SLICES * GROUP_CHANNELS; part += TEAM) {
     const int slice = part / GROUP_CHANNELS;
     global const float* own = slices + 2 * slice * OUTPUT.stored_channels + part % GROUP_CHANNELS;
-    const float gap = own[0] - centre, count = pixels_in(slice);
+    const float gap = own[0] - centre, count = pixels_in(sizes, slice);
     ADD_COMPENSATED(float, sum, lost,
                     squared ? own[OUTPUT.stored_channels] + count* gap* gap : count* gap)
   }
-  return across_team(ADD, sum, board);
+  return across_team(sizes, ADD, sum, board);
 }
 
 kernel WORK_GROUP(GROUP_SIZE) void group_moments(global const float* slices, global float* moments,
-                                                 int images) {
+                                                 int images, SizeTable table) {
   local float board[GROUP_SIZE];
+  const Sizes sizes = table.at;
   FOR_OWN_ROWS(row, owned, images * GROUPS) {
     const int image = row / GROUPS, first = row % GROUPS * GROUP_CHANNELS;
     global const float* own = slices + 2 * image * SLICES * OUTPUT.stored_channels + first;
     const float count = (float)PIXELS * GROUP_CHANNELS;
-    const float mean = own[0] + moment(own, own[0], false, board) / count;
-    const float factor = rsqrt(moment(own, mean, true, board) / count + EPSILON);
+    const float mean = own[0] + moment(sizes, own, own[0], false, board) / count;
+    const float factor = rsqrt(moment(sizes, own, mean, true, board) / count + EPSILON);
     // The last group fills the padding too.
     const int last = row % GROUPS == GROUPS - 1 ? OUTPUT.stored_channels : first + GROUP_CHANNELS;
     for (int channel = first + MEMBER; owned && channel < last; channel += TEAM) {
@@ -68,12 +71,13 @@ kernel WORK_GROUP(GROUP_SIZE) void group_moments(global const float* slices, glo
 
 kernel WORK_GROUP(GROUP_SIZE) void group_norm(LAYER_PARAMETERS, global const Floats* moments,
                                               global const Floats* parameters) {
+  const Sizes sizes = table.at;
   FOR_OWN_INDICES(index, cell_count(OUTPUT, images, 1) * OUTPUT_VECTORS) {
     const Cell cell = cell_at(OUTPUT, index / OUTPUT_VECTORS, 1);
     const int vector = index % OUTPUT_VECTORS, channel = vector * VECTOR_WIDTH;
     global const Floats* own = moments + 2 * cell.image * OUTPUT_VECTORS + vector;
     const Floats x = load_piece(INPUT, input, offset_of(INPUT, cell, channel));
-    put_piece(OUTPUT_DATA, cell, channel,
+    put_piece(sizes, OUTPUT_DATA, cell, channel,
               (x - own[0]) * own[OUTPUT_VECTORS] * parameters[vector] +
                   parameters[OUTPUT_VECTORS + vector],
               (Overflow){first_overflow, layer_number});

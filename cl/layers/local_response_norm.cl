@@ -2,7 +2,7 @@
 // mean is over SIZE channels around x.
 #include "layers/simple_layer.h"
 
-INLINE Floats result_at(Buffers buffers, Cell cell, int channel) {
+INLINE Floats result_at(Sizes sizes, Buffers buffers, Cell cell, int channel) {
   global const void* input = buffers.tensors[0];
   float squares[VECTOR_WIDTH];
   for (int lane = 0; lane < VECTOR_WIDTH; ++lane) {

@@ -6,6 +6,7 @@
 #define TILES DIVIDE_UP(OUTPUT.width, TILE)
 
 kernel WORK_GROUP(GROUP_SIZE) void matrix_product(LAYER_PARAMETERS) {
+  const Sizes sizes = table.at;
   FOR_OWN_INDICES(index, images * OUTPUT.height * TILES * OUTPUT_VECTORS) {
     const int channel = index % OUTPUT_VECTORS * VECTOR_WIDTH;
     const int first = index / OUTPUT_VECTORS % TILES * TILE;
@@ -22,7 +23,7 @@ kernel WORK_GROUP(GROUP_SIZE) void matrix_product(LAYER_PARAMETERS) {
     }
     UNROLL for (int m = 0; m < TILE; ++m) {
       if (first + m >= OUTPUT.width) continue;
-      put_real(OUTPUT_DATA, (Cell){image, y, first + m}, channel, sums[m],
+      put_real(sizes, OUTPUT_DATA, (Cell){image, y, first + m}, channel, sums[m],
                (Overflow){first_overflow, layer_number});
     }
   }

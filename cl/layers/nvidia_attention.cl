@@ -77,15 +77,15 @@ INLINE float2 of_neighbour(float2 pair, int mask) {
 }
 
 // Places past the last key repeat it, so that they hold finite values.
-INLINE void fetch(local uint4* stage, global const ushort* keys, global const ushort* values,
-                  int image, int head, int block) {
+INLINE void fetch(Sizes sizes, local uint4* stage, global const ushort* keys,
+                  global const ushort* values, int image, int head, int block) {
   const int count = min(BLOCK, ROUND_UP(KEYS, 16) - block * BLOCK);
   // Four lanes share a token, and so the work of finding it.
   for (int token = get_local_id(0) / 4; token < count; token += THREADS / 4) {
     const int key = min(block * BLOCK + token, KEYS - 1), own = get_local_id(0) % 4;
     local uint4* to = stage + token * PITCH + own;
-    global const ushort* key_from = keys + key_offset(image, head, key) + 8 * own;
-    global const ushort* value_from = values + value_offset(image, head, key) + 8 * own;
+    global const ushort* key_from = keys + key_offset(sizes, image, head, key) + 8 * own;
+    global const ushort* value_from = values + value_offset(sizes, image, head, key) + 8 * own;
     UNROLL for (int piece = 0; piece < KEY_PIECES; piece += 4) {
       if (piece + own < KEY_PIECES) copy_async(to + piece, key_from + 8 * piece);
     }
@@ -110,8 +110,9 @@ typedef struct {
   global const float *upper_bias, *lower_bias;
 } Rows;
 
-// Takes in `count` keys from number `first` on. `count` is a constant, so unused tiles fall away.
-INLINE void attend(Rows* rows, local const uint4* stage, int first, int count) {
+// Takes in `count` keys from number `first` on. Where `count` is a constant, unused tiles fall
+// away.
+INLINE void attend(Sizes sizes, Rows* rows, local const uint4* stage, int first, int count) {
   const int lane = get_local_id(0) % 32;
   float4 scores[BLOCK / 8];
   UNROLL for (int tile = 0; tile < BLOCK / 8; ++tile) scores[tile] = 0;
@@ -173,16 +174,17 @@ INLINE void attend(Rows* rows, local const uint4* stage, int first, int count) {
 
 kernel WORK_GROUP(THREADS) void nvidia_attention(LAYER_PARAMETERS, global const float* bias) {
   local uint4 stages[2][BLOCK * PITCH];
+  const Sizes sizes = table.at;
   const int group = get_group_id(0), lane = get_local_id(0) % 32;
   const int image = group / PARTS / HEADS, head = group / PARTS % HEADS;
-  fetch(stages[0], operand_1, operand_2, image, head, 0);
+  fetch(sizes, stages[0], operand_1, operand_2, image, head, 0);
 
   const int query = (group % PARTS * WARPS + get_local_id(0) / 32) * 16 + lane / 4;
   const int upper = min(query, QUERIES - 1), lower = min(query + 8, QUERIES - 1);
   global const uint* upper_words =
-      (global const uint*)input + query_offset(image, head, upper) / 2 + lane % 4;
+      (global const uint*)input + query_offset(sizes, image, head, upper) / 2 + lane % 4;
   global const uint* lower_words =
-      (global const uint*)input + query_offset(image, head, lower) / 2 + lane % 4;
+      (global const uint*)input + query_offset(sizes, image, head, lower) / 2 + lane % 4;
   Rows rows;
   UNROLL for (int step_number = 0; step_number < DEPTH / 16; ++step_number) {
     rows.queries[step_number] =
@@ -199,20 +201,20 @@ kernel WORK_GROUP(THREADS) void nvidia_attention(LAYER_PARAMETERS, global const 
   _Pragma("unroll 1") for (int block = 0; block < BLOCKS - 1; ++block) {
     await_copies();
     barrier(CLK_LOCAL_MEM_FENCE);
-    fetch(stages[(block + 1) % 2], operand_1, operand_2, image, head, block + 1);
-    attend(&rows, stages[block % 2], block * BLOCK, BLOCK);
+    fetch(sizes, stages[(block + 1) % 2], operand_1, operand_2, image, head, block + 1);
+    attend(sizes, &rows, stages[block % 2], block * BLOCK, BLOCK);
   }
   await_copies();
   barrier(CLK_LOCAL_MEM_FENCE);
-  attend(&rows, stages[(BLOCKS - 1) % 2], (BLOCKS - 1) * BLOCK, KEYS - (BLOCKS - 1) * BLOCK);
+  attend(sizes, &rows, stages[(BLOCKS - 1) % 2], (BLOCKS - 1) * BLOCK, KEYS - (BLOCKS - 1) * BLOCK);
 
   float2 total = rows.total + of_neighbour(rows.total, 1);
   total += of_neighbour(total, 2);
   const float2 factor = 1 / total;
   global uint* upper_result =
-      (global uint*)OUTPUT_DATA + result_offset(image, head, upper) / 2 + lane % 4;
+      (global uint*)OUTPUT_DATA + result_offset(sizes, image, head, upper) / 2 + lane % 4;
   global uint* lower_result =
-      (global uint*)OUTPUT_DATA + result_offset(image, head, lower) / 2 + lane % 4;
+      (global uint*)OUTPUT_DATA + result_offset(sizes, image, head, lower) / 2 + lane % 4;
   // A result lies between the values, so it cannot overflow.
   UNROLL for (int tile = 0; tile < VALUE_DEPTH / 8; ++tile) {
     const float4 result = clamp_to(rows.results[tile] * factor.xxyy, LOW, HIGH);
@@ -222,8 +224,8 @@ kernel WORK_GROUP(THREADS) void nvidia_attention(LAYER_PARAMETERS, global const 
   if (!is_cleared(total.x) && !is_cleared(total.y)) return;
   _Pragma("unroll 1") for (int tile = 0; tile < VALUE_DEPTH / 8; ++tile) {
     const int at = 8 * tile + lane % 4 * 2;
-    const float2 pair = (float2)(cleared_result(operand_2, image, head, at),
-                                 cleared_result(operand_2, image, head, at + 1));
+    const float2 pair = (float2)(cleared_result(sizes, operand_2, image, head, at),
+                                 cleared_result(sizes, operand_2, image, head, at + 1));
     const uint result = packed(clamp_to(pair.xyxy, LOW, HIGH).lo);
     if (query < QUERIES && is_cleared(total.x)) upper_result[4 * tile] = result;
     if (query + 8 < QUERIES && is_cleared(total.y)) lower_result[4 * tile] = result;

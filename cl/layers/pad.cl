@@ -2,7 +2,7 @@
 #include "layers/pad_modes.h"
 #include "layers/simple_layer.h"
 
-INLINE Floats result_at(Buffers buffers, Cell cell, int channel) {
+INLINE Floats result_at(Sizes sizes, Buffers buffers, Cell cell, int channel) {
   global const void* input = buffers.tensors[0];
   const Cell source = {cell.image, fold_back(MODE, cell.y - ROWS_BEFORE, INPUT.height),
                        fold_back(MODE, cell.x - COLUMNS_BEFORE, INPUT.width)};

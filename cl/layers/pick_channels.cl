@@ -2,7 +2,7 @@
 // the input channel for each that is stored.
 #include "layers/simple_layer.h"
 
-INLINE Floats result_at(Buffers buffers, Cell cell, int channel) {
+INLINE Floats result_at(Sizes sizes, Buffers buffers, Cell cell, int channel) {
   global const int* picked = (global const int*)buffers.parameters + channel;
   global const uchar* pixel = (global const uchar*)buffers.tensors[0] +
                               (size_t)offset_of(INPUT, cell, 0) * element_size(INPUT.element);

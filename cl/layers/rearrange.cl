@@ -8,7 +8,7 @@
   offset_of_index(INPUT, cell.image, \
                   SOURCE_INDEX(((uint)(channel)*OUTPUT.height + cell.y) * OUTPUT.width + cell.x))
 
-INLINE Floats result_at(Buffers buffers, Cell cell, int channel) {
+INLINE Floats result_at(Sizes sizes, Buffers buffers, Cell cell, int channel) {
   global const void* input = buffers.tensors[0];
   if (channel >= OUTPUT.channels) return 0;
   if (MOVES_VECTORS) return DEQUANTISE(INPUT, load(INPUT.element, input, SOURCE_OF(cell, channel)));

@@ -3,7 +3,7 @@
 // in the parameters. A tap of weight 0 takes no part, whatever lies under it.
 #include "layers/simple_layer.h"
 
-INLINE Floats result_at(Buffers buffers, Cell cell, int channel) {
+INLINE Floats result_at(Sizes sizes, Buffers buffers, Cell cell, int channel) {
   global const void* input = buffers.tensors[0];
   global const float *starts = buffers.parameters, *weights = starts + OUTPUT.height + OUTPUT.width;
   const int top = starts[cell.y], left = starts[OUTPUT.height + cell.x];

@@ -7,7 +7,7 @@
 //
 // OPERATION  one of the names below
 // TURNS      vectors for each member
-// HELD       they are few enough to stay in registers, so that memory is read once
+// HELD       as many, if they stay in registers so that memory is read once; else 0
 // EPSILON    of a layer norm, whose `parameters` are its weights, then its biases
 #include "layers/team.h"
 
@@ -32,29 +32,29 @@ enum {
 #endif
 
 // The statements see `channel`, and the input there as `x`.
-#define FOR_OWN_VECTORS(statements)                                                  \
-  FOR_TURNS(int turn = 0; turn < TURNS; ++turn) {                                    \
-    const int channel = (turn * TEAM + MEMBER) * VECTOR_WIDTH;                       \
-    const Floats x = HELD ? held[HELD ? turn : 0] : vector_at(input, cell, channel); \
-    statements                                                                       \
+#define FOR_OWN_VECTORS(statements)                                                         \
+  FOR_TURNS(int turn = 0; turn < TURNS; ++turn) {                                           \
+    const int channel = (turn * TEAM + MEMBER) * VECTOR_WIDTH;                              \
+    const Floats x = HELD ? held[HELD ? turn : 0] : vector_at(sizes, input, cell, channel); \
+    statements                                                                              \
   }
 
 // Declares `result`: `term`, an expression of `x`, reduced over the cell's real channels.
-#define REDUCE(result, how, term)                                                       \
-  float result;                                                                         \
-  {                                                                                     \
-    const Floats neutral = how == ADD ? 0.0f : how == MULTIPLY ? 1.0f : -INFINITY;      \
-    Floats own = neutral, lost = 0;                                                     \
-    FOR_OWN_VECTORS(accumulate(how, &own, &lost, is_real(channel) ? (term) : neutral);) \
-    result = across_team(how, across_lanes(how, own), board);                           \
+#define REDUCE(result, how, term)                                                              \
+  float result;                                                                                \
+  {                                                                                            \
+    const Floats neutral = how == ADD ? 0.0f : how == MULTIPLY ? 1.0f : -INFINITY;             \
+    Floats own = neutral, lost = 0;                                                            \
+    FOR_OWN_VECTORS(accumulate(how, &own, &lost, is_real(sizes, channel) ? (term) : neutral);) \
+    result = across_team(sizes, how, across_lanes(how, own), board);                           \
   }
 
-INLINE Ints is_real(int channel) {
+INLINE Ints is_real(Sizes sizes, int channel) {
   if (INPUT.channels == TURNS * TEAM * VECTOR_WIDTH) return -1;
   return channel + lane_numbers() < INPUT.channels;
 }
 
-INLINE Floats vector_at(global const void* input, Cell cell, int channel) {
+INLINE Floats vector_at(Sizes sizes, global const void* input, Cell cell, int channel) {
   if (channel >= INPUT.channels) return 0;
   return load_piece(INPUT, input, offset_of(INPUT, cell, channel));
 }
@@ -69,9 +69,9 @@ INLINE void accumulate(int how, Floats* own, Floats* lost, Floats term) {
 
 INLINE Floats exponential(Floats x) { return APPROXIMATE ? native_exp(x) : exp(x); }
 
-#define PUT(real)                                                                          \
-  if (owned && channel < OUTPUT.stored_channels) {                                         \
-    put_piece(OUTPUT_DATA, cell, channel, real, (Overflow){first_overflow, layer_number}); \
+#define PUT(real)                                                                                 \
+  if (owned && channel < OUTPUT.stored_channels) {                                                \
+    put_piece(sizes, OUTPUT_DATA, cell, channel, real, (Overflow){first_overflow, layer_number}); \
   }
 
 // A reduction's one channel, and its padding.
@@ -82,11 +82,12 @@ INLINE Floats exponential(Floats x) { return APPROXIMATE ? native_exp(x) : exp(x
 
 kernel WORK_GROUP(GROUP_SIZE) void rows(LAYER_PARAMETERS, global const Floats* parameters) {
   local float board[GROUP_SIZE];
+  const Sizes sizes = table.at;
   FOR_OWN_ROWS(row, owned, cell_count(OUTPUT, images, 1)) {
     const Cell cell = {0, 0, row};  // Offsets are linear in x, across rows and images too.
-    Floats held[HELD ? TURNS : 1];
-    UNROLL for (int turn = 0; turn < (HELD ? TURNS : 0); ++turn) {
-      held[turn] = vector_at(input, cell, (turn * TEAM + MEMBER) * VECTOR_WIDTH);
+    Floats held[HELD + 1];
+    UNROLL for (int turn = 0; turn < HELD; ++turn) {
+      held[turn] = vector_at(sizes, input, cell, (turn * TEAM + MEMBER) * VECTOR_WIDTH);
     }
 
     if (OPERATION == LAYER_NORM) {

@@ -6,11 +6,14 @@
 #define OUTPUT_VECTORS (OUTPUT.stored_channels / VECTOR_WIDTH)
 
 // Stores `real`, an expression of `cell` and `channel`, as each of this work-item's vectors.
-#define STORE_OWN_VECTORS(real)                                                           \
-  FOR_OWN_INDICES(index, cell_count(OUTPUT, images, 1) * OUTPUT_VECTORS) {                \
-    const Cell cell = cell_at(OUTPUT, index / OUTPUT_VECTORS, 1);                         \
-    const int channel = index % OUTPUT_VECTORS * VECTOR_WIDTH;                            \
-    put_real(OUTPUT_DATA, cell, channel, real, (Overflow){first_overflow, layer_number}); \
+// Only the first of a run takes divisions.
+#define STORE_OWN_VECTORS(real)                                                                  \
+  Cell cell = cell_at(OUTPUT, (uint)get_global_id(0) * RUN_LENGTH / OUTPUT_VECTORS, 1);          \
+  int channel = (uint)get_global_id(0) * RUN_LENGTH % OUTPUT_VECTORS * VECTOR_WIDTH;             \
+  FOR_OWN_INDICES(index, cell_count(OUTPUT, images, 1) * OUTPUT_VECTORS) {                       \
+    put_real(sizes, OUTPUT_DATA, cell, channel, real, (Overflow){first_overflow, layer_number}); \
+    channel += VECTOR_WIDTH;                                                                     \
+    if (channel == OUTPUT.stored_channels) channel = 0, cell = next_cell(OUTPUT, cell);          \
   }
 
 INLINE Floats real_at(Tensor tensor, global const void* data, Cell cell, int channel) {
@@ -33,6 +36,7 @@ INLINE void put_clamped(Tensor tensor, global void* data, Cell cell, int channel
   store(tensor.element, data, offset_of(tensor, cell, channel), QUANTISE(tensor, real), overflow);
 }
 
-INLINE void put_real(global void* output, Cell cell, int channel, Floats real, Overflow overflow) {
+INLINE void put_real(Sizes sizes, global void* output, Cell cell, int channel, Floats real,
+                     Overflow overflow) {
   put_clamped(OUTPUT, output, cell, channel, clamp_to(real, LOW, HIGH), overflow);
 }

@@ -5,22 +5,23 @@
 // butterfly, so the error does not grow with the row.
 //
 // TEAM       work-items in a team: a power of two that divides GROUP_SIZE, and 1 on a CPU
+// ALONE      it is sure to be 1
 // ROWS_EACH  rows that a team takes in turn
 // SHUFFLE    NVIDIA's warp shuffles may stand in for local memory
 #include "layers/lanes.h"
 #include "layers/simple_layer.h"
 
-#define MEMBER ((int)(get_local_id(0) % TEAM))
+#define MEMBER (ALONE ? 0 : (int)get_local_id(0) & (TEAM - 1))
 
 // A team past the last row must still reach the barriers. It repeats that row, with `owned` false.
-#if TEAM == 1
+#if ALONE
 #define FOR_OWN_ROWS(row, owned, count)                                           \
   for (uint row = get_global_id(0) * ROWS_EACH, end = row + ROWS_EACH, owned = 1; \
        row < end && row < (uint)(count); ++row)
 #else
-#define FOR_OWN_ROWS(row, owned, count)                       \
-  const bool owned = get_global_id(0) / TEAM < (uint)(count); \
-  const uint row = owned ? get_global_id(0) / TEAM : (count)-1;
+#define FOR_OWN_ROWS(row, owned, count)                             \
+  const bool owned = (uint)get_global_id(0) / TEAM < (uint)(count); \
+  const uint row = owned ? (uint)get_global_id(0) / TEAM : (count)-1;
 #endif
 
 // The value of the work-item whose number differs in the bit `mask`.
@@ -39,8 +40,8 @@ INLINE float swapped(float value, int mask, local float* board) {
 }
 
 // `board` has GROUP_SIZE floats.
-INLINE float across_team(int how, float value, local float* board) {
-#if TEAM > 1
+INLINE float across_team(Sizes sizes, int how, float value, local float* board) {
+#if !ALONE
 #if SHUFFLE  // PoCL 7.1 gives wrong results for these barriers once they are unrolled.
   UNROLL
 #endif
@@ -73,7 +74,8 @@ INLINE Floats load_piece(Tensor tensor, global const void* data, uint offset) {
 }
 
 // As put_real().
-INLINE void put_piece(global void* output, Cell cell, int channel, Floats real, Overflow overflow) {
+INLINE void put_piece(Sizes sizes, global void* output, Cell cell, int channel, Floats real,
+                      Overflow overflow) {
 #if VECTOR_WIDTH == 8
   if (element_size(OUTPUT.element) == 2) {
     real = without_padding(OUTPUT, channel, clamp_to(real, LOW, HIGH));
@@ -89,5 +91,5 @@ INLINE void put_piece(global void* output, Cell cell, int channel, Floats real, 
     return;
   }
 #endif
-  put_real(output, cell, channel, real, overflow);
+  put_real(sizes, output, cell, channel, real, overflow);
 }

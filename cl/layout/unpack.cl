@@ -12,8 +12,8 @@ INLINE uint offset_in_map(Tensor tensor, uint image, uint pixel, uint channel) {
   return offset_of(tensor, (Cell){image, 0, pixel}, channel);
 }
 
-INLINE void copy_value(global const void* restrict input, global void* restrict output, uint from,
-                       uint to) {
+INLINE void copy_value(Sizes sizes, global const void* restrict input, global void* restrict output,
+                       uint from, uint to) {
   if (INPUT.element != OUTPUT.element || INPUT.scale != OUTPUT.scale ||
       INPUT.zero_point != OUTPUT.zero_point) {
     const float real = DEQUANTISE(INPUT, load_one(INPUT.element, input, from));
@@ -27,8 +27,8 @@ INLINE void copy_value(global const void* restrict input, global void* restrict 
   }
 }
 
-INLINE void copy_tile(global const void* restrict input, global void* restrict output, uint image,
-                      uint first_pixel, int pixels, uint first_channel) {
+INLINE void copy_tile(Sizes sizes, global const void* restrict input, global void* restrict output,
+                      uint image, uint first_pixel, int pixels, uint first_channel) {
   const int channels = min((uint)TILE_CHANNELS, OUTPUT.channels - first_channel);
 #if ON_CPU
   for (int channel = 0; channel < channels; ++channel) {
@@ -43,13 +43,16 @@ INLINE void copy_tile(global const void* restrict input, global void* restrict o
         (global const uchar*)input + from * (size_t)element_size(INPUT.element);
     global uchar* target = (global uchar*)output + to * (size_t)element_size(OUTPUT.element);
     UNROLL for (int pixel = 0; pixel < TILE_PIXELS; ++pixel) {
-      if (pixel < pixels) copy_value(source, target, offset_in_map(INPUT, 0, pixel, 0), pixel);
+      if (pixel < pixels)
+        copy_value(sizes, source, target, offset_in_map(INPUT, 0, pixel, 0), pixel);
     }
   }
 }
 
 kernel WORK_GROUP(GROUP_SIZE) void unpack(global const void* restrict input,
-                                          global void* restrict output, int images) {
+                                          global void* restrict output, int images,
+                                          SizeTable table) {
+  const Sizes sizes = table.at;
   FOR_OWN_INDICES(index, images * TILES_ALONG * TILES_DEEP) {
     const uint image = index / (TILES_ALONG * TILES_DEEP);
     const uint tile = index % (TILES_ALONG * TILES_DEEP);
@@ -57,9 +60,9 @@ kernel WORK_GROUP(GROUP_SIZE) void unpack(global const void* restrict input,
     const uint pixel = (planar ? tile % TILES_ALONG : tile / TILES_DEEP) * TILE_PIXELS;
     const uint channel = (planar ? tile / TILES_ALONG : tile % TILES_DEEP) * TILE_CHANNELS;
     if (pixel + TILE_PIXELS <= PIXELS) {
-      copy_tile(input, output, image, pixel, TILE_PIXELS, channel);
+      copy_tile(sizes, input, output, image, pixel, TILE_PIXELS, channel);
     } else {
-      copy_tile(input, output, image, pixel, PIXELS - pixel, channel);
+      copy_tile(sizes, input, output, image, pixel, PIXELS - pixel, channel);
     }
   }
 }

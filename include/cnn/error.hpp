@@ -27,7 +27,10 @@ enum class Missing {
   count,
   labels,
   label_trust,
-  floats
+  floats,
+  tiles,
+  detector_head,
+  box_format
 };
 
 /// A file, an argument or a value in the data is wrong.

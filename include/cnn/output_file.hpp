@@ -58,6 +58,7 @@ enum class OutputKind {
   trace,
   tuning,
   kernel_source,
+  detections,
 };
 
 struct PlannedOutput {

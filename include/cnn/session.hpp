@@ -10,6 +10,7 @@
 #include <string>
 #include <vector>
 
+#include "cnn/detections.hpp"
 #include "cnn/device.hpp"
 #include "cnn/images.hpp"
 #include "cnn/model.hpp"
@@ -22,8 +23,9 @@
 #pragma GCC visibility push(default)
 namespace cnn {
 
-/// What a session is set up for at once. The other is set up at its first call.
-enum class Purpose { classify, run };
+/// What a session is set up for at once. Any other is set up at its first call, as detection always
+/// is.
+enum class Purpose { classify, run, detect };
 
 struct SessionOptions {
   std::string device;  ///< As for find_device().
@@ -36,7 +38,6 @@ struct SessionOptions {
   std::filesystem::path tuning_file;  ///< Empty for the one in the user's cache folder.
   Progress progress;                  ///< Follows set-up and each call, on that call's thread.
   Purpose purpose = Purpose::classify;
-  int kept_sizes = 4;  ///< For a model with open sizes: the plans kept, of the latest sizes.
   /// The user's own 3x3 convolution, as docs/workbench.md describes. It runs every layer that it
   /// can.
   std::filesystem::path kernel_file;
@@ -65,9 +66,10 @@ struct StepInfo {
 struct PlanInfo;
 
 /// A model made ready on one device: kernels built, weights uploaded, buffers placed.
-/// Unless the options fix the batch, run() plans anew for a call that has outgrown it, and a model
-/// with open sizes is planned at each size. batch(), path() and steps() describe the latest call.
-/// Threads may share a session, and their calls overlap.
+/// After the first call, another batch or size takes no build and no more weights. Unless the
+/// options fix the batch, kernels for calls that keep coming are made in the background, and may
+/// change the last bits of results. batch(), path() and steps() describe the latest call. Threads
+/// may share a session, and calls of run() that wait together are joined into one batch.
 class Session {
  public:
   explicit Session(const Model& model, const SessionOptions& options = {});
@@ -95,6 +97,12 @@ class Session {
   Results classify(std::span<const std::uint8_t> pixels);
   /// Whole images, [image][channel][y][x], already normalised.
   Results classify(std::span<const float> pixels);
+
+  /// Takes picture files and folders of them. The boxes are in each picture's own pixels.
+  Detections detect(const std::vector<std::filesystem::path>& pictures,
+                    const DetectOptions& options = {});
+  /// Takes upright pictures of bytes, each [y][x][channel] and of any size.
+  Detections detect(std::span<const HostTensor> pictures, const DetectOptions& options = {});
 
   /// Uploads the first batch of `images`, then runs it `batches` times back to back for each of
   /// `samples` samples. Returns each sample's wall time per batch, in seconds, without transfers.

@@ -142,8 +142,8 @@ class ReorderPassage final : public Passage {
 
   void enqueue(std::span<const cl::Buffer> from, std::span<const cl::Buffer> to, int /*images*/,
                StepEvents* events) const override {
-    step_->enqueue_on({{from.front()}, to.front(), {}, unread_flag_}, source.images,
-                      events != nullptr ? &events->emplace_back() : nullptr);
+    step_->lend({{from.front()}, to.front(), {}, unread_flag_});
+    step_->enqueue(source.images, events != nullptr ? &events->emplace_back() : nullptr);
   }
   [[nodiscard]] cl::Buffer overflow_flag() const override { return {}; }
 

@@ -61,18 +61,16 @@ NamedTensors Session::run(const NamedTensors& inputs, const RunOptions& options)
 }
 
 std::future<NamedTensors> Session::submit(NamedTensors inputs, RunOptions options) {
-  return state_->submitted.submit(
-      [state = state_.get(), inputs = std::move(inputs), options = std::move(options)]() mutable {
-        // The future outlives the call, and should not keep the inputs alive.
-        return state->run(std::exchange(inputs, {}), std::exchange(options, {}));
-      });
+  return state_->submit(std::move(inputs), std::move(options));
 }
 
 std::vector<TensorInfo> Session::outputs_for(const NamedTensors& inputs) {
   return with_device_errors([&] {
     const Feeding feeding = match_inputs(state_->model.data().graph, inputs);
-    const std::scoped_lock lock(state_->mutex);
-    const Model& sized = state_->sized_for({Purpose::run, feeding.dims, feeding.images}).model;
+    const Request request{Purpose::run, feeding.dims, feeding.images};
+    const Model sized = state_->model.has_open_sizes()
+                            ? state_->keeper.for_call(request)->model_for(request)
+                            : state_->model;
     std::vector<TensorInfo> outputs;
     for (const GraphOutput& output : sized.data().graph.outputs)
       outputs.push_back(
@@ -84,8 +82,8 @@ std::vector<TensorInfo> Session::outputs_for(const NamedTensors& inputs) {
 HostTensor Session::empty(std::vector<int> shape, ValueType type) {
   const std::size_t bytes = HostTensor(shape, type, nullptr).size() * size_of(type);
   if (bytes == 0) return HostTensor::empty(std::move(shape), type);
-  const auto lent = with_device_errors([&] { return state_->context.memory()->lend(bytes); });
-  if (!lent && !state_->context.capabilities().discrete)
+  const auto lent = with_device_errors([&] { return state_->memory->lend(bytes); });
+  if (!lent && !state_->keeper.device().capabilities.discrete)
     return HostTensor::empty(std::move(shape), type);
   if (!lent) {
     fail("a tensor of {} MiB does not fit: a device's pinned tensors may have {} MiB together",
@@ -137,6 +135,9 @@ Results Session::classify_on(std::span<Session> sessions, const ImageSource& ima
   work(0);
   for (std::future<void>& other : others) other.get();
   Results results = job.finish();
+  turns.clear();
+  for (Session& session : sessions)
+    session.state_->keeper.note(session.state_->request_for(images), results.seconds);
   blank_unread(results, images);
   return results;
 }
@@ -145,17 +146,18 @@ std::vector<double> Session::time_resident(const ImageSource& images, int batche
   return with_device_errors([&] {
     const State::Turn turn = state_->turn_to_classify(images);
     Job job(images, turn.sized->model.data(), {}, false);
-    return state_->runner.time_resident(job.call_for(0, turn.sized->network(), turn.route), batches,
-                                        samples);
+    return turn.loaded->runner().time_resident(job.call_for(0, turn.sized->network(), turn.route),
+                                               batches, samples);
   });
 }
 
 std::vector<double> Session::time_resident(const NamedTensors& inputs, int batches, int samples) {
   return with_device_errors([&] {
     std::optional<TensorCall> tensors;
-    const State::Turn turn = state_->turn_to_run(inputs, {}, tensors);
+    const State::Turn turn =
+        state_->turn_to_run(inputs, {}, match_inputs(state_->model.data().graph, inputs), tensors);
     tensors.value().call().work = &turn.route;
-    return state_->runner.time_resident(tensors.value().call(), batches, samples);
+    return turn.loaded->runner().time_resident(tensors.value().call(), batches, samples);
   });
 }
 
@@ -163,7 +165,7 @@ Model Session::sized_model() const {
   return state_->with_latest([](const SizedSession& sized) { return sized.model; });
 }
 
-const DeviceInfo& Session::device() const { return state_->context.capabilities().info; }
+const DeviceInfo& Session::device() const { return state_->keeper.device().capabilities.info; }
 
 Precision Session::precision() const { return state_->options.precision; }
 
@@ -177,18 +179,13 @@ std::string Session::path() const {
 }
 
 std::size_t Session::device_bytes() const {
-  const std::scoped_lock lock(state_->mutex);
-  std::size_t bytes = state_->runner.device_bytes();
-  for (const SizedSession& sized : state_->sizes) {
-    const MemoryPlan& memory = sized.network().blueprint().memory;
-    bytes += memory.working_bytes() + memory.constant_bytes;
-  }
-  return bytes;
+  const std::shared_ptr<LoadedModel> loaded = state_->keeper.if_loaded();
+  return loaded ? loaded->weight_bytes() + loaded->working_bytes() : 0;
 }
 
 std::vector<StepInfo> Session::steps() const {
   std::vector<StepInfo> steps =
-      state_->with_latest([](SizedSession& sized) { return sized.steps(); });
+      with_device_errors([&] { return state_->keeper.latest()->steps(); });
   const std::scoped_lock lock(state_->times_mutex);
   if (state_->step_seconds.size() != steps.size()) return steps;
   for (std::size_t step = 0; step < steps.size(); ++step)
@@ -198,11 +195,9 @@ std::vector<StepInfo> Session::steps() const {
 
 PlanInfo describe_plan(const Model& model, const SessionOptions& options) {
   const Session session(model, options);
-  const std::size_t weight_bytes = session.state_->with_latest(
-      [](SizedSession& sized) { return sized.network().blueprint().memory.constant_bytes; });
-  return {session.device(), session.precision(), session.batch(),
-          session.path(),   weight_bytes,        session.device_bytes() - weight_bytes,
-          session.steps()};
+  const std::shared_ptr<LoadedModel> loaded = session.state_->keeper.latest();
+  return {session.device(),       session.precision(),     session.batch(), session.path(),
+          loaded->weight_bytes(), loaded->working_bytes(), session.steps()};
 }
 
 }  // namespace cnn

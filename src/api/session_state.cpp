@@ -1,116 +1,67 @@
 #include "api/session_state.hpp"
 
-#include <bit>
+#include <numeric>
 
 #include "api/image_dims.hpp"
 #include "core/fail.hpp"
-#include "engine/run/feeding.hpp"
+#include "core/stopwatch.hpp"
 #include "engine/run/job.hpp"
-#include "engine/run/tensor_call.hpp"
-#include "io/model/scores.hpp"
+#include "engine/run/joined_call.hpp"
 
 namespace cnn {
 namespace {
 
-Use with_purpose(Use use, Purpose purpose) {
-  (purpose == Purpose::classify ? use.classifies : use.runs) = true;
-  return use;
+/// A large call fills the device by itself, and one with tensors on the device would have to copy
+/// them.
+bool may_join(const NamedTensors& inputs, const RunOptions& wishes, const Feeding& feeding) {
+  constexpr std::size_t most_images = 32;
+  constexpr double most_values = 1 << 20;
+  return feeding.images > 0 && feeding.images <= most_images && wishes.keep.empty() &&
+         Workload{feeding.dims, feeding.images}.values() <= most_values &&
+         std::ranges::none_of(inputs,
+                              [](const auto& named) { return named.second.is_on_device(); });
 }
 
-/// Kernels are chosen for a batch. A plan that is far too large for its calls is slow, and so is
-/// one that cuts them into many parts.
-bool suits_job(const SizedSession& sized, Purpose purpose, std::size_t images,
-               const SessionOptions& options) {
-  if (options.batch > 0 || (purpose == Purpose::classify && options.expected_images > 0))
-    return true;
-  const auto batch = static_cast<std::size_t>(sized.network().plan().batch());
-  if (batch == sized.use.images && images > batch) return false;
-  const bool was_a_guess = !sized.seen.classifies && !sized.seen.runs && sized.use.images == 0;
-  return !was_a_guess || purpose != Purpose::run || batch <= 4 * images;
+/// What `work` returns, or what it throws.
+Joiner::Outcome outcome_of(const auto& work) {
+  try {
+    return with_device_errors(work);
+  } catch (...) {
+    return std::current_exception();
+  }
+}
+
+SessionOptions for_model(SessionOptions options, const ModelData& model) {
+  // A model that cannot classify may still run, and says why not when it is asked to.
+  if (options.purpose == Purpose::classify && model.refusal &&
+      model.refusal->missing() == Missing::nothing)
+    options.purpose = Purpose::run;
+  return options;
 }
 
 }  // namespace
 
 Session::State::State(Model loaded, SessionOptions chosen)
     : model(std::move(loaded)),
-      options(std::move(chosen)),
-      context(select_device(options.device), options.profile || options.trace) {
-  if (options.kept_sizes < 1) fail("a session keeps at least 1 size, not {}", options.kept_sizes);
-  // A model that cannot classify may still run, and says why not when it is asked to.
-  if (model.data().refusal && model.data().refusal->missing() == Missing::nothing)
-    options.purpose = Purpose::run;
-  if (model.has_open_sizes()) return;
-  SizedSession& sized = sizes.emplace_front(context, model, options, first_use());
-  if (options.purpose != Purpose::classify || options.expected_images == 0) return;
-  // Pinning memory is slow, and no part of a job whose size is known.
-  const Route route = sized.router.route(sized.latest);
-  runner.reserve(Job::staged_call(route, sized.network().plan(), options.expected_images,
-                                  options.expected_pixels.value_or(PixelType::float32)));
+      options(for_model(std::move(chosen), model.data())),
+      keeper(model, options, select_device(options.device)),
+      memory(DeviceMemory::of(keeper.device().handle, keeper.device().capabilities.discrete)),
+      joiner([this](std::span<const Joiner::Waiting> calls) { return serve(calls); }) {
+  if (!model.has_open_sizes() && options.purpose != Purpose::detect) keeper.latest();
 }
 
-Use Session::State::first_use() const {
-  const bool starts_small = options.purpose == Purpose::run && options.expected_images == 0;
-  return with_purpose({.images = starts_small ? 1 : options.expected_images}, options.purpose);
-}
-
-SizedSession& Session::State::sized_for(const Request& request) {
-  const bool is_open = model.has_open_sizes();
-  const auto known = std::ranges::find_if(sizes, [&](const SizedSession& sized) {
-    return !is_open ||
-           std::ranges::equal(sized.model.data().graph.inputs, request.dims, {}, &GraphInput::dims);
-  });
-  const auto [purpose, dims, images] = std::tie(request.purpose, request.dims, request.images);
-  if (known != sizes.end() && known->serves(purpose) &&
-      suits_job(*known, purpose, images, options)) {
-    sizes.splice(sizes.begin(), sizes, known);
-    return *known;
-  }
-
-  Model sized = known != sizes.end() ? known->model : model;
-  if (known == sizes.end() && is_open) sized = Model(with_dims(model.data(), dims));
-  if (purpose == Purpose::classify) sized.data().require_logits();
-  // A plan is no larger than its jobs, and is remade only when they have doubled.
-  const Use seen = known != sizes.end() ? known->seen : Use{};
-  Use use = with_purpose(seen, purpose);
-  use.images = images <= options.expected_images ? options.expected_images
-                                                 : std::bit_ceil(std::max(images, seen.images));
-  if (use.classifies && !is_open && options.expected_images == 0) use.images = 0;
-
-  // The old plan goes first, so that the weights are never held twice.
-  const std::scoped_lock alone(calls);
-  if (known != sizes.end()) {
-    sizes.erase(known);
-  } else if (std::ssize(sizes) == options.kept_sizes) {
-    sizes.pop_back();
-    context.forget_programs();
-  }
-  SizedSession& made = sizes.emplace_front(context, std::move(sized), options, use);
-  made.seen = seen;
-  return made;
-}
-
-Session::State::Turn Session::State::take_turn(
-    const Request& request, const std::function<Signature(SizedSession&)>& signature) {
-  const std::scoped_lock lock(mutex);
-  SizedSession& sized = sized_for(request);
-  sized.seen = with_purpose(sized.seen, request.purpose);
-  sized.seen.images = std::max(sized.seen.images, request.images);
-  Signature wanted = signature(sized);
-  if (!sized.router.is_ready_for(wanted)) {
-    const std::scoped_lock alone(calls);
-    sized.router.prepare_for(wanted);
-  }
-  sized.latest = std::move(wanted);
-  return {std::shared_lock(calls), &sized, sized.router.route(sized.latest)};
-}
-
-Session::State::Turn Session::State::turn_to_classify(const ImageSource& images) {
-  Request request{Purpose::classify, {}, images.size()};
+Request Session::State::request_for(const ImageSource& images) const {
+  Request request{Purpose::classify, {model.data().graph.inputs.front().dims}, images.size()};
   if (model.has_open_sizes()) {
     if (images.size() == 0) fail("there are no images to take the model's open sizes from");
     request.dims = dims_for_images(model.data(), images.shape());
   }
-  return take_turn(request, [&](const SizedSession& sized) {
+  return request;
+}
+
+Session::State::Turn Session::State::turn_to_classify(const ImageSource& images) {
+  const Request request = request_for(images);
+  return keeper.for_call(request)->take_turn(request, [&](const SizedSession& sized) {
     sized.model.data().require_logits();
     require_shape_of(images, sized.model.data());
     return sized.signature_for(images.pixel_type(), layout_of(images));
@@ -119,7 +70,8 @@ Session::State::Turn Session::State::turn_to_classify(const ImageSource& images)
 
 void Session::State::run(const Turn& turn, Call call) {
   call.work = &turn.route;
-  if (!context.profiling()) return runner.run(call);
+  Runner& runner = turn.loaded->runner();
+  if (!turn.sized->network().context().profiling()) return runner.run(call);
   std::vector<double> seconds(turn.route.stages().size());
   call.on_part = [&, on_part = std::move(call.on_part)](const FinishedPart& part) {
     for (std::size_t stage = 0; stage < seconds.size(); ++stage) {
@@ -133,28 +85,120 @@ void Session::State::run(const Turn& turn, Call call) {
 }
 
 Session::State::Turn Session::State::turn_to_run(const NamedTensors& inputs,
-                                                 const RunOptions& wishes,
+                                                 const RunOptions& wishes, const Feeding& feeding,
                                                  std::optional<TensorCall>& call) {
-  const Feeding feeding = match_inputs(model.data().graph, inputs);
-  return take_turn({Purpose::run, feeding.dims, feeding.images}, [&](const SizedSession& sized) {
+  const Request request{Purpose::run, feeding.dims, feeding.images};
+  return keeper.for_call(request)->take_turn(request, [&](const SizedSession& sized) {
     require_batch_of(sized.model.data().graph, feeding.images);
     return call.emplace(sized.network(), sized.model.data(), inputs, feeding.images, wishes)
         .signature();
   });
 }
 
-NamedTensors Session::State::run(const NamedTensors& inputs, const RunOptions& wishes) {
-  return with_device_errors([&] {
+NamedTensors Session::State::run_alone(const NamedTensors& inputs, const RunOptions& wishes,
+                                       const Feeding& feeding) {
+  NamedTensors outputs;
+  double seconds = 0;
+  {
     std::optional<TensorCall> tensors;
-    const Turn turn = turn_to_run(inputs, wishes, tensors);
+    const Turn turn = turn_to_run(inputs, wishes, feeding, tensors);
+    const Stopwatch stopwatch;
     Call& call = tensors.value().call();
     call.on_part = [this, images = call.images](const FinishedPart& part) {
       if (options.progress)
         options.progress("Running", part.batch.first + part.batch.images, images);
     };
     run(turn, std::move(call));
-    return tensors.value().finish();
-  });
+    outputs = tensors.value().finish();
+    seconds = stopwatch.seconds();
+  }
+  keeper.note({Purpose::run, feeding.dims, feeding.images}, seconds);
+  return outputs;
+}
+
+void Session::State::run_together(std::span<const Joiner::Waiting> calls,
+                                  std::vector<std::size_t>& open,
+                                  std::vector<Joiner::Outcome>& outcomes) {
+  Request request{Purpose::run, calls.front().feeding.dims, 0};
+  for (const std::size_t index : open) request.images += calls[index].feeding.images;
+  std::map<std::size_t, TensorCall> members;
+  const auto gather_members = [&](const SizedSession& sized) {
+    for (const std::size_t index : open) {
+      const auto& [inputs, wishes, feeding, joins] = calls[index];
+      try {
+        require_batch_of(sized.model.data().graph, feeding.images);
+        TensorCall call(sized.network(), sized.model.data(), inputs, feeding.images, wishes);
+        if (members.empty() || call.signature() == members.begin()->second.signature())
+          members.emplace(index, std::move(call));
+      } catch (const InputError&) {
+        if (members.empty()) throw;  // Any other meets its error when it comes first.
+      }
+    }
+    return members.begin()->second.signature();
+  };
+  double seconds = 0;
+  {
+    const Turn turn = keeper.for_call(request)->take_turn(request, gather_members);
+    const Stopwatch stopwatch;
+    std::vector<const Call*> each;
+    for (auto& [index, member] : members) each.push_back(&member.call());
+    // A value that does not fit shows only as it runs, and only alone whose it is.
+    const Joiner::Outcome whole = outcome_of([&] {
+      run(turn, joined(each));
+      return NamedTensors();
+    });
+    for (auto& [index, member] : members) {
+      outcomes[index] = outcome_of([&, &call = member] {
+        if (std::holds_alternative<std::exception_ptr>(whole)) run(turn, call.call());
+        return call.finish();
+      });
+    }
+    seconds = stopwatch.seconds();
+  }
+  std::erase_if(open, [&](std::size_t index) { return members.contains(index); });
+  keeper.note(request, seconds);
+}
+
+std::vector<Joiner::Outcome> Session::State::serve(std::span<const Joiner::Waiting> calls) {
+  std::vector<Joiner::Outcome> outcomes(calls.size());
+  std::vector<std::size_t> open(calls.size());
+  std::iota(open.begin(), open.end(), 0);
+  while (!open.empty()) {
+    try {
+      if (open.size() > 1) {
+        run_together(calls, open, outcomes);
+        continue;
+      }
+    } catch (...) {  // NOLINT(bugprone-empty-catch): alone, the first gets its own error or none.
+    }
+    const Joiner::Waiting& call = calls[open.front()];
+    outcomes[open.front()] =
+        outcome_of([&] { return run_alone(call.inputs, call.options, call.feeding); });
+    open.erase(open.begin());
+  }
+  return outcomes;
+}
+
+NamedTensors Session::State::run(const NamedTensors& inputs, const RunOptions& wishes) {
+  const Feeding feeding = match_inputs(model.data().graph, inputs);
+  const auto alone = [&] {
+    return with_device_errors([&] { return run_alone(inputs, wishes, feeding); });
+  };
+  if (!may_join(inputs, wishes, feeding)) return alone();
+  if (std::optional<NamedTensors> outputs = joiner.try_alone(alone)) return *std::move(outputs);
+  return joiner.add({inputs, wishes, feeding, true}).get();
+}
+
+std::future<NamedTensors> Session::State::submit(NamedTensors inputs, RunOptions wishes) {
+  try {
+    Feeding feeding = match_inputs(model.data().graph, inputs);
+    const bool joins = may_join(inputs, wishes, feeding);
+    return joiner.add({std::move(inputs), std::move(wishes), std::move(feeding), joins});
+  } catch (const InputError&) {
+    std::promise<NamedTensors> refused;
+    refused.set_exception(std::current_exception());
+    return refused.get_future();
+  }
 }
 
 }  // namespace cnn

@@ -1,6 +1,5 @@
 #include "api/sized_session.hpp"
 
-#include "api/plan_options.hpp"
 #include "engine/run/job.hpp"
 #include "engine/run/tensor_call.hpp"
 
@@ -9,9 +8,9 @@ namespace {
 
 /// The step's programs, one after another.
 std::string sources_of(const Recipe& recipe) {
-  std::string text = recipe.source;
+  std::string text = recipe.source.text();
   for (const Launch& launch : recipe.launches) {
-    if (text.find(launch.source) == std::string::npos) text += launch.source;
+    if (text.find(launch.source.text()) == std::string::npos) text += launch.source.text();
   }
   return text;
 }
@@ -21,43 +20,41 @@ std::size_t bytes_moved(const Plan& plan, const Step& step, const Recipe& recipe
   const auto bytes_of = [&](int tensor) { return plan.tensors[tensor].laid_out(planar).bytes(); };
   std::size_t bytes = bytes_of(step.output);
   for (const int input : step.inputs) bytes += bytes_of(input);
-  for (const Constant& constant : recipe.constants) bytes += constant.bytes;
-  return bytes;
+  return bytes + recipe.constant_bytes();
 }
 
-/// The model's outputs are the first, and the logits are those too or else the last.
+PlanOptions options_for(PlanOptions options, Use use) {
+  options.expected_images = use.images;
+  return options;
+}
+
+}  // namespace
+
 Graph graph_for(const ModelData& model, Use use) {
   model.require_sizes();
   if (!use.classifies) return model.graph;
   return use.runs ? model.graph_with_logits() : model.logits_graph();
 }
 
-PlanOptions options_for(const SessionOptions& options, Use use) {
-  PlanOptions made = plan_options(options);
-  made.expected_images = use.images;
-  return made;
-}
-
-}  // namespace
-
-SizedSession::SizedSession(Context& context, Model sized, const SessionOptions& options, Use wanted)
+SizedSession::SizedSession(std::shared_ptr<Program> program, Model sized, Use wanted,
+                           const PlanOptions& options, const Network::Loading& loading)
     : model(std::move(sized)),
       use(wanted),
-      router(context, graph_for(model.data(), use), options_for(options, use), options.progress) {
-  if (use.runs) {
-    latest = TensorCall::usual_signature(network(), model.data());
-    router.prepare_for(latest);
-  }
-  if (!use.classifies) return;
-  Signature wanted_edges = latest =
-      signature_for(options.expected_pixels.value_or(PixelType::uint8));
-  if (!options.expected_pixels) wanted_edges.push_back(signature_for(PixelType::float32).front());
-  router.prepare_for(wanted_edges);
+      router(
+          {std::move(program), graph_for(model.data(), use), options_for(options, use), loading}) {}
+
+Signature SizedSession::usual_signature(const SessionOptions& options) const {
+  return use.classifies ? signature_for(options.expected_pixels.value_or(PixelType::uint8))
+                        : TensorCall::usual_signature(network(), model.data());
 }
 
-bool SizedSession::serves(Purpose purpose) const {
-  if (purpose == Purpose::classify ? use.classifies : use.runs) return true;
-  return model.data().gives_only_logits();
+void SizedSession::prepare_usual_calls(const SessionOptions& options) {
+  Signature wanted = latest = usual_signature(options);
+  if (use.classifies && !options.expected_pixels)
+    wanted.push_back(signature_for(PixelType::float32).front());
+  if (use.classifies && use.runs)
+    router.prepare_for(TensorCall::usual_signature(network(), model.data()));
+  router.prepare_for(wanted);
 }
 
 Signature SizedSession::signature_for(PixelType type, Layout layout) const {

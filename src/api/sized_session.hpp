@@ -14,14 +14,17 @@ struct Use {
   std::size_t images = 0;  ///< The most that its batch need hold; 0 for no limit.
 };
 
-/// A model at one input size, on a device.
+/// The model's outputs are the first, and the logits are those too or else the last.
+Graph graph_for(const ModelData& model, Use use);
+
+/// A model at one input size and batch, on a device.
 class SizedSession {
  public:
-  /// It is ready for the usual call of each use.
-  SizedSession(Context& context, Model sized, const SessionOptions& options, Use wanted);
+  SizedSession(std::shared_ptr<Program> program, Model sized, Use wanted,
+               const PlanOptions& options, const Network::Loading& loading);
 
-  /// Whether it has the outputs for that purpose, for which it may not have been made.
-  [[nodiscard]] bool serves(Purpose purpose) const;
+  void prepare_usual_calls(const SessionOptions& options);
+  [[nodiscard]] Signature usual_signature(const SessionOptions& options) const;
   [[nodiscard]] Signature signature_for(PixelType type, Layout layout = planar) const;
   [[nodiscard]] const Network& network() const { return router.network(); }
   /// Of the latest call's route, without times.
@@ -29,9 +32,9 @@ class SizedSession {
 
   Model model;
   Use use;
-  Use seen;  ///< What calls have asked of it.
   Router router;
   Signature latest;
+  std::size_t last_turn = 0;  ///< Counted over all the sizes of its model.
 };
 
 }  // namespace cnn

@@ -31,7 +31,7 @@ std::vector<StepCheck> verify(const Model& model, const ImageSource& images,
     data.require_images();
     require_shape_of(images, data);
     Context context(select_device(options.device));
-    Router router(context, graph_to_plan(data, options), plan_options(options), options.progress);
+    Router router({context, graph_to_plan(data, options), plan_options(options), options.progress});
     const int batch = router.network().plan().batch();
     if (images.size() == 0 || std::cmp_greater(images.size(), batch))
       fail("verify takes 1 to {} images, which is one batch, not {}", batch, images.size());

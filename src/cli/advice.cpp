@@ -35,6 +35,13 @@ const char* advice_on(Missing missing) {
     case Missing::floats:
       return "; say what they hold with --floats prepared (already normalised), unit (0..1) or "
              "bytes (0..255)";
+    case Missing::tiles:
+      return "; a model that gives maps can take a large picture in pieces, with `cnn_cifar run "
+             "--tile N`";
+    case Missing::detector_head:
+      return "; say which with --head";
+    case Missing::box_format:
+      return "; say what they are with --boxes, such as xyxyn or cxcywh";
     case Missing::nothing:
       break;
   }

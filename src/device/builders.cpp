@@ -4,6 +4,7 @@
 #include <spawn.h>
 #include <sys/file.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -11,6 +12,7 @@
 #include <array>
 #include <atomic>
 #include <cerrno>
+#include <csignal>
 #include <iterator>
 #include <vector>
 
@@ -111,9 +113,21 @@ void build_ahead(const Context& context, const std::set<std::string_view>& sourc
   for (const std::string_view source : missing) text.append(source).push_back('\0');
   const Descriptor list(::memfd_create("sources", MFD_CLOEXEC));
   if (::write(list.number, text.data(), text.size()) != std::ssize(text)) return;
-  for (const pid_t builder : start_builders(count, list.number, device.info.name)) {
-    while (::waitpid(builder, nullptr, 0) < 0 && errno == EINTR) continue;
+  const std::vector<pid_t> builders = start_builders(count, list.number, device.info.name);
+  {
+    const std::stop_callback call_off(context.stop_token(), [&] {
+      for (const pid_t builder : builders) ::kill(builder, SIGTERM);
+    });
+    constexpr int low_priority = 10;
+    for (const pid_t builder : builders) {
+      if (context.stop_token().stop_possible()) ::setpriority(PRIO_PROCESS, builder, low_priority);
+    }
+    // Until it is reaped, its number is no other process's.
+    for (siginfo_t ended{}; const pid_t builder : builders) {
+      while (::waitid(P_PID, builder, &ended, WEXITED | WNOWAIT) < 0 && errno == EINTR) continue;
+    }
   }
+  for (const pid_t builder : builders) ::waitpid(builder, nullptr, 0);
 }
 
 void serve_as_builder(std::string_view device_name) {

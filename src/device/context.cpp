@@ -19,9 +19,10 @@ WorkGroupError::WorkGroupError(const std::string& kernel, int wanted, int most)
                              kernel, wanted, most)),
       largest(most) {}
 
-Context::Context(Device device, bool profiling)
+Context::Context(Device device, bool profiling, std::stop_token stop)
     : device_(std::move(device)),
       profiling_(profiling),
+      stop_(std::move(stop)),
       memory_(DeviceMemory::of(device_.handle, capabilities().discrete)),
       queue_(make_queue()) {}
 
@@ -49,6 +50,7 @@ std::string Context::identity() const {
 }
 
 cl::Program Context::compile_or_load(const std::string& source) const {
+  if (stop_.stop_requested()) fail<DeviceError>("the build was called off");
   if (!keeps_binaries()) return compile(source);
   const std::string key = identity() + source;
   if (const std::optional<std::string> binary = binaries_.find(key)) {

@@ -6,6 +6,7 @@
 #include <map>
 #include <mutex>
 #include <span>
+#include <stop_token>
 #include <string>
 
 #include "device/discovery.hpp"
@@ -31,7 +32,8 @@ class WorkGroupError : public BuildError {
 /// An open device: its context, its in-order compute queue and the programs built for it.
 class Context {
  public:
-  explicit Context(Device device, bool profiling = false);
+  /// With a token, it builds at a low priority, and throws in place of building once it is stopped.
+  explicit Context(Device device, bool profiling = false, std::stop_token stop = {});
   /// Works on a caller's in-order queue, and in its context.
   explicit Context(const cl::CommandQueue& queue);
 
@@ -66,6 +68,9 @@ class Context {
   [[nodiscard]] const cl::Context& handle() const { return memory_->context(); }
   [[nodiscard]] const std::shared_ptr<DeviceMemory>& memory() const { return memory_; }
   [[nodiscard]] const cl::CommandQueue& queue() const { return queue_; }
+  [[nodiscard]] const std::stop_token& stop_token() const { return stop_; }
+  /// From now on a caller waits for its builds.
+  void leave_background() { stop_ = {}; }
   [[nodiscard]] bool profiling() const { return profiling_; }
   [[nodiscard]] const Capabilities& capabilities() const { return device_.capabilities; }
   /// What a built program, or a verdict on one, holds for: this release, device and driver.
@@ -85,6 +90,7 @@ class Context {
 
   Device device_;
   bool profiling_;
+  std::stop_token stop_;
   std::shared_ptr<DeviceMemory> memory_;
   cl::CommandQueue queue_;
   /// PoCL's basic device deadlocks when two threads enqueue at once.

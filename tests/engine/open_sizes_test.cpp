@@ -19,7 +19,7 @@ TEST_CASE("a session keeps the plans of its latest sizes, and no more") {
     graph.output_last();
     return graph;
   };
-  Session session(Model(open), {.kept_sizes = 2});
+  Session session(Model(open));
   CHECK_REFUSED((void)session.batch(), "leaves the size of axis 3 of its input 'input' open");
 
   const auto graphs_after = [&](int width) {

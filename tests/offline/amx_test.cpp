@@ -33,10 +33,13 @@ TEST_CASE("bf16 and int8 take AMX where there is any, and fp32 does not") {
   const auto recipe_in = [&](Precision precision) {
     const Task task = task_of(layer, xeon, precision);
     const Choice choice = rule_of_thumb(task);
-    return choice.algorithm->prepare(task, choice.settings);
+    const Plan plan = lay_out_alone(task, choice);
+    return plan.recipe_of(plan.steps.back());
   };
-  CHECK(assembly_for_amx(recipe_in(Precision::bf16).source).find("tdpbf16ps") != std::string::npos);
-  CHECK(assembly_for_amx(recipe_in(Precision::int8).source).find("tdpbusd") != std::string::npos);
+  CHECK(assembly_for_amx(recipe_in(Precision::bf16).source.text()).find("tdpbf16ps") !=
+        std::string::npos);
+  CHECK(assembly_for_amx(recipe_in(Precision::int8).source.text()).find("tdpbusd") !=
+        std::string::npos);
   CHECK(recipe_in(Precision::fp32).instructions == Instructions::portable);
 }
 

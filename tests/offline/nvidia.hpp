@@ -36,7 +36,7 @@ inline std::string compile_for_nvidia(const Recipe& recipe) {
     return run_shell(fmt::format("cd '{}' && {} >>log 2>&1", scratch.folder().string(), command)) ==
            0;
   };
-  scratch.write("kernel.cl", recipe.source);
+  scratch.write("kernel.cl", recipe.source.text());
   // libclc has no native_exp for NVIDIA, so another function of one instruction stands in.
   // NVIDIA's compiler takes none of clang's extensions, such as variadic macros.
   if (run(fmt::format(
@@ -54,7 +54,7 @@ inline std::string compile_for_nvidia(const Recipe& recipe) {
       ptx.insert(ptx.find("\n{", ptx.find(".entry " + launch.kernel)),
                  fmt::format("\n.reqntid {}", launch.group_size));
     }
-    scratch.write("kernel.ptx", has_ptx_marks(recipe.source) ? follow_ptx_marks(ptx) : ptx);
+    scratch.write("kernel.ptx", has_ptx_marks(recipe.source.text()) ? follow_ptx_marks(ptx) : ptx);
     run(fmt::format("ptxas -v -arch={} kernel.ptx", hopper_only ? "sm_90a" : "sm_80"));
   }
   return read_file(scratch / "log");

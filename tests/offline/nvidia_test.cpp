@@ -17,8 +17,8 @@ class OfflineKernels {
  public:
   /// Takes the step that each algorithm runs first or, where it is named again, next.
   void add(const Graph& graph, Precision precision, int batch,
-           std::initializer_list<std::string_view> algorithms) {
-    const Plan plan = Planner(context_, graph, {.precision = precision}).plan(batch);
+           std::initializer_list<std::string_view> algorithms, bool open = false) {
+    const Plan plan = Planner(context_, graph, {.precision = precision, .open = open}).plan(batch);
     auto step = plan.steps.begin();
     for (const std::string_view algorithm : algorithms) {
       step = std::ranges::find(step, plan.steps.end(), algorithm, &Step::algorithm_name);
@@ -92,6 +92,17 @@ TEST_CASE("the kernels for real image sizes compile without spills") {
   kernels.add(modern_network(), Precision::fp16, 256,
               {gemm, "nvidia_bottleneck", gemm, "gpu_squeeze_excite", gemm});
   kernels.add(modern_network(), Precision::int8, 256, {gemm, gemm, gemm, gemm, "gpu_depthwise"});
+  kernels.check();
+}
+
+TEST_CASE("the kernels for open sizes compile without spills") {
+  if (!can_compile_for_nvidia())
+    return skip("compiling for NVIDIA needs clang-15, libclc-15 and ptxas");
+  OfflineKernels kernels;
+  kernels.add(modern_network(), Precision::fp16, 256,
+              {gemm, "nvidia_bottleneck", gemm, "gpu_squeeze_excite", gemm}, true);
+  kernels.add(Model::bundled().data().graph, Precision::fp16, 256, {gemm, gemm, gemm}, true);
+  kernels.add(modern_network(), Precision::fp16, 1, {"nvidia_chain"}, true);
   kernels.check();
 }
 

@@ -29,7 +29,7 @@ TEST_CASE_FIXTURE(Scratch, "the manual's segmenter takes a vector of floats, and
   const Model model = Model::load(write("ones.bin", bytes_of(std::vector<float>(13, 1))),
                                   write("ones.json", description))
                           .with_layers({"map"});
-  cnn::Session session(model, {.purpose = cnn::Purpose::run, .kept_sizes = 4});
+  cnn::Session session(model, {.purpose = cnn::Purpose::run});
   const std::vector<float> values(3UL * 32 * 32, 1);
   const cnn::NamedTensors outputs = session.run({{"input", {{1, 3, 32, 32}, values}}});
   const cnn::HostTensor& means = outputs.at("map");

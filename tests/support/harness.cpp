@@ -18,7 +18,7 @@ namespace {
 std::vector<Settings> sample_settings(const Algorithm& algorithm, const Task& task) {
   constexpr int most_draws = 200;
   const char* size = std::getenv("CNN_CIFAR_TEST_SAMPLES");
-  const std::size_t wanted = 1 + (size != nullptr ? std::stoul(size) : 1);
+  const std::size_t wanted = 1 + (size != nullptr ? std::stoul(size) : task.open ? 0 : 1);
   const std::string description = describe_layer(task);
   std::seed_seq seed(description.begin(), description.end());
   std::mt19937 generator(seed);
@@ -33,8 +33,9 @@ std::vector<Settings> sample_settings(const Algorithm& algorithm, const Task& ta
   return sample;
 }
 
-void check_task(const Task& task, int images) {
-  INFO(describe_layer(task));
+/// With its sizes as constants, or as run-time values.
+void check_form(const Task& task, int images) {
+  INFO(describe_layer(task), std::string(task.open ? ", open" : ""));
   const char* only = std::getenv("CNN_CIFAR_TEST_ALGORITHM");
   int takers = 0;
   for (const Algorithm* algorithm : all_algorithms()) {
@@ -45,6 +46,20 @@ void check_task(const Task& task, int images) {
       check_choice(task, {algorithm, settings}, images);
   }
   CHECK(takers > 0);
+}
+
+Task opened(Task task) {
+  task.open = true;
+  for (Member& member : task.members) {
+    member.task.open = true;
+    member.choice = rule_of_thumb(member.task);
+  }
+  return task;
+}
+
+void check_task(const Task& task, int images) {
+  check_form(task, images);
+  check_form(opened(task), images);
 }
 
 std::vector<Task> fused_tasks(const Graph& graph, Precision precision, int images) {

@@ -75,7 +75,7 @@ struct Rig {
 
   ModelData model = doubling_model();
   Context context;
-  Router router{context, model.graph, {.precision = Precision::fp16, .batch = 12}};
+  Router router{Network(context, model.graph, {.precision = Precision::fp16, .batch = 12})};
   Runner runner{context};
 };
 

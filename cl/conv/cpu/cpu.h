@@ -20,26 +20,20 @@ typedef struct {
 } Job;
 
 #define ROUTINE static __attribute__((noinline)) void
-#define ROUTINE_PARAMETERS const Job* restrict job, global const int* restrict sizes
+#define ROUTINE_PARAMETERS const Job* restrict job, global const int* restrict numbers
 
 // A routine starts with this. It copies its table of SIZE_COUNT sizes, since the compiler would
 // read a global one again after every store.
-#define DECLARE_BUFFERS(buffers)                   \
-  typedef struct {                                 \
-    int sizes[SIZE_COUNT];                         \
-  } Table;                                         \
-  const Table table = *(global const Table*)sizes; \
-  Buffers buffers = job->buffers;                  \
-  buffers.sizes = table.sizes
+#define DECLARE_SIZES_AND_BUFFERS                    \
+  typedef struct {                                   \
+    int at[SIZE_COUNT];                              \
+  } Table;                                           \
+  const Table table = *(global const Table*)numbers; \
+  const Sizes sizes = table.at;                      \
+  const Buffers buffers = job->buffers
 
 INLINE Bytes pixel_at(Tensor tensor, global const void* data, Cell cell) {
   return (Bytes)data + (size_t)offset_of(tensor, cell, 0) * element_size(tensor.element);
-}
-
-// Without cell_at()'s divisions.
-INLINE Cell next_cell(Tensor tensor, Cell cell) {
-  if (cell.x + 1 < tensor.width) return (Cell){cell.image, cell.y, cell.x + 1};
-  return cell.y + 1 < tensor.height ? (Cell){cell.image, cell.y + 1, 0} : (Cell){cell.image + 1};
 }
 
 #define NO_UNROLL _Pragma("unroll 1")

@@ -10,12 +10,14 @@
 //
 // WINDOW_WIDTH, STRIDE_X, DILATION_X  as the layer's window has them
 // GROUP_WIDTH                         a group's inputs, and as many outputs
+// MAY_BE_NARROW                       a row may be shorter than a tile
 #include "conv/convolution.h"
 #include "conv/cpu/cpu.h"
 
 #define SPAN ((COLUMNS - 1) * STRIDE_X + (WINDOW_WIDTH - 1) * DILATION_X + 1)
 
-INLINE void find_pixels(Bytes pixels[][SPAN], Buffers buffers, Bytes padding, Cell first) {
+INLINE void find_pixels(Sizes sizes, Bytes pixels[][SPAN], Buffers buffers, Bytes padding,
+                        Cell first) {
   const size_t pixel_bytes = LAYER.input.pitch * element_size(LAYER.input.element);
   NO_UNROLL for (int y = 0; y < LAYER.window.height; ++y) {
     const Cell cell = under_tap(LAYER.window, first, y, 0);
@@ -53,17 +55,17 @@ INLINE void add_row(Floats sums[COLUMNS], int element, const Bytes pixels[SPAN],
 }
 
 // This tile's share of the input rows that the next line of tiles adds. A ring is in cache already.
-INLINE Bytes coming_pixels(Buffers buffers, Cell first) {
+INLINE Bytes coming_pixels(Sizes sizes, Buffers buffers, Cell first) {
   const Cell last = under_tap(LAYER.window, first, LAYER.window.height - 1, 0);
   const Cell coming = {first.image, last.y + 1, first.x * STRIDE_X * STRIDE_X};
   return pixel_at(LAYER.input, buffers.tensors[0], coming);
 }
 
-INLINE void run_tile(const Job* job, Buffers buffers, Cell first) {
+INLINE void run_tile(Sizes sizes, const Job* job, Buffers buffers, Cell first) {
   Bytes pixels[MOST_WINDOW_ROWS][SPAN];
-  find_pixels(pixels, buffers, job->padding, first);
+  find_pixels(sizes, pixels, buffers, job->padding, first);
   global const Floats* weights = (global const Floats*)job->weights;
-  Bytes ahead = coming_pixels(buffers, first);
+  Bytes ahead = coming_pixels(sizes, buffers, first);
   const int share =
       COLUMNS * STRIDE_X * STRIDE_X * VECTOR_WIDTH * element_size(LAYER.input.element);
   int channel = 0;
@@ -81,26 +83,29 @@ INLINE void run_tile(const Job* job, Buffers buffers, Cell first) {
     }
     UNROLL for (int x = 0; x < COLUMNS; ++x) {
       const Cell cell = {first.image, first.y, first.x + x};
+      if (MAY_BE_NARROW && x >= LAYER.output.width) break;
 #if INTEGER
-      finish(LAYER, buffers, cell, channel, WIDE(convert_int)(sums[x]));
+      finish(sizes, LAYER, buffers, cell, channel, WIDE(convert_int)(sums[x]));
 #else
-      finish(LAYER, buffers, cell, channel, sums[x]);
+      finish(sizes, LAYER, buffers, cell, channel, sums[x]);
 #endif
     }
   }
-  NO_UNROLL for (int x = 0; x < COLUMNS && channel < LAYER.output.stored_channels; ++x) {
+  NO_UNROLL for (int x = 0;
+                 x < min(COLUMNS, LAYER.output.width) && channel < LAYER.output.stored_channels;
+                 ++x) {
     const Cell cell = {first.image, first.y, first.x + x};
     clear_padding(LAYER.output, pixel_at(LAYER.output, buffers.output, cell), channel);
   }
 }
 
 ROUTINE routine(ROUTINE_PARAMETERS) {
-  DECLARE_BUFFERS(buffers);
+  DECLARE_SIZES_AND_BUFFERS;
   const int width = LAYER.output.width;
   for (int first = job->first; first < job->end; first += width) {
     const Cell line = cell_at(LAYER.output, first, 1);
     // The last tile overlaps the one before it.
     for (int x = 0; x < width; x += COLUMNS)
-      run_tile(job, buffers, (Cell){line.image, line.y, min(x, width - COLUMNS)});
+      run_tile(sizes, job, buffers, (Cell){line.image, line.y, max(min(x, width - COLUMNS), 0)});
   }
 }

@@ -33,7 +33,7 @@ typedef Sums Operand;
 #define WEIGHTS_AT(weights, vector) load_weights(LAYER.input, weights, (vector)*VECTOR_WIDTH)
 #endif
 
-INLINE bool window_is_inside(Buffers buffers, Cell position) {
+INLINE bool window_is_inside(Sizes sizes, Cell position) {
   const Window window = LAYER.window;
   const Cell first = under_tap(window, position, 0, 0);
   const Cell last = under_tap(window, position, window.height - 1, window.width - 1);
@@ -41,7 +41,7 @@ INLINE bool window_is_inside(Buffers buffers, Cell position) {
 }
 
 // If no window of a pass meets an edge, the pixels of its first tap are enough to find the others.
-INLINE bool find_first_tap(Bytes pixels[ROWS], Buffers buffers, const Cell cells[ROWS],
+INLINE bool find_first_tap(Sizes sizes, Bytes pixels[ROWS], Buffers buffers, const Cell cells[ROWS],
                            int corner) {
   const Window window = LAYER.window;
   bool inside = !HAS_PROLOGUE && (LAYER.input.ring_rows == 0 || window.height == 1);
@@ -52,19 +52,19 @@ INLINE bool find_first_tap(Bytes pixels[ROWS], Buffers buffers, const Cell cells
     const size_t step_number =
         (LAYER.pooled ? 2UL : 1UL) * window.stride_x * LAYER.input.pitch * INPUT_BYTES;
     UNROLL for (int row = 0; row < ROWS; ++row) pixels[row] = first + row * step_number;
-    return inside & window_is_inside(buffers, left) &
-           window_is_inside(buffers, corner_of(LAYER, cells[ROWS - 1], corner));
+    return inside & window_is_inside(sizes, left) &
+           window_is_inside(sizes, corner_of(LAYER, cells[ROWS - 1], corner));
   }
   NO_UNROLL for (int row = 0; row < ROWS; ++row) {
     const Cell position = corner_of(LAYER, cells[row], corner);
-    inside &= window_is_inside(buffers, position);
+    inside &= window_is_inside(sizes, position);
     pixels[row] = pixel_at(LAYER.input, buffers.tensors[0], under_tap(window, position, 0, 0));
   }
   return inside;
 }
 
 // A tap that adds nothing starts with a null pointer.
-INLINE void find_every_tap(Bytes pixels[][ROWS], Buffers buffers, Bytes padding,
+INLINE void find_every_tap(Sizes sizes, Bytes pixels[][ROWS], Buffers buffers, Bytes padding,
                            global uchar* copies, const Cell cells[ROWS], int corner) {
   const int stored = LAYER.input.stored_channels;
   for (int y = 0; y < LAYER.window.height; ++y) {
@@ -78,7 +78,8 @@ INLINE void find_every_tap(Bytes pixels[][ROWS], Buffers buffers, Bytes padding,
         needed |= inside;
         for (int channel = 0; HAS_PROLOGUE && inside && channel < stored; channel += VECTOR_WIDTH) {
           store(LAYER.input.element, copies, channel,
-                WIDE(convert_float)(read_input(LAYER, buffers, cell, channel)), buffers.overflow);
+                WIDE(convert_float)(read_input(sizes, LAYER, buffers, cell, channel)),
+                buffers.overflow);
         }
       }
       if (!needed) (*pixels)[0] = 0;
@@ -97,8 +98,8 @@ INLINE void fetch_from(Stream* stream) {
   stream->next += stream->stride;
 }
 
-INLINE void add_tap(Sums sums[ROWS][VECTORS], Buffers buffers, const Bytes sources[ROWS],
-                    long shift, Bytes weights, Stream* next_stage, Stream* next_pass) {
+INLINE void add_tap(Sizes sizes, Sums sums[ROWS][VECTORS], const Bytes sources[ROWS], long shift,
+                    Bytes weights, Stream* next_stage, Stream* next_pass) {
   if (sources[0] == 0) {
     next_stage->next += STEPS / RUN * FETCHES * next_stage->stride;
     return;
@@ -126,7 +127,7 @@ typedef struct {
   int shifts[MOST_POINTERS / ROWS];          // From the first tap to each, in bytes.
 } Block;
 
-INLINE void run_stage(const Job* job, Buffers buffers, const Block* block, int passes,
+INLINE void run_stage(Sizes sizes, const Job* job, Buffers buffers, const Block* block, int passes,
                       int first_channel, int first_tap) {
   global TileSums* unfinished = (global TileSums*)job->scratch;
   const int corners = corner_count(LAYER);
@@ -148,12 +149,12 @@ INLINE void run_stage(const Job* job, Buffers buffers, const Block* block, int p
     Bytes weights = stage;
     Stream next_pass = {block->pixels[min(pass + 1, passes - 1) * TAPS][0], pixel_stride};
     for (int channel = first_channel; channel < end_channel; channel += PANEL_WIDTH) {
-      fetch_residual(buffers, tile, channel);
+      fetch_residual(sizes, tile, channel);
       TileSums sums;
       FOR_TILE(row, vector) sums[row][vector] = 0;
       if (first_tap > 0) FOR_TILE(row, vector) sums[row][vector] = unfinished[pass][row][vector];
       for (int tap = first_tap; tap < end_tap; ++tap, weights += TAP_BYTES) {
-        add_tap(sums, buffers, block->pixels[pass * TAPS + (inside ? 0 : tap)],
+        add_tap(sizes, sums, block->pixels[pass * TAPS + (inside ? 0 : tap)],
                 (inside ? block->shifts[tap] : 0) + FIRST_INPUT(channel) * INPUT_BYTES, weights,
                 &next_stage, &next_pass);
       }
@@ -163,7 +164,7 @@ INLINE void run_stage(const Job* job, Buffers buffers, const Block* block, int p
         }
       }
       if (end_tap == TAPS && pass % corners == corners - 1) {
-        finish_tile(buffers, tile, channel, sums);
+        finish_tile(sizes, buffers, tile, channel, sums);
       } else {
         FOR_TILE(row, vector) unfinished[pass][row][vector] = sums[row][vector];
       }
@@ -172,7 +173,7 @@ INLINE void run_stage(const Job* job, Buffers buffers, const Block* block, int p
 }
 
 ROUTINE routine(ROUTINE_PARAMETERS) {
-  DECLARE_BUFFERS(buffers);
+  DECLARE_SIZES_AND_BUFFERS;
   const Window window = LAYER.window;
   const int corners = corner_count(LAYER);
   const size_t copy_bytes = (size_t)TAPS * ROWS * LAYER.input.stored_channels * INPUT_BYTES;
@@ -186,19 +187,19 @@ ROUTINE routine(ROUTINE_PARAMETERS) {
   for (int first = job->first; first < job->end; first += BLOCK_TILES * ROWS) {
     const int count = min(BLOCK_TILES * ROWS, job->end - first);
     const int passes = DIVIDE_UP(count, ROWS) * corners;
-    find_tiles(block.tiles, buffers, first, count, IMAGE_GROUP, job->images);
+    find_tiles(sizes, block.tiles, buffers, first, count, IMAGE_GROUP, job->images);
     for (int pass = 0; pass < passes; ++pass) {
       const Cell* cells = block.tiles[pass / corners].cells;
       block.inside[pass] =
-          find_first_tap(block.pixels[pass * TAPS], buffers, cells, pass % corners);
+          find_first_tap(sizes, block.pixels[pass * TAPS], buffers, cells, pass % corners);
       if (block.inside[pass]) continue;
-      find_every_tap(&block.pixels[pass * TAPS], buffers, job->padding, copies + pass * copy_bytes,
-                     cells, pass % corners);
+      find_every_tap(sizes, &block.pixels[pass * TAPS], buffers, job->padding,
+                     copies + pass * copy_bytes, cells, pass % corners);
     }
     for (int channel = job->first_channel; channel < END_CHANNEL(job);
          channel += STAGE_PANELS * PANEL_WIDTH) {
       for (int tap = 0; tap < TAPS; tap += STAGE_TAPS)
-        run_stage(job, buffers, &block, passes, channel, tap);
+        run_stage(sizes, job, buffers, &block, passes, channel, tap);
     }
   }
 }

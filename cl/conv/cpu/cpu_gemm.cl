@@ -32,7 +32,8 @@ INLINE void copy_piece(global uchar* to, Bytes from) {
 #endif
 }
 
-INLINE void copy_window(global uchar* row, Buffers buffers, Bytes padding, Cell position) {
+INLINE void copy_window(Sizes sizes, global uchar* row, Buffers buffers, Bytes padding,
+                        Cell position) {
   // Its weights are zero, but what follows the last tap could be a NaN.
   if (!INTEGER) ((global JOIN(uint, RUN)*)row)[RUNS - 1] = 0;
   const long pixel_bytes = LAYER.input.pitch * INPUT_BYTES;
@@ -46,7 +47,8 @@ INLINE void copy_window(global uchar* row, Buffers buffers, Bytes padding, Cell 
       NO_UNROLL for (int channel = 0; channel < TAP_CHANNELS; channel += PIECE) {
         if (HAS_PROLOGUE && inside) {
           store(LAYER.input.element, row, channel,
-                WIDE(convert_float)(read_input(LAYER, buffers, cell, channel)), buffers.overflow);
+                WIDE(convert_float)(read_input(sizes, LAYER, buffers, cell, channel)),
+                buffers.overflow);
         } else {
           copy_piece(row + channel * OPERAND_BYTES, pixel + channel * INPUT_BYTES);
         }
@@ -74,8 +76,8 @@ INLINE void add_word(TileSums sums, const Bytes rows[ROWS], size_t word,
 }
 
 // Returns how far the fetching has come.
-INLINE Bytes multiply(TileSums sums, Buffers buffers, Bytes pass, global const Sums* panel,
-                      Bytes ahead, long stride) {
+INLINE Bytes multiply(Sizes sizes, TileSums sums, Bytes pass, global const Sums* panel, Bytes ahead,
+                      long stride) {
 #if AMX
   clear_tiles();
 #else
@@ -98,7 +100,7 @@ INLINE Bytes multiply(TileSums sums, Buffers buffers, Bytes pass, global const S
   return ahead;
 }
 
-INLINE void run_stage(const Job* job, Buffers buffers, const Tile* block, int tiles,
+INLINE void run_stage(Sizes sizes, const Job* job, Buffers buffers, const Tile* block, int tiles,
                       int first_channel) {
   const int corners = corner_count(LAYER);
   const int end_channel = min(first_channel + STAGE_PANELS * PANEL_WIDTH, END_CHANNEL(job));
@@ -110,22 +112,22 @@ INLINE void run_stage(const Job* job, Buffers buffers, const Tile* block, int ti
     Bytes rows = job->scratch + tile * corners * PASS_BYTES;
     global const Sums* panel = (global const Sums*)stage;
     for (int channel = first_channel; channel < end_channel; channel += PANEL_WIDTH) {
-      fetch_residual(buffers, block + tile, channel);
+      fetch_residual(sizes, block + tile, channel);
       TileSums sums;
-      ahead = multiply(sums, buffers, rows, panel, ahead, stride);
+      ahead = multiply(sizes, sums, rows, panel, ahead, stride);
       NO_UNROLL for (int corner = 1; corner < corners; ++corner) {
         TileSums next;
-        ahead = multiply(next, buffers, rows + corner * PASS_BYTES, panel, ahead, stride);
+        ahead = multiply(sizes, next, rows + corner * PASS_BYTES, panel, ahead, stride);
         FOR_TILE(row, vector) sums[row][vector] = POOLED(sums[row][vector], next[row][vector]);
       }
-      finish_tile(buffers, block + tile, channel, sums);
+      finish_tile(sizes, buffers, block + tile, channel, sums);
       panel += (size_t)RUNS * RUN * VECTORS;
     }
   }
 }
 
 ROUTINE routine(ROUTINE_PARAMETERS) {
-  DECLARE_BUFFERS(buffers);
+  DECLARE_SIZES_AND_BUFFERS;
   const int corners = corner_count(LAYER);
   Tile block[MOST_TILES];
 #if AMX
@@ -134,16 +136,17 @@ ROUTINE routine(ROUTINE_PARAMETERS) {
   for (int first = job->first; first < job->end; first += BLOCK_TILES * ROWS) {
     const int count = min(BLOCK_TILES * ROWS, job->end - first);
     const int tiles = DIVIDE_UP(count, ROWS);
-    find_tiles(block, buffers, first, count, 1, job->images);
+    find_tiles(sizes, block, buffers, first, count, 1, job->images);
     for (int pass = 0; pass < tiles * corners; ++pass) {
       NO_UNROLL for (int row = 0; row < ROWS; ++row) {
-        copy_window(job->scratch + pass * PASS_BYTES + row * ROW_BYTES, buffers, job->padding,
+        copy_window(sizes, job->scratch + pass * PASS_BYTES + row * ROW_BYTES, buffers,
+                    job->padding,
                     corner_of(LAYER, block[pass / corners].cells[row], pass % corners));
       }
     }
     for (int channel = job->first_channel; channel < END_CHANNEL(job);
          channel += STAGE_PANELS * PANEL_WIDTH)
-      run_stage(job, buffers, block, tiles, channel);
+      run_stage(sizes, job, buffers, block, tiles, channel);
   }
 #if AMX
   release_tiles();

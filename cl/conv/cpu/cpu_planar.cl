@@ -14,7 +14,7 @@
   UNROLL for (int output = 0; output < PANEL; ++output) \
       UNROLL for (int vector = 0; vector < VECTORS; ++vector)
 
-INLINE void read_run(Floats run[VECTORS], global const float* plane, int y, int x) {
+INLINE void read_run(Sizes sizes, Floats run[VECTORS], global const float* plane, int y, int x) {
   const bool is_in_map = (uint)y < INPUT_HEIGHT;
   global const float* row = plane + (is_in_map ? (size_t)y * INPUT_WIDTH : 0);
   if (is_in_map && x >= 0 && x + TILE <= INPUT_WIDTH) {
@@ -28,7 +28,7 @@ INLINE void read_run(Floats run[VECTORS], global const float* plane, int y, int 
   UNROLL for (int vector = 0; vector < VECTORS; ++vector) run[vector] = WIDE(vload)(vector, values);
 }
 
-INLINE void write_run(const Floats run[VECTORS], global float* row, int x) {
+INLINE void write_run(Sizes sizes, const Floats run[VECTORS], global float* row, int x) {
   if (x + TILE <= OUTPUT_WIDTH) {
     UNROLL for (int vector = 0; vector < VECTORS; ++vector)
         WIDE(vstore)(run[vector], vector, row + x);
@@ -41,7 +41,9 @@ INLINE void write_run(const Floats run[VECTORS], global float* row, int x) {
 
 kernel WORK_GROUP(1) void convolve(global const float* restrict input,
                                    global float* restrict result,
-                                   global const float* restrict weights, int images) {
+                                   global const float* restrict weights, int images,
+                                   SizeTable table) {
+  const Sizes sizes = table.at;
   FOR_OWN_INDICES(index, images * OUTPUT_HEIGHT * TILES_IN_ROW) {
     const size_t image = index / (OUTPUT_HEIGHT * TILES_IN_ROW);
     const int y = index / TILES_IN_ROW % OUTPUT_HEIGHT;
@@ -49,7 +51,7 @@ kernel WORK_GROUP(1) void convolve(global const float* restrict input,
     Floats terms[TERMS][VECTORS];
     for (int term = 0; term < TERMS; ++term) {
       const int channel = term / (WINDOW_HEIGHT * WINDOW_WIDTH);
-      read_run(terms[term], input + (image * INPUTS + channel) * INPUT_HEIGHT * INPUT_WIDTH,
+      read_run(sizes, terms[term], input + (image * INPUTS + channel) * INPUT_HEIGHT * INPUT_WIDTH,
                y - PAD_TOP + term / WINDOW_WIDTH % WINDOW_HEIGHT * DILATION_Y,
                x - PAD_LEFT + term % WINDOW_WIDTH * DILATION_X);
     }
@@ -67,7 +69,7 @@ kernel WORK_GROUP(1) void convolve(global const float* restrict input,
       FOR_SUMS(output, vector) sums[output][vector] = clamp_to(sums[output][vector], LOW, HIGH);
       UNROLL for (int output = 0; output < PANEL; ++output) {
         if (first + output >= OUTPUTS) break;
-        write_run(sums[output],
+        write_run(sizes, sums[output],
                   result + ((image * OUTPUTS + first + output) * OUTPUT_HEIGHT + y) * OUTPUT_WIDTH,
                   x);
       }

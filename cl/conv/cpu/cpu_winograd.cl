@@ -25,7 +25,7 @@
 #define FETCHES DIVIDE_UP(PANEL_WIDTH, CACHE_LINE)  // Each step. Four groups fetch a whole panel.
 
 // ROWS patches by one panel. Returns how far the fetching of the next panel has come.
-INLINE Bytes multiply_tile(Buffers buffers, global const Sum* patches, global const Sums* panel,
+INLINE Bytes multiply_tile(Sizes sizes, global const Sum* patches, global const Sums* panel,
                            global Sum* products, Bytes ahead, long stride) {
   Sums sums[ROWS][VECTORS];
   FOR_TILE(row, vector) sums[row][vector] = 0;
@@ -45,7 +45,7 @@ INLINE Bytes multiply_tile(Buffers buffers, global const Sum* patches, global co
   return ahead;
 }
 
-INLINE void multiply_chunk(Buffers buffers, global const Sum* patches, global const Sum* panel,
+INLINE void multiply_chunk(Sizes sizes, global const Sum* patches, global const Sum* panel,
                            global Sum* products, int groups) {
   const int stride = min((int)sizeof(Sum) * PANEL_WIDTH / FETCHES / groups, CACHE_LINE);
   NO_UNROLL for (int plane = 0; plane < PLANES; ++plane) {
@@ -53,7 +53,7 @@ INLINE void multiply_chunk(Buffers buffers, global const Sum* patches, global co
       Bytes ahead = (Bytes)(panel + PANEL_SIZE);
       for (int row = 0; row < groups * ROWS; row += ROWS) {
         ahead = multiply_tile(
-            buffers, patches + plane * PATCH_PLANE + row * DEPTH, (global const Sums*)panel,
+            sizes, patches + plane * PATCH_PLANE + row * DEPTH, (global const Sums*)panel,
             products + plane * PRODUCT_PLANE + row * CHUNK_WIDTH + column, ahead, stride);
       }
     }
@@ -61,7 +61,8 @@ INLINE void multiply_chunk(Buffers buffers, global const Sum* patches, global co
 }
 
 // Padding reads a pixel of zeros, so that no load needs a test.
-INLINE void find_patch(Bytes pixels[PATCH][PATCH], const Job* job, Buffers buffers, Cell tile) {
+INLINE void find_patch(Sizes sizes, Bytes pixels[PATCH][PATCH], const Job* job, Buffers buffers,
+                       Cell tile) {
   const Cell corner = patch_corner(LAYER, tile);
   NO_UNROLL for (int y = 0; y < PATCH; ++y) {
     NO_UNROLL for (int x = 0; x < PATCH; ++x) {
@@ -74,13 +75,13 @@ INLINE void find_patch(Bytes pixels[PATCH][PATCH], const Job* job, Buffers buffe
 }
 
 // Meanwhile it fetches the columns that the `next` patch of a row adds.
-INLINE void transform_patch(Buffers buffers, Cell tile, Bytes pixels[PATCH][PATCH],
+INLINE void transform_patch(Sizes sizes, Buffers buffers, Cell tile, Bytes pixels[PATCH][PATCH],
                             Bytes next[PATCH][PATCH], global Value* planes) {
   for (int channel = 0; channel < LAYER.input.stored_channels; channel += VECTOR_WIDTH) {
     Values half_done[POINTS][PATCH];
     UNROLL for (int x = 0; x < PATCH; ++x) {
       Values column[PATCH];
-      if (HAS_PROLOGUE) load_column(column, buffers, tile, x, channel);
+      if (HAS_PROLOGUE) load_column(sizes, column, buffers, tile, x, channel);
       UNROLL for (int y = 0; y < PATCH; ++y) {
         if (!HAS_PROLOGUE) column[y] = values_at(LAYER.input, pixels[y][x], channel);
         if (x > 0) FETCH_SOON(next[y][x] + channel * element_size(LAYER.input.element));
@@ -92,7 +93,7 @@ INLINE void transform_patch(Buffers buffers, Cell tile, Bytes pixels[PATCH][PATC
 }
 
 ROUTINE routine(ROUTINE_PARAMETERS) {
-  DECLARE_BUFFERS(buffers);
+  DECLARE_SIZES_AND_BUFFERS;
   global Sum* patches = (global Sum*)job->scratch;
   global Sum* products = patches + PLANES * PATCH_PLANE;
   const int tiles = job->end - job->first;
@@ -101,25 +102,25 @@ ROUTINE routine(ROUTINE_PARAMETERS) {
   // Spare rows of the last group repeat the last tile, so that no product reads stale memory.
   Cell tile = first;
   Bytes pixels[2][PATCH][PATCH];
-  find_patch(pixels[0], job, buffers, tile);
+  find_patch(sizes, pixels[0], job, buffers, tile);
   for (int row = 0; row < ROUND_UP(tiles, ROWS); ++row) {
     const Cell next = row + 1 < tiles ? next_cell(tile_map(LAYER), tile) : tile;
-    find_patch(pixels[~row & 1], job, buffers, next);
+    find_patch(sizes, pixels[~row & 1], job, buffers, next);
     global Sum* patch = patches + row / ROWS * ROWS * DEPTH + row % ROWS * VECTOR_WORDS;
-    transform_patch(buffers, tile, pixels[row & 1], pixels[~row & 1], (global Value*)patch);
+    transform_patch(sizes, buffers, tile, pixels[row & 1], pixels[~row & 1], (global Value*)patch);
     tile = next;
   }
 
   for (int channel = job->first_channel; channel < job->end_channel; channel += CHUNK_WIDTH) {
-    multiply_chunk(buffers, patches,
+    multiply_chunk(sizes, patches,
                    (global const Sum*)job->weights + (size_t)channel * PLANES * DEPTH, products,
                    DIVIDE_UP(tiles, ROWS));
     tile = first;
     for (int row = 0; row < tiles; ++row, tile = next_cell(tile_map(LAYER), tile)) {
       for (int column = 0; column < CHUNK_WIDTH; column += VECTOR_WIDTH) {
         if (channel + column >= LAYER.output.stored_channels) break;
-        transform_output(buffers, tile, channel + column, products + row * CHUNK_WIDTH + column,
-                         PRODUCT_PLANE);
+        transform_output(sizes, buffers, tile, channel + column,
+                         products + row * CHUNK_WIDTH + column, PRODUCT_PLANE);
       }
     }
   }

@@ -22,7 +22,7 @@ typedef struct {
 typedef struct {
   int routine;
   Place inputs[4], output;
-  uint sizes, parameters, weights, padding;  // Offsets into the constants.
+  int sizes, parameters, weights, padding;  // Numbers of pooled constants. The links are the first.
   int image_group, image_units, job_units, channels, job_channels;
   int height;              // Of its output.
   int stride, reach, pad;  // Output row y reads `reach` rows from y * stride - pad on.
@@ -32,7 +32,8 @@ typedef struct {
 
 typedef struct {
   global uchar* buffers[BUFFER_COUNT];
-  Bytes constants;
+  Bytes pools[2];  // The first starts with the Place of each constant among these.
+  global const Link* links;
   Overflow overflow;
   int images;
 } Launch;
@@ -41,19 +42,22 @@ INLINE global uchar* address_of(const Launch* launch, Place place) {
   return launch->buffers[place.buffer] + place.offset;
 }
 
-INLINE global const Link* link_at(const Launch* launch, int index) {
-  return (global const Link*)launch->constants + index;
+INLINE Bytes constant_at(const Launch* launch, int number) {
+  const Place place = ((global const Place*)launch->pools[0])[number];
+  return launch->pools[place.buffer] + place.offset;
 }
+
+INLINE global const Link* link_at(const Launch* launch, int index) { return launch->links + index; }
 
 ROUTINE run_link(const Launch* launch, int index, int first, int end, int first_channel,
                  int end_channel) {
   global const Link* link = link_at(launch, index);
   Job job = {{{0},
               address_of(launch, link->output),
-              (global const float*)(launch->constants + link->parameters),
+              (global const float*)constant_at(launch, link->parameters),
               {launch->overflow.first_layer, launch->overflow.layer + index}},
-             launch->constants + link->weights,
-             launch->constants + link->padding,
+             constant_at(launch, link->weights),
+             constant_at(launch, link->padding),
              launch->buffers[OWN_SCRATCH],
              launch->images,
              first,
@@ -62,10 +66,10 @@ ROUTINE run_link(const Launch* launch, int index, int first, int end, int first_
              end_channel};
   for (int input = 0; input < 4; ++input)
     job.buffers.tensors[input] = address_of(launch, link->inputs[input]);
-  global const int* sizes = (global const int*)(launch->constants + link->sizes);
+  global const int* numbers = (global const int*)constant_at(launch, link->sizes);
 #define CALL(number) \
   case number:       \
-    return routine_##number(&job, sizes);
+    return routine_##number(&job, numbers);
   switch (link->routine) { FOR_ROUTINES(CALL) }
 }
 
@@ -144,14 +148,17 @@ kernel WORK_GROUP(1) void run_links(global uchar* input_0, global uchar* input_1
                                     global uchar* input_2, global uchar* input_3,
                                     global uchar* output_buffer, int output_offset,
                                     global int* first_overflow, int layer_number, int images,
-                                    Bytes constants, volatile global int* counters,
-                                    global uchar* scratch, int shared_bytes, int own_bytes,
-                                    int links, int band_rows, int step_rows) {
-  const Launch launch = {{input_0, input_1, input_2, input_3, output_buffer + output_offset,
-                          scratch, scratch + shared_bytes + get_global_id(0) * own_bytes},
-                         constants,
-                         {first_overflow, layer_number},
-                         images};
+                                    Bytes own_pool, Bytes shared_pool,
+                                    volatile global int* counters, global uchar* scratch,
+                                    int shared_bytes, int own_bytes, int links, int band_rows,
+                                    int step_rows) {
+  Launch launch = {{input_0, input_1, input_2, input_3, output_buffer + output_offset, scratch,
+                    scratch + shared_bytes + get_global_id(0) * own_bytes},
+                   {own_pool, shared_pool},
+                   0,
+                   {first_overflow, layer_number},
+                   images};
+  launch.links = (global const Link*)constant_at(&launch, 0);
   int job = atomic_inc(counters + DRAWN);
   int jobs = 0;
   if (band_rows > 0) {

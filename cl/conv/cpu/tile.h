@@ -18,8 +18,8 @@ typedef struct {
 
 // A ragged tile repeats its last cell, and so stores it more than once. An `image_group` of ROWS
 // makes tiles of one pixel of as many images.
-INLINE void find_tiles(Tile* tile, Buffers buffers, int first, int count, int image_group,
-                       int images) {
+INLINE void find_tiles(Sizes sizes, Tile* tile, Buffers buffers, int first, int count,
+                       int image_group, int images) {
   const bool by_pixel = image_group > 1;
   Cell next = cell_at(LAYER.output, first / image_group, 1);
   for (; count > 0; count -= ROWS, ++tile) {
@@ -44,7 +44,7 @@ INLINE void find_tiles(Tile* tile, Buffers buffers, int first, int count, int im
 #endif
 
 // A tile's rows are too short for the processor to see what comes next.
-INLINE void fetch_residual(Buffers buffers, const Tile* tile, int channel) {
+INLINE void fetch_residual(Sizes sizes, const Tile* tile, int channel) {
 #ifdef RESIDUAL
   const int bytes = element_size(RESIDUAL.element);
   FOR_ROWS(row) {
@@ -55,7 +55,8 @@ INLINE void fetch_residual(Buffers buffers, const Tile* tile, int channel) {
 #endif
 }
 
-INLINE void finish_tile(Buffers buffers, const Tile* tile, int first_channel, TileSums sums) {
+INLINE void finish_tile(Sizes sizes, Buffers buffers, const Tile* tile, int first_channel,
+                        TileSums sums) {
   UNROLL for (int vector = 0; vector < VECTORS; ++vector) {
     const int channel = first_channel + vector * VECTOR_WIDTH;
     if (channel >= LAYER.output.stored_channels) break;
@@ -66,8 +67,8 @@ INLINE void finish_tile(Buffers buffers, const Tile* tile, int first_channel, Ti
       buffers.tensors[RESIDUAL_INPUT] = tile->residuals[row];
       buffers.at_cell = RESIDUAL_INPUT;
 #endif
-      finish_at(LAYER, buffers, tile->cells[row], channel, add_bias(parameters, sums[row][vector]),
-                channel);
+      finish_at(sizes, LAYER, buffers, tile->cells[row], channel,
+                add_bias(parameters, sums[row][vector]), channel);
     }
   }
   const int end = first_channel + PANEL_WIDTH;

@@ -12,7 +12,7 @@
 #define FOR_CELLS(y, x) \
   UNROLL for (int y = 0; y < ROWS; ++y) UNROLL for (int x = 0; x < COLUMNS; ++x)
 
-INLINE Sums sums_of(const RAW* raw) {
+INLINE Sums sums_of(Sizes sizes, const RAW* raw) {
 #if INTEGER
   return WIDE(convert_int)(*(const WIDE(uchar)*)raw);
 #else
@@ -23,8 +23,8 @@ INLINE Sums sums_of(const RAW* raw) {
 }
 
 // `origin` is the address of the patch's corner, which may lie outside the tensor.
-INLINE Sums patch_at(Buffers buffers, global const uchar* origin, Cell corner, int y, int x,
-                     int channel) {
+INLINE Sums patch_at(Sizes sizes, Buffers buffers, global const uchar* origin, Cell corner, int y,
+                     int x, int channel) {
   const Cell cell = {corner.image, corner.y + y, corner.x + x};
   const bool inside = contains(LAYER.input, cell.y, cell.x);
   // Only the load depends on the place. With more in a branch, loads would wait for one another.
@@ -32,12 +32,13 @@ INLINE Sums patch_at(Buffers buffers, global const uchar* origin, Cell corner, i
   if (inside)
     raw = *(global const RAW*)(origin + offset_of(LAYER.input, (Cell){0, y, x}, 0) *
                                             element_size(LAYER.input.element));
-  Sums values = sums_of(&raw);
+  Sums values = sums_of(sizes, &raw);
   if (HAS_PROLOGUE && inside) PROLOGUE(values, buffers, cell, channel)
   return values;
 }
 
-INLINE void add_row(Sums sums[COLUMNS], const Sums* row, global const Sum* weights, int tap_y) {
+INLINE void add_row(Sizes sizes, Sums sums[COLUMNS], const Sums* row, global const Sum* weights,
+                    int tap_y) {
   UNROLL for (int tap_x = 0; tap_x < LAYER.window.width; ++tap_x) {
     const Sums factors = *(global const Sums*)(weights + (tap_y * LAYER.window.width + tap_x) *
                                                              LAYER.output.stored_channels);
@@ -49,6 +50,7 @@ INLINE void add_row(Sums sums[COLUMNS], const Sums* row, global const Sum* weigh
 }
 
 kernel WORK_GROUP(GROUP_SIZE) void convolve(CONVOLUTION_PARAMETERS, global const Sum* weights) {
+  const Sizes sizes = table.at;
   const uint vectors = LAYER.output.stored_channels / VECTOR_WIDTH;
   const Tensor tiles = {.height = DIVIDE_UP(LAYER.output.height, ROWS),
                         .width = DIVIDE_UP(LAYER.output.width, COLUMNS)};
@@ -68,12 +70,12 @@ kernel WORK_GROUP(GROUP_SIZE) void convolve(CONVOLUTION_PARAMETERS, global const
     UNROLL for (int patch_y = 0; patch_y < PATCH_HEIGHT; ++patch_y) {
       Sums row[PATCH_WIDTH];
       UNROLL for (int x = 0; x < PATCH_WIDTH; ++x) row[x] =
-          patch_at(BUFFERS, origin, corner, patch_y, x, channel);
+          patch_at(sizes, BUFFERS, origin, corner, patch_y, x, channel);
       UNROLL for (int y = 0; y < ROWS; ++y) {
         const int reach = patch_y - y * LAYER.window.stride_y;
         const int tap_y = reach / LAYER.window.dilation_y;
         if (reach >= 0 && reach % LAYER.window.dilation_y == 0 && tap_y < LAYER.window.height)
-          add_row(sums[y], row, weights + channel, tap_y);
+          add_row(sizes, sums[y], row, weights + channel, tap_y);
       }
     }
 

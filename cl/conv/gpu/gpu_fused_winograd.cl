@@ -78,8 +78,8 @@ INLINE void add_input(TileSums* sums, local const float4* patches, Weights weigh
 }
 
 // `origin` is the address of the patch's corner, which may lie outside the tensor.
-INLINE void load_patch(float patch[PATCH][PATCH], Buffers buffers, global const uchar* origin,
-                       Cell corner, int round_number) {
+INLINE void load_patch(Sizes sizes, float patch[PATCH][PATCH], Buffers buffers,
+                       global const uchar* origin, Cell corner, int round_number) {
   UNROLL for (int x = 0; x < PATCH; ++x) {
     UNROLL for (int y = 0; y < PATCH; ++y) {
       const Cell cell = {corner.image, corner.y + y, corner.x + x};
@@ -95,14 +95,14 @@ INLINE void load_patch(float patch[PATCH][PATCH], Buffers buffers, global const 
   }
 }
 
-INLINE void multiply(TileSums* sums, local float* shared, Buffers buffers,
+INLINE void multiply(Sizes sizes, TileSums* sums, local float* shared, Buffers buffers,
                      global const float4* weights, Cell tile) {
   const Cell corner = patch_corner(LAYER, tile);
   global const uchar* origin = (global const uchar*)buffers.tensors[0] +
                                (long)(int)offset_of(LAYER.input, corner, get_local_id(0) % DEPTH) *
                                    element_size(LAYER.input.element);
   float patch[PATCH][PATCH];
-  load_patch(patch, buffers, origin, corner, 0);
+  load_patch(sizes, patch, buffers, origin, corner, 0);
   Weights ring[AHEAD];
   UNROLL for (int slot = 0; slot < AHEAD; ++slot) ring[slot] = weights_of(weights, slot);
   // Without it, compilers merge these loads with those of the loop and move both to their use.
@@ -116,7 +116,7 @@ INLINE void multiply(TileSums* sums, local float* shared, Buffers buffers,
                    shared + get_local_id(0) % DEPTH * INPUT_PITCH + get_local_id(0) / DEPTH,
                    PLANE_PITCH);
     barrier(CLK_LOCAL_MEM_FENCE);
-    load_patch(patch, buffers, origin, corner, min(round_number + 1, ROUNDS - 1));
+    load_patch(sizes, patch, buffers, origin, corner, min(round_number + 1, ROUNDS - 1));
     UNROLL for (int input = 0; input < DEPTH; ++input) {
       add_input(sums, (local const float4*)(shared + input * INPUT_PITCH), ring[input % AHEAD]);
       ring[input % AHEAD] = weights_of(weights, input + AHEAD);
@@ -141,6 +141,7 @@ INLINE void share_products(local float4* shared, const TileSums* sums, int round
 
 kernel WORK_GROUP(256) void convolve(CONVOLUTION_PARAMETERS, global const float4* weights) {
   local float4 shared[DEPTH * INPUT_PITCH / 4];
+  const Sizes sizes = table.at;
   const uint tiles = tile_count(LAYER, images);
   const uint first_tile = get_group_id(0) / COLUMN_TILES * SIDE;
   const uint column_tile = get_group_id(0) % COLUMN_TILES;
@@ -150,7 +151,7 @@ kernel WORK_GROUP(256) void convolve(CONVOLUTION_PARAMETERS, global const float4
     sums.small[tile] = 0;
   }
   // Spare work-items repeat the last tile.
-  multiply(&sums, (local float*)shared, BUFFERS,
+  multiply(sizes, &sums, (local float*)shared, BUFFERS,
            weights + column_tile * ROUNDS * DEPTH * (PLANES * SIDE / 4),
            cell_at(tile_map(LAYER), min(first_tile + (uint)get_local_id(0) / DEPTH, tiles - 1), 1));
 
@@ -160,7 +161,7 @@ kernel WORK_GROUP(256) void convolve(CONVOLUTION_PARAMETERS, global const float4
     barrier(CLK_LOCAL_MEM_FENCE);
     const uint tile = first_tile + 8 * round_number + get_local_id(0) / SIDE;
     if (tile < tiles) {
-      transform_output(BUFFERS, cell_at(tile_map(LAYER), tile, 1),
+      transform_output(sizes, BUFFERS, cell_at(tile_map(LAYER), tile, 1),
                        column_tile * SIDE + get_local_id(0) % SIDE,
                        (local const float*)shared + get_local_id(0), PRODUCT_PITCH);
     }

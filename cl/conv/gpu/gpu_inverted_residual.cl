@@ -17,7 +17,7 @@
 
 #define TEAMS 8
 #define CHUNK 32
-#define CHUNKS DIVIDE_UP(layer_0().output.stored_channels, CHUNK)
+#define CHUNKS DIVIDE_UP(layer_0(sizes).output.stored_channels, CHUNK)
 #define PATCH_PIXELS (PATCH_HEIGHT * PATCH_WIDTH)
 #define TILE_CELLS (TILE_HEIGHT * TILE_WIDTH)
 #define PATCH_BLOCKS DIVIDE_UP(PATCH_PIXELS, 16 * TEAMS)
@@ -42,9 +42,9 @@ INLINE int stored_channel(Convolution layer, int channel) {
                                                    : min(channel, layer.output.stored_channels - 4);
 }
 
-INLINE void expand(local Quad* patch, Buffers buffers, global const uint4* weights, Cell corner,
-                   int chunk, uint* peak) {
-  const Tensor input = layer_0().input;
+INLINE void expand(Sizes sizes, local Quad* patch, Buffers buffers, global const uint4* weights,
+                   Cell corner, int chunk, uint* peak) {
+  const Tensor input = layer_0(sizes).input;
   const int steps = DIVIDE_UP(input.channels, STEP_CHANNELS);
   BlockSums sums[PATCH_BLOCKS];
   UNROLL for (int block = 0; block < PATCH_BLOCKS; ++block) FOR_QUADS(side, four)
@@ -72,11 +72,12 @@ INLINE void expand(local Quad* patch, Buffers buffers, global const uint4* weigh
       const int pixel = first_row(block) + 8 * side + team_row();
       if (block == PATCH_BLOCKS - 1 && pixel >= PATCH_PIXELS) continue;
       const Cell cell = cell_in(corner, PATCH_WIDTH, pixel);
-      const int channel = stored_channel(layer_0(), chunk * CHUNK + team_column() + 4 * four);
-      const ChannelParameters parameters = load_parameters(layer_0(), buffers.parameters, channel);
-      const Quad result =
-          quad_of(layer_0(),
-                  result_of_0(buffers, parameters, cell, channel, sums[block][side][four]), peak);
+      const int channel = stored_channel(layer_0(sizes), chunk * CHUNK + team_column() + 4 * four);
+      const ChannelParameters parameters =
+          load_parameters(layer_0(sizes), buffers.parameters, channel);
+      const Quad result = quad_of(
+          layer_0(sizes),
+          result_of_0(sizes, buffers, parameters, cell, channel, sums[block][side][four]), peak);
       patch[pixel * PITCH + team_column() / 4 + four] =
           contains(input, cell.y, cell.x) ? result : (Quad)0;
     }
@@ -93,9 +94,9 @@ INLINE void store_result(Convolution layer, Buffers buffers, Cell cell, int chan
 #endif
 }
 
-INLINE void add_run(Floats sums[RUN], local const Quad* patch, global const float* weights,
-                    int first_y, int x) {
-  const Window window = layer_1().window;
+INLINE void add_run(Sizes sizes, Floats sums[RUN], local const Quad* patch,
+                    global const float* weights, int first_y, int x) {
+  const Window window = layer_1(sizes).window;
   UNROLL for (int y = 0; y < RUN; ++y) sums[y] = 0;
   UNROLL for (int tap_x = 0; tap_x < window.width; ++tap_x) {
     UNROLL for (int row = 0; row < (RUN - 1) * window.stride_y + window.height; ++row) {
@@ -103,42 +104,45 @@ INLINE void add_run(Floats sums[RUN], local const Quad* patch, global const floa
       const int pixel =
           (TILE_HEIGHT % RUN == 0 ? patch_y : min(patch_y, PATCH_HEIGHT - 1)) * PATCH_WIDTH +
           x * window.stride_x + tap_x;
-      const Floats values = floats_of(layer_1().input.element, patch[pixel * PITCH]);
+      const Floats values = floats_of(layer_1(sizes).input.element, patch[pixel * PITCH]);
       UNROLL for (int y = 0; y < RUN; ++y) {
         const int tap_y = row - y * window.stride_y;
         if (tap_y < 0 || tap_y >= window.height) continue;
-        sums[y] = fast_fma(values,
-                           *(global const Floats*)(weights + (tap_y * window.width + tap_x) *
-                                                                 layer_1().output.stored_channels),
-                           sums[y]);
+        sums[y] =
+            fast_fma(values,
+                     *(global const Floats*)(weights + (tap_y * window.width + tap_x) *
+                                                           layer_1(sizes).output.stored_channels),
+                     sums[y]);
       }
     }
   }
 }
 
-INLINE void mix_pixels(local Quad* mixed, local const Quad* patch, Buffers buffers,
+INLINE void mix_pixels(Sizes sizes, local Quad* mixed, local const Quad* patch, Buffers buffers,
                        global const float* weights, Cell corner, int chunk, uint* peak) {
   const int four = get_local_id(0) % 8;
   const int x = get_local_id(0) / 8 % TILE_WIDTH;
   const int first_y = get_local_id(0) / 8 / TILE_WIDTH * RUN;
-  const int channel = stored_channel(layer_1(), chunk * CHUNK + 4 * four);
+  const int channel = stored_channel(layer_1(sizes), chunk * CHUNK + 4 * four);
   if (first_y >= TILE_HEIGHT || (!PROJECTS && channel != chunk * CHUNK + 4 * four)) return;
   Floats sums[RUN];
-  add_run(sums, patch + four, weights + channel, first_y, x);
+  add_run(sizes, sums, patch + four, weights + channel, first_y, x);
 
-  const ChannelParameters parameters = load_parameters(layer_1(), buffers.parameters, channel);
+  const ChannelParameters parameters = load_parameters(layer_1(sizes), buffers.parameters, channel);
   UNROLL for (int y = 0; y < RUN; ++y) {
     const Cell cell = {corner.image, corner.y + first_y + y, corner.x + x};
     const bool exists =
-        (layer_1().output.height % TILE_HEIGHT == 0 || cell.y < layer_1().output.height) &&
-        (layer_1().output.width % TILE_WIDTH == 0 || cell.x < layer_1().output.width);
+        (layer_1(sizes).output.height % TILE_HEIGHT == 0 ||
+         cell.y < layer_1(sizes).output.height) &&
+        (layer_1(sizes).output.width % TILE_WIDTH == 0 || cell.x < layer_1(sizes).output.width);
     if (TILE_HEIGHT % RUN != 0 && first_y + y >= TILE_HEIGHT) break;
     const Floats values =
-        exists ? result_of_1(buffers, parameters, cell, channel, sums[y]) : (Floats)0;
+        exists ? result_of_1(sizes, buffers, parameters, cell, channel, sums[y]) : (Floats)0;
     if (PROJECTS) {
-      mixed[((first_y + y) * TILE_WIDTH + x) * PITCH + four] = quad_of(layer_1(), values, peak);
+      mixed[((first_y + y) * TILE_WIDTH + x) * PITCH + four] =
+          quad_of(layer_1(sizes), values, peak);
     } else if (exists) {
-      store_result(layer_1(), buffers, cell, channel, values, peak);
+      store_result(layer_1(sizes), buffers, cell, channel, values, peak);
     }
   }
 }
@@ -150,8 +154,8 @@ typedef BlockSums Projections[TILE_BLOCKS][SPANS];  // A span is 32 output chann
   UNROLL for (int block = 0; block < TILE_BLOCKS; ++block) \
       UNROLL for (int span = 0; span < SPANS; ++span)
 
-INLINE void project(Projections sums, local const Quad* mixed, global const uint4* weights,
-                    int chunk) {
+INLINE void project(Sizes sizes, Projections sums, local const Quad* mixed,
+                    global const uint4* weights, int chunk) {
   const int steps = CHUNK / STEP_CHANNELS;
   if (first_row(0) >= TILE_CELLS) return;
 #pragma unroll 2
@@ -169,28 +173,28 @@ INLINE void project(Projections sums, local const Quad* mixed, global const uint
   }
 }
 
-INLINE void finish_tile(Projections sums, Buffers buffers, Cell corner) {
+INLINE void finish_tile(Sizes sizes, Projections sums, Buffers buffers, Cell corner) {
   uint peak = 0;
   FOR_PROJECTIONS(block, span) FOR_QUADS(side, four) {
     const int index = first_row(block) + 8 * side + team_row();
     const Cell cell = cell_in(corner, TILE_WIDTH, index);
     const int channel = 32 * span + team_column() + 4 * four;
-    const bool stored = index < TILE_CELLS && contains(layer_2().output, cell.y, cell.x) &&
-                        channel < layer_2().output.stored_channels;
+    const bool stored = index < TILE_CELLS && contains(layer_2(sizes).output, cell.y, cell.x) &&
+                        channel < layer_2(sizes).output.stored_channels;
     // All results before any store, so that the loads of a residual are in flight together.
     const int own = stored ? channel : 0;
     sums[block][span][side][four] =
-        result_of_2(buffers, load_parameters(layer_2(), buffers.parameters, own),
+        result_of_2(sizes, buffers, load_parameters(layer_2(sizes), buffers.parameters, own),
                     stored ? cell : corner, own, sums[block][span][side][four]);
   }
   FOR_PROJECTIONS(block, span) FOR_QUADS(side, four) {
     const int index = first_row(block) + 8 * side + team_row();
     const Cell cell = cell_in(corner, TILE_WIDTH, index);
     const int channel = 32 * span + team_column() + 4 * four;
-    if (index >= TILE_CELLS || !contains(layer_2().output, cell.y, cell.x) ||
-        channel >= layer_2().output.stored_channels)
+    if (index >= TILE_CELLS || !contains(layer_2(sizes).output, cell.y, cell.x) ||
+        channel >= layer_2(sizes).output.stored_channels)
       continue;
-    store_result(layer_2(), buffers, cell, channel, sums[block][span][side][four], &peak);
+    store_result(layer_2(sizes), buffers, cell, channel, sums[block][span][side][four], &peak);
   }
   report_peak(buffers.overflow, peak);
 }
@@ -202,9 +206,10 @@ kernel WORK_GROUP(TEAMS* TEAM) void convolve(LAYER_PARAMETERS, MEMBER_PARAMETERS
                                              global const uint4* projecting) {
   local Quad patch[PATCH_PIXELS * PITCH] __attribute__((aligned(16)));
   local Quad mixed[PROJECTS ? TILE_CELLS * PITCH : 1] __attribute__((aligned(16)));
+  const Sizes sizes = table.at;
   ASK_FOR_RESIDENTS
-  const Tensor tiles = {.height = DIVIDE_UP(layer_1().output.height, TILE_HEIGHT),
-                        .width = DIVIDE_UP(layer_1().output.width, TILE_WIDTH)};
+  const Tensor tiles = {.height = DIVIDE_UP(layer_1(sizes).output.height, TILE_HEIGHT),
+                        .width = DIVIDE_UP(layer_1(sizes).output.width, TILE_WIDTH)};
   const Cell tile = cell_at(tiles, get_group_id(0), 1);
   const Cell corner = {tile.image, tile.y * TILE_HEIGHT, tile.x * TILE_WIDTH};
 #if PROJECTS
@@ -214,18 +219,18 @@ kernel WORK_GROUP(TEAMS* TEAM) void convolve(LAYER_PARAMETERS, MEMBER_PARAMETERS
   uint expanded_peak = 0, mixed_peak = 0;
 #pragma unroll 1
   for (int chunk = 0; chunk < CHUNKS; ++chunk) {
-    expand(patch, BUFFERS_0, expanding, under_tap(layer_1().window, corner, 0, 0), chunk,
-           &expanded_peak);
+    expand(sizes, patch, BUFFERS_0, expanding, under_tap(layer_1(sizes).window, corner, 0, 0),
+           chunk, &expanded_peak);
     barrier(CLK_LOCAL_MEM_FENCE);
-    mix_pixels(mixed, patch, BUFFERS_1, mixing, corner, chunk, &mixed_peak);
+    mix_pixels(sizes, mixed, patch, BUFFERS_1, mixing, corner, chunk, &mixed_peak);
     barrier(CLK_LOCAL_MEM_FENCE);
 #if PROJECTS
-    project(sums, mixed, projecting, chunk);
+    project(sizes, sums, mixed, projecting, chunk);
 #endif
   }
   report_peak(BUFFERS_0.overflow, expanded_peak);
   report_peak(BUFFERS_1.overflow, mixed_peak);
 #if PROJECTS
-  finish_tile(sums, BUFFERS_2, corner);
+  finish_tile(sizes, sums, BUFFERS_2, corner);
 #endif
 }

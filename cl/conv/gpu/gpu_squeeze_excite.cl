@@ -55,6 +55,7 @@ kernel WORK_GROUP(ITEMS) void gate(LAYER_PARAMETERS, MEMBER_PARAMETERS,
                                    global const void* squeezing, global const void* exciting) {
   local Floats parts[LARGER(ITEMS, WIDEST / VECTOR_WIDTH)];
   local Floats values[WIDEST / VECTOR_WIDTH];
+  const Sizes sizes = table.at;
   const Cell cell = {IN_CACHE_ORDER(get_group_id(0), get_num_groups(0)), 0, 0};
   const int pixels = MAP.height * MAP.width;
   add_rows(parts, MAP.element, input, offset_of(MAP, cell, 0), pixels, MAP.pitch, VECTORS(MAP),
@@ -62,22 +63,23 @@ kernel WORK_GROUP(ITEMS) void gate(LAYER_PARAMETERS, MEMBER_PARAMETERS,
   FOR_OWN_VECTORS(vector, MAP)
   values[vector] = total_of(parts, VECTORS(MAP), vector) / (float)pixels;
 
-  multiply(parts, layer_1(), squeezing, values);
-  FOR_OWN_VECTORS(vector, layer_1().output) {
+  multiply(parts, layer_1(sizes), squeezing, values);
+  FOR_OWN_VECTORS(vector, layer_1(sizes).output) {
     const int channel = vector * VECTOR_WIDTH;
     const Floats result =
-        result_of_1(BUFFERS_1, load_parameters(layer_1(), parameters_1, channel), cell, channel,
-                    total_of(parts, VECTORS(layer_1().output), vector));
-    values[vector] = clamp_to(result, layer_1().low, layer_1().high);
+        result_of_1(sizes, BUFFERS_1, load_parameters(layer_1(sizes), parameters_1, channel), cell,
+                    channel, total_of(parts, VECTORS(layer_1(sizes).output), vector));
+    values[vector] = clamp_to(result, layer_1(sizes).low, layer_1(sizes).high);
   }
 
-  multiply(parts, layer_2(), exciting, values);
-  FOR_OWN_VECTORS(vector, layer_2().output) {
+  multiply(parts, layer_2(sizes), exciting, values);
+  FOR_OWN_VECTORS(vector, layer_2(sizes).output) {
     const int channel = vector * VECTOR_WIDTH;
     const Floats result =
-        result_of_2(BUFFERS_2, load_parameters(layer_2(), parameters_2, channel), cell, channel,
-                    total_of(parts, VECTORS(layer_2().output), vector));
-    store(layer_2().output.element, OUTPUT_DATA, offset_of(layer_2().output, cell, channel),
-          clamp_to(result, layer_2().low, layer_2().high), BUFFERS_2.overflow);
+        result_of_2(sizes, BUFFERS_2, load_parameters(layer_2(sizes), parameters_2, channel), cell,
+                    channel, total_of(parts, VECTORS(layer_2(sizes).output), vector));
+    store(layer_2(sizes).output.element, OUTPUT_DATA,
+          offset_of(layer_2(sizes).output, cell, channel),
+          clamp_to(result, layer_2(sizes).low, layer_2(sizes).high), BUFFERS_2.overflow);
   }
 }

@@ -10,7 +10,7 @@
 
 // One plane's product is a 1x1 convolution in which each tile is an image of PLANES pixels, and
 // only the first pixel is used.
-INLINE Convolution plane_layer(void) {
+INLINE Convolution plane_layer(Sizes sizes) {
   const Convolution layer = {
       .input = {F32, CHANNELS_LAST, INPUTS, INPUTS, INPUTS, 1, PLANES},
       .output = {F32, CHANNELS_LAST, OUTPUTS, OUTPUTS, OUTPUTS, 1, 1},
@@ -21,8 +21,10 @@ INLINE Convolution plane_layer(void) {
 
 kernel WORK_GROUP(TILE_ITEMS) void multiply_planes(global const float* patches,
                                                    global const float* weights,
-                                                   global float* products, int images) {
+                                                   global float* products, int images,
+                                                   SizeTable table) {
   local Stage stages[2];
+  const Sizes sizes = table.at;
   const int tiles = tile_count(LAYER, images);
   const uint plane = get_group_id(0) / COLUMN_TILES % PLANES;
   const Product product = {{{patches + plane * INPUTS}},
@@ -34,7 +36,7 @@ kernel WORK_GROUP(TILE_ITEMS) void multiply_planes(global const float* patches,
                            0,
                            1};
   Floats sums[ITEM_ROWS][ITEM_VECTORS];
-  multiply_tile(sums, plane_layer(), product, stages);
+  multiply_tile(sizes, sums, plane_layer(sizes), product, stages);
 
   UNROLL for (int row = 0; row < ITEM_ROWS; ++row) {
     const uint tile = product.first_row + item_row(row);

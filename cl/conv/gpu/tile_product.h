@@ -66,7 +66,7 @@ INLINE Quad find_quad(Convolution layer, Taps taps, int step_number, uint quad_i
   return four;
 }
 
-INLINE void fetch(Fetched* fetched, Convolution layer, Product product, Taps taps,
+INLINE void fetch(Sizes sizes, Fetched* fetched, Convolution layer, Product product, Taps taps,
                   const Cell positions[ROW_FETCHES], int step_number) {
   const uint item = get_local_id(0);
   const Quad four = find_quad(layer, taps, step_number, item % STEP_QUADS);
@@ -126,8 +126,8 @@ INLINE void multiply_stage(Sums sums[ITEM_ROWS][ITEM_VECTORS], local const Stage
   }
 }
 
-INLINE void multiply_tile(Sums sums[ITEM_ROWS][ITEM_VECTORS], Convolution layer, Product product,
-                          local Stage stages[2]) {
+INLINE void multiply_tile(Sizes sizes, Sums sums[ITEM_ROWS][ITEM_VECTORS], Convolution layer,
+                          Product product, local Stage stages[2]) {
   Cell positions[ROW_FETCHES];
   UNROLL for (int index = 0; index < ROW_FETCHES; ++index) {
     const uint row = (get_local_id(0) + index * TILE_ITEMS) / STEP_QUADS;
@@ -146,13 +146,14 @@ INLINE void multiply_tile(Sums sums[ITEM_ROWS][ITEM_VECTORS], Convolution layer,
     UNROLL for (int vector = 0; vector < ITEM_VECTORS; ++vector) sums[row][vector] = 0;
   }
   Fetched fetched;
-  if (first < end) fetch(&fetched, layer, product, taps, positions, first);
+  if (first < end) fetch(sizes, &fetched, layer, product, taps, positions, first);
 #pragma unroll 1
   for (int step_number = first; step_number < end; ++step_number) {
     local Stage* stage = &stages[step_number & 1];
     stage_fetched(stage, &fetched);
     barrier(CLK_LOCAL_MEM_FENCE);
-    if (step_number + 1 < end) fetch(&fetched, layer, product, taps, positions, step_number + 1);
+    if (step_number + 1 < end)
+      fetch(sizes, &fetched, layer, product, taps, positions, step_number + 1);
     multiply_stage(sums, stage);
   }
 }

@@ -19,7 +19,7 @@ INLINE Sums swap_quad(Sums four, int mask) {
 }
 
 // Four adjacent channels of one of the work-item's rows or, if pooled, of its cell.
-INLINE Sums quad_at(const Sum* sums, int side, int four) {
+INLINE Sums quad_at(Sizes sizes, const Sum* sums, int side, int four) {
   const Sum* own = sums + 8 * four + 2 * side;
   const Sums values = (Sums)(own[0], own[1], own[4], own[5]);
   if (!LAYER.pooled) return values;
@@ -36,10 +36,10 @@ typedef struct {
   int first_channel;
 } Targets;
 
-INLINE void find_targets(Targets* targets, Tile tile, int images, int warp) {
+INLINE void find_targets(Sizes sizes, Targets* targets, Tile tile, int images, int warp) {
   FOR_OWN_ROWS(block, side) {
     Cell cell = position_of(
-        tile, (warp / 4 * BLOCKS + block) * 64 + warp % 4 * 16 + 8 * side + lane_id() / 4);
+        sizes, tile, (warp / 4 * BLOCKS + block) * 64 + warp % 4 * 16 + 8 * side + lane_id() / 4);
     const bool leads = !LAYER.pooled || (cell.x % 2 == 0 && cell.y % 2 == 0);
     if (LAYER.pooled) cell.y /= 2, cell.x /= 2;
     targets->cells[block][side] = cell;
@@ -49,13 +49,13 @@ INLINE void find_targets(Targets* targets, Tile tile, int images, int warp) {
   targets->first_channel = tile.column_tile * COLUMNS + lane_id() % 4 * RUN;
 }
 
-INLINE bool has_channel(int channel) {
+INLINE bool has_channel(Sizes sizes, int channel) {
   return LAYER.output.stored_channels % COLUMNS == 0 || channel < LAYER.output.stored_channels;
 }
 
 // Where spans are a constant distance apart, the compiler is shown so.
-INLINE global uchar* run_in(Tensor tensor, global const void* data, Cell cell, int first_channel,
-                            int span) {
+INLINE global uchar* run_in(Sizes sizes, Tensor tensor, global const void* data, Cell cell,
+                            int first_channel, int span) {
   if (tensor.order == IMAGE_TILED && RUN * OUTPUT_BYTES < 16)
     return address_of(tensor, data, cell, first_channel + span * 4 * RUN);
   return address_of(tensor, address_of(tensor, data, cell, first_channel), (Cell){0, 0, 0},
@@ -64,7 +64,8 @@ INLINE global uchar* run_in(Tensor tensor, global const void* data, Cell cell, i
 
 typedef uint4 Residuals[BLOCKS][2][SPANS];
 
-INLINE void load_residuals(Residuals residuals, const Targets* targets, Buffers buffers) {
+INLINE void load_residuals(Sizes sizes, Residuals residuals, const Targets* targets,
+                           Buffers buffers) {
   UNROLL for (int span = 0; span < SPANS; ++span) {
     FOR_OWN_ROWS(block, side) {
       residuals[block][side][span] = 0;
@@ -72,8 +73,8 @@ INLINE void load_residuals(Residuals residuals, const Targets* targets, Buffers 
           targets->first_channel + span * 4 * RUN >= RESIDUAL_TENSOR.stored_channels)
         continue;
       residuals[block][side][span] =
-          load_words(run_in(RESIDUAL_TENSOR, buffers.tensors[RESIDUAL], targets->cells[block][side],
-                            targets->first_channel, span),
+          load_words(run_in(sizes, RESIDUAL_TENSOR, buffers.tensors[RESIDUAL],
+                            targets->cells[block][side], targets->first_channel, span),
                      RUN * OUTPUT_BYTES);
     }
   }
@@ -83,8 +84,9 @@ INLINE void load_residuals(Residuals residuals, const Targets* targets, Buffers 
 #define OPERAND_AT(buffers, index, tensor, cell, channel) \
   (index == RESIDUAL ? residual : broadcast_at(tensor, (buffers).tensors[index], cell, channel))
 
-INLINE uint4 finish_run(const Sums quads[RUN / 4], const ChannelParameters parameters[RUN / 4],
-                        uint4 loaded, Buffers buffers, Cell cell, int first_channel, Peak* peak) {
+INLINE uint4 finish_run(Sizes sizes, const Sums quads[RUN / 4],
+                        const ChannelParameters parameters[RUN / 4], uint4 loaded, Buffers buffers,
+                        Cell cell, int first_channel, Peak* peak) {
   const uint residual_words[4] = {loaded.x, loaded.y, loaded.z, loaded.w};
   uint words[4] = {0, 0, 0, 0};
   UNROLL for (int four = 0; four < RUN / 4; ++four) {
@@ -101,23 +103,23 @@ INLINE uint4 finish_run(const Sums quads[RUN / 4], const ChannelParameters param
   return (uint4)(words[0], words[1], words[2], words[3]);
 }
 
-INLINE void finish_columns(const Sum sums[BLOCKS][COLUMNS / 2], Residuals residuals,
+INLINE void finish_columns(Sizes sizes, const Sum sums[BLOCKS][COLUMNS / 2], Residuals residuals,
                            Targets targets, Buffers buffers, Peak* peak) {
   UNROLL for (int span = 0; span < SPANS; ++span) {
     const int channel = targets.first_channel + span * 4 * RUN;
     ChannelParameters parameters[RUN / 4];
     UNROLL for (int four = 0; four < RUN / 4; ++four) {
       parameters[four] = load_parameters(LAYER, buffers.parameters,
-                                         (has_channel(channel) ? channel : 0) + 4 * four);
+                                         (has_channel(sizes, channel) ? channel : 0) + 4 * four);
     }
     FOR_OWN_ROWS(block, side) {
       Sums quads[RUN / 4];
       UNROLL for (int four = 0; four < RUN / 4; ++four) quads[four] =
-          quad_at(sums[block], side, span * RUN / 4 + four);
-      if (!targets.stored[block][side] || !has_channel(channel)) continue;
+          quad_at(sizes, sums[block], side, span * RUN / 4 + four);
+      if (!targets.stored[block][side] || !has_channel(sizes, channel)) continue;
       const Cell cell = targets.cells[block][side];
-      store_words(run_in(LAYER.output, buffers.output, cell, targets.first_channel, span),
-                  finish_run(quads, parameters, RESIDUAL ? residuals[block][side][span] : 0,
+      store_words(run_in(sizes, LAYER.output, buffers.output, cell, targets.first_channel, span),
+                  finish_run(sizes, quads, parameters, RESIDUAL ? residuals[block][side][span] : 0,
                              buffers, cell, channel, peak),
                   RUN * OUTPUT_BYTES);
     }

@@ -29,8 +29,8 @@ typedef struct {
 #define PRODUCER_ARRIVALS (GATHERED ? WARPGROUP + 1 : 1)
 
 // Announces these bytes and `more`.
-INLINE void copy_weights(local Stages* stages, uint stage, GemmWork work, Tile tile, uint matrix,
-                         uint more, local Barrier* filled) {
+INLINE void copy_weights(Sizes sizes, local Stages* stages, uint stage, GemmWork work, Tile tile,
+                         uint matrix, uint more, local Barrier* filled) {
   const uint bytes = sizeof stages->weights[0];
   const uint matrices = GATHERED ? CHUNKS : ALL_TAPS * CHUNKS;
   arrive_expecting(filled, bytes + more);
@@ -45,9 +45,9 @@ INLINE void copy_weights(local Stages* stages, uint stage, GemmWork work, Tile t
 #define UNIT_BYTES SMALLER(16, PIXEL_BYTES)
 #define OWN_ROWS (ROWS / WARPGROUP)
 
-INLINE void prepare_source(GemmWork work) {}
+INLINE void prepare_source(Sizes sizes, GemmWork work) {}
 
-INLINE void gather_chunk(uint target, uint row, GemmWork work, Cell corner,
+INLINE void gather_chunk(Sizes sizes, uint target, uint row, GemmWork work, Cell corner,
                          global const uchar* origin, uint chunk) {
   UNROLL for (uint byte = 0; byte < CHUNK_BYTES; byte += UNIT_BYTES) {
     if (chunk == CHUNKS - 1 && byte >= LAST_CHUNK_BYTES) break;
@@ -64,12 +64,13 @@ INLINE void gather_chunk(uint target, uint row, GemmWork work, Cell corner,
 }
 
 // Each work-item copies whole rows.
-INLINE void load_operands(local Stages* stages, Cursor* cursor, GemmWork work, Tile tile) {
+INLINE void load_operands(Sizes sizes, local Stages* stages, Cursor* cursor, GemmWork work,
+                          Tile tile) {
   const uint item = get_local_id(0) % WARPGROUP;
   Cell corners[OWN_ROWS];
   global const uchar* origins[OWN_ROWS];
   UNROLL for (int own = 0; own < OWN_ROWS; ++own) {
-    corners[own] = under_tap(LAYER.window, position_of(tile, own * WARPGROUP + item), 0, 0);
+    corners[own] = under_tap(LAYER.window, position_of(sizes, tile, own * WARPGROUP + item), 0, 0);
     const int offset =
         offset_of(LAYER.input, corners[own], FIRST_INPUT(tile.column_tile * COLUMNS));
     origins[own] = (global const uchar*)work.buffers.tensors[0] + (long)offset * INPUT_BYTES;
@@ -83,11 +84,11 @@ INLINE void load_operands(local Stages* stages, Cursor* cursor, GemmWork work, T
   for (uint step_number = tile.first_step; step_number < tile.end_step;
        ++step_number, advance(cursor)) {
     local Barrier* filled = await_room(cursor);
-    if (item == 0) copy_weights(stages, cursor->stage, work, tile, step_number, 0, filled);
+    if (item == 0) copy_weights(sizes, stages, cursor->stage, work, tile, step_number, 0, filled);
     UNROLL for (int own = 0; own < OWN_ROWS; ++own) {
       const uint target =
           shared_address(stages->rows[cursor->stage]) + (own * WARPGROUP + item) * CHUNK_BYTES;
-      gather_chunk(target, item, work, corners[own], origins[own], step_number);
+      gather_chunk(sizes, target, item, work, corners[own], origins[own], step_number);
     }
     arrive_after_copies(filled);
   }
@@ -96,7 +97,9 @@ INLINE void load_operands(local Stages* stages, Cursor* cursor, GemmWork work, T
 #else
 
 // Runs once, when the input's buffer is known. A run of cells is one long row of pixels.
-kernel WORK_GROUP(1) void describe_input(global const void* input, global uint* map, int batch) {
+kernel WORK_GROUP(1) void describe_input(global const void* input, global uint* map, int batch,
+                                         SizeTable table) {
+  const Sizes sizes = table.at;
   const Tensor tensor = LAYER.input;
   const ulong pixel = tensor.pitch * INPUT_BYTES;
   const uint width = BOXED ? tensor.width : cell_count(tensor, batch, 1);
@@ -109,11 +112,12 @@ kernel WORK_GROUP(1) void describe_input(global const void* input, global uint* 
   write_tensor_map(map, input, axes);
 }
 
-INLINE void prepare_source(GemmWork work) {
+INLINE void prepare_source(Sizes sizes, GemmWork work) {
   if (get_local_id(0) == 2 * WARPGROUP) acquire_tensor_map(work.source);
 }
 
-INLINE void load_operands(local Stages* stages, Cursor* cursor, GemmWork work, Tile tile) {
+INLINE void load_operands(Sizes sizes, local Stages* stages, Cursor* cursor, GemmWork work,
+                          Tile tile) {
   if (lane_id() != 0) return;
   const int first_word = FIRST_INPUT(tile.column_tile * COLUMNS) * INPUT_BYTES / 4;
   const uint first_tap = tile.first_step / CHUNKS;
@@ -124,7 +128,7 @@ INLINE void load_operands(local Stages* stages, Cursor* cursor, GemmWork work, T
   for (uint step_number = tile.first_step; step_number < tile.end_step;
        ++step_number, advance(cursor)) {
     local Barrier* filled = await_room(cursor);
-    copy_weights(stages, cursor->stage, work, tile,
+    copy_weights(sizes, stages, cursor->stage, work, tile,
                  (tap_y * LAYER.window.width + tap_x) * CHUNKS + chunk, BOX_ROWS * CHUNK_BYTES,
                  filled);
     copy_box(

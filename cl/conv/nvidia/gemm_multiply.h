@@ -1,6 +1,7 @@
 // The products of nvidia_gemm.cl's consumers.
 //
-// MULTIPLY  one instruction: a block of 64 rows by all columns, over 32 bytes
+// MULTIPLY       one instruction: a block of 64 rows by all columns, over 32 bytes
+// UNROLL_SPLITS  UNROLL, if their number is a constant
 #include "conv/nvidia/gemm_load.h"
 
 #define BLOCKS (ROWS / 128)
@@ -11,7 +12,8 @@
 typedef Sum TileSums[BLOCKS][COLUMNS / 2];
 
 // A consumer changes its own rows where they lie. The layer is pointwise.
-INLINE void apply_prologue(local uchar* rows, GemmWork work, Tile tile, uint chunk, int consumer) {
+INLINE void apply_prologue(Sizes sizes, local uchar* rows, GemmWork work, Tile tile, uint chunk,
+                           int consumer) {
   const uint row_pieces = CHUNK_BYTES / 16;
   const uint item = get_local_id(0) % WARPGROUP;
   const uint first_row = consumer * ROWS / 2 + item / row_pieces;
@@ -22,7 +24,7 @@ INLINE void apply_prologue(local uchar* rows, GemmWork work, Tile tile, uint chu
   if (channel < LAYER.input.stored_channels) {
     UNROLL for (uint row = 0; row < ROWS / 2; row += WARPGROUP / row_pieces) {
       // Rows that are not stored take some cell that exists.
-      Cell cell = under_tap(LAYER.window, position_of(tile, first_row + row), 0, 0);
+      Cell cell = under_tap(LAYER.window, position_of(sizes, tile, first_row + row), 0, 0);
       cell = (Cell){min(cell.image, work.images - 1), min(cell.y, LAYER.input.height - 1),
                     min(cell.x, LAYER.input.width - 1)};
       uint4 piece = own[row * row_pieces];
@@ -49,8 +51,8 @@ INLINE void multiply_stage(TileSums sums, local Stages* stages, uint stage, int 
   await_products();
 }
 
-INLINE void multiply_tile(TileSums sums, local Stages* stages, Cursor* cursor, GemmWork work,
-                          Tile tile, int consumer) {
+INLINE void multiply_tile(Sizes sizes, TileSums sums, local Stages* stages, Cursor* cursor,
+                          GemmWork work, Tile tile, int consumer) {
   FOR_SUMS(block, index) {
     sums[block][index] = 0;
     PIN(sums[block][index]);
@@ -59,7 +61,8 @@ INLINE void multiply_tile(TileSums sums, local Stages* stages, Cursor* cursor, G
   for (uint step_number = tile.first_step; step_number < tile.end_step; ++step_number) {
     await_stage(cursor);
     if (HAS_PROLOGUE) {
-      apply_prologue(stages->rows[cursor->stage], work, tile, step_number % CHUNKS, consumer);
+      apply_prologue(sizes, stages->rows[cursor->stage], work, tile, step_number % CHUNKS,
+                     consumer);
     } else if (GATHERED) {
       publish_to_async_units();
     }
@@ -75,7 +78,7 @@ INLINE void multiply_tile(TileSums sums, local Stages* stages, Cursor* cursor, G
 
 // Every split stores its sums. The warp that does so last adds them up, always in the same order,
 // and returns true.
-INLINE bool add_up_splits(TileSums sums, GemmWork work, Tile tile, int warp) {
+INLINE bool add_up_splits(Sizes sizes, TileSums sums, GemmWork work, Tile tile, int warp) {
   const uint own = tile.number * CONSUMER_WARPS + warp;
   const uint quads = BLOCKS * COLUMNS / 8;
   global Sums* partial = work.partial_sums + own * SPLITS * quads * WARP + lane_id();
@@ -88,12 +91,13 @@ INLINE bool add_up_splits(TileSums sums, GemmWork work, Tile tile, int warp) {
   if (from_first_lane(lane_id() == 0 ? count_arrival(&work.arrivals[own], SPLITS) : 0) < SPLITS - 1)
     return false;
   sync_warp();
-  UNROLL for (int four = 0; four < quads; ++four) {
-    Sums total = 0;
-    UNROLL for (int split = 0; split < SPLITS; ++split) total +=
-        partial[(split * quads + four) * WARP];
-    flat[4 * four] = total.x, flat[4 * four + 1] = total.y, flat[4 * four + 2] = total.z,
-             flat[4 * four + 3] = total.w;
+  FOR_SUMS(block, index) sums[block][index] = 0;
+  UNROLL_SPLITS for (int split = 0; split < SPLITS; ++split, partial += quads * WARP) {
+    UNROLL for (int four = 0; four < quads; ++four) {
+      const Sums part = partial[four * WARP];
+      flat[4 * four] += part.x, flat[4 * four + 1] += part.y;
+      flat[4 * four + 2] += part.z, flat[4 * four + 3] += part.w;
+    }
   }
   return true;
 }

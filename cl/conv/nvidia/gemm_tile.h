@@ -2,8 +2,8 @@
 //
 // ROWS, COLUMNS  a tile's cells and output channels
 // BOX_WIDTH, BOX_HEIGHT, BOX_IMAGES
-//                its cells as a box of window positions, with x the fastest. With a width of 0 they
-//                are a run of cell_at()'s instead, under IMAGE_GROUP
+//                its cells as a box of window positions, with x the fastest. Unless it is BOXED
+//                they are a run of cell_at()'s instead, under IMAGE_GROUP
 // CHUNK_BYTES    of each row in one stage
 // BUNDLE_INPUTS  channels of a pixel that a tile reads, from FIRST_INPUT(its first output) on
 // SPLITS         work-groups that share a tile's channel sum
@@ -11,7 +11,6 @@
 //                Otherwise a tensor map does, and each tap starts a new stage
 #include "conv/convolution.h"
 
-#define BOXED (BOX_WIDTH > 0)
 #define BOX_ROWS (BOXED ? BOX_WIDTH * BOX_HEIGHT * BOX_IMAGES : ROWS)
 #define COLUMN_TILES DIVIDE_UP(LAYER.output.stored_channels, COLUMNS)
 #define INPUT_BYTES element_size(LAYER.input.element)
@@ -31,7 +30,7 @@ typedef struct {
 } Tile;
 
 // The boxes of an image, as the pixels of a small map.
-INLINE Tensor box_map(void) {
+INLINE Tensor box_map(Sizes sizes) {
   Tensor map = LAYER.output;
   const int pool = LAYER.pooled ? 2 : 1;
   map.height = DIVIDE_UP(pool * map.height, LARGER(BOX_HEIGHT, 1));
@@ -39,14 +38,15 @@ INLINE Tensor box_map(void) {
   return map;
 }
 
-INLINE uint tile_count(int images) {
-  const uint row_tiles = BOXED ? cell_count(box_map(), DIVIDE_UP(images, LARGER(BOX_IMAGES, 1)), 1)
-                               : DIVIDE_UP(cell_count(LAYER.output, images, IMAGE_GROUP), ROWS);
+INLINE uint tile_count(Sizes sizes, int images) {
+  const uint row_tiles =
+      BOXED ? cell_count(box_map(sizes), DIVIDE_UP(images, LARGER(BOX_IMAGES, 1)), 1)
+            : DIVIDE_UP(cell_count(LAYER.output, images, IMAGE_GROUP), ROWS);
   return row_tiles * COLUMN_TILES * SPLITS;
 }
 
 // A box that is one pixel high or wide skips the taps that lie in the padding that way.
-INLINE Taps taps_of_box(Cell corner) {
+INLINE Taps taps_of_box(Sizes sizes, Cell corner) {
   Taps taps = all_taps(LAYER.window);
   const Taps inside = taps_inside(LAYER.window, LAYER.input, corner);
   if (BOX_HEIGHT == 1) taps.top = inside.top, taps.height = inside.height;
@@ -54,16 +54,16 @@ INLINE Taps taps_of_box(Cell corner) {
   return taps;
 }
 
-INLINE Tile tile_at(uint index) {
+INLINE Tile tile_at(Sizes sizes, uint index) {
   const uint number = index / SPLITS;
-  const Cell box = cell_at(box_map(), number / COLUMN_TILES, 1);
+  const Cell box = cell_at(box_map(sizes), number / COLUMN_TILES, 1);
   Tile tile = {number,
                number / COLUMN_TILES * ROWS,
                {box.image * BOX_IMAGES, box.y * BOX_HEIGHT, box.x * BOX_WIDTH},
                number % COLUMN_TILES,
                index % SPLITS,
                {0, 0, 1, 1}};
-  if (BOXED) tile.taps = taps_of_box(tile.corner);
+  if (BOXED) tile.taps = taps_of_box(sizes, tile.corner);
   const uint steps = tile.taps.height * tile.taps.width * CHUNKS;
   tile.first_step = steps * tile.split / SPLITS;
   tile.end_step = steps * (tile.split + 1) / SPLITS;
@@ -71,7 +71,7 @@ INLINE Tile tile_at(uint index) {
 }
 
 // The window position of a row. One that the tile does not use lies past every image.
-INLINE Cell position_of(Tile tile, uint row) {
+INLINE Cell position_of(Sizes sizes, Tile tile, uint row) {
   if (!BOXED) return cell_at(LAYER.output, tile.first_row + row, IMAGE_GROUP);
   const Tensor box = {.height = LARGER(BOX_HEIGHT, 1), .width = LARGER(BOX_WIDTH, 1)};
   const Cell own = cell_at(box, row, 1);

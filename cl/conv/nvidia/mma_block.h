@@ -41,7 +41,7 @@ typedef struct {
   Cell corners[CELL_TILES];
 } Sources;
 
-INLINE void find_cells(Sources* sources, uint first_cell, int images) {
+INLINE void find_cells(Sizes sizes, Sources* sources, uint first_cell, int images) {
   UNROLL for (int tile = 0; tile < CELL_TILES; ++tile) {
     const Cell cell =
         cell_at(LAYER.output, first_cell + tile / CORNERS * 8 + lane_id() / 4, IMAGE_GROUP);
@@ -62,7 +62,7 @@ INLINE void fetch_weights(Operands* operands, const Sources* sources, uint step_
   }
 }
 
-INLINE Place place_of(const Sources* sources, uint step_number) {
+INLINE Place place_of(Sizes sizes, const Sources* sources, uint step_number) {
   const uint piece = 4 * step_number + lane_id() % 4;
   // Steps past the last tap have zero weights, so any finite values serve.
   const uint tap = min(piece / PIXEL_PIECES, (uint)(LAYER.window.height * LAYER.window.width - 1));
@@ -72,8 +72,9 @@ INLINE Place place_of(const Sources* sources, uint step_number) {
   return place;
 }
 
-INLINE void fetch_values(Operands* operands, const Sources* sources, uint step_number) {
-  const Place place = place_of(sources, step_number);
+INLINE void fetch_values(Sizes sizes, Operands* operands, const Sources* sources,
+                         uint step_number) {
+  const Place place = place_of(sizes, sources, step_number);
   const uint offset = offset_of(LAYER.input, (Cell){0, place.y, place.x}, place.channel);
   UNROLL for (int tile = 0; tile < CELL_TILES; ++tile) {
     const uint bytes = (sources->offsets[tile] + offset) * element_size(LAYER.input.element);
@@ -86,8 +87,9 @@ INLINE void fetch_values(Operands* operands, const Sources* sources, uint step_n
   }
 }
 
-INLINE void apply_prologue(Operands* operands, const Sources* sources, uint step_number) {
-  const Place place = place_of(sources, step_number);
+INLINE void apply_prologue(Sizes sizes, Operands* operands, const Sources* sources,
+                           uint step_number) {
+  const Place place = place_of(sizes, sources, step_number);
   UNROLL for (int tile = 0; tile < CELL_TILES; ++tile) {
     const Cell corner = sources->corners[tile];
     const Cell cell = {corner.image, corner.y + place.y, corner.x + place.x};
@@ -96,8 +98,8 @@ INLINE void apply_prologue(Operands* operands, const Sources* sources, uint step
   }
 }
 
-INLINE void multiply(Sums sums[CHANNEL_TILES][CELL_TILES], const Sources* sources, uint first_step,
-                     Gate gate) {
+INLINE void multiply(Sizes sizes, Sums sums[CHANNEL_TILES][CELL_TILES], const Sources* sources,
+                     uint first_step, Gate gate) {
   FOR_FRAGMENTS(channels, cells) sums[channels][cells] = 0;
   Operands ring[AHEAD];
   UNROLL for (int slot = 0; slot < min(AHEAD, OWN_STEPS); ++slot) {
@@ -105,7 +107,7 @@ INLINE void multiply(Sums sums[CHANNEL_TILES][CELL_TILES], const Sources* source
   }
   pass(gate);
   UNROLL for (int slot = 0; slot < min(AHEAD, OWN_STEPS); ++slot) {
-    fetch_values(&ring[slot], sources, first_step + slot * SUM_WARPS);
+    fetch_values(sizes, &ring[slot], sources, first_step + slot * SUM_WARPS);
   }
 #if STEPS <= 4
 #pragma unroll
@@ -116,7 +118,8 @@ INLINE void multiply(Sums sums[CHANNEL_TILES][CELL_TILES], const Sources* source
     UNROLL for (int slot = 0; slot < AHEAD; ++slot) {
       if (OWN_STEPS % AHEAD != 0 && slot >= OWN_STEPS % AHEAD && lap + slot >= OWN_STEPS) continue;
       Operands* operands = &ring[slot];
-      if (HAS_PROLOGUE) apply_prologue(operands, sources, first_step + (lap + slot) * SUM_WARPS);
+      if (HAS_PROLOGUE)
+        apply_prologue(sizes, operands, sources, first_step + (lap + slot) * SUM_WARPS);
       FOR_FRAGMENTS(channels, cells) {
         sums[channels][cells] = multiply_fragments(
             operands->weights[channels][0], operands->values[cells].lo, sums[channels][cells]);
@@ -128,7 +131,7 @@ INLINE void multiply(Sums sums[CHANNEL_TILES][CELL_TILES], const Sources* source
       const int next = lap + slot + AHEAD;
       if (next >= OWN_STEPS) continue;
       fetch_weights(&ring[slot], sources, first_step + next * SUM_WARPS);
-      fetch_values(&ring[slot], sources, first_step + next * SUM_WARPS);
+      fetch_values(sizes, &ring[slot], sources, first_step + next * SUM_WARPS);
     }
   }
 }
@@ -140,13 +143,13 @@ INLINE Sums add_up(local const Partials partials, uint first_warp, int cell_tile
   return total;
 }
 
-INLINE uint count_blocks(int images) {
+INLINE uint count_blocks(Sizes sizes, int images) {
   return DIVIDE_UP(cell_count(LAYER.output, images, IMAGE_GROUP), CELL_WARPS * OUTPUT_TILES * 8) *
          CHANNEL_BLOCKS;
 }
 
-INLINE void run_block(uint block, Buffers buffers, global const uint4* weights, int images,
-                      local Partials partials, Gate gate) {
+INLINE void run_block(Sizes sizes, uint block, Buffers buffers, global const uint4* weights,
+                      int images, local Partials partials, Gate gate) {
   const uint warp = warp_id();
   const uint part = warp % SUM_WARPS;
   const uint channel_warp =
@@ -163,9 +166,9 @@ INLINE void run_block(uint block, Buffers buffers, global const uint4* weights, 
   }
   Sources sources = {weights + channel_warp * CHANNEL_TILES * STEPS * 2 * WARP + lane_id(), buffers,
                      FIRST_INPUT(channel_warp * CHANNEL_TILES * 16)};
-  find_cells(&sources, first_cell, images);
+  find_cells(sizes, &sources, first_cell, images);
   Sums sums[CHANNEL_TILES][CELL_TILES];
-  multiply(sums, &sources, part, gate);
+  multiply(sizes, sums, &sources, part, gate);
 
   Peak peak = 0;
   UNROLL for (int channels = 0; channels < CHANNEL_TILES; ++channels) {

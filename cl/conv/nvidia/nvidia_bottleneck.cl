@@ -23,11 +23,13 @@ typedef struct {
 #define WORK \
   { GEMM_WORK(BUFFERS_0), BUFFERS_1, widening }
 
-INLINE void prepare_stages(local Stages* stages, Work work) { prepare_source(work.first); }
+INLINE void prepare_stages(Sizes sizes, local Stages* stages, Work work) {
+  prepare_source(sizes, work.first);
+}
 
-INLINE void load_tile(local Stages* stages, Cursor* cursor, Work work, uint index) {
+INLINE void load_tile(Sizes sizes, local Stages* stages, Cursor* cursor, Work work, uint index) {
   if (lane_id() != 0) return;
-  load_operands(stages, cursor, work.first, tile_at(index));
+  load_operands(sizes, stages, cursor, work.first, tile_at(sizes, index));
   const uint bytes = sizeof stages->rows[0];
 #pragma unroll 1
   for (int matrix = 0; matrix < PASSES * WIDENING_STAGES; ++matrix, advance(cursor)) {
@@ -38,16 +40,19 @@ INLINE void load_tile(local Stages* stages, Cursor* cursor, Work work, uint inde
 }
 
 // A work-item's quads of both rows are just its part of a left matrix over 16 channels.
-INLINE void finish_first(uint4 middle[MIDDLE / 16], const Sum* sums, const Targets* targets,
-                         Buffers buffers, Peak* peak) {
+INLINE void finish_first(Sizes sizes, uint4 middle[MIDDLE / 16], const Sum* sums,
+                         const Targets* targets, Buffers buffers, Peak* peak) {
   UNROLL for (int four = 0; four < MIDDLE / 16; ++four) {
-    const int channel = min(16 * four + lane_id() % 4 * 4, layer_0().output.stored_channels - 4);
-    const ChannelParameters parameters = load_parameters(layer_0(), buffers.parameters, channel);
+    const int channel =
+        min(16 * four + lane_id() % 4 * 4, layer_0(sizes).output.stored_channels - 4);
+    const ChannelParameters parameters =
+        load_parameters(layer_0(sizes), buffers.parameters, channel);
     uint2 rows[2];
     UNROLL for (int side = 0; side < 2; ++side) {
-      const Floats values = result_of_0(buffers, parameters, targets->cells[0][side], channel,
-                                        quad_at(sums, side, four));
-      rows[side] = packed_quad(layer_0(), targets->stored[0][side] ? values : (Floats)0, peak).lo;
+      const Floats values = result_of_0(sizes, buffers, parameters, targets->cells[0][side],
+                                        channel, quad_at(sizes, sums, side, four));
+      rows[side] =
+          packed_quad(layer_0(sizes), targets->stored[0][side] ? values : (Floats)0, peak).lo;
     }
     middle[four] = (uint4)(rows[0].x, rows[1].x, rows[0].y, rows[1].y);
   }
@@ -71,28 +76,28 @@ INLINE void widen(Sum sums[1][COLUMNS / 2], const uint4 middle[MIDDLE / 16], loc
   FOR_SUMS(block, index) PIN(sums[block][index]);
 }
 
-INLINE void compute_tile(local Stages* stages, Cursor* cursor, Work work, uint index, int warp,
-                         Peak* peak) {
-  const Tile tile = tile_at(index);
+INLINE void compute_tile(Sizes sizes, local Stages* stages, Cursor* cursor, Work work, uint index,
+                         int warp, Peak* peak) {
+  const Tile tile = tile_at(sizes, index);
   Targets targets;
-  find_targets(&targets, tile, work.first.images, warp);
+  find_targets(sizes, &targets, tile, work.first.images, warp);
   Residuals residuals[2];
-  if (RESIDUAL) load_residuals(residuals[0], &targets, work.buffers);
+  if (RESIDUAL) load_residuals(sizes, residuals[0], &targets, work.buffers);
   TileSums first;
-  multiply_tile(first, stages, cursor, work.first, tile, warp / 4);
+  multiply_tile(sizes, first, stages, cursor, work.first, tile, warp / 4);
   uint4 middle[MIDDLE / 16];
   Peak first_peak = 0;
-  finish_first(middle, first[0], &targets, work.first.buffers, &first_peak);
+  finish_first(sizes, middle, first[0], &targets, work.first.buffers, &first_peak);
   report_peak(work.first.buffers.overflow, first_peak);
 
   UNROLL for (int pass = 0; pass < PASSES; ++pass) {
     Targets next = targets;
     next.first_channel += COLUMNS;
     if (RESIDUAL && pass + 1 < PASSES)
-      load_residuals(residuals[(pass + 1) % 2], &next, work.buffers);
+      load_residuals(sizes, residuals[(pass + 1) % 2], &next, work.buffers);
     Sum sums[1][COLUMNS / 2];
     widen(sums, middle, stages, cursor);
-    finish_columns(sums, residuals[pass % 2], targets, work.buffers, peak);
+    finish_columns(sizes, sums, residuals[pass % 2], targets, work.buffers, peak);
     targets = next;
   }
 }

@@ -5,7 +5,7 @@
 // and waits until the earlier links are done. Whatever it waits for was drawn by a work-group that
 // is already running, so the chain ends however many run at once.
 //
-// FOR_LINKS  applies a macro to each link: its number, its tensors and its offsets in `constants`
+// FOR_LINKS  applies a macro to each link: its number, its tensors and its offsets in the two pools
 #include "conv/nvidia/mma.h"
 
 typedef struct {
@@ -29,22 +29,24 @@ INLINE void leave(global Counters* counters) {
   counters->drawn = counters->done = counters->exited = 0;
 }
 
-#define RUN_LINK(link, input, second, third, fourth, output, parameters, weights)                \
-  for (const uint end = first + count_blocks_##link(images); block < end;                        \
-       block = draw_block(counters, &mailbox, true)) {                                           \
-    const Buffers buffers = {{input, second, third, fourth},                                     \
-                             output,                                                             \
-                             (global const float*)(constants + parameters),                      \
-                             {first_overflow, layer_number + link}};                             \
-    run_block_##link(block - first, buffers, (global const uint4*)(constants + weights), images, \
-                     partials, (Gate){&counters->done, first});                                  \
-  }                                                                                              \
-  first += count_blocks_##link(images);
+#define RUN_LINK(link, input, second, third, fourth, output, parameters, weights)                 \
+  for (const uint end = first + count_blocks_##link(sizes, images); block < end;                  \
+       block = draw_block(counters, &mailbox, true)) {                                            \
+    const Buffers buffers = {{input, second, third, fourth},                                      \
+                             output,                                                              \
+                             (global const float*)(all_parameters + parameters),                  \
+                             {first_overflow, layer_number + link}};                              \
+    run_block_##link(sizes, block - first, buffers, (global const uint4*)(all_weights + weights), \
+                     images, partials, (Gate){&counters->done, first});                           \
+  }                                                                                               \
+  first += count_blocks_##link(sizes, images);
 
-kernel WORK_GROUP(WARPS* WARP) void convolve(LAYER_PARAMETERS, global const uchar* constants,
+kernel WORK_GROUP(WARPS* WARP) void convolve(LAYER_PARAMETERS, global const uchar* all_parameters,
+                                             global const uchar* all_weights,
                                              global Counters* counters, global uchar* between) {
   local Partials partials;
   local uint mailbox;
+  const Sizes sizes = table.at;
   uint first = 0;
   uint block = draw_block(counters, &mailbox, false);
   FOR_LINKS(RUN_LINK)

@@ -17,23 +17,25 @@
 #define WORK GEMM_WORK(BUFFERS)
 typedef GemmWork Work;
 
-INLINE void prepare_stages(local Stages* stages, Work work) { prepare_source(work); }
-
-INLINE void load_tile(local Stages* stages, Cursor* cursor, Work work, uint index) {
-  load_operands(stages, cursor, work, tile_at(index));
+INLINE void prepare_stages(Sizes sizes, local Stages* stages, Work work) {
+  prepare_source(sizes, work);
 }
 
-INLINE void compute_tile(local Stages* stages, Cursor* cursor, Work work, uint index, int warp,
-                         Peak* peak) {
-  const Tile tile = tile_at(index);
+INLINE void load_tile(Sizes sizes, local Stages* stages, Cursor* cursor, Work work, uint index) {
+  load_operands(sizes, stages, cursor, work, tile_at(sizes, index));
+}
+
+INLINE void compute_tile(Sizes sizes, local Stages* stages, Cursor* cursor, Work work, uint index,
+                         int warp, Peak* peak) {
+  const Tile tile = tile_at(sizes, index);
   Targets targets;
-  find_targets(&targets, tile, work.images, warp);
+  find_targets(sizes, &targets, tile, work.images, warp);
   Residuals residuals;
-  if (RESIDUAL) load_residuals(residuals, &targets, work.buffers);
+  if (RESIDUAL) load_residuals(sizes, residuals, &targets, work.buffers);
   TileSums sums;
-  multiply_tile(sums, stages, cursor, work, tile, warp / 4);
-  if (SPLITS > 1 && !add_up_splits(sums, work, tile, warp)) return;
-  finish_columns(sums, residuals, targets, work.buffers, peak);
+  multiply_tile(sizes, sums, stages, cursor, work, tile, warp / 4);
+  if (SPLITS > 1 && !add_up_splits(sizes, sums, work, tile, warp)) return;
+  finish_columns(sizes, sums, residuals, targets, work.buffers, peak);
 }
 
 #include "conv/nvidia/ring_kernel.h"

@@ -4,5 +4,6 @@
 
 kernel WORK_GROUP(WARPS* WARP) void convolve(CONVOLUTION_PARAMETERS, global const uint4* weights) {
   local Partials partials;
-  run_block(get_group_id(0), BUFFERS, weights, images, partials, (Gate){0, 0});
+  const Sizes sizes = table.at;
+  run_block(sizes, get_group_id(0), BUFFERS, weights, images, partials, (Gate){0, 0});
 }

@@ -59,25 +59,26 @@ typedef struct {
   int first_image, y, channel_block;
 } Tile;
 
-INLINE Tile tile_at(uint index) {
+INLINE Tile tile_at(Sizes sizes, uint index) {
   const uint row = index / CHANNEL_BLOCKS;
   const Tile tile = {row / LAYER.output.height * BLOCK_IMAGES, row % LAYER.output.height,
                      index % CHANNEL_BLOCKS};
   return tile;
 }
 
-INLINE uint tile_count(int images) {
+INLINE uint tile_count(Sizes sizes, int images) {
   return DIVIDE_UP(images, BLOCK_IMAGES) * LAYER.output.height * CHANNEL_BLOCKS;
 }
 
 // A pooled tile takes two passes, each over one row of window positions.
-INLINE Cell start_of_pass(Tile tile, int pass) {
+INLINE Cell start_of_pass(Sizes sizes, Tile tile, int pass) {
   const Cell position = {tile.first_image, tile.y * PASSES + pass, 0};
   return position;
 }
 
-INLINE void copy_pass(local Stages* stages, Cursor* cursor, Work work, Tile tile, int pass) {
-  const Cell start = start_of_pass(tile, pass);
+INLINE void copy_pass(Sizes sizes, local Stages* stages, Cursor* cursor, Work work, Tile tile,
+                      int pass) {
+  const Cell start = start_of_pass(sizes, tile, pass);
   const Taps taps = taps_inside(LAYER.window, LAYER.input, start);
   for (int tap_y = taps.top; tap_y < taps.top + taps.height; ++tap_y) {
     const Cell cell = {start.image, under_tap(LAYER.window, start, tap_y, 0).y, lane_id()};
@@ -100,12 +101,13 @@ INLINE void copy_pass(local Stages* stages, Cursor* cursor, Work work, Tile tile
   }
 }
 
-INLINE void load_tile(local Stages* stages, Cursor* cursor, Work work, uint index) {
-  for (int pass = 0; pass < PASSES; ++pass) copy_pass(stages, cursor, work, tile_at(index), pass);
+INLINE void load_tile(Sizes sizes, local Stages* stages, Cursor* cursor, Work work, uint index) {
+  for (int pass = 0; pass < PASSES; ++pass)
+    copy_pass(sizes, stages, cursor, work, tile_at(sizes, index), pass);
 }
 
 // Both consumers read every piece of a stage's row, so they share the work and wait for each other.
-INLINE void apply_prologue(local uint4* row, Work work, Cell start, int chunk) {
+INLINE void apply_prologue(Sizes sizes, local uint4* row, Work work, Cell start, int chunk) {
 #pragma unroll 1
   for (uint index = get_local_id(0); index < WIDTH * PIXEL_BYTES / 16; index += 2 * WARPGROUP) {
     const Cell cell = {start.image + index / 32 % (BLOCK_IMAGES / 8) * 8 + index % 8, start.y,
@@ -155,20 +157,20 @@ INLINE void multiply_stage(Sum sums[4 * FRAGMENTS], local Stages* stages, uint s
   await_products();
 }
 
-INLINE void multiply_pass(Sum sums[4 * FRAGMENTS], local Stages* stages, Cursor* cursor, Work work,
-                          Tile tile, int pass, int warpgroup) {
+INLINE void multiply_pass(Sizes sizes, Sum sums[4 * FRAGMENTS], local Stages* stages,
+                          Cursor* cursor, Work work, Tile tile, int pass, int warpgroup) {
   UNROLL for (int index = 0; index < 4 * FRAGMENTS; ++index) {
     sums[index] = 0;
     PIN(sums[index]);
   }
-  const Taps taps = taps_inside(LAYER.window, LAYER.input, start_of_pass(tile, pass));
+  const Taps taps = taps_inside(LAYER.window, LAYER.input, start_of_pass(sizes, tile, pass));
 #pragma unroll 1
   for (int step_number = 0; step_number < taps.height * CHUNKS; ++step_number) {
     await_stage(cursor);
     if (HAS_PROLOGUE) {
-      const Cell start =
-          under_tap(LAYER.window, start_of_pass(tile, pass), taps.top + step_number / CHUNKS, 0);
-      apply_prologue((local uint4*)pixel_in(stages, cursor->stage, 0), work, start,
+      const Cell start = under_tap(LAYER.window, start_of_pass(sizes, tile, pass),
+                                   taps.top + step_number / CHUNKS, 0);
+      apply_prologue(sizes, (local uint4*)pixel_in(stages, cursor->stage, 0), work, start,
                      step_number % CHUNKS);
     }
     multiply_stage(sums, stages, cursor->stage, warpgroup);
@@ -191,10 +193,10 @@ INLINE Sums pool_columns(const Sum sums[4 * FRAGMENTS], int x, int image_group) 
 #define FOR_IMAGE_GROUPS(group) UNROLL for (int group = 0; group < IMAGE_GROUPS; ++group)
 #define FOR_OUTPUT_COLUMNS(x) UNROLL for (int x = 0; x < LAYER.output.width; ++x)
 
-INLINE void compute_tile(local Stages* stages, Cursor* cursor, Work work, uint index, int warp,
-                         Peak* peak) {
+INLINE void compute_tile(Sizes sizes, local Stages* stages, Cursor* cursor, Work work, uint index,
+                         int warp, Peak* peak) {
   const Buffers buffers = work.buffers;
-  const Tile tile = tile_at(index);
+  const Tile tile = tile_at(sizes, index);
   const int channel =
       tile.channel_block * BLOCK_CHANNELS + warp * 16 % BLOCK_CHANNELS + quad_channel();
   const bool stored = channel < LAYER.output.stored_channels;
@@ -206,7 +208,7 @@ INLINE void compute_tile(local Stages* stages, Cursor* cursor, Work work, uint i
 #pragma unroll 1
   for (int pass = 0; pass < PASSES; ++pass) {
     Sum sums[4 * FRAGMENTS];
-    multiply_pass(sums, stages, cursor, work, tile, pass, warp / 4);
+    multiply_pass(sizes, sums, stages, cursor, work, tile, pass, warp / 4);
     FOR_IMAGE_GROUPS(group) FOR_OUTPUT_COLUMNS(x) {
       best[group][x] = LAYER.pooled ? larger_sums(best[group][x], pool_columns(sums, x, group))
                                     : fragment_at(sums, x, group);
@@ -228,7 +230,7 @@ INLINE void compute_tile(local Stages* stages, Cursor* cursor, Work work, uint i
   }
 }
 
-INLINE void prepare_stages(local Stages* stages, Work work) {
+INLINE void prepare_stages(Sizes sizes, local Stages* stages, Work work) {
   for (int stage = 0; BORDER && stage <= STAGES; ++stage) {
     local uint4* border = (local uint4*)pixel_in(stages, stage, -1);
 #pragma unroll 1

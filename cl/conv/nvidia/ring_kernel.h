@@ -9,20 +9,21 @@
 //   PRODUCER_ARRIVALS              at each stage's barrier
 #include "conv/nvidia/ring.h"
 
-#define FOR_OWN_TILES(index, images)                                   \
-  for (uint turn = get_group_id(0), count = tile_count(images), index; \
+#define FOR_OWN_TILES(index, images)                                          \
+  for (uint turn = get_group_id(0), count = tile_count(sizes, images), index; \
        index = IN_CACHE_ORDER(turn, count), turn < count; turn += get_num_groups(0))
 
 kernel WORK_GROUP(3 * WARPGROUP) void convolve(KERNEL_PARAMETERS) {
   local Stages stages;
   local Ring ring;
+  const Sizes sizes = table.at;
   if (get_local_id(0) < STAGES) {
     init_barrier(&ring.filled[get_local_id(0)], PRODUCER_ARRIVALS);
     init_barrier(&ring.emptied[get_local_id(0)], CONSUMER_WARPS);
   }
   if (get_local_id(0) == 0) init_barrier(&ring.head_start, 1);
   const Work work = WORK;
-  prepare_stages(&stages, work);
+  prepare_stages(sizes, &stages, work);
   publish_to_async_units();
   barrier(CLK_LOCAL_MEM_FENCE);
 
@@ -31,13 +32,13 @@ kernel WORK_GROUP(3 * WARPGROUP) void convolve(KERNEL_PARAMETERS) {
   if (warp >= CONSUMER_WARPS) {
     give_up_registers(PRODUCER_WARPS > 1);
     if (warp >= CONSUMER_WARPS + PRODUCER_WARPS) return;
-    FOR_OWN_TILES(index, images) load_tile(&stages, &cursor, work, index);
+    FOR_OWN_TILES(index, images) load_tile(sizes, &stages, &cursor, work, index);
     await_own_copies();
   } else {
     take_registers(PRODUCER_WARPS > 1);
     if (HEAD_START && warp >= 4) await(&ring.head_start, 0);
     Peak peak = 0;
-    FOR_OWN_TILES(index, images) compute_tile(&stages, &cursor, work, index, warp, &peak);
+    FOR_OWN_TILES(index, images) compute_tile(sizes, &stages, &cursor, work, index, warp, &peak);
     // Tiles that lie wholly in the padding take no stage.
     if (HEAD_START && get_local_id(0) == 0 && !cursor.started) arrive(&ring.head_start);
     report_peak(work.buffers.overflow, peak);

@@ -36,7 +36,9 @@ Range extremes_of(std::span<const float> values, const Tensor& tensor) {
 Recipe with_rounded_weights(const Plan& plan, Step step, Recipe recipe) {
   auto& convolution = std::get<Convolution>(step.task.value().layer.operation);
   convolution.weights = rounded_weights(convolution);
-  recipe.constants = plan.recipe_of(step).constants;
+  Recipe rounded = plan.draft_of(step);
+  recipe.constants = std::move(rounded.constants);
+  recipe.pooled = std::move(rounded.pooled);
   return recipe;
 }
 

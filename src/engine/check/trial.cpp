@@ -12,7 +12,6 @@
 #include "device/vendors.hpp"
 #include "engine/check/check.hpp"
 #include "engine/check/own_data.hpp"
-#include "ops/conv/cpu/routine.hpp"
 
 namespace cnn {
 namespace {
@@ -58,9 +57,10 @@ struct Trial {
   std::optional<std::string> failure;  ///< Once it is known. Empty for a pass.
 };
 
-std::vector<Trial> trials_of(const Plan& plan, std::span<const Recipe> recipes) {
+std::vector<Trial> trials_of(const Plan& plan, std::span<const Recipe> recipes,
+                             std::span<const std::size_t> steps) {
   std::map<std::string, Trial> by_kind;
-  for (std::size_t index = 0; index < recipes.size(); ++index) {
+  for (const std::size_t index : steps) {
     if (!recipes[index].users_file.empty()) continue;  // Its faults are not the driver's.
     const Step& step = plan.steps[index];
     const Trial trial{&step, &recipes[index], work_of(plan, step)};
@@ -84,8 +84,7 @@ std::vector<Trial> trials_of(const Plan& plan, std::span<const Recipe> recipes) 
 std::optional<std::string> failure_of(Context& context, const Plan& plan, const Trial& trial) {
   const int images = trial.work > ample_work ? 1 : std::min(plan.batch(), 2);
   const Step step = with_own_data(*trial.step);
-  Recipe recipe = plan.recipe_of(step);
-  borrow_program(recipe, *trial.recipe);
+  const Recipe recipe = plan.recipe_of(step, *trial.recipe);
   const std::optional<double> wrong =
       wrong_share(plan, step, run_alone(context, plan, step, recipe, images), leeway);
   if (!wrong) return std::nullopt;
@@ -110,9 +109,10 @@ void withdraw(Context& context, const Trial& trial, std::string_view failure) {
 
 }  // namespace
 
-bool pass_trials(Context& context, const Plan& plan, std::span<const Recipe> recipes) {
+bool pass_trials(Context& context, const Plan& plan, std::span<const Recipe> recipes,
+                 std::span<const std::size_t> steps) {
   const DiskCache verdicts = DiskCache::named("trials");
-  std::vector<Trial> trials = trials_of(plan, recipes);
+  std::vector<Trial> trials = trials_of(plan, recipes, steps);
   for (Trial& trial : trials) trial.failure = verdicts.find(context.identity() + trial.key);
 
   // Vendors do not promise inline assembly, so it is built even where it has passed before.

@@ -36,7 +36,8 @@ Plan plan_edge(const Plan& body, const Holding& holding) {
           .wholes = {0, 1},
           .steps = {step},
           .inputs = {0},
-          .outputs = {1}};
+          .outputs = {1},
+          .open = body.open};
 }
 
 }  // namespace cnn

@@ -28,7 +28,9 @@ struct Portion {
 class PlanBuilder {
  public:
   PlanBuilder(std::span<const Member> work, const Ports& ports)
-      : work_(work), ports_(ports), plan_{work.front().task.device} {
+      : work_(work),
+        ports_(ports),
+        plan_{.device = work.front().task.device, .open = work.front().task.open} {
     for (const Port& port : ports.outputs) {
       if (!port.any_layout) wanted_[port.value] = {port.tensor.layout, channels_last};
     }

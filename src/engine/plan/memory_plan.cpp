@@ -97,10 +97,10 @@ MemoryPlan plan_memory(const Plan& plan, const std::vector<Recipe>& recipes, boo
       scratch[index] = std::max(scratch[index], recipe.scratch_bytes[index]);
       memory.largest_bytes = std::max(memory.largest_bytes, scratch[index]);
     }
-    for (const Constant& constant : recipe.constants) {
-      memory.constant_bytes += constant.bytes;
+    memory.constant_bytes += recipe.constant_bytes();
+    memory.largest_bytes = std::max(memory.largest_bytes, recipe.pooled_bytes());
+    for (const Constant& constant : recipe.constants)
       memory.largest_bytes = std::max(memory.largest_bytes, constant.bytes);
-    }
   }
   return memory;
 }

@@ -38,9 +38,13 @@ struct Plan {
   std::vector<Step> steps;
   std::vector<int> inputs;  ///< The tensors of the graph's inputs and outputs.
   std::vector<int> outputs;
+  bool open = false;  ///< As its tasks are.
 
   [[nodiscard]] int batch() const { return tensors.front().images; }
-  [[nodiscard]] Recipe recipe_of(const Step& step) const;
+  /// If it is made of routines, it has no source yet.
+  [[nodiscard]] Recipe draft_of(const Step& step) const;
+  /// It runs the lender's program, if that is made of routines and has the step's.
+  [[nodiscard]] Recipe recipe_of(const Step& step, const Recipe& lender = {}) const;
 };
 
 /// A value of a fused graph as a precision stores it, channels-last.

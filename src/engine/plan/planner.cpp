@@ -4,10 +4,8 @@
 
 #include "core/arithmetic.hpp"
 #include "core/fail.hpp"
-#include "device/builders.hpp"
-#include "engine/check/trial.hpp"
+#include "engine/plan/repertoire.hpp"
 #include "graph/limits.hpp"
-#include "ops/conv/cpu/routine.hpp"
 
 namespace cnn {
 namespace {
@@ -111,13 +109,21 @@ std::string Blueprint::path() const {
   return text;
 }
 
-Planner::Planner(Context& context, const Graph& graph, PlanOptions options)
+Planner::Planner(Context& context, const Graph& graph, const PlanOptions& options)
+    : Planner(context, graph, options,
+              TuningTable::load(options.tuning_file.empty() ? default_tuning_file()
+                                                            : options.tuning_file)
+                  .value_or(TuningTable{})) {}
+
+Planner Planner::for_graph(const Graph& graph, PlanOptions options) const {
+  return {*context_, graph, std::move(options), tuned_};
+}
+
+Planner::Planner(Context& context, const Graph& graph, PlanOptions options, TuningTable tuned)
     : context_(&context),
       options_(std::move(options)),
       fused_(fuse_for(context.capabilities(), options_, graph)),
-      tuned_(TuningTable::load(options_.tuning_file.empty() ? default_tuning_file()
-                                                            : options_.tuning_file)
-                 .value_or(TuningTable{})) {
+      tuned_(std::move(tuned)) {
   options_.input_layouts.resize(graph.inputs.size());
   options_.output_layouts.resize(graph.outputs.size());
 }
@@ -169,21 +175,26 @@ bool Planner::is_between_planes(const Task& task) const {
          });
 }
 
-std::vector<Member> Planner::layers(int batch) const {
+std::vector<Member> Planner::layers(int batch, const Habits& habits) const {
   std::vector<Member> chosen;
   for (Task& task : tasks_of(fused_.graph, context_->capabilities(), options_.precision, batch,
                              options_.fp32_outputs)) {
     task.is_between_planes = is_between_planes(task);
-    Choice choice = choose(task);
+    task.open = options_.open;
+    const std::optional<Choice> habit = habits.choice_for(task);
+    Choice choice = habit ? *habit : choose(task);
     chosen.push_back({std::move(task), std::move(choice)});
   }
   return chosen;
 }
 
-std::vector<Member> Planner::grouped(std::span<const Member> layers,
+std::vector<Member> Planner::grouped(std::span<const Member> layers, const Habits& habits,
                                      std::vector<Member>& offered) const {
   const auto next_step = [&]() -> Member {
+    if (std::optional<Member> group = habits.group_at(layers)) return *std::move(group);
+    const bool is_settled = habits.has_met(layers.front().task);
     for (const Algorithm* claimant : all_algorithms()) {
+      if (is_settled && !claimant->regroups_freely()) continue;
       std::optional<Task> group = claimed_group(*claimant, layers);
       if (!group || options_.calibrating) continue;
       Choice choice = choose_for_group(*group, *claimant);
@@ -202,7 +213,7 @@ std::vector<Member> Planner::grouped(std::span<const Member> layers,
 
 std::vector<Member> Planner::groups(int batch) const {
   std::vector<Member> offered;
-  grouped(layers(batch), offered);
+  grouped(layers(batch), {}, offered);
   return offered;
 }
 
@@ -224,9 +235,9 @@ Ports Planner::ports(int batch) const {
   return made;
 }
 
-Plan Planner::plan(int batch) const {
+Plan Planner::plan(int batch, const Habits& habits) const {
   std::vector<Member> offered;
-  const std::vector<Member> work = grouped(layers(batch), offered);
+  const std::vector<Member> work = grouped(layers(batch, habits), habits, offered);
   const Algorithm* forced = options_.forced.algorithm;
   if (forced != nullptr && std::ranges::none_of(work, [&](const Member& step) {
         return step.choice.algorithm == forced;
@@ -242,14 +253,14 @@ Plan Planner::plan(int batch) const {
   return lay_out(work, ports(batch), !options_.calibrating && !copy_is_wanted);
 }
 
-Blueprint Planner::blueprint(int batch) const {
-  Blueprint made{plan(batch)};
-  for (const Step& step : made.plan.steps) made.recipes.push_back(made.plan.recipe_of(step));
+Blueprint Planner::blueprint(int batch, const Habits& habits) const {
+  Blueprint made{plan(batch, habits)};
+  for (const Step& step : made.plan.steps) made.recipes.push_back(made.plan.draft_of(step));
   made.memory = plan_memory(made.plan, made.recipes, options_.callers_ports);
   return made;
 }
 
-Blueprint Planner::largest_that_fits() const {
+Blueprint Planner::largest_that_fits(const Habits& habits) const {
   if (options_.batch < 0 || options_.batch > limits::batch) {
     fail("a batch holds 1 to {} images, not {}", limits::batch, options_.batch);
   }
@@ -257,26 +268,20 @@ Blueprint Planner::largest_that_fits() const {
   const int wanted =
       options_.batch > 0 ? options_.batch : usual_batch(context_->capabilities(), options_);
   for (int batch = wanted; batch > 0; batch /= 2) {
-    Blueprint made = blueprint(batch);
+    Blueprint made = blueprint(batch, habits);
     const Needs needs(made, staged);
     if (!needs.excess().empty()) continue;
     if (options_.batch == 0 && batch > 1 && !needs.are_modest()) continue;
     if (options_.batch == 0 || batch == wanted) return made;
     fail("a batch of {} needs {}. A batch of {} fits", wanted,
-         Needs(blueprint(wanted), staged).excess(), batch);
+         Needs(blueprint(wanted, habits), staged).excess(), batch);
   }
-  fail("even with a batch of 1, the model needs {}", Needs(blueprint(1), staged).excess());
+  fail(Missing::tiles, "even with a batch of 1, the model needs {}",
+       Needs(blueprint(1, habits), staged).excess());
 }
 
 Blueprint Planner::settle() const {
-  for (;;) {
-    Blueprint made = largest_that_fits();
-    share_program(made.plan.device, made.recipes);
-    build_ahead(*context_, sources_of(made.recipes));
-    if (!pass_trials(*context_, made.plan, made.recipes)) continue;
-    made.failed_trials = context_->failed_trials();
-    return made;
-  }
+  return std::move(Repertoire().settle(*context_, *this, {}).front());
 }
 
 }  // namespace cnn

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "device/context.hpp"
+#include "engine/plan/habits.hpp"
 #include "engine/plan/lay_out.hpp"
 #include "engine/plan/memory_plan.hpp"
 #include "engine/tune/tuning_table.hpp"
@@ -19,6 +20,7 @@ struct PlanOptions {
   std::size_t expected_images = 0;    ///< If known, keeps that default from outgrowing the job.
   Choice forced;                      ///< Runs all that it can; at its guess, without settings.
   std::filesystem::path tuning_file;  ///< Empty for the one in the user's cache folder.
+  bool open = false;                  ///< The model's sizes change from call to call.
 
   /// For each input and output, the layout that the caller holds it in. The plan picks the others.
   std::vector<std::optional<Layout>> input_layouts;
@@ -41,6 +43,7 @@ struct Blueprint {
   std::vector<Recipe> recipes;  ///< One for each step.
   MemoryPlan memory;
   std::vector<std::string> failed_trials;
+  std::vector<std::size_t> new_steps;  ///< Those with programs that the model had not had before.
 
   /// The most capable that any step uses.
   [[nodiscard]] Instructions instructions() const;
@@ -49,18 +52,23 @@ struct Blueprint {
 };
 
 /// Fuses a graph, chooses an algorithm for each layer, lets algorithms claim groups of those, and
-/// only then gives the values layouts and buffers. A choice comes from the options, the user's
-/// tuning file, a shipped table or the rule of thumb, in that order.
+/// only then gives the values layouts and buffers. A choice comes from the model's habits, the
+/// options, the user's tuning file, a shipped table or the rule of thumb, in that order.
 class Planner {
  public:
-  Planner(Context& context, const Graph& graph, PlanOptions options);
+  Planner(Context& context, const Graph& graph, const PlanOptions& options);
+
+  /// For the same model at another size or batch. It does not read the tuning file again.
+  [[nodiscard]] Planner for_graph(const Graph& graph, PlanOptions options) const;
 
   /// Settles the batch. What fails its trial is withdrawn from the context.
   [[nodiscard]] Blueprint settle() const;
 
-  [[nodiscard]] Plan plan(int batch) const;
+  /// Its steps have not been tried, and those of routines have no source yet.
+  [[nodiscard]] Blueprint largest_that_fits(const Habits& habits) const;
+  [[nodiscard]] Plan plan(int batch, const Habits& habits = {}) const;
   /// Each fused layer with its own choice.
-  [[nodiscard]] std::vector<Member> layers(int batch) const;
+  [[nodiscard]] std::vector<Member> layers(int batch, const Habits& habits = {}) const;
   /// The groups that algorithms offer to run, whether or not they do, each with the present choice.
   [[nodiscard]] std::vector<Member> groups(int batch) const;
   /// As if the user's tuning file said so.
@@ -70,15 +78,17 @@ class Planner {
   [[nodiscard]] const PlanOptions& options() const { return options_; }
 
  private:
+  Planner(Context& context, const Graph& graph, PlanOptions options, TuningTable tuned);
+
   [[nodiscard]] bool is_forced_on(const Task& task) const;
   [[nodiscard]] bool is_between_planes(const Task& task) const;
   [[nodiscard]] Choice choose(const Task& task) const;
   [[nodiscard]] Choice choose_for_group(const Task& group, const Algorithm& claimant) const;
   /// The steps' work. Adds every group that was considered to `offered`.
-  std::vector<Member> grouped(std::span<const Member> layers, std::vector<Member>& offered) const;
+  std::vector<Member> grouped(std::span<const Member> layers, const Habits& habits,
+                              std::vector<Member>& offered) const;
   [[nodiscard]] Ports ports(int batch) const;
-  [[nodiscard]] Blueprint blueprint(int batch) const;
-  [[nodiscard]] Blueprint largest_that_fits() const;
+  [[nodiscard]] Blueprint blueprint(int batch, const Habits& habits) const;
 
   Context* context_;
   PlanOptions options_;

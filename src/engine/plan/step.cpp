@@ -1,4 +1,5 @@
 #include "engine/plan/plan.hpp"
+#include "ops/conv/cpu/routine.hpp"
 #include "ops/layers/softmax.hpp"
 #include "ops/layout/reorder.hpp"
 
@@ -31,11 +32,19 @@ double Step::flops_per_image() const {
   return flops;
 }
 
-Recipe Plan::recipe_of(const Step& step) const {
-  if (step.task) return step.choice.algorithm->prepare(*step.task, step.choice.settings);
+Recipe Plan::draft_of(const Step& step) const {
   const Tensor& input = tensors[step.inputs.front()];
   if (step.rule.head) return softmax(device, input, *step.rule.head);
-  return reorder(device, input, tensors[step.output], step.rule.pixels);
+  Recipe recipe = step.task ? step.choice.algorithm->prepare(*step.task, step.choice.settings)
+                            : reorder(device, input, tensors[step.output], step.rule.pixels, open);
+  take_sizes(recipe);
+  return recipe;
+}
+
+Recipe Plan::recipe_of(const Step& step, const Recipe& lender) const {
+  Recipe recipe = draft_of(step);
+  borrow_program(device, recipe, lender);
+  return recipe;
 }
 
 }  // namespace cnn

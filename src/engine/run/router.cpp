@@ -3,8 +3,6 @@
 #include <algorithm>
 
 #include "core/fail.hpp"
-#include "device/builders.hpp"
-#include "engine/check/trial.hpp"
 
 namespace cnn {
 namespace {
@@ -91,9 +89,9 @@ void Route::enqueue(const Stage& stage, std::span<const cl::Buffer> inputs,
                     std::span<const cl::Buffer> outputs, int images,
                     std::vector<cl::Event>* events) const {
   LoadedStep& step = stage.edge != nullptr ? stage.edge->step : network_->step(stage.index);
-  if (stage.edge == nullptr && !touches_planes(*stage.step, *stage.plan))
-    return step.enqueue(images, events);
-  step.enqueue_on(bindings_of(stage, inputs, outputs), images, events);
+  if (stage.edge != nullptr || touches_planes(*stage.step, *stage.plan))
+    step.lend(bindings_of(stage, inputs, outputs));
+  step.enqueue(images, events);
 }
 
 void Route::enqueue(std::span<const cl::Buffer> inputs, std::span<const cl::Buffer> outputs,
@@ -129,39 +127,35 @@ bool Router::is_ready_for(const Signature& signature) const {
   });
 }
 
-std::list<LoadedEdge> Router::load(const Signature& holdings) const {
+std::list<LoadedEdge> Router::load(const Signature& holdings) {
   Context& context = network_.context();
-  std::vector<Plan> plans;
-  std::vector<Recipe> recipes;
+  Program& program = network_.program();
+  std::vector<Blueprint> made;
   for (const Holding& holding : holdings) {
-    Plan& plan = plans.emplace_back(plan_edge(network_.plan(), holding));
-    plan.device = context.capabilities();
-    recipes.push_back(plan.recipe_of(plan.steps.front()));
+    Blueprint& edge = made.emplace_back(plan_edge(network_.plan(), holding));
+    edge.plan.device = context.capabilities();
+    edge.recipes = {edge.plan.draft_of(edge.plan.steps.front())};
   }
-  build_ahead(context, sources_of(recipes));
-  std::vector<LoadedStep> steps = load_all(context, recipes);
+  // Nothing can take an edge's place, so a failure throws.
+  program.repertoire.admit(context, made);
   std::list<LoadedEdge> edges;
-  for (std::size_t index = 0; index < holdings.size(); ++index) {
-    // Nothing can take an edge's place, so a failure throws.
-    std::ignore = pass_trials(context, plans[index], {&recipes[index], 1});
-    edges.push_back({holdings[index], std::move(plans[index]), std::move(recipes[index]),
-                     std::move(steps[index])});
+  for (Blueprint& edge : made) {
+    LoadedStep step(context, edge.recipes.front(), &program.constants);
+    if (!edge.new_steps.empty()) {
+      step.warm_up(network_.overflow_flag());
+      context.queue().finish();
+    }
+    edges.push_back({holdings[edges.size()], std::move(edge.plan), std::move(edge.recipes.front()),
+                     std::move(step)});
   }
   return edges;
 }
 
 void Router::prepare_for(const Signature& signature) {
-  Context& context = network_.context();
   Signature lacking = signature;
   std::erase_if(lacking, [&](const Holding& holding) { return is_ready_for({holding}); });
   if (lacking.empty()) return;
-  std::list<LoadedEdge> loaded;
-  context.fit_work_groups([&] { loaded = load(lacking); });
-
-  for (LoadedEdge& edge : loaded) edge.step.warm_up(network_.overflow_flag());
-  network_.clear_overflow();
-  context.queue().finish();
-  edges_.splice(edges_.end(), loaded);
+  network_.context().fit_work_groups([&] { edges_.splice(edges_.end(), load(lacking)); });
 }
 
 Route Router::route(const Signature& signature) {

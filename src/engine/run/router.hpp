@@ -59,9 +59,7 @@ class Route final : public DeviceWork {
 /// many kinds of call it serves.
 class Router {
  public:
-  Router(Context& context, const Graph& graph, const PlanOptions& options,
-         const Progress& progress = {})
-      : network_(context, graph, options, progress) {}
+  explicit Router(Network network) : network_(std::move(network)) {}
 
   [[nodiscard]] bool is_ready_for(const Signature& signature) const;
   /// Builds and tries the edges that it lacks. No call may be running.
@@ -72,7 +70,7 @@ class Router {
   [[nodiscard]] const Network& network() const { return network_; }
 
  private:
-  std::list<LoadedEdge> load(const Signature& holdings) const;
+  std::list<LoadedEdge> load(const Signature& holdings);
 
   Network network_;
   std::list<LoadedEdge> edges_;

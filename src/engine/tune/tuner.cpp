@@ -222,10 +222,15 @@ class Search {
     std::vector<Recipe> all;
     for (const Entrant& entrant : heat)
       std::ranges::move(untimed_recipes(entrant), std::back_inserter(all));
-    build_ahead(context_, sources_of(all));
+    std::set<std::string_view> sources;
+    for (const Recipe& recipe : all) {
+      for (const Launch& launch : recipe.launches) sources.insert(recipe.source_of(launch));
+    }
+    build_ahead(context_, sources);
     parallel_for(heat.size(), [&](std::size_t index) {
       try {
-        for (const Recipe& recipe : untimed_recipes(heat[index])) context_.program(recipe.source);
+        for (const Recipe& recipe : untimed_recipes(heat[index]))
+          context_.program(recipe.source.text());
       } catch (const BuildError&) {
         heat[index].built = false;
       }

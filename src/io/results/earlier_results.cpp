@@ -85,6 +85,7 @@ bool is_earlier_result(const std::filesystem::path& path, OutputKind kind) try {
              holds_text(head, R"("entries")") && holds_text(head, R"("driver")");
     case OutputKind::kernel_source:
       return holds_sealed_source(file);
+    case OutputKind::detections:
     case OutputKind::data:
       break;
   }

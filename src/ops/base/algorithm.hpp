@@ -27,6 +27,8 @@ class Algorithm {
   [[nodiscard]] virtual std::size_t claim(std::span<const Member> /*layers*/) const { return 0; }
   /// Whether it runs each member of a group as that member's own choice says.
   [[nodiscard]] virtual bool keeps_choices() const { return false; }
+  /// Whether a group of any members takes no source and no weights but theirs.
+  [[nodiscard]] virtual bool regroups_freely() const { return false; }
   /// Why it cannot run the task; empty if it can.
   [[nodiscard]] virtual std::string objection(const Task& task) const = 0;
   /// The rule of thumb: false leaves the task to an algorithm further down the list.
@@ -42,6 +44,11 @@ class Algorithm {
 
   /// Sound settings for an untuned device.
   [[nodiscard]] virtual Settings guess(const Task& /*task*/) const { return {}; }
+  /// For a task that had these settings at another size or batch: the best that keep its source and
+  /// its weights.
+  [[nodiscard]] virtual Settings resized(const Task& /*task*/, const Settings& settings) const {
+    return settings;
+  }
   [[nodiscard]] virtual SearchSpace search_space(const Task& /*task*/) const { return {}; }
   /// Whether values from the search space work together.
   [[nodiscard]] virtual bool allows(const Task& /*task*/, const Settings& /*settings*/) const {

@@ -85,15 +85,17 @@ std::vector<Argument> layer_arguments(const Task& task) {
   for (int index = 0; index < std::ssize(arguments); ++index) arguments[index] = Input{index};
   const Number offset{task.output.first_channel * size_of(task.output.element)};
   arguments.insert(arguments.end(),
-                   {Output{}, offset, OverflowFlag{}, LayerNumber{}, ImageCount{}});
+                   {Output{}, offset, OverflowFlag{}, LayerNumber{}, ImageCount{}, SizeTable{}});
   return arguments;
 }
 
 /// Where `tensor` has more padding channels than `operand`, those read the operand's last ones.
 std::string ListWriter::channel_in(const Tensor& operand, const Tensor& tensor) const {
-  if (operand.stored_channels() >= tensor.stored_channels()) return "channel";
+  if (operand.stored_channels() >= tensor.stored_channels() &&
+      (!sizes_.may_change() || operand.shape.channels == tensor.shape.channels))
+    return "channel";
   return fmt::format("min((int)(channel), {} - VECTOR_WIDTH)",
-                     sizes_.of(operand.stored_channels()));
+                     sizes_.of_channels(operand.stored_channels()));
 }
 
 std::string ListWriter::stored_operand(int input, const Tensor& tensor) const {
@@ -156,10 +158,21 @@ std::string ListWriter::on_stored_values(const ElementwiseList& list, const Tens
 }
 
 Constant ListWriter::constants() const {
-  return {sizeof(float) * size_, [lists = *this](std::span<std::byte> data) {
+  return {sizeof(float) * size_,
+          [lists = *this](std::span<std::byte> data) {
             std::ranges::fill(data, std::byte{});
             lists.write_constants(data);
-          }};
+          },
+          key()};
+}
+
+ConstantKey ListWriter::key() const {
+  ConstantKey made{fmt::format("{} floats", size_)};
+  for (const auto& [first, scale] : scales_) {
+    made.packing += fmt::format(", {} at {}", to_string(scale.shape), first);
+    made.sources.insert(made.sources.end(), {scale.weights, scale.bias});
+  }
+  return made;
 }
 
 void ListWriter::write_constants(std::span<std::byte> buffer) const {

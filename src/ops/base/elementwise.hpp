@@ -20,8 +20,8 @@ std::vector<Argument> layer_arguments(const Task& task);
 class ListWriter {
  public:
   /// The constants start at float number `first`, a multiple of 16.
-  ListWriter(const Task& task, std::size_t first, Sizes sizes = {})
-      : inputs_(task.inputs), sizes_(std::move(sizes)), size_(first) {}
+  ListWriter(const Task& task, std::size_t first, Sizes sizes)
+      : inputs_(task.inputs), sizes_(sizes), size_(first) {}
 
   /// Statements that replace `x`, a vector of real values at `cell` and `channel` of `tensor`.
   std::string on_real_values(const ElementwiseList& list, const Tensor& tensor);
@@ -35,6 +35,7 @@ class ListWriter {
   void write_constants(std::span<std::byte> buffer) const;
   /// A buffer of them alone, with zeros elsewhere.
   [[nodiscard]] Constant constants() const;
+  [[nodiscard]] ConstantKey key() const;
 
  private:
   [[nodiscard]] std::string channel_in(const Tensor& operand, const Tensor& tensor) const;

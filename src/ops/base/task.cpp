@@ -63,6 +63,7 @@ Task group_of(std::span<const Member> layers) {
              last.value,
              last.readers,
              {layers.begin(), layers.end()}};
+  group.open = first.open;
   for (Member& member : group.members) {
     const Task& task = member.task;
     member.sources.clear();

@@ -43,6 +43,8 @@ struct Task {
   std::shared_ptr<const ExactScaling> exact;  ///< Takes the place of int8's usual scaling.
   /// It reads only inputs of the graph, only a caller reads it, and all of those may be planar.
   bool is_between_planes = false;
+  /// Its sizes change from call to call. Its source and its weights must then serve for any.
+  bool open = false;
 
   [[nodiscard]] const Tensor& input() const { return inputs.front(); }
   [[nodiscard]] int batch() const { return output.images; }

@@ -27,10 +27,10 @@ int Bundle::aligned_start(int first_output) const {
 
 std::string Bundle::first_input(const Sizes& sizes) const {
   if (inputs_ == stored_inputs_) return "0";
-  const std::string outputs = sizes.of(group_outputs_);
-  const std::string inputs = sizes.of(group_inputs_);
+  const std::string outputs = sizes.of_channels(group_outputs_);
+  const std::string inputs = sizes.of_channels(group_inputs_);
   return fmt::format("min((uint)(output) / {0} * {1} / {2} * {2}, (uint){3})", outputs, inputs,
-                     alignment_, sizes.of(stored_inputs_ - inputs_));
+                     alignment_, sizes.of_channels(stored_inputs_ - inputs_));
 }
 
 Source& Bundle::define_in(Source& source) const {

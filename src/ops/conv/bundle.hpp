@@ -10,6 +10,7 @@ class Bundle {
  public:
   Bundle(const Task& task, int tile_outputs);
 
+  [[nodiscard]] int tile_outputs() const { return tile_outputs_; }
   /// The same for every tile: whole pieces, or a whole pixel.
   [[nodiscard]] int inputs() const { return inputs_; }
   /// As an expression of `output`: where the tile that starts there reads.

@@ -1,32 +1,8 @@
 #include "ops/conv/chain.hpp"
 
 #include "core/arithmetic.hpp"
-#include "core/parallel.hpp"
 
 namespace cnn {
-namespace {
-
-constexpr std::size_t place_alignment = 256;
-
-}  // namespace
-
-std::size_t ConstantPool::add(Constant constant) {
-  const std::size_t offset = bytes_;
-  bytes_ += round_up(constant.bytes, place_alignment);
-  if (constant.bytes > 0) members_.emplace_back(offset, std::move(constant));
-  return offset;
-}
-
-Constant ConstantPool::joined() const {
-  return {bytes_, [members = members_](std::span<std::byte> data) {
-            parallel_for(members.size(), [&](std::size_t index) {
-              const auto& [offset, member] = members[index];
-              const std::span place = data.subspan(offset, round_up(member.bytes, place_alignment));
-              member.fill(place.first(member.bytes));
-              std::ranges::fill(place.subspan(member.bytes), std::byte{});
-            });
-          }};
-}
 
 InnerTensors::InnerTensors(const Task& group) {
   const auto inputs = static_cast<int>(group.inputs.size());
@@ -38,7 +14,8 @@ InnerTensors::InnerTensors(const Task& group) {
     unread.resize(std::max(unread.size(), slot + 1));
     sizes.resize(unread.size());
     unread[slot] = member.task.readers;
-    sizes[slot] = std::max(sizes[slot], round_up(member.task.output.bytes(), place_alignment));
+    sizes[slot] =
+        std::max(sizes[slot], round_up(member.task.output.bytes(), ConstantPool::alignment));
     slots.push_back(slot);
     for (const int source : member.sources) {
       if (source >= inputs) --unread[slots[source - inputs]];

@@ -1,25 +1,12 @@
 #pragma once
 
 #include <cstddef>
-#include <utility>
 #include <vector>
 
 #include "ops/base/algorithm.hpp"
 
 // What the algorithms share that run each member of a group with its own algorithm's code.
 namespace cnn {
-
-/// Several constants in one buffer, since drivers take time over each buffer of a launch.
-class ConstantPool {
- public:
-  /// Returns its offset in bytes.
-  std::size_t add(Constant constant);
-  [[nodiscard]] Constant joined() const;
-
- private:
-  std::size_t bytes_ = 0;
-  std::vector<std::pair<std::size_t, Constant>> members_;
-};
 
 /// The members' outputs but the last, in one buffer. A place serves again once its tensor is read.
 struct InnerTensors {

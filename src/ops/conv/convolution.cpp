@@ -171,6 +171,10 @@ Parameters integer_weights(const Task& task) {
 Constant channel_parameters(const Task& task) {
   const std::size_t stored = task.output.stored_channels();
   const ListWriter lists = Lists(task).writer;
+  const ConstantKey of_lists = lists.key();
+  ConstantKey key =
+      weights_key(task, fmt::format("parameters {} {}", stays_quantised(task), of_lists.packing));
+  key.sources.insert(key.sources.end(), of_lists.sources.begin(), of_lists.sources.end());
   const auto fill = [task, stored, lists](std::span<std::byte> data) {
     std::ranges::fill(data, std::byte{});
     lists.write_constants(data);
@@ -196,7 +200,7 @@ Constant channel_parameters(const Task& task) {
     put_section(1, filter.scale);
     put_section(2, sum_offsets(filter.weights, filter.bias.size(), zero_point));
   };
-  return {lists.size() * sizeof(float), fill};
+  return {lists.size() * sizeof(float), fill, std::move(key)};
 }
 
 std::vector<Argument> convolution_arguments(const Task& task, argument::Constant parameters,
@@ -217,27 +221,44 @@ WeightWriter::WeightWriter(const Task& task, std::span<std::byte> packed)
       inputs_(task.input().shape.channels / task.convolution()->groups),
       taps_(tap_count(task)) {}
 
-Constant packed_weights(const Task& task, std::size_t count,
+ConstantKey weights_key(const Task& task, std::string_view packing) {
+  if (task.exact) return {};
+  const Convolution& convolution = *task.convolution();
+  ConstantKey key{fmt::format("{}, {}x{} in {} groups", packing, convolution.window.size.height,
+                              convolution.window.size.width, convolution.groups),
+                  {convolution.weights, convolution.bias}};
+  for (const Tensor& tensor : {task.input(), task.output}) {
+    key.packing += fmt::format(", {} {} of {} by {} from {}", to_string(tensor.element),
+                               tensor.shape.channels, tensor.stored_channels(),
+                               tensor.quantisation.scale, tensor.quantisation.zero_point);
+  }
+  return key;
+}
+
+Constant packed_weights(const Task& task, std::string_view packing, std::size_t count,
                         std::function<void(WeightWriter&)> write) {
   return {count * size_of(task.input().element),
           [task, write = std::move(write)](std::span<std::byte> packed) {
             WeightWriter writer(task, packed);
             write(writer);
-          }};
+          },
+          weights_key(task, packing)};
 }
 
 Constant weights_in_panels(const Task& task, int panel_width, int inputs) {
   const int outputs = round_up(task.output.stored_channels(), panel_width);
   const int taps = tap_count(task);
-  return packed_weights(task, 1UL * outputs * taps * inputs, [=](WeightWriter& writer) {
-    for (int panel = 0; panel < outputs; panel += panel_width) {
-      for (int tap = 0; tap < taps; ++tap) {
-        for (int input = 0; input < inputs; ++input) {
-          for (int lane = 0; lane < panel_width; ++lane) writer.put(panel + lane, input, tap);
-        }
-      }
-    }
-  });
+  return packed_weights(task, fmt::format("panels {} {}", panel_width, inputs),
+                        1UL * outputs * taps * inputs, [=](WeightWriter& writer) {
+                          for (int panel = 0; panel < outputs; panel += panel_width) {
+                            for (int tap = 0; tap < taps; ++tap) {
+                              for (int input = 0; input < inputs; ++input) {
+                                for (int lane = 0; lane < panel_width; ++lane)
+                                  writer.put(panel + lane, input, tap);
+                              }
+                            }
+                          }
+                        });
 }
 
 }  // namespace cnn

@@ -42,7 +42,10 @@ double padding_share(const Task& task);
 std::vector<Layout> narrow_or_channels_last(const Task& task, int input);
 
 /// Defines the settings, and the macros that cl/conv/convolution.h lists.
-Source convolution_source(const Task& task, const Settings& settings, const Sizes& sizes = {});
+Source convolution_source(const Task& task, const Settings& settings, const Sizes& sizes);
+inline Source convolution_source(const Task& task, const Settings& settings) {
+  return convolution_source(task, settings, Sizes::of_maps(task.open));
+}
 
 /// The weights, quantised to int8.
 Parameters integer_weights(const Task& task);
@@ -74,8 +77,12 @@ class WeightWriter {
   int taps_;
 };
 
+/// For a constant that is made of the layer's weights and bias. `packing` must tell apart all the
+/// ways in which one layer's are laid out.
+ConstantKey weights_key(const Task& task, std::string_view packing);
+
 /// `write` must put exactly `count` weights.
-Constant packed_weights(const Task& task, std::size_t count,
+Constant packed_weights(const Task& task, std::string_view packing, std::size_t count,
                         std::function<void(WeightWriter&)> write);
 
 /// Weights as [panel][tap][input][output in its panel], over `inputs` inputs.

@@ -10,8 +10,9 @@ std::string GroupedTile::objection(const Task& task) const {
 
 /// The fewest tiles that span a row of the output, all of one size.
 Settings GroupedTile::guess(const Task& task) const {
-  const int width = task.output.shape.width;
-  return {{"rows", divide_up(width, divide_up(width, task.device.is_cpu() ? 8 : 4))}};
+  const int most = task.device.is_cpu() ? 8 : 4;
+  const int width = task.open ? most : task.output.shape.width;
+  return {{"rows", divide_up(width, divide_up(width, most))}};
 }
 
 SearchSpace GroupedTile::search_space(const Task& /*task*/) const {
@@ -19,7 +20,7 @@ SearchSpace GroupedTile::search_space(const Task& /*task*/) const {
 }
 
 bool GroupedTile::allows(const Task& task, const Settings& settings) const {
-  return settings.at("rows") <= task.output.shape.width;
+  return task.open || settings.at("rows") <= task.output.shape.width;
 }
 
 Recipe GroupedTile::tiled_recipe(const Task& task, const Settings& settings, Source source,

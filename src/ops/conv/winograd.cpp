@@ -1,5 +1,7 @@
 #include "ops/conv/winograd.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <array>
 #include <cstdint>
@@ -76,7 +78,8 @@ std::string Winograd::objection(const Task& task) const {
 
 std::vector<int> Winograd::possible_points(const Task& task) {
   const Shape& input = task.input().shape;
-  if (input.height <= 2 && input.width <= 2 && task.convolution()->window == same_3x3) return {3};
+  if (!task.open && input.height <= 2 && input.width <= 2 && task.convolution()->window == same_3x3)
+    return {3};
   return {4, 6};
 }
 
@@ -127,7 +130,8 @@ Constant Winograd::transformed_weights(const Task& task, int points, int panel_w
       }
     }
   };
-  return {panel_bytes * panels * planes, fill};
+  return {panel_bytes * panels * planes, fill,
+          weights_key(task, fmt::format("winograd {} {} {}", points, panel_width, group_panels))};
 }
 
 }  // namespace cnn

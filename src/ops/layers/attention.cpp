@@ -12,19 +12,20 @@ namespace {
 Recipe attention_recipe(const Task& task, const std::string& kernel, Source source, int group_size,
                         PerBatch groups) {
   const Attention& attention = *task.operation<Attention>();
-  source.define("KEY_MAP", task.inputs[1])
-      .define("HEADS", attention.heads)
-      .define("QUERIES", attention.queries)
-      .define("KEYS", attention.keys)
+  const Sizes sizes = Sizes::of_shapes(task.open);
+  source.define_code("KEY_MAP", sizes.of(task.inputs[1]))
+      .define_code("HEADS", sizes.of(attention.heads))
+      .define_code("QUERIES", sizes.of(attention.queries))
+      .define_code("KEYS", sizes.of(attention.keys))
       .define("DEPTH", attention.depth)
       .define("VALUE_DEPTH", attention.value_depth)
       .define("SCALE", attention.scale)
       .define("BIASED", attention.biased)
       .define("CLEARS_NAN", attention.clears_nan)
-      .define_code("QUERY_START(place)", index_expression(attention.starts[0]))
-      .define_code("KEY_START(place)", index_expression(attention.starts[1]))
-      .define_code("VALUE_START(place)", index_expression(attention.starts[2]))
-      .define_code("RESULT_START(place)", index_expression(attention.starts[3]));
+      .define_code("QUERY_START(place)", sizes.index_in(attention.starts[0]))
+      .define_code("KEY_START(place)", sizes.index_in(attention.starts[1]))
+      .define_code("VALUE_START(place)", sizes.index_in(attention.starts[2]))
+      .define_code("RESULT_START(place)", sizes.index_in(attention.starts[3]));
   Recipe recipe{.source = source.text_of("layers/" + kernel + ".cl")};
   std::vector<Argument> arguments = layer_arguments(task);
   arguments.emplace_back(recipe.add(attention.biased ? float_constant({attention.bias})
@@ -44,14 +45,14 @@ Recipe prepare_attention(const Task& task, const Attention& attention) {
 }
 
 /// The kernel multiplies the bias by log2(e), and a mask of the lowest float must stay finite.
-Task with_room_in_bias(Task task) {
-  auto& attention = std::get<Attention>(task.layer.operation);
-  if (!attention.biased) return task;
-  constexpr float largest = std::numeric_limits<float>::max() / 2;
-  std::vector<float> bias = *attention.bias;
-  for (float& term : bias) term = std::isinf(term) ? term : std::clamp(term, -largest, largest);
-  attention.bias = share(std::move(bias));
-  return task;
+Constant with_room(const Parameters& bias) {
+  const auto fill = [bias](std::span<std::byte> data) {
+    constexpr float largest = std::numeric_limits<float>::max() / 2;
+    for (std::size_t index = 0; const float term : *bias)
+      write_element(Element::f32, data, index++,
+                    std::isinf(term) ? term : std::clamp(term, -largest, largest));
+  };
+  return {sizeof(float) * bias->size(), fill, {"bias with room", {bias}}};
 }
 
 class NvidiaAttention final : public Algorithm {
@@ -104,10 +105,10 @@ class NvidiaAttention final : public Algorithm {
     const std::size_t each =
         std::size_t{1} * attention.heads * divide_up(attention.queries, warps * tile);
     const char* type = task.output.element == Element::f16 ? R"("f16")" : R"("bf16")";
-    Recipe recipe =
-        attention_recipe(with_room_in_bias(task), "nvidia_attention",
-                         simple_source(task).define(settings).define_code("TYPE", type), 32 * warps,
-                         [each](std::size_t images) { return images * each; });
+    Recipe recipe = attention_recipe(
+        task, "nvidia_attention", simple_source(task).define(settings).define_code("TYPE", type),
+        32 * warps, [each](std::size_t images) { return images * each; });
+    if (attention.biased) recipe.constants.back() = with_room(attention.bias);
     recipe.instructions = Instructions::mma_sync;
     return recipe;
   }

@@ -74,15 +74,14 @@ class CpuAttention final : public CpuAlgorithm<> {
 
   Routine routine(const Task& task, const Settings& /*settings*/) const override {
     const Attention& attention = *task.operation<Attention>();
-    Routine made{.sizes = Sizes::from_table(),
-                 .jobs = jobs_of(task, attention),
+    const Sizes sizes = Sizes::of_routine(task);
+    Routine made{.jobs = jobs_of(task, attention),
                  .weights = token_starts(task),
                  .scratch_bytes = scratch_bytes(task, attention)};
     if (attention.biased) {  // The last vector of a row may pass its end.
       made.parameters =
           float_constant({attention.bias}, attention.bias->size() + task.device.vector_width);
     }
-    const Sizes& sizes = made.sizes;
     Source source = cpu_layer_source(task, sizes);
     source
         .define({{"rows", rows},
@@ -97,7 +96,7 @@ class CpuAttention final : public CpuAlgorithm<> {
         .define_code("DEPTH", sizes.of(attention.depth))
         .define_code("VALUE_DEPTH", sizes.of(attention.value_depth))
         .define_code("SCALE", sizes.of(attention.scale));
-    made.text = routine_text(task.device, sizes, source, "layers/cpu_attention.cl");
+    made.write(task.device, source, "layers/cpu_attention.cl");
     return made;
   }
 };

@@ -36,19 +36,22 @@ class CpuConcat final : public CpuAlgorithm<> {
   }
 
   Routine routine(const Task& task, const Settings& /*settings*/) const override {
-    Routine made{.sizes = Sizes::from_table(), .jobs = streaming_jobs(task, 1, false)};
-    Source source = copying_source(task, made.sizes);
-    source.define_code("SECOND", made.sizes.of(task.inputs[1]));
-    made.text = routine_text(task.device, made.sizes, source, "layers/cpu_concat.cl");
+    const Sizes sizes = Sizes::of_routine(task);
+    Routine made{.jobs = streaming_jobs(task, 1, false)};
+    Source source = copying_source(task, sizes);
+    source.define_code("SECOND", sizes.of(task.inputs[1]));
+    made.write(task.device, source, "layers/cpu_concat.cl");
     return made;
   }
 };
 
-/// Walks through an image of the channels-last input, one for the output's channels and one for its
-/// pixels. Empty unless a value's place is the sum of the two.
-std::optional<std::array<View, 2>> walks_of(const Task& task, const Rearrange& rearrange) {
+/// Walks through an image of the channels-last input: for the output's channels, for its lines of
+/// pixels, and along a line. Empty unless a value's place is the sum of the three.
+std::optional<std::array<View, 3>> walks_of(const Task& task, const Rearrange& rearrange) {
   const Shape& shape = rearrange.shape;
-  auto parts = rearrange.view.split(std::array{shape.channels, static_cast<int>(shape.pixels())});
+  auto parts = rearrange.view.split(std::array{shape.channels, shape.height, shape.width});
+  if (!parts)
+    parts = rearrange.view.split(std::array{shape.channels, 1, static_cast<int>(shape.pixels())});
   if (!parts) return {};
   const auto pixels = static_cast<int>(task.input().shape.pixels());
   const auto place = [&](int index) {
@@ -63,7 +66,8 @@ std::optional<std::array<View, 2>> walks_of(const Task& task, const Rearrange& r
     }
   }
   if (first_pixel < 0 || last_pixel >= pixels) return {};
-  return std::array{View{parts->front()}, View{parts->back(), place(rearrange.view.offset)}};
+  return std::array{View{parts->at(0)}, View{parts->at(1)},
+                    View{parts->at(2), place(rearrange.view.offset)}};
 }
 
 class CpuRearrange final : public CpuAlgorithm<> {
@@ -80,28 +84,32 @@ class CpuRearrange final : public CpuAlgorithm<> {
 
   bool takes_rows(const Settings& /*settings*/) const override { return false; }
 
-  static Constant offsets(const std::array<View, 2>& walks, const Shape& shape) {
-    const std::size_t count = shape.channels + shape.pixels();
-    return {sizeof(int) * count, [=](std::span<std::byte> bytes) {
-              std::vector<int> table(count);
-              for (int at = 0; at < std::ssize(table); ++at) {
-                table[at] = at < shape.channels ? walks[0].index_at(at)
-                                                : walks[1].index_at(at - shape.channels);
-              }
-              std::ranges::copy(std::as_bytes(std::span(table)), bytes.begin());
-            }};
+  static int steps_of(const View& walk) {
+    int steps = 1;
+    for (const View::Axis& axis : walk.axes) steps *= axis.size;
+    return steps;
+  }
+
+  static Constant offsets(const std::array<View, 3>& walks) {
+    std::vector<int> table;
+    for (const View& walk : {walks[0], walks[2], walks[1]}) {
+      for (int step = 0, steps = steps_of(walk); step < steps; ++step)
+        table.push_back(walk.index_at(step));
+    }
+    return table_of(std::move(table));
   }
 
   Routine routine(const Task& task, const Settings& /*settings*/) const override {
     const std::array walks = walks_of(task, *task.operation<Rearrange>()).value();
     const View::Axis fastest = walks[0].axes.empty() ? View::Axis{} : walks[0].axes.back();
     const int width = task.device.vector_width;
-    Routine made{.sizes = Sizes::from_table(),
-                 .jobs = streaming_jobs(task, 1, false),
-                 .weights = offsets(walks, task.output.shape)};
-    Source source = copying_source(task, made.sizes);
-    source.define("RUN", fastest.stride == 1 && fastest.size % width == 0 ? width : 1);
-    made.text = routine_text(task.device, made.sizes, source, "layers/cpu_rearrange.cl");
+    const Sizes sizes = Sizes::of_routine(task);
+    Routine made{.jobs = streaming_jobs(task, 1, false), .weights = offsets(walks)};
+    Source source = copying_source(task, sizes);
+    source.define_code("LINE", sizes.of(steps_of(walks[2])))
+        .define_code("WHOLE_VECTORS",
+                     sizes.of(fastest.stride == 1 && fastest.size % width == 0 ? 1 : 0));
+    made.write(task.device, source, "layers/cpu_rearrange.cl");
     return made;
   }
 };

@@ -33,16 +33,19 @@ class CpuPooling final : public CpuAlgorithm<> {
   Routine routine(const Task& task, const Settings& /*settings*/) const override {
     const Pooling& pooling = *task.operation<Pooling>();
     const bool adds = pooling.kind != Pooling::Kind::max;
-    Routine made{.sizes = Sizes::from_table(),
-                 .jobs = streaming_jobs(task, 1, true),
+    // Without a stride it may be over a whole map, which happens to be small.
+    const bool is_short =
+        pooling.window.size.area() <= 4 && (!task.open || pooling.window.stride != Extent{});
+    const Sizes sizes = Sizes::of_routine(task);
+    Routine made{.jobs = streaming_jobs(task, 1, true),
                  .padding = neutral_pixel(task.input(), adds),
                  .scratch_bytes = 2 * sizeof(float) * task.output.stored_channels()};
-    Source source = cpu_layer_source(task, made.sizes);
-    source.define_code("WINDOW", made.sizes.of(pooling.window))
+    Source source = cpu_layer_source(task, sizes);
+    source.define_code("WINDOW", sizes.of(pooling.window))
         .define("ADDS", adds)
         .define("AVERAGE", pooling.kind == Pooling::Kind::average)
-        .define("RUN", pooling.window.size.area() <= 4 ? 4 : 9);
-    made.text = routine_text(task.device, made.sizes, source, "layers/cpu_pooling.cl");
+        .define("RUN", is_short ? 4 : 9);
+    made.write(task.device, source, "layers/cpu_pooling.cl");
     return made;
   }
 };
@@ -59,13 +62,14 @@ class CpuElementwise final : public CpuAlgorithm<> {
   Routine routine(const Task& task, const Settings& /*settings*/) const override {
     Elementwise step = as_elementwise(task.layer).value();
     step.clamp = {};  // The routine applies the layer's.
-    Routine made{.sizes = Sizes::from_table(), .jobs = streaming_jobs(task, 1, false)};
-    ListWriter lists(task, 0, made.sizes);
-    Source source = cpu_layer_source(task, made.sizes);
+    const Sizes sizes = Sizes::of_routine(task);
+    Routine made{.jobs = streaming_jobs(task, 1, false)};
+    ListWriter lists(task, 0, sizes);
+    Source source = cpu_layer_source(task, sizes);
     source.define_code("APPLY_LIST(x, buffers, cell, channel)",
                        lists.on_real_values({step}, task.output));
     made.parameters = lists.constants();
-    made.text = routine_text(task.device, made.sizes, source, "layers/cpu_elementwise.cl");
+    made.write(task.device, source, "layers/cpu_elementwise.cl");
     return made;
   }
 
@@ -86,13 +90,13 @@ class CpuLayerNorm final : public CpuAlgorithm<> {
 
   Routine routine(const Task& task, const Settings& /*settings*/) const override {
     const LayerNorm& norm = *task.operation<LayerNorm>();
+    const Sizes sizes = Sizes::of_routine(task);
     Routine made{
-        .sizes = Sizes::from_table(),
         .jobs = streaming_jobs(task, 1, false),
         .parameters = float_constant({norm.weights, norm.bias}, task.output.stored_channels())};
-    Source source = cpu_layer_source(task, made.sizes);
-    source.define_code("EPSILON", made.sizes.of(norm.epsilon));
-    made.text = routine_text(task.device, made.sizes, source, "layers/cpu_layer_norm.cl");
+    Source source = cpu_layer_source(task, sizes);
+    source.define_code("EPSILON", sizes.of(norm.epsilon));
+    made.write(task.device, source, "layers/cpu_layer_norm.cl");
     return made;
   }
 };

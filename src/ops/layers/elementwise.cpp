@@ -11,7 +11,7 @@ VectorCode elementwise_code(const Task& task, const auto& /*operation*/) {
   constexpr std::size_t never_empty = 16;
   Elementwise step = as_elementwise(task.layer).value();
   step.clamp = {};  // Every simple layer applies its own.
-  ListWriter lists(task, never_empty);
+  ListWriter lists(task, never_empty, Sizes::of_shapes(task.open));
   const std::string list = lists.on_real_values({step}, task.output);
   return {simple_source(task).define_code("APPLY_LIST(x, buffers, cell, channel)", list),
           "layers/elementwise.cl", lists.constants()};

@@ -33,8 +33,8 @@ Recipe prepare_group_norm(const Task& task, const GroupNorm& norm) {
   };
   recipe.launches = {
       launch_over(task.device, "slice_moments", vectors_in(slices),
-                  {Input{}, of_slices, ImageCount{}}),
-      team.launch("group_moments", norm.groups, {of_slices, of_groups, ImageCount{}}),
+                  {Input{}, of_slices, ImageCount{}, SizeTable{}}),
+      team.launch("group_moments", norm.groups, {of_slices, of_groups, ImageCount{}, SizeTable{}}),
       launch_over(task.device, "group_norm", vectors_in(shape.pixels()), arguments)};
   return recipe;
 }

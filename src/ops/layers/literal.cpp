@@ -5,6 +5,7 @@ namespace cnn {
 namespace {
 
 VectorCode literal_code(const Task& task, const Literal& literal) {
+  const Sizes sizes = Sizes::of_shapes(task.open);
   const Tensor values{task.output.shape};
   const auto fill = [values, weights = literal.weights](std::span<std::byte> data) {
     std::ranges::fill(data, std::byte{});
@@ -14,8 +15,9 @@ VectorCode literal_code(const Task& task, const Literal& literal) {
                     (*weights)[index]);
     }
   };
-  return {
-      simple_source(task).define("VALUES", values), "layers/literal.cl", {values.bytes(), fill}};
+  return {simple_source(task).define_code("VALUES", sizes.of(values)),
+          "layers/literal.cl",
+          {values.bytes(), fill, {"literal " + to_string(values.shape), {literal.weights}}}};
 }
 
 class LiteralLayer final : public VectorLayer<Literal> {

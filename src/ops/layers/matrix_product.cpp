@@ -7,7 +7,8 @@ namespace {
 
 Recipe prepare_matrix_product(const Task& task, const MatrixProduct& /*product*/) {
   const Shape& shape = task.output.shape;
-  const int tile = std::min(shape.width, 8);  // Enough sums to hide the latency of a multiply-add.
+  constexpr int enough_sums = 8;  // To hide the latency of a multiply-add.
+  const int tile = task.open ? enough_sums : std::min(shape.width, enough_sums);
   const std::size_t each = std::size_t{1} * shape.height * divide_up(shape.width, tile) *
                            task.output.stored_channels() / vector_width(task.device);
   return simple_recipe(task, "matrix_product", simple_source(task).define("TILE", tile),

@@ -5,12 +5,13 @@ namespace cnn {
 namespace {
 
 VectorCode pad_code(const Task& task, const Pad& pad) {
+  const Sizes sizes = Sizes::of_shapes(task.open);
   return {simple_source(task)
               .define("MODE", static_cast<int>(pad.mode))
               .define("VALUE", pad.value)
-              .define("CHANNELS_BEFORE", pad.before[0])
-              .define("ROWS_BEFORE", pad.before[1])
-              .define("COLUMNS_BEFORE", pad.before[2]),
+              .define_code("CHANNELS_BEFORE", sizes.of(pad.before[0]))
+              .define_code("ROWS_BEFORE", sizes.of(pad.before[1]))
+              .define_code("COLUMNS_BEFORE", sizes.of(pad.before[2])),
           "layers/pad.cl"};
 }
 

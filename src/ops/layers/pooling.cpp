@@ -29,14 +29,24 @@ class PoolingLayer final : public Algorithm {
         std::bit_floor(std::min<std::size_t>({256, fit, 1UL * task.device.largest_work_group})));
   }
 
+  /// The taps that are unrolled.
+  static int block_of(const Task& task, int parts) {
+    if (task.open) return 4;
+    const Pooling& pooling = *task.operation<Pooling>();
+    const int own_taps = divide_up(pooling.window.size.area(), parts);
+    return own_taps <= (pooling.kind == Pooling::Kind::max ? 32 : 16) ? own_taps : 8;
+  }
+
   SearchSpace search_space(const Task& /*task*/) const override {
     return {{"parts", {1, 2, 4, 8, 16, 32, 64, 128, 256}}};
   }
 
   bool allows(const Task& task, const Settings& settings) const override {
     const int parts = settings.at("parts");
-    return parts == 1 || (parts <= group_size(task) &&
-                          4 * parts <= task.operation<Pooling>()->window.size.area());
+    // A window that makes one pixel grows with an open map.
+    const bool is_large = 4 * parts <= task.operation<Pooling>()->window.size.area() ||
+                          (task.open && task.output.shape.pixels() == 1 && parts <= 32);
+    return parts == 1 || (parts <= group_size(task) && is_large);
   }
 
   /// On a GPU, a window is shared out until every compute unit has its fill of work-items.
@@ -44,6 +54,7 @@ class PoolingLayer final : public Algorithm {
     constexpr std::size_t items_per_unit = 1024;
     int parts = 1;
     while (!task.device.is_cpu() && allows(task, {{"parts", 2 * parts}}) &&
+           (!task.open || (task.output.shape.pixels() == 1 && parts < 32)) &&
            task.batch() * vectors_per_image(task) * parts <
                items_per_unit * task.device.info.compute_units) {
       parts *= 2;
@@ -56,12 +67,14 @@ class PoolingLayer final : public Algorithm {
     const int parts = settings.at("parts");
     const int lanes = std::max(group_size(task) / parts, 1);
     const std::size_t vectors = vectors_per_image(task);
+    const Sizes sizes = Sizes::of_shapes(task.open);
     Recipe recipe = simple_recipe(task, "pooling",
                                   simple_source(task)
                                       .define(settings)
                                       .define("VECTOR_WIDTH", lanes_of_vector(task))
                                       .define("LANES", lanes)
-                                      .define("WINDOW", pooling.window)
+                                      .define("BLOCK", block_of(task, parts))
+                                      .define_code("WINDOW", sizes.of(pooling.window))
                                       .define("ADDS", pooling.kind != Pooling::Kind::max)
                                       .define("AVERAGE", pooling.kind == Pooling::Kind::average),
                                   [vectors](std::size_t images) { return images * vectors; });

@@ -23,19 +23,18 @@ bool moves_vectors(const Task& task, const Rearrange& rearrange) {
 
 VectorCode picking_code(const Task& task, std::vector<int> picked) {
   picked.resize(task.output.stored_channels());
-  const auto fill = [picked](std::span<std::byte> table) {
-    std::ranges::copy(std::as_bytes(std::span(picked)), table.begin());
-  };
-  return {simple_source(task), "layers/pick_channels.cl", {picked.size() * sizeof(int), fill}};
+  return {simple_source(task), "layers/pick_channels.cl", table_of(std::move(picked))};
 }
 
 VectorCode rearrange_code(const Task& task, const Rearrange& rearrange) {
   const bool by_vectors = moves_vectors(task, rearrange);
-  if (const auto picked = rearrange.picked_channels(task.input().shape); picked && !by_vectors)
+  if (const auto picked = rearrange.picked_channels(task.input().shape);
+      picked && !by_vectors && !task.open)
     return picking_code(task, *picked);
+  const Sizes sizes = Sizes::of_shapes(task.open);
   return {simple_source(task)
-              .define("MOVES_VECTORS", by_vectors)
-              .define_code("SOURCE_INDEX(place)", index_expression(rearrange.view)),
+              .define_code("MOVES_VECTORS", sizes.of(by_vectors ? 1 : 0))
+              .define_code("SOURCE_INDEX(place)", sizes.index_in(rearrange.view)),
           "layers/rearrange.cl"};
 }
 

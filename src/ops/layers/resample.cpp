@@ -8,9 +8,10 @@ VectorCode resample_code(const Task& task, const Resample& resample) {
   const auto starts = [](const Resample::Axis& axis) {
     return share({axis.starts.begin(), axis.starts.end()});
   };
+  const Sizes sizes = Sizes::of_shapes(task.open);
   return {simple_source(task)
-              .define("ROW_TAPS", resample.rows.taps)
-              .define("COLUMN_TAPS", resample.columns.taps),
+              .define_code("ROW_TAPS", sizes.of(resample.rows.taps))
+              .define_code("COLUMN_TAPS", sizes.of(resample.columns.taps)),
           "layers/resample.cl",
           float_constant({starts(resample.rows), starts(resample.columns), resample.weights})};
 }

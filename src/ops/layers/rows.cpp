@@ -16,13 +16,16 @@ Recipe rows_recipe(const Task& task, const std::string& operation, const LayerNo
   const int vectors = channels / RowTeam::vector_width_for(task);
   const RowTeam team(task, vectors);
   const int turns = divide_up(vectors, team.size);
-  Recipe recipe{.source = team.source(task)
-                              .define_code("OPERATION", operation)
-                              .define("TURNS", turns)
-                              .define("HELD", turns <= most_held_vectors)
-                              .define("EPSILON", norm.epsilon)
-                              .text_of("layers/rows.cl"),
-                .instructions = team.instructions};
+  // Only a norm's weights are likely to fix the length of a row.
+  const bool is_held = turns <= most_held_vectors && (!task.open || norm.weights);
+  Recipe recipe{
+      .source = team.source(task)
+                    .define_code("OPERATION", operation)
+                    .define_code("TURNS", Sizes::of_shapes(task.open && !is_held).of(turns))
+                    .define("HELD", is_held ? turns : 0)
+                    .define("EPSILON", norm.epsilon)
+                    .text_of("layers/rows.cl"),
+      .instructions = team.instructions};
   std::vector<Argument> arguments = layer_arguments(task);
   arguments.emplace_back(recipe.add(norm.weights
                                         ? float_constant({norm.weights, norm.bias}, channels)

@@ -2,12 +2,13 @@
 
 #include <string>
 
+#include "ops/base/sizes.hpp"
 #include "ops/base/source.hpp"
 
 // What the algorithms of the layers other than convolution share. Mirrors cl/layers/simple_layer.h.
 namespace cnn {
 
-/// Defines the task's tensors and its clamp.
+/// Defines the task's tensors, with Sizes::of_shapes(), and its clamp.
 Source simple_source(const Task& task);
 
 /// Launches `kernel`, from the file of its name, with LAYER_PARAMETERS. Without `indices`, there
@@ -17,9 +18,6 @@ Recipe simple_recipe(const Task& task, const std::string& kernel, const Source& 
 
 /// The floats of each in turn, each padded with zeros to a multiple of `multiple`.
 Constant float_constant(const std::vector<Parameters>& parts, std::size_t multiple = 1);
-
-/// View::index_at(place) as OpenCL C.
-std::string index_expression(const View& view);
 
 /// The one way to run an `Operation`.
 template <class Operation, class Base = Algorithm>

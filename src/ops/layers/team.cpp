@@ -32,10 +32,12 @@ int RowTeam::vector_width_for(const Task& task) {
 }
 
 Source RowTeam::source(const Task& task) const {
+  const Sizes sizes = Sizes::of_shapes(task.open);
   return simple_source(task)
       .define("VECTOR_WIDTH", vector_width_for(task))
-      .define("TEAM", size)
-      .define("ROWS_EACH", rows_each)
+      .define_code("TEAM", group_size == 1 ? literal(1) : sizes.of(size))
+      .define_code("ROWS_EACH", sizes.of(rows_each))
+      .define("ALONE", task.open ? group_size == 1 : size == 1)
       .define("SHUFFLE", instructions == Instructions::mma_sync);
 }
 

@@ -7,8 +7,8 @@
 namespace cnn {
 
 /// Copies a tensor into another layout and element type. With `pixels`, the input is bytes that the
-/// rule applies to.
+/// rule applies to. `open` is as for a Task.
 Recipe reorder(const Capabilities& device, const Tensor& input, const Tensor& output,
-               const std::optional<PixelRule>& pixels = {});
+               const std::optional<PixelRule>& pixels = {}, bool open = false);
 
 }  // namespace cnn

@@ -39,7 +39,7 @@ inline bool uses_amx(const Task& task) {
 /// convolution_source(), and the switches of cl/conv/cpu/x86.h.
 inline Source cpu_source(const Task& task, const Settings& constants, const Routine& routine) {
   const Instructions instructions = routine.instructions;
-  return convolution_source(task, constants, routine.sizes)
+  return convolution_source(task, constants, Sizes::of_routine(task))
       .define("AVX2", instructions == Instructions::avx2)
       .define("AVX512_BW", instructions == Instructions::avx512_bw)
       .define("AVX512_VNNI", instructions == Instructions::avx512_vnni)

@@ -8,6 +8,7 @@ namespace {
 /// Takes a few rows at a time through all of its layers, such as expand, depthwise and project.
 class CpuBlock final : public Chain {
   std::string_view name() const override { return "cpu_block"; }
+  bool regroups_freely() const override { return true; }
 
   /// It ends where the channels narrow again, since that tensor is the cheapest to store.
   std::size_t claim(std::span<const Member> layers) const override {

@@ -15,6 +15,7 @@ class CpuChain final : public Chain {
   static constexpr std::size_t most_weight_bytes = 64 << 20;
 
   std::string_view name() const override { return "cpu_chain"; }
+  bool regroups_freely() const override { return true; }
 
   static std::size_t weight_bytes(const Task& task) {
     const Convolution* convolution = task.convolution();

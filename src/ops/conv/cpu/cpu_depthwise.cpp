@@ -40,12 +40,13 @@ class CpuDepthwise final : public CpuAlgorithm<> {
   }
 
   bool allows(const Task& task, const Settings& settings) const override {
-    return settings.at("columns") <= task.output.shape.width &&
+    return (task.open || settings.at("columns") <= task.output.shape.width) &&
            2 * settings.at("columns") <= vector_registers(task.device);
   }
 
   /// Seven or eight sums hide the latency of their products; whichever overlap less.
   Settings guess(const Task& task) const override {
+    if (task.open) return {{"columns", 8}};
     const int width = task.output.shape.width;
     if (width < 7) return {{"columns", static_cast<int>(std::bit_floor<unsigned>(width))}};
     return {{"columns", round_up(width, 7) <= round_up(width, 8) ? 7 : 8}};
@@ -69,24 +70,26 @@ class CpuDepthwise final : public CpuAlgorithm<> {
                 write_element(Element::f32, packed, vector * lanes + channel % lanes,
                               (*weights)[index]);
               }
-            }};
+            },
+            weights_key(task, "by vector")};
   }
 
   Routine routine(const Task& task, const Settings& settings) const override {
     const Window& window = task.convolution()->window;
-    Routine made{.sizes = Sizes::from_table(),
-                 .jobs = streaming_jobs(task, task.output.shape.width, false),
+    const Sizes sizes = Sizes::of_routine(task);
+    Routine made{.jobs = streaming_jobs(task, task.output.shape.width, false),
                  .parameters = channel_parameters(task),
                  .weights = weights_by_vector(task),
                  .padding = zero_pixel(task)};
-    made.text = routine_text(task.device, made.sizes,
-                             convolution_source(task, settings, made.sizes)
-                                 .define("WINDOW_WIDTH", window.size.width)
-                                 .define("GROUP_WIDTH", group_width(task))
-                                 .define("STRIDE_X", window.stride.width)
-                                 .define("DILATION_X", window.dilation.width)
-                                 .define("MOST_WINDOW_ROWS", largest_side),
-                             "conv/cpu/cpu_depthwise.cl");
+    made.write(task.device,
+               convolution_source(task, settings, sizes)
+                   .define("WINDOW_WIDTH", window.size.width)
+                   .define("GROUP_WIDTH", group_width(task))
+                   .define("STRIDE_X", window.stride.width)
+                   .define("DILATION_X", window.dilation.width)
+                   .define("MAY_BE_NARROW", task.open)
+                   .define("MOST_WINDOW_ROWS", largest_side),
+               "conv/cpu/cpu_depthwise.cl");
     return made;
   }
 };

@@ -1,3 +1,5 @@
+#include <fmt/format.h>
+
 #include "core/arithmetic.hpp"
 #include "ops/base/algorithms.hpp"
 #include "ops/conv/bundle.hpp"
@@ -48,9 +50,14 @@ class CpuDirect final : public CpuAlgorithm<> {
     const bool widens = task.is_integer() && !task.device.has(Instructions::avx512_vnni);
     const int rows = cells <= 16 || widens ? static_cast<int>(std::min<std::size_t>(cells, 4))
                                            : std::min(fitting_rows, most_rows);
+    return resized(task, {{"rows", rows}, {"vectors", vectors}});
+  }
+
+  Settings resized(const Task& task, const Settings& tile) const override {
+    const int rows = tile.at("rows");
     const Tensor& input = task.input();
-    Settings settings =
-        guess_blocks(task, {rows, vectors}, 1UL * input.stored_channels() * size_of(input.element));
+    Settings settings = guess_blocks(task, {rows, tile.at("vectors")},
+                                     1UL * input.stored_channels() * size_of(input.element));
     settings["skip_padding"] = task.batch() >= 4 * rows && padding_share(task) > 0.1;
     while (settings["block_tiles"] > 1 && !allows(task, settings)) settings["block_tiles"] /= 2;
     return settings;
@@ -71,18 +78,19 @@ class CpuDirect final : public CpuAlgorithm<> {
                                   int inputs, int step_channels) {
     const int outputs = round_up(task.output.stored_channels(), panel_width);
     const int taps = tap_count(task);
-    return packed_weights(task, 1UL * outputs * taps * inputs, [=](WeightWriter& writer) {
-      for (int panel = 0; panel < outputs; panel += panel_width) {
-        for (int tap = 0; tap < taps; ++tap) {
-          for (int step = 0; step < inputs; step += step_channels) {
-            for (int output = panel; output < panel + panel_width; ++output) {
-              for (int input = step; input < step + step_channels; ++input)
-                bundle.put(writer, output, input, tap);
-            }
-          }
-        }
-      }
-    });
+    return packed_weights(task, fmt::format("bundles {} {} {}", panel_width, inputs, step_channels),
+                          1UL * outputs * taps * inputs, [=](WeightWriter& writer) {
+                            for (int panel = 0; panel < outputs; panel += panel_width) {
+                              for (int tap = 0; tap < taps; ++tap) {
+                                for (int step = 0; step < inputs; step += step_channels) {
+                                  for (int output = panel; output < panel + panel_width; ++output) {
+                                    for (int input = step; input < step + step_channels; ++input)
+                                      bundle.put(writer, output, input, tap);
+                                  }
+                                }
+                              }
+                            }
+                          });
   }
 
   Routine routine(const Task& task, const Settings& settings) const override {
@@ -113,15 +121,14 @@ class CpuDirect final : public CpuAlgorithm<> {
     const std::size_t block_rows = 1UL * block_tiles * rows * corner_count(task);
     const std::size_t copy_bytes =
         task.convolution()->prologue.empty() ? 0 : 1UL * taps * input.stored_channels() * bytes;
+    const Sizes sizes = Sizes::of_routine(task);
     Routine made{
-        .sizes = Sizes::from_table(),
         .jobs = block_jobs(task, settings, image_group),
         .parameters = channel_parameters(task),
         .weights = bundled_weights(task, bundle, panel_width, steps * step_channels, step_channels),
         .padding = zero_pixel(task),
         .scratch_bytes = block_rows * (sizeof(float) * panel_width + copy_bytes),
         .instructions = instructions};
-    const Sizes& sizes = made.sizes;
     Source source = tile_source(
         task, settings,
         {{"step_channels", step_channels}, {"run", run}, {"most_pointers", most_pointers}}, made);
@@ -130,7 +137,7 @@ class CpuDirect final : public CpuAlgorithm<> {
         .define_code("STAGE_TAPS", sizes.of(std::min(stage_taps, taps)))
         .define_code("IMAGE_GROUP", sizes.of(image_group))
         .define_code("FIRST_INPUT(output)", bundle.first_input(sizes));
-    made.text = routine_text(task.device, made.sizes, source, "conv/cpu/cpu_direct.cl");
+    made.write(task.device, source, "conv/cpu/cpu_direct.cl");
     return made;
   }
 };

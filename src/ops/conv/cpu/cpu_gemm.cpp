@@ -1,3 +1,5 @@
+#include <fmt/format.h>
+
 #include <cstring>
 
 #include "core/arithmetic.hpp"
@@ -45,30 +47,34 @@ struct Rows {
 
 Constant as_shorts(Constant bytes) {
   const std::size_t count = bytes.bytes;
-  return {2 * count, [count, fill = std::move(bytes.fill)](std::span<std::byte> packed) {
+  return {2 * count,
+          [count, fill = std::move(bytes.fill)](std::span<std::byte> packed) {
             fill(packed.last(count));
             for (std::size_t index = 0; index < count; ++index) {
               const int bits = to_integer<int>(packed[count + index]);
               const auto value = static_cast<std::int16_t>(bits < 128 ? bits : bits - 256);
               std::memcpy(&packed[2 * index], &value, sizeof value);
             }
-          }};
+          },
+          std::move(bytes.key)};
 }
 
 Constant weights_by_word(const Task& task, const Rows& rows, int panel_width) {
   const int outputs = round_up(task.output.stored_channels(), panel_width);
   const int depth = rows.depth_bytes() / rows.operand_bytes;
   const int word = 4 / rows.operand_bytes;
-  const Constant weights = packed_weights(task, 1UL * outputs * depth, [=](WeightWriter& writer) {
-    for (int panel = 0; panel < outputs; panel += panel_width) {
-      for (int first = 0; first < depth; first += word) {
-        for (int output = panel; output < panel + panel_width; ++output) {
-          for (int at = first; at < first + word; ++at)
-            writer.put(output, at % rows.tap_channels, at / rows.tap_channels);
-        }
-      }
-    }
-  });
+  const Constant weights =
+      packed_weights(task, fmt::format("words {} {} {}", panel_width, depth, rows.tap_channels),
+                     1UL * outputs * depth, [=](WeightWriter& writer) {
+                       for (int panel = 0; panel < outputs; panel += panel_width) {
+                         for (int first = 0; first < depth; first += word) {
+                           for (int output = panel; output < panel + panel_width; ++output) {
+                             for (int at = first; at < first + word; ++at)
+                               writer.put(output, at % rows.tap_channels, at / rows.tap_channels);
+                           }
+                         }
+                       }
+                     });
   return rows.widened ? as_shorts(weights) : weights;
 }
 
@@ -126,8 +132,12 @@ class CpuGemm final : public CpuAlgorithm<> {
   }
 
   Settings guess(const Task& task) const override {
-    Settings settings =
-        guess_blocks(task, uses_amx(task) ? amx_tile : largest_tile(task), cell_bytes(task));
+    const auto [rows, vectors] = uses_amx(task) ? amx_tile : largest_tile(task);
+    return resized(task, {{"rows", rows}, {"vectors", vectors}});
+  }
+
+  Settings resized(const Task& task, const Settings& tile) const override {
+    Settings settings = guess_blocks(task, {tile.at("rows"), tile.at("vectors")}, cell_bytes(task));
     while (settings["block_tiles"] > 1 && !allows(task, settings)) settings["block_tiles"] /= 2;
     return settings;
   }
@@ -136,15 +146,14 @@ class CpuGemm final : public CpuAlgorithm<> {
     const Rows rows(task);
     const int panel_width = settings.at("vectors") * task.device.vector_width;
     const int stage_panels = std::max(stage_bytes / (panel_width * rows.depth_bytes()), 1);
+    const Sizes sizes = Sizes::of_routine(task);
     Routine made{
-        .sizes = Sizes::from_table(),
         .jobs = block_jobs(task, settings, 1),
         .parameters = channel_parameters(task),
         .weights = weights_by_word(task, rows, panel_width),
         .padding = zero_pixel(task),
         .scratch_bytes = block_bytes(task, settings),
         .instructions = uses_amx(task) ? Instructions::amx : integer_instructions(task.device)};
-    const Sizes& sizes = made.sizes;
     Source source = tile_source(task, settings,
                                 {{"widened", rows.widened},
                                  {"operand_bytes", rows.operand_bytes},
@@ -157,7 +166,7 @@ class CpuGemm final : public CpuAlgorithm<> {
         .define_code("ROW_BYTES", sizes.of(rows.bytes()))
         .define_code("RUNS", sizes.of(rows.runs))
         .define_code("STAGE_PANELS", sizes.of(stage_panels));
-    made.text = routine_text(task.device, sizes, source, "conv/cpu/cpu_gemm.cl");
+    made.write(task.device, source, "conv/cpu/cpu_gemm.cl");
     return made;
   }
 };

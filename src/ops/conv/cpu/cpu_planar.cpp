@@ -47,10 +47,12 @@ class CpuPlanar final : public Algorithm {
   std::vector<Layout> reads(const Task& /*task*/, int /*input*/) const override { return {planar}; }
   std::vector<Layout> writes(const Task& /*task*/) const override { return {planar}; }
 
-  static Constant panels_of(const Convolution& convolution) {
+  static Constant panels_of(const Task& task) {
+    const Convolution& convolution = *task.convolution();
     const std::size_t terms = terms_of(convolution);
     const std::size_t count = round_up(convolution.outputs, panel) * (1 + terms);
-    return {sizeof(float) * count, [=](std::span<std::byte> data) {
+    return {sizeof(float) * count,
+            [=](std::span<std::byte> data) {
               std::ranges::fill(data, std::byte{});
               for (int output = 0; output < convolution.outputs; ++output) {
                 const std::size_t first = output / panel * panel * (1 + terms) + output % panel;
@@ -60,28 +62,30 @@ class CpuPlanar final : public Algorithm {
                                 (*convolution.weights)[output * terms + term]);
                 }
               }
-            }};
+            },
+            weights_key(task, "planar")};
   }
 
   Recipe prepare(const Task& task, const Settings& /*settings*/) const override {
     using namespace argument;
     const Window& window = task.convolution()->window;
     const auto [input, output] = shapes_of(task);
+    const Sizes sizes = Sizes::of_maps(task.open);
     Recipe recipe{Source(task.device)
                       .define({{"panel", panel},
                                {"vectors", vectors},
                                {"inputs", input.channels},
-                               {"input_height", input.height},
-                               {"input_width", input.width},
                                {"outputs", output.channels},
-                               {"output_height", output.height},
-                               {"output_width", output.width},
                                {"window_height", window.size.height},
                                {"window_width", window.size.width},
                                {"dilation_y", window.dilation.height},
                                {"dilation_x", window.dilation.width},
                                {"pad_top", window.padding.top},
                                {"pad_left", window.padding.left}})
+                      .define_code("INPUT_HEIGHT", sizes.of(input.height))
+                      .define_code("INPUT_WIDTH", sizes.of(input.width))
+                      .define_code("OUTPUT_HEIGHT", sizes.of(output.height))
+                      .define_code("OUTPUT_WIDTH", sizes.of(output.width))
                       .define("LOW", task.layer.clamp.low)
                       .define("HIGH", task.layer.clamp.high)
                       .text_of("conv/cpu/cpu_planar.cl")};
@@ -89,7 +93,7 @@ class CpuPlanar final : public Algorithm {
         1UL * output.height * divide_up(output.width, vectors * task.device.vector_width);
     recipe.launches = {
         launch_over(task.device, "convolve", [tiles](std::size_t images) { return images * tiles; },
-                    {Input{}, Output{}, recipe.add(panels_of(*task.convolution())), ImageCount{}})};
+                    {Input{}, Output{}, recipe.add(panels_of(task)), ImageCount{}, SizeTable{}})};
     return recipe;
   }
 };

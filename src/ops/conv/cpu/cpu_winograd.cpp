@@ -53,17 +53,27 @@ class CpuWinograd final : public CpuAlgorithm<Winograd> {
     if (points == 6 && task.batch() * tiles_per_image(task, 6) < 12) points = 4;
     const std::size_t tiles = task.batch() * tiles_per_image(task, points);
     const auto [most_rows, vectors] = largest_tile(task);
-    const int rows = tiles <= 16 ? 4 : most_rows;
+    return resized(task, {{"points", points},
+                          {"rows", tiles <= 16 ? 4 : most_rows},
+                          {"vectors", vectors},
+                          {"chunk_panels", 1}});
+  }
+
+  Settings resized(const Task& task, const Settings& kept) const override {
+    const int points = kept.at("points");
+    const int rows = kept.at("rows");
+    const std::size_t tiles = task.batch() * tiles_per_image(task, points);
 
     // Small weights stay in cache beside a small block. Large ones stream past a large block.
     const std::size_t weight_bytes =
         sizeof(float) * points * points * patch_words(task) * task.output.shape.channels;
     const int block_tiles = weight_bytes < 700'000 ? 24 : 48;
-    Settings settings{{"points", points},   {"rows", rows},
-                      {"vectors", vectors}, {"block_groups", std::min(block_tiles / rows, 8)},
-                      {"chunk_panels", 1},  {"slices", 1}};
+    Settings settings = kept;
+    settings["block_groups"] = std::min(block_tiles / rows, 8);
+    settings["slices"] = 1;
 
-    const int panels = task.output.stored_channels() / (vectors * task.device.vector_width);
+    const int panels =
+        task.output.stored_channels() / (kept.at("vectors") * task.device.vector_width);
     const auto too_few_jobs = [&] {
       const std::size_t blocks = divide_up(tiles, rows * settings["block_groups"]);
       return blocks * settings["slices"] < 1UL * task.device.info.compute_units;
@@ -90,8 +100,8 @@ class CpuWinograd final : public CpuAlgorithm<Winograd> {
     const std::size_t patch_plane = round_up(block_tiles * patch_words(task), line) | line;
     const std::size_t product_plane = round_up(block_tiles * chunk_width, line) | line;
 
+    const Sizes sizes = Sizes::of_routine(task);
     Routine made{
-        .sizes = Sizes::from_table(),
         .jobs = {1, tiles_per_image(task, points), block_tiles,
                  divide_up(chunks, settings.at("slices")) * chunk_width},
         .parameters = channel_parameters(task),
@@ -104,10 +114,10 @@ class CpuWinograd final : public CpuAlgorithm<Winograd> {
         task,
         {{"points", points}, {"rows", settings.at("rows")}, {"vectors", settings.at("vectors")}},
         made);
-    source.define_code("CHUNK_WIDTH", made.sizes.of(chunk_width))
-        .define_code("PATCH_PLANE", made.sizes.of(static_cast<int>(patch_plane)))
-        .define_code("PRODUCT_PLANE", made.sizes.of(static_cast<int>(product_plane)));
-    made.text = routine_text(task.device, made.sizes, source, "conv/cpu/cpu_winograd.cl");
+    source.define_code("CHUNK_WIDTH", sizes.of(chunk_width))
+        .define_code("PATCH_PLANE", sizes.of(static_cast<int>(patch_plane)))
+        .define_code("PRODUCT_PLANE", sizes.of(static_cast<int>(product_plane)));
+    made.write(task.device, source, "conv/cpu/cpu_winograd.cl");
     return made;
   }
 };

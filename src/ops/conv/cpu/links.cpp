@@ -2,7 +2,6 @@
 
 #include <array>
 #include <bit>
-#include <cstring>
 #include <utility>
 
 #include "core/arithmetic.hpp"
@@ -23,43 +22,33 @@ struct Link {
   std::int32_t routine;
   std::array<LinkPlace, most_link_inputs> inputs;
   LinkPlace output;
-  std::uint32_t sizes, parameters, weights, padding;
+  std::int32_t sizes, parameters, weights, padding;
   std::int32_t image_group, image_units, job_units, channels, job_channels;
   std::int32_t height;
   RowWindow window;
 };
 
-/// `values` may still change until the buffer is filled.
-template <class Value>
-Constant copy_of(std::shared_ptr<const std::vector<Value>> values, std::size_t count) {
-  return {count * sizeof(Value), [values = std::move(values)](std::span<std::byte> data) {
-            std::memcpy(data.data(), values->data(), data.size());
-          }};
-}
-
 constexpr std::size_t page_bytes = 4096;  // Prefetchers stay within one, so cores share none.
 
 class LinkTable {
  public:
-  LinkTable(const Task& task, std::size_t links) : task_(&task) {
-    pool_.add(copy_of<Link>(links_, links));
-  }
+  explicit LinkTable(const Task& task) : task_(&task), recipe_{.pooled = {Constant{}}} {}
 
   void add(const Task& layer, Routine routine, std::span<const LinkPlace> inputs,
            LinkPlace output) {
-    const auto offset = [&](Constant constant) {
-      return static_cast<std::uint32_t>(pool_.add(std::move(constant)));
+    const auto pool = [&](Constant constant) {
+      recipe_.pooled.push_back(std::move(constant));
+      return static_cast<std::int32_t>(recipe_.pooled.size() - 1);
     };
-    const auto sizes = std::make_shared<const std::vector<std::int32_t>>(routine.sizes.table());
     const Jobs& jobs = routine.jobs;
     const int channels = layer.output.stored_channels();
     Link link{routine_number(routine.text),
               {},
               output,
-              offset(copy_of(sizes, sizes->size())),
-              offset(std::move(routine.parameters)),
-              offset(std::move(routine.weights)),
-              offset(std::move(routine.padding)),
+              pool(table_of(std::move(routine.sizes))),
+              pool(std::move(routine.parameters)),
+              pool(std::move(routine.weights)),
+              pool(std::move(routine.padding)),
               jobs.image_group,
               static_cast<std::int32_t>(jobs.image_units),
               static_cast<std::int32_t>(jobs.units),
@@ -68,7 +57,7 @@ class LinkTable {
               layer.output.shape.height,
               RowWindow(layer)};
     std::ranges::copy(inputs, link.inputs.begin());
-    links_->push_back(link);
+    links_.push_back(link);
     recipe_.routines.insert(std::move(routine.text));
     recipe_.instructions = std::max(recipe_.instructions, routine.instructions);
     routine_bytes_ = std::max(routine_bytes_, round_up(routine.scratch_bytes, page_bytes));
@@ -77,7 +66,7 @@ class LinkTable {
   /// Each core's scratch holds what its routines need, and then its rings.
   Recipe finish(std::size_t inputs, std::size_t shared_bytes, std::size_t ring_bytes, Bands bands) {
     using namespace argument;
-    for (Link& link : *links_) {
+    for (Link& link : links_) {
       const auto move = [&](LinkPlace& place) {
         if (place.buffer == LinkPlace::own_scratch) place.offset += routine_bytes_;
       };
@@ -94,19 +83,18 @@ class LinkTable {
     arguments.insert(
         arguments.end(),
         {Output{}, Number{task_->output.first_channel * size_of(task_->output.element)},
-         OverflowFlag{}, LayerNumber{}, ImageCount{}, recipe_.add(pool_.joined()),
-         recipe_.add(filled_with(128, 0)), recipe_.add_scratch(shared_bytes + cores * own_bytes),
-         number(shared_bytes), number(own_bytes), number(links_->size()), Number{bands.rows},
+         OverflowFlag{}, LayerNumber{}, ImageCount{}, OwnPool{}, SharedPool{},
+         recipe_.add(counters(128)), recipe_.add_scratch(shared_bytes + cores * own_bytes),
+         number(shared_bytes), number(own_bytes), number(links_.size()), Number{bands.rows},
          Number{bands.step}});
     recipe_.launches = {{"run_links", 1, [cores](std::size_t) { return cores; }, arguments}};
-    recipe_.source = program_of(task_->device, recipe_.routines);
+    recipe_.pooled.front() = table_of(std::move(links_));
     return std::move(recipe_);
   }
 
  private:
   const Task* task_;
-  std::shared_ptr<std::vector<Link>> links_ = std::make_shared<std::vector<Link>>();
-  ConstantPool pool_;
+  std::vector<Link> links_;
   Recipe recipe_;
   std::size_t routine_bytes_ = 0;
 };
@@ -146,7 +134,7 @@ std::vector<int> Bands::live_rows(const Task& block) const {
 Recipe recipe_of_layer(const Task& task, Routine routine) {
   const bool has_window_sums = task.exact && task.exact->window_weight != 0;
   const std::size_t inputs = task.inputs.size() + (has_window_sums ? 1 : 0);
-  LinkTable table(task, 1);
+  LinkTable table(task);
   table.add(task, std::move(routine), input_places(inputs), {LinkPlace::output});
   return table.finish(inputs, 0, 0, {});
 }
@@ -173,7 +161,7 @@ Recipe recipe_of_group(const Task& group, Bands bands) {
   }
   places.push_back({LinkPlace::output});
 
-  LinkTable table(group, layers.size());
+  LinkTable table(group);
   for (std::size_t index = 0; index < layers.size(); ++index) {
     const Member& member = group.members[index];
     std::vector<LinkPlace> inputs(member.sources.size());

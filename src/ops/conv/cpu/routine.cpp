@@ -46,27 +46,12 @@ std::string in_own_scope(std::string_view text, int number) {
   return scoped;
 }
 
-}  // namespace
-
-const RoutineWriter* routine_writer_of(const Member& member) {
-  return dynamic_cast<const RoutineWriter*>(member.choice.algorithm);
-}
-
-std::string routine_text(const Capabilities& device, const Sizes& sizes, Source source,
-                         std::string_view file) {
-  return source.define("SIZE_COUNT", static_cast<int>(sizes.table().size()))
-      .text_after(common_part(device), file);
-}
-
-int routine_number(const std::string& text) { return static_cast<int>(hash_of(text) >> 33); }
-
-std::string program_of(const Capabilities& device, const std::set<std::string>& routines) {
+std::string program_of(const Capabilities& device, const std::map<int, ProgramText>& routines) {
   const Source::Part common = common_part(device);
   std::string program = common.first.text_of(common.second);
   std::string each;
-  for (const std::string& text : routines) {
-    const int number = routine_number(text);
-    program += in_own_scope(text, number);
+  for (const auto& [number, routine] : routines) {
+    program += in_own_scope(routine.text(), number);
     each += fmt::format("apply({}) ", number);
   }
   return program + Source(device)
@@ -74,23 +59,48 @@ std::string program_of(const Capabilities& device, const std::set<std::string>& 
                        .text_after(common, "conv/cpu/links.cl");
 }
 
-void borrow_program(Recipe& recipe, const Recipe& lender) {
-  const auto is_there = [&](const std::string& text) {
-    return lender.source.find(fmt::format("apply({}) ", routine_number(text))) != std::string::npos;
-  };
-  if (!recipe.routines.empty() && std::ranges::all_of(recipe.routines, is_there))
-    recipe.source = lender.source;
+}  // namespace
+
+const RoutineWriter* routine_writer_of(const Member& member) {
+  return dynamic_cast<const RoutineWriter*>(member.choice.algorithm);
 }
 
-void share_program(const Capabilities& device, std::span<Recipe> recipes) {
-  std::set<std::string> routines;
-  for (const Recipe& recipe : recipes)
-    routines.insert(recipe.routines.begin(), recipe.routines.end());
-  if (routines.empty()) return;
-  const std::string program = program_of(device, routines);
-  for (Recipe& recipe : recipes) {
-    if (!std::exchange(recipe.routines, {}).empty()) recipe.source = program;
+void Routine::write(const Capabilities& device, const Source& source, std::string_view file) {
+  text = source.text_after(common_part(device), file);
+  sizes = take_sizes(text);
+  text.insert(0, fmt::format("#define SIZE_COUNT {}\n", sizes.size()));
+}
+
+int routine_number(const std::string& text) { return static_cast<int>(hash_of(text) >> 33); }
+
+void RoutineProgram::add(std::span<const Recipe> recipes) {
+  for (const Recipe& recipe : recipes) {
+    for (const std::string& text : recipe.routines) {
+      if (routines_.try_emplace(routine_number(text), text).second) source_ = {};
+    }
   }
+}
+
+void RoutineProgram::lend_to(const Capabilities& device, std::span<Recipe> recipes) {
+  for (Recipe& recipe : recipes) {
+    if (std::exchange(recipe.routines, {}).empty()) continue;
+    if (source_.empty()) source_ = program_of(device, routines_);
+    recipe.source = source_;
+  }
+}
+
+void borrow_program(const Capabilities& device, Recipe& recipe, const Recipe& lender) {
+  const auto is_there = [&](const std::string& text) {
+    return lender.source.text().find(fmt::format("apply({}) ", routine_number(text))) !=
+           std::string::npos;
+  };
+  if (!recipe.routines.empty() && std::ranges::all_of(recipe.routines, is_there)) {
+    recipe.source = lender.source;
+    return;
+  }
+  RoutineProgram own;
+  own.add({&recipe, 1});
+  own.lend_to(device, {&recipe, 1});
 }
 
 }  // namespace cnn

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <span>
 #include <string>
 #include <string_view>
@@ -21,8 +22,11 @@ struct Jobs {
 
 /// A function that does any job of one layer, and all that it reads beside the layer's inputs.
 struct Routine {
+  /// Sets the text and the sizes, from a file of cl/ that defines `routine`.
+  void write(const Capabilities& device, const Source& source, std::string_view file);
+
   std::string text;
-  Sizes sizes;
+  std::vector<std::int32_t> sizes;
   Jobs jobs;
   Constant parameters;
   Constant weights;
@@ -44,18 +48,23 @@ class RoutineWriter {
 /// Null unless the member's own choice is such an algorithm.
 const RoutineWriter* routine_writer_of(const Member& member);
 
-/// Routine::text, for a file of cl/ that defines `routine`.
-std::string routine_text(const Capabilities& device, const Sizes& sizes, Source source,
-                         std::string_view file);
 /// What names a routine within a program.
 int routine_number(const std::string& text);
 
-/// The source of cl/conv/cpu/links.cl's kernel with these routines.
-std::string program_of(const Capabilities& device, const std::set<std::string>& routines);
-/// Gives all recipes that are made of routines one source, which is then built once.
-void share_program(const Capabilities& device, std::span<Recipe> recipes);
+/// The source of cl/conv/cpu/links.cl's kernel. One holds all of a model's routines, so that it is
+/// built once.
+class RoutineProgram {
+ public:
+  void add(std::span<const Recipe> recipes);
+  /// Gives it to those of the recipes that have routines, once they have been added.
+  void lend_to(const Capabilities& device, std::span<Recipe> recipes);
 
-/// Gives the recipe the lender's program, if that has all of its routines.
-void borrow_program(Recipe& recipe, const Recipe& lender);
+ private:
+  std::map<int, ProgramText> routines_;  ///< By their numbers.
+  ProgramText source_;
+};
+
+/// Gives a recipe of routines the lender's program if that has them all, and else one of its own.
+void borrow_program(const Capabilities& device, Recipe& recipe, const Recipe& lender = {});
 
 }  // namespace cnn

@@ -54,13 +54,14 @@ Source tile_source(const Task& task, const Settings& settings, Settings constant
   constants.insert({{"rows", settings.at("rows")},
                     {"vectors", settings.at("vectors")},
                     {"most_tiles", most_block_tiles}});
+  const Sizes sizes = Sizes::of_routine(task);
   Source source = cpu_source(task, constants, routine);
-  source.define_code("BLOCK_TILES", routine.sizes.of(settings.at("block_tiles")));
+  source.define_code("BLOCK_TILES", sizes.of(settings.at("block_tiles")));
   if (const auto residual = added_tensor(task.convolution()->epilogue, 0);
       residual && task.inputs[*residual].shape == task.output.shape &&
       task.output.shape.channels > 1) {  // A single channel is loaded for every lane.
     source.define("RESIDUAL_INPUT", *residual)
-        .define_code("RESIDUAL", routine.sizes.of(task.inputs[*residual]));
+        .define_code("RESIDUAL", sizes.of(task.inputs[*residual]));
   }
   return source;
 }

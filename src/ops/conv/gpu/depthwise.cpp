@@ -8,7 +8,8 @@ namespace cnn {
 Constant weights_by_tap(const Task& task) {
   const std::size_t stored = task.output.stored_channels();
   const std::size_t taps = tap_count(task);
-  return {sizeof(float) * taps * stored, [=](std::span<std::byte> packed) {
+  return {sizeof(float) * taps * stored,
+          [=](std::span<std::byte> packed) {
             std::ranges::fill(packed, std::byte{});
             const Parameters weights =
                 task.is_integer() ? integer_weights(task) : task.convolution()->weights;
@@ -19,7 +20,8 @@ Constant weights_by_tap(const Task& task) {
               std::memcpy(&packed[sizeof word * (index % taps * stored + index / taps)], &word,
                           sizeof word);
             }
-          }};
+          },
+          weights_key(task, "by tap")};
 }
 
 }  // namespace cnn

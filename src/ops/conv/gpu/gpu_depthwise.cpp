@@ -55,7 +55,7 @@ class GpuDepthwise final : public Algorithm {
     Settings settings{{"vector_width", large || !task.device.has_many_registers ? 2 : 4},
                       {"rows", large ? 4 : 2},
                       {"columns", strided && !large ? 2 : 4}};
-    if ((!strided || large) && task.output.shape.width % 4 != 0 &&
+    if (!task.open && (!strided || large) && task.output.shape.width % 4 != 0 &&
         task.output.shape.width % 7 == 0) {
       settings["columns"] = 7;
     }

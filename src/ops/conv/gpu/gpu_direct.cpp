@@ -29,21 +29,31 @@ class GpuDirect final : public Algorithm {
     return TileProduct::from(settings).fits(task.device);
   }
 
-  Settings guess(const Task& task) const override {
-    const std::size_t rows = task.batch() * position_count(task);
-    const int columns = task.output.stored_channels();
-    const TileProduct product = TileProduct::guess(task.device, rows, columns);
+  static int slices_for(const Task& task, const TileProduct& product) {
+    const std::size_t tiles =
+        product.tiles(task.batch() * position_count(task), task.output.stored_channels());
     const int steps = tap_count(task) * task.input().shape.channels / product.depth;
     int slices = 1;
     while (slices < 32 && steps >= 8 * slices &&
-           product.tiles(rows, columns) * slices < 2UL * task.device.info.compute_units) {
+           tiles * slices < 2UL * task.device.info.compute_units)
       slices *= 2;
-    }
+    return slices;
+  }
+
+  Settings guess(const Task& task) const override {
+    const TileProduct product = TileProduct::guess(task.device, task.batch() * position_count(task),
+                                                   task.output.stored_channels());
     Settings settings = product.settings();
-    settings["slices"] = slices;
-    settings["skip_padding"] = !task.convolution()->pooled && padding_share(task) > 0.1 &&
-                               task.batch() >= 4 * product.tile_rows;
+    settings["slices"] = slices_for(task, product);
+    settings["skip_padding"] = !task.open && !task.convolution()->pooled &&
+                               padding_share(task) > 0.1 && task.batch() >= 4 * product.tile_rows;
     return settings;
+  }
+
+  Settings resized(const Task& task, const Settings& settings) const override {
+    Settings best = settings;
+    if (task.open) best["slices"] = slices_for(task, TileProduct::from(settings));
+    return best;
   }
 
   Recipe prepare(const Task& task, const Settings& settings) const override {
@@ -58,6 +68,7 @@ class GpuDirect final : public Algorithm {
 
     Recipe recipe{convolution_source(task, settings)
                       .define("VECTOR_WIDTH", 4)
+                      .define_code("SLICES", Sizes::of_maps(task.open).of(slices))
                       .define("IMAGE_GROUP", image_group)
                       .text_of("conv/gpu/gpu_direct.cl")};
     const auto parameters = recipe.add(channel_parameters(task));

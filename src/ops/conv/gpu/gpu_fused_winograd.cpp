@@ -48,7 +48,8 @@ class GpuFusedWinograd final : public Winograd {
     const std::size_t inputs = round_up(task.input().shape.channels, depth);
     const std::size_t panels = divide_up(task.output.stored_channels(), side);
     constexpr std::size_t row_bytes = sizeof(float) * side;
-    return {(panels * inputs + depth) * planes * row_bytes, [=](std::span<std::byte> packed) {
+    return {(panels * inputs + depth) * planes * row_bytes,
+            [=](std::span<std::byte> packed) {
               std::vector<std::byte> source(by_plane.bytes);
               by_plane.fill(source);
               std::ranges::fill(packed.last(depth * planes * row_bytes), std::byte{});
@@ -59,7 +60,8 @@ class GpuFusedWinograd final : public Winograd {
                             &source[((panel * planes + row % planes) * stored + input) * row_bytes],
                             row_bytes);
               }
-            }};
+            },
+            weights_key(task, "winograd by input")};
   }
 
   Recipe prepare(const Task& task, const Settings& settings) const override {

@@ -45,25 +45,29 @@ struct BlockTile {
 Constant team_weights(const Task& layer, int inputs) {
   const int spans = divide_up(layer.output.stored_channels(), team_columns);
   if (on_tensor_cores(layer)) {
-    return packed_weights(layer, 1UL * spans * team_columns * inputs, [=](WeightWriter& writer) {
-      for (int index = 0; index < spans * team_columns * inputs; ++index) {
-        const int lane = index / 8 % 32;
-        const int step = index / 512;
-        const int column = lane / 8 * 8 + index / 256 % 2 * 4 + index / 4 % 2 * 2 + lane / 4 % 2;
-        writer.put(step / (inputs / 16) * team_columns + column,
-                   step % (inputs / 16) * 16 + lane % 4 * 4 + index % 4, 0);
-      }
-    });
+    return packed_weights(layer, fmt::format("warps {}", inputs),
+                          1UL * spans * team_columns * inputs, [=](WeightWriter& writer) {
+                            for (int index = 0; index < spans * team_columns * inputs; ++index) {
+                              const int lane = index / 8 % 32;
+                              const int step = index / 512;
+                              const int column = lane / 8 * 8 + index / 256 % 2 * 4 +
+                                                 index / 4 % 2 * 2 + lane / 4 % 2;
+                              writer.put(step / (inputs / 16) * team_columns + column,
+                                         step % (inputs / 16) * 16 + lane % 4 * 4 + index % 4, 0);
+                            }
+                          });
   }
   Task in_floats = layer;
   in_floats.inputs.front().element = Element::f32;
-  return packed_weights(in_floats, 1UL * spans * team_columns * inputs, [=](WeightWriter& writer) {
-    for (int index = 0; index < spans * team_columns * inputs; ++index) {
-      const int row = index / team_columns;
-      writer.put(row / inputs * team_columns + index / 4 % 4 * 8 + index / 16 % 2 * 4 + index % 4,
-                 row % inputs, 0);
-    }
-  });
+  return packed_weights(in_floats, fmt::format("teams {}", inputs),
+                        1UL * spans * team_columns * inputs, [=](WeightWriter& writer) {
+                          for (int index = 0; index < spans * team_columns * inputs; ++index) {
+                            const int row = index / team_columns;
+                            writer.put(row / inputs * team_columns + index / 4 % 4 * 8 +
+                                           index / 16 % 2 * 4 + index % 4,
+                                       row % inputs, 0);
+                          }
+                        });
 }
 
 class GpuInvertedResidual final : public GroupAlgorithm {

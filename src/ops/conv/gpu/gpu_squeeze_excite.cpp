@@ -47,7 +47,9 @@ class GpuSqueezeExcite final : public GroupAlgorithm {
     const int widest =
         std::max({task.input().stored_channels(), block.layer(1).output.stored_channels(),
                   task.output.stored_channels()});
-    return block.finish(Source(task.device).define("MAP", task.input()).define("WIDEST", widest),
+    return block.finish(Source(task.device)
+                            .define_code("MAP", Sizes::of_maps(task.open).of(task.input()))
+                            .define("WIDEST", widest),
                         "conv/gpu/gpu_squeeze_excite.cl",
                         {{"gate", items, std::identity{}, arguments}});
   }

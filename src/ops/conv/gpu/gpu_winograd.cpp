@@ -79,7 +79,7 @@ class GpuWinograd final : public Winograd {
         {"multiply_planes",
          product.items(),
          [=](std::size_t images) { return product.tiles(images * tiles, outputs) * planes; },
-         {patches, weights, products, ImageCount{}}},
+         {patches, weights, products, ImageCount{}, SizeTable{}}},
         transform("transform_products", outputs, products)};
     return recipe;
   }

@@ -30,7 +30,8 @@ Box best_box(const Task& task, Extent positions, int rows) {
     return std::tuple(boxes(box, positions, task.batch()), prefers_images ? pixels : -pixels,
                       -box.width);
   };
-  Box best = pooled ? Box{2, 2, 1} : Box{1, 1, 1};
+  // A pooled box's width is part of the code.
+  Box best = pooled ? Box{task.open ? 8 : 2, 2, 1} : Box{1, 1, 1};
   const Box least = best;
   const int widest = pooled ? 8 : std::min(positions.width, longest_box_side / stride.width);
   const int highest = std::min(positions.height, longest_box_side / stride.height);
@@ -49,7 +50,8 @@ Constant swizzled_weights(const Task& task, const GemmTiling& tiling) {
   const int matrices = tiling.column_tiles * tiling.segments * tiling.chunks;
   const int past_last_tap = tap_count(task);
   return packed_weights(
-      task, 1UL * matrices * tiling.columns * tiling.row_bytes / bytes, [=](WeightWriter& writer) {
+      task, fmt::format("swizzled {} {} {}", tiling.columns, tiling.run, tiling.gathered),
+      1UL * matrices * tiling.columns * tiling.row_bytes / bytes, [=](WeightWriter& writer) {
         for (int matrix = 0; matrix < matrices; ++matrix) {
           const int segment = matrix / tiling.chunks % tiling.segments;
           const int first_output = matrix / (tiling.segments * tiling.chunks) * tiling.columns;
@@ -140,10 +142,16 @@ double GemmTiling::cycles(const Task& task) const {
 }
 
 void GemmTiling::define_products(Source& source, const Task& task) const {
+  const Sizes sizes = Sizes::of_maps(task.open);
+  const bool may_split = task.open ? !gathered : splits > 1;
   bundle.define_in(source)
-      .define("BOX_WIDTH", box.width)
-      .define("BOX_HEIGHT", box.height)
-      .define("BOX_IMAGES", box.images)
+      .define("BOXED", box.width > 0)
+      .define_code("BOX_WIDTH",
+                   task.convolution()->pooled ? literal(box.width) : sizes.of(box.width))
+      .define_code("BOX_HEIGHT", sizes.of(box.height))
+      .define_code("BOX_IMAGES", sizes.of(box.images))
+      .define_code("SPLITS", may_split ? sizes.of(splits) : literal(1))
+      .define_code("UNROLL_SPLITS", task.open ? "" : "UNROLL")
       .define("IMAGE_GROUP", image_group)
       .define("CHUNK_BYTES", row_bytes)
       .define("GATHERED", gathered)
@@ -157,11 +165,12 @@ std::vector<Launch> GemmTiling::launches(Recipe& recipe, const Task& task,
   using namespace argument;
   constexpr std::size_t map_bytes = 128;
   constexpr std::size_t consumer_warps = 8;
-  const auto source = recipe.add(filled_with(map_bytes, task.input().quantisation.zero_point));
-  Argument arrivals = source;  // Neither is used without splits.
-  Argument partial_sums = source;
+  auto map_or_padding = filled_with(map_bytes, task.input().quantisation.zero_point);
+  if (!gathered) map_or_padding.key = {};
+  const auto source = recipe.add(std::move(map_or_padding));
+  const auto arrivals = recipe.add(counters(sizeof(int) * consumer_warps * most_split_tiles));
+  Argument partial_sums = source;  // It is not used without splits.
   if (splits > 1) {
-    arrivals = recipe.add(filled_with(sizeof(int) * consumer_warps * tiles(task.batch()), 0));
     partial_sums =
         recipe.add_scratch(sizeof(float) * tiles(task.batch()) * splits * rows * columns);
   }
@@ -174,7 +183,7 @@ std::vector<Launch> GemmTiling::launches(Recipe& recipe, const Task& task,
   return {{"describe_input",
            1,
            [](std::size_t) { return 1; },
-           {Input{}, source, Number{task.batch()}},
+           {Input{}, source, Number{task.batch()}, SizeTable{}},
            true},
           products};
 }
@@ -184,7 +193,7 @@ void define_gemm_finish(Source& source, const Task& task, int sums, int run) {
   const int residual = fits_registers ? residual_of(task) : 0;
   source.define("RUN", run)
       .define("RESIDUAL", residual)
-      .define("RESIDUAL_TENSOR", task.inputs[residual]);
+      .define_code("RESIDUAL_TENSOR", Sizes::of_maps(task.open).of(task.inputs[residual]));
 }
 
 }  // namespace cnn

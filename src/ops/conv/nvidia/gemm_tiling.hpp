@@ -18,6 +18,7 @@ struct Box {
 struct GemmTiling {
   /// 128 sums for each consumer's work-item, of the 232 registers that it has.
   static constexpr int largest_tile = 256 * 128;
+  static constexpr std::size_t most_split_tiles = 1024;  ///< Bounds the partial sums.
 
   GemmTiling(const Task& task, int tile_rows, int tile_columns, int tile_splits);
 

@@ -5,11 +5,12 @@
 namespace cnn {
 namespace {
 
-Constant weights_by_lane(const Task& task, Bundle bundle, int channel_tiles, int steps) {
+Constant weights_by_lane(const Task& task, const Bundle& bundle, int channel_tiles, int steps) {
   const int word = 4 / size_of(task.input().element);
   constexpr int step_words = 2 * 32 * 4;
   return packed_weights(
-      task, 1UL * channel_tiles * steps * step_words * word, [=](WeightWriter& writer) {
+      task, fmt::format("by lane {} {} {}", bundle.tile_outputs(), channel_tiles, steps),
+      1UL * channel_tiles * steps * step_words * word, [=](WeightWriter& writer) {
         for (int slab = 0; slab < channel_tiles * steps; ++slab) {
           for (int index = 0; index < step_words; ++index) {
             const int lane = index / 4 % 32;

@@ -52,17 +52,18 @@ class NvidiaBottleneck final : public GroupAlgorithm {
   Settings guess(const Task& /*task*/) const override { return {{"stages", 7}, {"head_start", 0}}; }
 
   static Constant widening_weights(const Task& second, int middle, int passes) {
-    return packed_weights(second, 1UL * passes * side * middle, [=](WeightWriter& writer) {
-      for (int matrix = 0; matrix < passes * middle / 64; ++matrix) {
-        for_swizzled_pieces(side, 128, [&](int column, int piece) {
-          const int first = matrix % (middle / 64) * 64 + 8 * piece;
-          for (int term = first; term < first + 8; ++term) {
-            writer.put(matrix / (middle / 64) * side + channel_in_column(column, 8),
-                       channel_in_column(term, 4), 0);
+    return packed_weights(
+        second, "widening", 1UL * passes * side * middle, [=](WeightWriter& writer) {
+          for (int matrix = 0; matrix < passes * middle / 64; ++matrix) {
+            for_swizzled_pieces(side, 128, [&](int column, int piece) {
+              const int first = matrix % (middle / 64) * 64 + 8 * piece;
+              for (int term = first; term < first + 8; ++term) {
+                writer.put(matrix / (middle / 64) * side + channel_in_column(column, 8),
+                           channel_in_column(term, 4), 0);
+              }
+            });
           }
         });
-      }
-    });
   }
 
   Recipe prepare(const Task& task, const Settings& settings) const override {
@@ -73,9 +74,8 @@ class NvidiaBottleneck final : public GroupAlgorithm {
     const int passes = divide_up(second.output.stored_channels(), side);
 
     Source products = block.source_of(0);
-    tiling.define_products(
-        products.define(Settings{{"rows", side}, {"columns", tiling.columns}, {"splits", 1}}),
-        first);
+    tiling.define_products(products, first);
+    products.define({{"rows", side}, {"columns", tiling.columns}, {"splits", 1}});
     block.add_part(products, "conv/nvidia/gemm_multiply.h");
     Source finish = block.source_of(1);
     define_gemm_finish(finish, second, side * side, 8);

@@ -107,7 +107,8 @@ class NvidiaChain final : public Chain {
     while (tensors.size() < task.inputs.size())
       tensors.push_back(kernel_input_name(tensors.size()));
     for (const std::size_t offset : between.offsets)
-      tensors.push_back(fmt::format("between + {}", offset));
+      tensors.push_back(
+          fmt::format("between + {}", Sizes::of_maps(task.open).of(static_cast<int>(offset))));
     tensors.emplace_back("OUTPUT_DATA");
     if (joins_links(task.members)) join_in_place(task, layers, tensors);
 
@@ -116,17 +117,19 @@ class NvidiaChain final : public Chain {
     std::vector<Source::Part> parts{
         {MmaBlocks(layers[first - task.members.begin()], first->choice.settings).source,
          "conv/nvidia/link_names.h"}};
-    ConstantPool pool;
+    ConstantPool all_parameters;  // Apart, since some may depend on the size.
+    ConstantPool all_weights;
     std::string each_link;
     for (std::size_t link = 0; link < layers.size(); ++link) {
       const Member& member = task.members[link];
       std::vector<std::string> inputs(most_fused_inputs, "0");
       std::ranges::transform(member.sources, inputs.begin(), [&](int at) { return tensors[at]; });
       const auto [parameters, weights] = add_link(parts, link, layers[link], member);
-      const std::size_t parameters_at = pool.add(parameters);
+      const auto parameters_at = static_cast<int>(all_parameters.add(parameters));
       each_link +=
           fmt::format("apply({}, {}, {}, {}, {}) ", link, fmt::join(inputs, ", "),
-                      tensors[task.inputs.size() + link], parameters_at, pool.add(weights));
+                      tensors[task.inputs.size() + link],
+                      Sizes::of_maps(task.open).of(parameters_at), all_weights.add(weights));
     }
     Source whole(task.device);
     parts.emplace_back(define_operands(whole, task).define_code("FOR_LINKS(apply)", each_link),
@@ -134,8 +137,9 @@ class NvidiaChain final : public Chain {
 
     Recipe recipe{Source::joined(parts), Instructions::mma_sync};
     std::vector<Argument> arguments = layer_arguments(task);
-    arguments.insert(arguments.end(), {recipe.add(pool.joined()), recipe.add(filled_with(256, 0)),
-                                       recipe.add_scratch(between.bytes)});
+    arguments.insert(arguments.end(),
+                     {recipe.add(all_parameters.joined()), recipe.add(all_weights.joined()),
+                      recipe.add(counters(256)), recipe.add_scratch(between.bytes)});
     recipe.launches = {{"convolve", items,
                         [units = task.device.info.compute_units](std::size_t) { return units; },
                         arguments}};

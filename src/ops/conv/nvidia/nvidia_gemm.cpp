@@ -13,7 +13,7 @@ std::optional<Task> with_paired_pixels(const Task& task) {
   const Convolution& convolution = *task.convolution();
   const Window& window = convolution.window;
   const Shape& shape = task.input().shape;
-  if (task.input().layout != picture_layout || shape.width % 2 != 0 ||
+  if (task.open || task.input().layout != picture_layout || shape.width % 2 != 0 ||
       window.stride.width % 2 != 0 || window.dilation.width > 1 || convolution.groups > 1 ||
       size_of(task.input().element) > 2) {
     return {};
@@ -81,7 +81,7 @@ class NvidiaGemm final : public Algorithm {
     const Layout smallest = tensor.shape.channels <= 4 ? picture_layout : narrow(tensor.element);
     // A large batch of small pictures is likely to leave image-tiled, and then comes in best that
     // way.
-    if (task.batch() >= 256 && task.output.shape.width <= 32) {
+    if (!task.open && task.batch() >= 256 && task.output.shape.width <= 32) {
       return {{Layout::Order::image_tiled, smallest.channel_multiple}, smallest, channels_last};
     }
     return {smallest, channels_last};
@@ -108,10 +108,11 @@ class NvidiaGemm final : public Algorithm {
   }
 
   static bool is_sound(const Task& task, const GemmTiling& tiling) {
-    constexpr std::size_t most_split_tiles = 1024;  // Bounds the partial sums.
     return tiling.rows * tiling.columns <= GemmTiling::largest_tile &&
            tiling.splits <= tiling.segments * tiling.chunks &&
-           (tiling.splits == 1 || tiling.tiles(task.batch()) * tiling.splits <= most_split_tiles);
+           (tiling.splits == 1 ||
+            tiling.tiles(task.batch()) * tiling.splits <= GemmTiling::most_split_tiles) &&
+           (tiling.splits == 1 || !task.open || !tiling.gathered);
   }
 
   /// Holds for every layout that it reads.
@@ -146,6 +147,18 @@ class NvidiaGemm final : public Algorithm {
       deeper["stages"] = stages;
       if (allows(task, deeper)) best = deeper;
     }
+    return best;
+  }
+
+  Settings resized(const Task& task, const Settings& settings) const override {
+    if (!task.open) return settings;
+    GemmTiling tiling = tiling_of(as_read(task), settings);
+    const auto cycles = [&](int splits) {
+      tiling.splits = splits;
+      return is_sound(task, tiling) ? tiling.cycles(task) : std::numeric_limits<double>::infinity();
+    };
+    Settings best = settings;
+    best["splits"] = std::ranges::min(search_space(task).at("splits"), {}, cycles);
     return best;
   }
 

@@ -14,7 +14,7 @@ class NvidiaMma final : public Algorithm {
   std::vector<Layout> reads(const Task& task, int input) const override {
     std::vector<Layout> layouts = narrow_or_channels_last(task, input);
     // A large batch is likely to leave image-tiled, and then comes in best that way.
-    if (task.batch() >= 256 && layouts.size() > 1) {
+    if (!task.open && task.batch() >= 256 && layouts.size() > 1) {
       layouts.insert(layouts.begin(),
                      {Layout::Order::image_tiled, layouts.front().channel_multiple});
     }

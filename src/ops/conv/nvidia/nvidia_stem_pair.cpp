@@ -63,7 +63,7 @@ class NvidiaStemPair final : public GroupAlgorithm {
 
   /// Of each 16 terms, a work-item holds the four channels of one pixel.
   static Constant first_weights(const Task& first) {
-    return packed_weights(first, 1UL * channels * channels, [](WeightWriter& writer) {
+    return packed_weights(first, "stem", 1UL * channels * channels, [](WeightWriter& writer) {
       for_swizzled_pieces(channels, 128, [&](int column, int piece) {
         for (int term = 8 * piece; term < 8 * piece + 8; ++term) {
           const int value = channel_in_column(term, 4);
@@ -76,14 +76,15 @@ class NvidiaStemPair final : public GroupAlgorithm {
   }
 
   static Constant second_weights(const Task& second) {
-    return packed_weights(second, 9UL * channels * channels, [](WeightWriter& writer) {
-      for (int tap = 0; tap < 9; ++tap) {
-        for_swizzled_pieces(channels, 128, [&](int row, int piece) {
-          for (int input = 8 * piece; input < 8 * piece + 8; ++input)
-            writer.put(channel_in_row(row), input, tap);
-        });
-      }
-    });
+    return packed_weights(second, "after a stem", 9UL * channels * channels,
+                          [](WeightWriter& writer) {
+                            for (int tap = 0; tap < 9; ++tap) {
+                              for_swizzled_pieces(channels, 128, [&](int row, int piece) {
+                                for (int input = 8 * piece; input < 8 * piece + 8; ++input)
+                                  writer.put(channel_in_row(row), input, tap);
+                              });
+                            }
+                          });
   }
 
   Recipe prepare(const Task& task, const Settings& settings) const override {

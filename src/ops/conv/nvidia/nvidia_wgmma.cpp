@@ -47,6 +47,7 @@ class NvidiaWgmma final : public Algorithm {
   std::string objection(const Task& task) const override {
     std::string reason = objection_to_tensor_cores(task, Instructions::wgmma);
     if (!reason.empty()) return reason;
+    if (task.open) return "it needs maps of a fixed size";
     if (task.convolution()->groups > 1) return "it does not take groups";
     const Window& window = task.convolution()->window;
     if (window != same_3x3 && window != Window{})
@@ -133,19 +134,22 @@ class NvidiaWgmma final : public Algorithm {
     const int taps = tap_count(task);
     const int matrices = tiling.channel_blocks * taps * chunks;
     const int matrix_size = tiling.block_channels * 4 * piece;
-    return packed_weights(task, 1UL * matrices * matrix_size, [=](WeightWriter& writer) {
-      for (int matrix = 0; matrix < matrices; ++matrix) {
-        const int block = matrix / (taps * chunks);
-        const int slab = matrix % (taps * chunks) / tiling.tap_columns;
-        const int tap = slab / chunks * tiling.tap_columns + matrix % tiling.tap_columns;
-        for (int index = 0; index < matrix_size / piece; ++index) {
-          const int output =
-              block * tiling.block_channels + channel_in_row(index / 32 * 8 + index % 8);
-          const int first_input = (slab % chunks * 4 + index / 8 % 4) * piece;
-          for (int input = 0; input < piece; ++input) writer.put(output, first_input + input, tap);
-        }
-      }
-    });
+    return packed_weights(task, fmt::format("slabs {}", tiling.block_channels),
+                          1UL * matrices * matrix_size, [=](WeightWriter& writer) {
+                            for (int matrix = 0; matrix < matrices; ++matrix) {
+                              const int block = matrix / (taps * chunks);
+                              const int slab = matrix % (taps * chunks) / tiling.tap_columns;
+                              const int tap =
+                                  slab / chunks * tiling.tap_columns + matrix % tiling.tap_columns;
+                              for (int index = 0; index < matrix_size / piece; ++index) {
+                                const int output = block * tiling.block_channels +
+                                                   channel_in_row(index / 32 * 8 + index % 8);
+                                const int first_input = (slab % chunks * 4 + index / 8 % 4) * piece;
+                                for (int input = 0; input < piece; ++input)
+                                  writer.put(output, first_input + input, tap);
+                              }
+                            }
+                          });
   }
 
   Recipe prepare(const Task& task, const Settings& settings) const override {
