@@ -69,7 +69,9 @@ void ConstantStore::pool(std::span<const Recipe> recipes) {
     if (filling.bytes() + recipe.pooled_bytes() > context_->capabilities().largest_buffer) close();
     for (const Constant& constant : recipe.pooled) {
       Name name = name_of(constant);
-      if (name.first.empty() || pooled_.contains(name) || added.contains(name)) continue;
+      if (constant.bytes == 0 || name.first.empty() || pooled_.contains(name) ||
+          added.contains(name))
+        continue;
       added[std::move(name)] = {
           {{}, filling.add(constant)}, constant.bytes, watched_sources(constant)};
     }
