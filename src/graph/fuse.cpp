@@ -243,12 +243,27 @@ FusedGraph without_roundings(const Graph& source) {
   });
 }
 
+/// Sums that are rounded at once are those of integers, and must be exact. The algorithms that keep
+/// an infinity to its own sums add up just the terms, so they are.
+Graph with_plain_sums_marked(Graph graph) {
+  graph = with_infinities_marked(std::move(graph));
+  for (const Layer& layer : graph.layers) {
+    if (as_activation(layer, Activation::Kind::round) == nullptr ||
+        graph.is_input(layer.inputs.front()))
+      continue;
+    if (auto* convolution =
+            std::get_if<Convolution>(&graph.layer_of(layer.inputs.front()).operation))
+      convolution->meets_infinity = true;
+  }
+  return graph;
+}
+
 }  // namespace
 
 FusedGraph fuse(const Graph& source, Prologues prologues, bool in_int8, int channel_growth) {
   // Bytes hold no infinity, and stored ranges are for the values that remain without the marks.
   FusedGraph made =
-      with_channel_orders(in_int8 ? source : with_infinities_marked(source), channel_growth);
+      with_channel_orders(in_int8 ? source : with_plain_sums_marked(source), channel_growth);
   if (in_int8) made = composed(made, without_roundings(made.graph));
   return composed(made, Fusion(made.graph, prologues).result());
 }

@@ -5,7 +5,6 @@
 #include <set>
 
 #include "graph/elementwise.hpp"
-#include "graph/memo.hpp"
 
 namespace cnn {
 namespace {
@@ -72,92 +71,11 @@ void recognise_activation(Graph& graph, ValueId last) {
   }
 }
 
-/// A value, with ways to ask how it was made. Each gives an operand, or no value, and so does every
-/// question after that.
-class Origin {
- public:
-  Origin(const Graph& graph, ValueId value) : graph_(&graph), value_(value) {}
-
-  [[nodiscard]] ValueId value() const { return value_; }
-  [[nodiscard]] bool exists() const { return value_ >= 0; }
-  [[nodiscard]] Origin otherwise(Origin other) const { return exists() ? *this : other; }
-
-  [[nodiscard]] Origin operand(Arithmetic::Kind kind, int side) const {
-    return input_if([&](const Layer& layer) { return is_arithmetic(layer, kind); }, side);
-  }
-  [[nodiscard]] Origin argument(Activation::Kind kind, float parameter = 0) const {
-    return input_if([&](const Layer& layer) {
-      const Activation* activation = as_activation(layer, kind);
-      return activation != nullptr && activation->parameter == parameter;
-    });
-  }
-  [[nodiscard]] Origin averaged() const {
-    return input_if([](const Layer& layer) {
-      const auto* reduction = std::get_if<Reduction>(&layer.operation);
-      return reduction != nullptr && reduction->kind == Reduction::Kind::mean;
-    });
-  }
-  [[nodiscard]] Origin shifted() const {
-    return input_if([](const Layer& layer) {
-      const Scale* scale = as_uniform_scale(layer);
-      return scale != nullptr && scale->weights->front() == 1 && scale->bias->front() >= 0;
-    });
-  }
-  [[nodiscard]] Origin rooted() const {
-    return argument(Activation::Kind::sqrt).otherwise(argument(Activation::Kind::power, 0.5));
-  }
-  [[nodiscard]] Origin squared() const {
-    const Origin left = operand(Arithmetic::Kind::multiply, 0);
-    const bool alike =
-        left.exists() && left.value_ == operand(Arithmetic::Kind::multiply, 1).value_;
-    return alike ? left : argument(Activation::Kind::power, 2);
-  }
-  /// The x of x - mean(x).
-  [[nodiscard]] Origin centred() const {
-    const Origin whole = operand(Arithmetic::Kind::subtract, 0);
-    const Origin again = operand(Arithmetic::Kind::subtract, 1).averaged();
-    return {*graph_, whole.value_ == again.value_ ? whole.value_ : -1};
-  }
-
- private:
-  [[nodiscard]] Origin input_if(const auto& fits, int side = 0) const {
-    if (graph_->is_input(value_)) return {*graph_, -1};
-    const Layer& layer = graph_->layer_of(value_);
-    return {*graph_, layer.clamp == Range{} && fits(layer) ? layer.inputs[side] : -1};
-  }
-
-  const Graph* graph_;
-  ValueId value_;
-};
-
-/// (x - mean(x)) / sqrt(mean((x - mean(x))²) + epsilon), or a product with the root's reciprocal.
-void recognise_layer_norm(Graph& graph, ValueId last) {
-  using enum Arithmetic::Kind;
-  const Origin result(graph, last);
-  const Origin factor = result.operand(multiply, 1);
-  const Origin input = result.operand(divide, 0).otherwise(result.operand(multiply, 0)).centred();
-  const Origin variance = result.operand(divide, 1)
-                              .otherwise(factor.argument(Activation::Kind::reciprocal))
-                              .rooted()
-                              .otherwise(factor.argument(Activation::Kind::power, -0.5));
-  if (!input.exists() ||
-      variance.shifted().averaged().squared().centred().value() != input.value()) {
-    return;
-  }
-  Layer& layer = graph.layer_of(last);
-  layer.operation =
-      LayerNorm{as_uniform_scale(graph.layer_of(variance.value()))->bias->front(),
-                filled(graph, layer.shape.channels, 1), filled(graph, layer.shape.channels, 0)};
-  layer.inputs = {input.value()};
-}
-
 }  // namespace
 
 Graph recognise(Graph graph) {
-  for (ValueId value = graph.first_layer(); value <= graph.last(); ++value) {
+  for (ValueId value = graph.first_layer(); value <= graph.last(); ++value)
     recognise_activation(graph, value);
-    recognise_layer_norm(graph, value);
-  }
   return graph.pruned();
 }
 

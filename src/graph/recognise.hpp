@@ -4,7 +4,7 @@
 
 namespace cnn {
 
-/// The same network with one layer for each GELU, Mish and layer norm that an exporter spelt out.
+/// The same network with one layer for each GELU and Mish that an exporter spelt out.
 Graph recognise(Graph graph);
 
 }  // namespace cnn

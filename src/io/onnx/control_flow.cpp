@@ -5,7 +5,7 @@
 
 #include "core/fail.hpp"
 #include "graph/limits.hpp"
-#include "io/onnx/types.hpp"
+#include "io/onnx/node.hpp"
 
 namespace cnn::importer {
 namespace {
@@ -84,8 +84,8 @@ class Unrolling {
       const TensorNames results = inlined(body, std::to_string(turn), state);
       std::copy_n(results.begin(), 1 + carried, state.begin() + 1);
       for (std::size_t scan = 0; scan < scans.size(); ++scan)
-        scans[scan].push_back(added("Unsqueeze", {results[1 + carried + scan]}, "axes",
-                                    Value::of({1}, std::vector{0})));
+        scans[scan].push_back(
+            added("Unsqueeze", {results[1 + carried + scan]}, "axes", whole_constants({0})));
     }
     TensorNames results(state.begin() + 2, state.end());
     for (const TensorNames& turns : scans) {
@@ -161,7 +161,7 @@ class Unrolling {
   }
 
   std::string constant(int number, int type) {
-    return added("Constant", {}, "value", with_type(Value::of({}, std::vector{number}), type));
+    return added("Constant", {}, "value", with_type(whole_constant(number), type));
   }
 
   void give(const TensorNames& results) {

@@ -11,11 +11,6 @@ namespace {
 
 constexpr std::string_view mixing = "it works across the images of a batch";
 
-Value list_of(std::vector<int> numbers) {
-  const Dims dims{static_cast<int>(numbers.size())};
-  return Value::of(dims, std::move(numbers));
-}
-
 /// One image's share of a constant in which the images take turns at `place`, if all are the same.
 std::optional<Value> share_of(Builder& builder, const Value& constant, BatchPlace place, int length,
                               int images) {
@@ -93,7 +88,7 @@ void FixedBatch::share_sizes(Share& share) const {
                        const std::vector<int>& trial) {
     for (Node* each : {&share.single, &share.trial}) {
       each->inputs.resize(std::max(each->inputs.size(), index + 1));
-      each->inputs[index] = list_of(each == &share.single ? single : trial);
+      each->inputs[index] = whole_constants(each == &share.single ? single : trial);
     }
   };
   const std::string& type = node.record.type;

@@ -184,6 +184,15 @@ ModelData import_model(std::string bytes, const std::filesystem::path& path) {
   return model;
 }
 
+/// A sequence is unrolled into a limited number of layers, and a volume into a limited number of
+/// rows.
+bool takes_only_small_sizes(const NodeRecord& node, const Translation& translation) {
+  if (node.type == "RNN" || node.type == "GRU" || node.type == "LSTM") return true;
+  return node.type.find("Conv") != std::string::npos && !node.inputs.empty() &&
+         translation.is_computed(node.inputs.front()) &&
+         translation.value_of(node.inputs.front()).rank() == 5;
+}
+
 std::vector<std::string> obstacles_at(const OnnxFile& file, int open_size, Budget budget) {
   std::vector<Dims> dims;
   for (const PortRecord& input : file.inputs)
@@ -191,7 +200,12 @@ std::vector<std::string> obstacles_at(const OnnxFile& file, int open_size, Budge
   Graph graph{describe_inputs(file, dims)};
   Builder builder(graph, budget);
   const Translation translation(file, builder);
-  const std::vector<std::string>& refused = translation.obstacles().nodes();
+  std::vector<std::string> refused = translation.obstacles().nodes();
+  if (has_open_size(describe_inputs(file))) {
+    for (const NodeRecord& node : file.nodes) {
+      if (takes_only_small_sizes(node, translation)) refused.push_back(node.name);
+    }
+  }
   return refused.empty() && fixed_batch(file) == 0 ? translation.track_batch().mixers() : refused;
 }
 

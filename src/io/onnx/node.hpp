@@ -86,6 +86,11 @@ Value multiply_rows(const Node& node, const Value& rows, const Value& weights);
 /// value * weights + bias, for two constants that broadcast with it.
 Value scaled(const Node& node, const Value& value, const Value& weights, const Value& bias,
              Range clamp = {});
+inline Value whole_constant(int value) { return Value::of({}, std::vector{value}); }
+inline Value whole_constants(std::vector<int> values) {
+  const Dims dims{static_cast<int>(values.size())};
+  return Value::of(dims, std::move(values));
+}
 inline Value real_constant(double value) {
   return Value::of({}, std::vector{static_cast<float>(value)});
 }

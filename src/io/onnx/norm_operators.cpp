@@ -1,7 +1,11 @@
 // Operators that normalise along axes: softmax and the norms.
 
+#include <cmath>
+#include <limits>
+
 #include "core/fail.hpp"
 #include "io/onnx/operators.hpp"
+#include "io/onnx/spelt_norms.hpp"
 
 namespace cnn::importer {
 namespace {
@@ -25,16 +29,31 @@ Value read_softmax(const Node& node) {
 float epsilon_of(const Node& node) { return static_cast<float>(node.real("epsilon", 1e-5)); }
 
 /// Folding gives the norm the scale that follows it.
+template <bool centred>
 Value read_layer_norm(const Node& node) {
-  const Value& value = node.variable(0);
-  const Axes axes = axes_from(node, node.integer("axis", -1));
-  const int channels = count_between(value.dims, axes.front(), value.rank());
-  node.builder.budget().spend(channels);
-  const LayerNorm norm{epsilon_of(node), filled(node.builder.graph(), channels, 1),
-                       filled(node.builder.graph(), channels, 0)};
-  const Value standard = node.builder.along(value, axes, norm, value.dims);
+  const Value standard =
+      normalised(node, node.variable(0), axes_from(node, node.integer("axis", -1)),
+                 {.epsilon = epsilon_of(node), .centred = centred});
   const Value weighted = combine(node, Arithmetic::Kind::multiply, standard, node.input(1));
   return node.has(2) ? combine(node, Arithmetic::Kind::add, weighted, node.input(2)) : weighted;
+}
+
+/// Values that are all zero stay so.
+Value read_length_norm(const Node& node) {
+  constexpr float least = std::numeric_limits<float>::min();
+  const Value& value = node.variable(0);
+  const int axis = node.axis(node.integer("axis", -1), value.rank());
+  const int power = node.integer("p", 2);
+  if (power == 2) {
+    const Value standard =
+        normalised(node, value, {axis}, {.epsilon = 0, .centred = false, .least_deviation = std::sqrt(least)});
+    return combine(node, Arithmetic::Kind::multiply, standard,
+                   real_constant(1 / std::sqrt(value.dims[axis])));
+  }
+  if (power != 1) fail("its p must be 1 or 2, not {}", power);
+  const Value length = applied(node, "ReduceL1", {value, whole_constants({axis})});
+  return combine(node, Arithmetic::Kind::divide, value,
+                 combine(node, Arithmetic::Kind::max, length, real_constant(least)));
 }
 
 /// [image, channel, ...] as maps whose channels are those of all its images in turn.
@@ -104,7 +123,9 @@ BatchFound through_softmax(const BatchStep& step) {
 Operators norm_operators() {
   return {{"GroupNormalization", {folding(one_output(read_group_norm)), on_first_axis}},
           {"InstanceNormalization", {folding(one_output(read_instance_norm)), on_first_axis}},
-          {"LayerNormalization", {folding(one_output(read_layer_norm)), before_axis<-1>}},
+          {"LayerNormalization", {folding(one_output(read_layer_norm<true>)), before_axis<-1>}},
+          {"LpNormalization", {folding(one_output(read_length_norm)), beside_axis<-1>}},
+          {"RMSNormalization", {folding(one_output(read_layer_norm<false>)), before_axis<-1>}},
           {"LogSoftmax", {folding(one_output(read_softmax<true>)), through_softmax}},
           {"LRN", {folding(one_output(read_local_response_norm)), on_first_axis}},
           {"Softmax", {folding(one_output(read_softmax<false>)), through_softmax}}};

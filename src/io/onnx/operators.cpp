@@ -78,7 +78,19 @@ Value applied(const Node& within, const std::string& type, std::vector<std::opti
                           .attributes = std::move(attributes),
                           .number = within.record.number};
   const Node node{record, std::move(inputs), within.builder, opset, 1, within.in_halves};
-  return read_leanly(node, row_of(record)).front();
+  const auto read = [&] { return read_leanly(node, row_of(record)).front(); };
+  if (std::ranges::any_of(node.inputs, is_from_image)) return read();
+  // Nodes share what they work out alike, as the layers of a transformer do their mask.
+  Memo::Key key("applied " + type);
+  for (const std::optional<Value>& input : node.inputs) {
+    if (input) add_to_key(key, *input);
+  }
+  for (const auto& [name, attribute] : record.attributes) {
+    const Value* value = std::get_if<Value>(&attribute);
+    if (value == nullptr) return read();
+    add_to_key(key.with(std::vector(name.begin(), name.end())), *value);
+  }
+  return node.builder.budget().once(key, read);
 }
 
 Operator folding(Operator read) {
@@ -109,14 +121,17 @@ const Operators& all_operators() {
     Operators operators;
     for (const auto rows : {
              activation_operators,
+             attention_operators,
              cast_operators,
              constant_operators,
              elementwise_operators,
              gather_operators,
+             integer_product_operators,
              matrix_operators,
              movement_operators,
              norm_operators,
              quantised_operators,
+             recurrent_operators,
              reduction_operators,
              resize_operators,
              window_operators,

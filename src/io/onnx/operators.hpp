@@ -43,14 +43,17 @@ Value applied(const Node& within, const std::string& type, std::vector<std::opti
 
 // Each is defined in the file of its name.
 Operators activation_operators();
+Operators attention_operators();
 Operators cast_operators();
 Operators constant_operators();
 Operators elementwise_operators();
 Operators gather_operators();
+Operators integer_product_operators();
 Operators matrix_operators();
 Operators movement_operators();
 Operators norm_operators();
 Operators quantised_operators();
+Operators recurrent_operators();
 Operators reduction_operators();
 Operators resize_operators();
 Operators window_operators();

@@ -14,6 +14,11 @@ namespace {
 struct Steps {
   Value scale;
   Value zero;
+
+  /// Whether they are the same for all values, and for all images.
+  [[nodiscard]] bool are_fixed() const {
+    return scale.constant && zero.constant && scale.size() * zero.size() == 1;
+  }
 };
 
 /// From inputs `index` and `index + 1`. Lists of them run along `axis`.
@@ -26,15 +31,18 @@ Steps steps_at(const Node& node, int index, const Value& tensor, int axis) {
     dims[0] = terms.size();
     return terms.reshaped(dims);
   };
-  return {shaped(node.constant(index)),
-          node.has(index + 1) ? shaped(node.constant(index + 1)) : real_constant(0)};
+  const Value zero = node.has(index + 1) ? node.input(index + 1) : real_constant(0);
+  return {shaped(node.input(index)),
+          shaped(zero.constant ? zero
+                               : applied(node, "Cast", {zero},
+                                         {{"to", whole_constant(onnx_type::float32)}}))};
 }
 
 float reciprocal_of(const Steps& steps) { return static_cast<float>(1 / steps.scale.at(0)); }
 
 /// The real values that quantised() made `stored` of, if it did and only moves have come since.
 std::optional<ValueId> real_values_of(Builder& builder, ValueId stored, const Steps& steps) {
-  if (builder.graph().is_input(stored) || steps.scale.size() * steps.zero.size() != 1) return {};
+  if (builder.graph().is_input(stored) || !steps.are_fixed()) return {};
   const Layer layer = builder.graph().layer_of(stored);
   if (as_activation(layer, Activation::Kind::round) != nullptr && layer.clamp == Range{}) {
     const ValueId unrounded = layer.inputs.front();
@@ -64,7 +72,8 @@ Value dequantised(const Node& node, Value value, const Steps& steps) {
       return {value.dims, value.view, *real};
     }
   }
-  if (!steps.zero.holds_only(0)) value = combine(node, subtract, value, steps.zero);
+  if (!steps.zero.constant || !steps.zero.holds_only(0))
+    value = combine(node, subtract, value, steps.zero);
   return with_type(combine(node, multiply, steps.scale, value), onnx_type::float32);
 }
 
@@ -73,7 +82,7 @@ Value quantised(const Node& node, Value value, const Steps& steps, int type) {
   if (type != onnx_type::uint8 && type != onnx_type::int8)
     fail("only quantisation to uint8 or int8 is supported");
   const double low = type == onnx_type::int8 ? -128 : 0;
-  if (!value.constant && steps.scale.size() * steps.zero.size() == 1) {
+  if (!value.constant && steps.are_fixed()) {
     const double step = steps.scale.at(0);
     const double first = low - steps.zero.at(0);
     const Range range{static_cast<float>(first * step), static_cast<float>((first + 255) * step)};
@@ -88,7 +97,7 @@ Value quantised(const Node& node, Value value, const Steps& steps, int type) {
 }
 
 int type_of_zero(const Node& node, int index, int usual) {
-  return node.has(index) ? node.constant(index).onnx_type : usual;
+  return node.has(index) ? node.input(index).onnx_type : usual;
 }
 
 Value read_quantise(const Node& node) {

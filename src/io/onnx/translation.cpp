@@ -76,6 +76,7 @@ bool Translation::translate(const NodeRecord& record, const NodeRecord& outer) {
   }
   builder_->begin_node(record.name);
   std::vector<Value> outputs = fixed_ ? fixed_->read(node) : outputs_of(node);
+  if (record.outputs.size() == 1) norms_.follow(node, outputs.front());
   for (std::size_t index = 0; index < record.outputs.size(); ++index) {
     if (!record.is_read(index)) continue;
     if (index >= outputs.size()) fail("its output {} is not supported", index + 1);

@@ -8,6 +8,7 @@
 #include "io/onnx/batch_tracker.hpp"
 #include "io/onnx/fixed_batch.hpp"
 #include "io/onnx/obstacles.hpp"
+#include "io/onnx/spelt_norms.hpp"
 
 namespace cnn::importer {
 
@@ -36,6 +37,7 @@ class Translation {
   bool in_halves_;
   std::optional<FixedBatch> fixed_;
   Tensors tensors_;
+  SpeltNorms norms_;
   std::deque<NodeRecord> unrolled_;
   std::vector<TranslatedNode> translated_;
   std::unordered_set<std::string> lost_;  ///< Outputs of refused nodes, and what depends on them.

@@ -9,6 +9,7 @@
 #include "graph/transposed.hpp"
 #include "io/file/text.hpp"
 #include "io/onnx/operators.hpp"
+#include "io/onnx/volumes.hpp"
 
 namespace cnn::importer {
 namespace {
@@ -19,7 +20,7 @@ class Maps {
   explicit Maps(const Node& node) : node_(&node), flat_(node.variable(0).rank() == 3) {
     const Value& value = node.input(0);
     if ((!flat_ && value.rank() != 4) || value.dims[0] != 1) {
-      fail("it takes one image's maps of one or two dimensions, not {}", text_of(value.dims));
+      fail("it takes one image's maps of one to three dimensions, not {}", text_of(value.dims));
     }
     stored = node.builder.place(value, frame());
     shape = shape_in(value.dims, frame());
@@ -95,6 +96,7 @@ Parameters bias_of(const Node& node, int outputs) {
 }
 
 Value read_convolution(const Node& node) {
+  if (reads_volume(node)) return convolved_volume(node);
   const Maps maps(node);
   const Value& filter = node.constant(1);
   const Window window = padded_window(node, maps, kernel_of(filter, maps));
@@ -110,6 +112,7 @@ Value read_convolution(const Node& node) {
 }
 
 Value read_transposed_convolution(const Node& node) {
+  if (reads_volume(node)) return transposed_volume(node);
   const Maps maps(node);
   const Value& filter = node.constant(1);
   Window window = unpadded_window(maps, kernel_of(filter, maps));
@@ -162,6 +165,8 @@ int overhang(int size, int span, int stride, int before, int after) {
 
 template <Pooling::Kind kind>
 Value read_pool(const Node& node) {
+  if (reads_volume(node))
+    return pooled_volume(node, kind == Pooling::Kind::max ? "MaxPool" : "AveragePool");
   const Maps maps(node);
   if (node.attribute("kernel_shape") == nullptr) fail("its kernel_shape is missing");
   Window window = padded_window(node, maps, maps.attribute("kernel_shape", 1));
