@@ -38,6 +38,8 @@ struct DatasetOptions {
   /// on every run.
   bool spread = false;
   bool trust_labels = false;  ///< Dataset::check_labels() then takes the labels as they are read.
+  /// For tiles: a model of fixed size does not fit the pictures to it either. They get no labels.
+  bool own_sizes = false;
 };
 
 /// Images that stream from files, and what those files say about them.
@@ -79,6 +81,10 @@ HostTensor to_tensor(const ImageSource& images, const Model& model, std::size_t 
 /// The same for just so many, but bytes stay bytes wherever the device can normalise them.
 HostTensor to_input(const ImageSource& images, const Model& model, std::size_t first,
                     std::size_t count);
+
+/// The same for Tiling::run(), at the images' own height and width. It takes Tiling::model().
+HostTensor to_uncut_input(const ImageSource& images, const Model& model, std::size_t first,
+                          std::size_t count);
 
 /// A PNG file of one image as `model` is given it, with any normalisation undone.
 std::string encode_png(const ImageSource& images, std::size_t index, const Model& model);

@@ -8,6 +8,7 @@
 #include "core/fail.hpp"
 #include "graph/in_model_order.hpp"
 #include "graph/model_data.hpp"
+#include "io/file/file_error.hpp"
 #include "io/images/dataset_files.hpp"
 #include "io/images/image_size.hpp"
 #include "io/images/mixed_images.hpp"
@@ -26,9 +27,21 @@ void require_same_shape(const ImageSource& images, const Model& model) {
 }
 
 Dataset open_at_own_sizes(const DatasetOptions& options, const Model& model) {
-  const auto found = shapes_of_files(options, model.input_shape(), model.preparation());
+  const Shape open =
+      options.own_sizes ? Shape{model.input_shape().channels, 0, 0} : model.input_shape();
+  const auto found = shapes_of_files(options, open, model.preparation());
+  const auto read_unlabelled = [&](DatasetOptions own, const Shape& shape) {
+    own.labelled = false;
+    const auto& preparation_for = model.data().preparation_for;
+    return read_dataset(own, shape, ClassIndex({}),
+                        preparation_for ? preparation_for(shape) : model.preparation());
+  };
   const Shape first = found.front().second;
-  Dataset dataset = open_dataset(options, model.sized_for(first));
+  // Only labels need the model at a picture's size, which it may take only padded or in tiles.
+  Dataset dataset = options.labelled && !options.own_sizes
+                        ? open_dataset(options, within(found.front().first.string(),
+                                                       [&] { return model.sized_for(first); }))
+                        : read_unlabelled(options, first);
   if (dataset.files.empty() || std::ranges::any_of(dataset.files, &std::filesystem::path::empty)) {
     common_shape(found);
     return dataset;
@@ -45,11 +58,9 @@ Dataset open_at_own_sizes(const DatasetOptions& options, const Model& model) {
   std::vector<ImageGroup> groups;
   for (const auto& [sizes, places] : by_shape) {
     const Shape shape{sizes[0], sizes[1], sizes[2]};
-    DatasetOptions own{.labelled = false, .skip_bad = options.skip_bad};
+    DatasetOptions own{.skip_bad = options.skip_bad};
     for (const std::size_t place : places) own.images.push_back(dataset.files[place]);
-    const auto& preparation_for = model.data().preparation_for;
-    const Preparation preparation = preparation_for ? preparation_for(shape) : model.preparation();
-    groups.push_back({read_dataset(own, shape, ClassIndex({}), preparation).images, places});
+    groups.push_back({read_unlabelled(own, shape).images, places});
   }
   std::ranges::sort(groups, {}, &ImageGroup::places);
   dataset.images =
@@ -66,7 +77,7 @@ Model sized_for_images(const DatasetOptions& options, const Model& model) {
 }
 
 Dataset open_dataset(const DatasetOptions& options, const Model& model) {
-  if (model.has_open_sizes()) return open_at_own_sizes(options, model);
+  if (model.has_open_sizes() || options.own_sizes) return open_at_own_sizes(options, model);
   if (options.labelled) model.data().require_logits();
   model.data().require_images();
   return read_dataset(options, model.input_shape(),

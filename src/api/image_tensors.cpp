@@ -41,9 +41,9 @@ HostTensor normalised(const HostTensor& pixels, const Normalisation& normalisati
 /// A view of planar images with the input's own axes.
 HostTensor as_input(HostTensor tensor, const GraphInput& input) {
   if (input.channels_last) return tensor.transposed({0, 2, 3, 1});
-  const int images = tensor.shape.front();
-  tensor.shape = input.dims;
-  tensor.shape.front() = images;
+  const std::vector<int> own = std::exchange(tensor.shape, input.dims);
+  tensor.shape.front() = own.front();
+  if (input.dims.size() > 2) std::copy_n(own.end() - 2, 2, tensor.shape.end() - 2);
   return tensor;
 }
 
@@ -55,12 +55,8 @@ Model sized_to_take(const ImageSource& images, const Model& model) {
   return sized;
 }
 
-}  // namespace
-
-HostTensor to_tensor(const ImageSource& images, const Model& model, std::size_t first,
-                     std::size_t count) {
-  const Model sized = sized_to_take(images, model);
-  const ModelData& data = sized.data();
+HostTensor prepared_floats(const ImageSource& images, const ModelData& data, std::size_t first,
+                           std::size_t count) {
   HostTensor tensor = read_images(InModelOrder(images, data), first,
                                   std::min(count, images.size() - std::min(first, images.size())));
   if (tensor.type == ValueType::uint8) {
@@ -72,14 +68,27 @@ HostTensor to_tensor(const ImageSource& images, const Model& model, std::size_t 
   return as_input(tensor, data.graph.inputs.front()).as(ValueType::float32);
 }
 
+}  // namespace
+
+HostTensor to_tensor(const ImageSource& images, const Model& model, std::size_t first,
+                     std::size_t count) {
+  return prepared_floats(images, sized_to_take(images, model).data(), first, count);
+}
+
 HostTensor to_input(const ImageSource& images, const Model& model, std::size_t first,
                     std::size_t count) {
-  const Model sized = sized_to_take(images, model);
-  const ModelData& data = sized.data();
+  return to_uncut_input(images, sized_to_take(images, model), first, count);
+}
+
+HostTensor to_uncut_input(const ImageSource& images, const Model& model, std::size_t first,
+                          std::size_t count) {
+  const ModelData& data = model.data();
+  data.require_images();
+  if (images.shape().channels != data.image_shape().channels) require_shape_of(images, data);
   const GraphInput& input = data.graph.inputs.front();
   // run() normalises only the bytes of a model that takes floats.
   if (images.pixel_type() == PixelType::float32 || !is_real(input.type))
-    return to_tensor(images, sized, first, count);
+    return prepared_floats(images, data, first, count);
   data.require_normalisation();
   return as_input(read_images(images, first, count), input);
 }

@@ -185,7 +185,7 @@ def test_pictures_go_in_and_pictures_and_masks_come_out(engines: Engines) -> Non
 
     write_picture(engines.folder / "other.png", 6, 7)
     both = [*photo_in, engines.folder / "other.png"]
-    with pytest.raises(RefusalError, match=r"other\.png is 3x6x7; give one with --input-size"):
+    with pytest.raises(RefusalError, match=r"other\.png is 3x6x7, .*--each.*--input-size"):
         run(engines, model, {}, *both)
     assert run(engines, model, {}, *both, "--input-size", "5,7", "--stretch")[planes].shape == (
         2,
@@ -322,3 +322,20 @@ def test_pictures_of_mixed_sizes_are_classified_each_at_its_own(engines: Engines
     logits = engines.folder / "logits.npy"
     cnn_cifar("--model", model, "--preprocess", "bytes", "--images", *files, "--logits", logits)
     assert_close(np.load(logits), np.float32([picture.max((0, 1)) for picture in pictures]))
+
+
+def test_a_folder_of_mixed_sizes_keeps_its_labels_and_names_a_misfit(engines: Engines) -> None:
+    net = Net("n", 3, "h", "w")
+    net.then("MaxPool", kernel_shape=[2, 2])
+    net.then("ReduceMax", axes=[2, 3], keepdims=0)
+    folder = engines.folder / "photos"
+    for number, colour in enumerate(["red", "green", "blue", "red"]):
+        (folder / str(number % 3)).mkdir(parents=True, exist_ok=True)
+        Image.new("RGB", (9 - number, 3), colour).save(folder / f"{number % 3}/{number}.png")
+    job = ["--model", engines.save(net.model()), "--preprocess", "unit", "--images", folder]
+    page = engines.folder / "report.html"
+    summary = json.loads(cnn_cifar(*job, "--report", page, "--json").stdout)
+    assert (summary["images"], summary["accuracy"]) == (4, 1)
+    Image.new("RGB", (1, 1)).save(folder / "2/dot.png")
+    with pytest.raises(RefusalError, match=r"(?s)dot\.png: .*at least 2"):
+        cnn_cifar(*job)

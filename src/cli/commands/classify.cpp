@@ -70,13 +70,22 @@ class Expectation {
   std::vector<float> logits_;
 };
 
+/// The session knows only the size that its model refuses, and not the picture.
+Results classify_naming_misfits(Team& team, const Model& model, const Dataset& dataset) try {
+  return team.classify(*dataset.images);
+} catch (const InputError&) {
+  for (const auto& [images, places] : dataset.images->groups()) {
+    for_picture(dataset.files[places.front()],
+                [&, shape = images->shape()] { return model.sized_for(shape); });
+  }
+  throw;
+}
+
 void run_on_devices(const Options& options, const Model& open, Clock::time_point start,
                     Summary& summary) {
   SessionOptions settings = options.session;
   const bool sizes_differ = !summary.dataset.images->groups().empty();
-  if (sizes_differ && !options.calibration.empty())
-    throw InputError("a calibration holds for one size, and the pictures differ",
-                     Missing::input_size);
+  if (sizes_differ) refuse_calibration_of_mixed_sizes(options);
   if (!sizes_differ) settings.expected_images = summary.dataset.images->size();
   settings.expected_pixels = summary.dataset.images->pixel_type();
   settings.profile |= !options.report.empty();
@@ -86,7 +95,7 @@ void run_on_devices(const Options& options, const Model& open, Clock::time_point
   Team team(sizes_differ ? open : summary.model, settings);
   summary.setup_seconds = std::chrono::duration<double>(Clock::now() - start).count();
 
-  summary.results = team.classify(*summary.dataset.images);
+  summary.results = classify_naming_misfits(team, open, summary.dataset);
   summary.precision = settings.precision;
   for (const Session& session : team.sessions()) {
     summary.shares.push_back(

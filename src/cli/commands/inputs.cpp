@@ -15,6 +15,13 @@ namespace cnn::cli {
 namespace {
 
 Model load_unchanged_model(const Options& options) {
+  // The wheel's command has put a file in its place.
+  if (options.model.string().starts_with("hf:")) {
+    throw InputError(options.model.string() +
+                     ": only the command of the Python wheel fetches models by name, and this is "
+                     "the plain program. Install the wheel with its extra, as cnn_cifar[hub], or "
+                     "give an .onnx file");
+  }
   if (!options.weights.empty()) return Model::load(options.weights, options.model);
   if (options.model.empty()) return Model::bundled();
   // Those of other frameworks too, so that the library says what works instead.
@@ -87,6 +94,12 @@ Model calibrated(const Model& model, const Options& options) {
   return calibrate(model, *open_dataset(wanted, model).images,
                    {.device = std::to_string(device), .progress = progress_bar()},
                    options.all_int8 ? Int8Layers::all : Int8Layers::harmless);
+}
+
+void refuse_calibration_of_mixed_sizes(const Options& options) {
+  if (options.calibration.empty()) return;
+  throw InputError("a calibration holds for one size, and the pictures differ",
+                   Missing::input_size);
 }
 
 std::vector<std::filesystem::path> input_files(const Options& options, const Dataset& dataset) {

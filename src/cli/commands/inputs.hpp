@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "cnn/dataset.hpp"
+#include "cnn/error.hpp"
 #include "cnn/model.hpp"
 #include "cnn/output_file.hpp"
 #include "options.hpp"
@@ -23,6 +24,17 @@ Dataset load_dataset(const Options& options, const Model& model);
 
 /// The model with activation ranges from the images that --calibration names, if it names any.
 Model calibrated(const Model& model, const Options& options);
+
+/// Runs `work`, and puts the picture's name before the message of its InputError.
+template <class Work>
+auto for_picture(const std::filesystem::path& picture, const Work& work) try {
+  return work();
+} catch (const InputError& error) {
+  throw InputError(picture.string() + ": " + error.what(), error.missing());
+}
+
+/// For a job whose pictures differ in size.
+void refuse_calibration_of_mixed_sizes(const Options& options);
 
 /// Every file that the options or the dataset read.
 std::vector<std::filesystem::path> input_files(const Options& options, const Dataset& dataset);

@@ -8,35 +8,32 @@
 #include "cnn/dataset.hpp"
 #include "cnn/model.hpp"
 #include "cnn/tensor_files.hpp"
+#include "cnn/tiles.hpp"
 #include "options.hpp"
-#include "output/json.hpp"
-#include "output/table.hpp"
 
 namespace cnn::cli {
 
 /// What `run` runs a model on: arrays or images, read a few at a time.
 class Feed {
  public:
-  /// With --images, the model has their size.
   Feed(const Options& options, const Model& model);
 
-  /// The model with its open sizes fixed. Throws an InputError unless the arrays suit it.
-  [[nodiscard]] Model sized(const Model& model) const;
+  /// For the arrays, or for the first image. Throws an InputError unless they suit the model.
+  [[nodiscard]] Tiling tiling(const Model& model, const TileOptions& options) const;
   [[nodiscard]] std::size_t images() const { return images_; }
-  /// With `normalised`, bytes become floats on the host, and not on the device.
-  [[nodiscard]] NamedTensors read(std::size_t first, std::size_t count, bool normalised) const;
+  /// For a model of that tiling. With `normalised`, bytes become floats on the host, and not on the
+  /// device.
+  [[nodiscard]] NamedTensors read(const Model& model, std::size_t first, std::size_t count,
+                                  bool normalised) const;
 
   std::vector<std::filesystem::path> files;
   std::vector<std::string> warnings;
-  Json preparation = Json::object();  ///< Of images, as in the main job's summary.
-  std::vector<Row> preparation_rows;
+  Dataset dataset;  ///< Without images if it is of arrays.
 
  private:
-  void open_arrays(const std::vector<std::string>& arguments);
+  void open_arrays(const std::vector<std::string>& arguments, const Model& model);
 
-  Model model_;
   std::size_t images_ = 0;
-  std::shared_ptr<const ImageSource> source_;
   std::map<std::string, TensorReader> arrays_;
 };
 
