@@ -4,14 +4,14 @@ import warnings
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from numbers import Integral
-from os import PathLike
+from os import PathLike, fspath
 from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from cnn_cifar import _core, _torch
+from cnn_cifar import _core, _pretrained, _torch
 from cnn_cifar._arrays import to_array
 
 FilePath = str | PathLike[str]
@@ -166,11 +166,30 @@ class Model:
         model.__setstate__(options | {"exported": _torch.export(module, example, open_sizes)})
         return model
 
+    @classmethod
+    def from_pretrained(cls, name_or_folder: FilePath, **options: Any) -> "Model":
+        """A model from Hugging Face, or a folder like one, with its preprocessing and classes.
+
+        A name may end in the path of one of its ONNX files, and in @REVISION. Without an ONNX file
+        it is exported through timm or Transformers, from safetensors alone. The result is kept in
+        the user's cache, so a later call needs neither them nor the network. The options are those
+        of Model().
+        """
+        name = fspath(name_or_folder)
+        model = cls(_pretrained.find_model(name), **options)
+        if not Path(name.removeprefix(_pretrained.PREFIX)).expanduser().exists():
+            del model._arguments["path"]  # A worker on another machine has a cache of its own.
+            model._arguments["pretrained"] = name
+        return model
+
     def __getstate__(self) -> dict[str, Any]:
         return self._arguments
 
     def __setstate__(self, arguments: dict[str, Any]) -> None:
         options = dict(arguments)
+        if name := options.pop("pretrained", None):
+            vars(self).update(vars(self.from_pretrained(name, **options)))
+            return
         exported = options.pop("exported", None)
         if exported is None:
             Model.__init__(self, **options)
