@@ -48,6 +48,9 @@ double evaluate_from(const Graph& graph, ValueId start, const std::set<ValueId>&
 
 /// Walks back from `last`, and tries each value that alone decides it.
 void recognise_activation(Graph& graph, ValueId last) {
+  // Each of them ends with a product or a sum.
+  const Layer& ending = graph.layer_of(last);
+  if (!is_smooth(ending) || std::holds_alternative<Activation>(ending.operation)) return;
   std::set<ValueId> layers;
   for (std::set<ValueId> sources{last}; layers.size() < longest_spelling;) {
     const ValueId latest = sources.extract(std::prev(sources.end())).value();

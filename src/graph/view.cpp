@@ -38,6 +38,7 @@ int View::index_at(int step) const {
 
 View View::simplified() const {
   View simple{.offset = offset};
+  simple.axes.reserve(axes.size());
   for (const Axis& axis : axes) {
     if (axis.size == 1) continue;
     if (!simple.axes.empty() &&

@@ -13,12 +13,14 @@ namespace {
 
 Axes order_of(const Frame& frame) {
   Axes order;
+  order.reserve(frame[0].size() + frame[1].size() + frame[2].size());
   for (const Axes& axes : frame) order.insert(order.end(), axes.begin(), axes.end());
   return order;
 }
 
 View chained(const std::vector<std::vector<View::Axis>>& parts, const Axes& order, int offset) {
   View view{.offset = offset};
+  view.axes.reserve(order.size());
   for (const int axis : order)
     view.axes.insert(view.axes.end(), parts[axis].begin(), parts[axis].end());
   return view.simplified();
@@ -233,6 +235,11 @@ Value Builder::expanded(const Value& value, const Dims& dims) {
   Dims aligned = value.dims;
   aligned.insert(aligned.begin(), dims.size() - aligned.size(), 1);
   Value result = value.reshaped(aligned);
+  if (result.size() == 1) {
+    result.dims = dims;
+    result.view = View{{{count_of(dims), 0}}, value.view.offset}.simplified();
+    return result;
+  }
   for (int axis = 0; axis < result.rank(); ++axis) {
     if (aligned[axis] != dims[axis]) result = walked(result, axis, 0, {{dims[axis], 0}});
   }

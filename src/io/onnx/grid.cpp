@@ -53,6 +53,7 @@ Shape shape_in(const Dims& dims, const Frame& frame) {
 
 Axes long_axes(const Dims& dims) {
   Axes axes;
+  axes.reserve(dims.size());
   for (int axis = 0; axis < std::ssize(dims); ++axis) {
     if (dims[axis] != 1) axes.push_back(axis);
   }
@@ -70,6 +71,7 @@ std::optional<Grid> Grid::following(const Value& value, const Shape& stored, con
   if (!parts || value.constant) return {};
   Grid grid{std::vector<Dims>(dims.size())};
   std::vector<int> strides;
+  strides.reserve(limits::onnx_axes);
   for (std::size_t axis = 0; axis < dims.size(); ++axis) {
     std::vector<View::Axis> loops = cut_at_edges((*parts)[axis], stored);
     if (loops.empty()) loops = {{dims[axis], 0}};
@@ -88,19 +90,20 @@ std::optional<Grid> Grid::following(const Value& value, const Shape& stored, con
 
 Dims Grid::all_factors() const {
   Dims sizes;
+  sizes.reserve(limits::onnx_axes);
   for (const Dims& own : factors) sizes.insert(sizes.end(), own.begin(), own.end());
   return sizes;
 }
 
 Dims Grid::refined(const Dims& dims) const {
-  Grid resized = *this;
-  for (std::size_t axis = 0; axis < dims.size(); ++axis) {
-    Dims& own = resized.factors[axis];
-    if (count_of(own) == dims[axis]) continue;
-    std::ranges::fill(own, 1);
-    own.front() = dims[axis];
+  Dims sizes = all_factors();
+  auto first = sizes.begin();
+  for (std::size_t axis = 0; axis < dims.size(); first += std::ssize(factors[axis++])) {
+    if (count_of(factors[axis]) == dims[axis]) continue;
+    std::fill_n(first, factors[axis].size(), 1);
+    *first = dims[axis];
   }
-  return resized.all_factors();
+  return sizes;
 }
 
 Axes Grid::factors_of(const Axes& axes) const {

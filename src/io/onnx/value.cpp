@@ -3,7 +3,9 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
+#include <cstdint>
 #include <limits>
 
 #include "core/fail.hpp"
@@ -18,6 +20,35 @@ std::vector<Number> tabulate(int count, const auto& value_at) {
   std::vector<Number> numbers(count);
   for (int index = 0; index < count; ++index) numbers[index] = static_cast<Number>(value_at(index));
   return numbers;
+}
+
+/// One that turns out to repeat a single number, as masks often do, holds it once.
+template <class Number>
+Value constant_of(const Dims& dims, std::vector<Number> numbers) {
+  const auto differs = [&](Number number) {
+    return std::bit_cast<std::int32_t>(number) != std::bit_cast<std::int32_t>(numbers.front());
+  };
+  if (numbers.size() < 2 || std::ranges::any_of(numbers, differs))
+    return Value::of(dims, std::move(numbers));
+  Value value = Value::of(dims, std::vector{numbers.front()});
+  value.view.axes.front().stride = 0;
+  return value;
+}
+
+/// In the order of its view, a run of the innermost loop at a time.
+std::vector<float> reals_of(const Value& constant) {
+  std::vector<float> reals(constant.size());
+  const View& view = constant.view;
+  const View::Axis run = view.axes.empty() ? View::Axis{} : view.axes.back();
+  const auto copy = [&](const auto& numbers) {
+    for (int start = 0; start < std::ssize(reals); start += run.size) {
+      const int first = view.index_at(start);
+      for (int at = 0; at < run.size; ++at)
+        reals[start + at] = static_cast<float>(numbers[first + at * run.stride]);
+    }
+  };
+  std::visit(copy, *constant.constant);
+  return reals;
 }
 
 /// Such a constant counts by its numbers, since each size makes its own.
@@ -108,8 +139,8 @@ Value Budget::constant(const Dims& dims, bool integral,
                        const std::function<double(int)>& value_at) {
   const int count = count_of(dims);
   spend(count);
-  if (!integral) return Value::of(dims, tabulate<float>(count, value_at));
-  return Value::of(dims, tabulate<int>(count, [&](int at) { return saturated(value_at(at)); }));
+  if (!integral) return constant_of(dims, tabulate<float>(count, value_at));
+  return constant_of(dims, tabulate<int>(count, [&](int at) { return saturated(value_at(at)); }));
 }
 
 Value Budget::once(const Memo::Key& key, const std::function<Value()>& make) {
@@ -142,9 +173,7 @@ Parameters Budget::parameters(const Value& constant) {
     return {constant.constant, reals};
   }
   const Value flat = constant.reshaped({constant.size()});
-  return remembered(memo, key_of("parameters", {&flat}), [&] {
-    return tabulate<float>(flat.size(), [&](int index) { return flat.at(index); });
-  });
+  return remembered(memo, key_of("parameters", {&flat}), [&] { return reals_of(flat); });
 }
 
 }  // namespace cnn::importer
