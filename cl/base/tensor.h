@@ -2,7 +2,7 @@
 // ops/base/tensor.hpp.
 #include "base/common.h"
 
-enum { F32, TF32, F16, BF16, U8 };
+enum { F32, TF32, F16, BF16, U8, I32 };
 enum { PLANAR, CHANNELS_LAST, IMAGE_TILED };
 
 typedef struct {
@@ -19,7 +19,9 @@ typedef struct {
 
 #define LARGEST_HALF 65504.0f
 
-INLINE int element_size(int element) { return element == U8 ? 1 : element >= F16 ? 2 : 4; }
+INLINE int element_size(int element) {
+  return element == U8 ? 1 : element == F16 || element == BF16 ? 2 : 4;
+}
 
 INLINE bool contains(Tensor tensor, int y, int x) {
   return (uint)y < (uint)tensor.height && (uint)x < (uint)tensor.width;
@@ -64,7 +66,8 @@ INLINE uint cell_count(Tensor tensor, int images, int image_group) {
   return ROUND_UP(images, image_group) * tensor.height * tensor.width;
 }
 
-// Loads and stores deal in stored values: real ones for floats, quantised ones for U8.
+// Loads and stores deal in stored values: real ones for floats, quantised ones for U8, and for I32
+// an integer's bits, which only the kernels that move values may be given.
 #define DEQUANTISE(tensor, stored) \
   ((tensor).element == U8 ? ((stored) - (tensor).zero_point) * (tensor).scale : (stored))
 #define DEQUANTISE_SUM(tensor, sum, terms) \
@@ -77,6 +80,12 @@ INLINE float load_one(int element, global const void* data, uint offset) {
   if (element == BF16) return as_float((uint)((global const ushort*)data)[offset] << 16);
   if (element == U8) return ((global const uchar*)data)[offset];
   return ((global const float*)data)[offset];
+}
+
+// A stored value on its way from one type to another.
+INLINE float converted_one(int from, int to, float stored) {
+  if ((from == I32) == (to == I32)) return stored;
+  return from == I32 ? (float)as_int(stored) : as_float(convert_int_sat_rte(stored));
 }
 
 INLINE Floats from_halves(int element, WIDE(ushort) bits) {

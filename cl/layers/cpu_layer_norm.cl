@@ -16,8 +16,8 @@ ROUTINE routine(ROUTINE_PARAMETERS) {
   global const float* biases = buffers.parameters + OUTPUT.stored_channels;
   FOR_OWN_CELLS(job, cell) {
     Bytes pixel = pixel_at(INPUT, buffers.tensors[0], cell);
-    const float mean = moment(sizes, pixel, 0, 1);
-    const float factor = rsqrt(moment(sizes, pixel, mean, 2) + EPSILON);
+    const float mean = !CENTRED ? 0 : moment(sizes, pixel, 0, 1);
+    const float factor = NORM_FACTOR(moment(sizes, pixel, mean, 2) + EPSILON);
     FOR_OWN_CHANNELS(job, channel) {
       store_real(sizes, buffers, cell, channel,
                  fast_fma((real_in(INPUT, pixel, channel) - mean) * factor,

@@ -8,7 +8,8 @@
 // OPERATION  one of the names below
 // TURNS      vectors for each member
 // HELD       as many, if they stay in registers so that memory is read once; else 0
-// EPSILON    of a layer norm, whose `parameters` are its weights, then its biases
+// EPSILON, CENTRED, NORM_FACTOR  of a layer norm, whose `parameters` are its weights, then its
+// biases
 #include "layers/team.h"
 
 enum {
@@ -92,9 +93,9 @@ kernel WORK_GROUP(GROUP_SIZE) void rows(LAYER_PARAMETERS, global const Floats* p
 
     if (OPERATION == LAYER_NORM) {
       REDUCE(total, ADD, x)
-      const float mean = total / INPUT.channels;
+      const float mean = CENTRED ? total / INPUT.channels : 0;
       REDUCE(squares, ADD, (x - mean) * (x - mean))
-      const float factor = rsqrt(squares / INPUT.channels + EPSILON);
+      const float factor = NORM_FACTOR(squares / INPUT.channels + EPSILON);
       global const Floats* bias = parameters + OUTPUT_VECTORS;
       FOR_OWN_VECTORS(PUT((x - mean) * factor * parameters[channel / VECTOR_WIDTH] +
                           bias[channel / VECTOR_WIDTH]))
@@ -114,7 +115,7 @@ kernel WORK_GROUP(GROUP_SIZE) void rows(LAYER_PARAMETERS, global const Floats* p
       REDUCE(best, LARGEST,
              (x == largest || isnan(x) ? WIDE(convert_float)(order * (channel + lane_numbers()))
                                        : (Floats)-INFINITY))
-      PUT_ONLY(fabs(best))
+      PUT_ONLY(converted_one(F32, OUTPUT.element, fabs(best)))
     } else {
       const int how = OPERATION == PRODUCT ? MULTIPLY : OPERATION == MAX ? LARGEST : ADD;
       REDUCE(total, how, OPERATION == LENGTH ? x * x : x)

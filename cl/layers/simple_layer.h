@@ -38,5 +38,6 @@ INLINE void put_clamped(Tensor tensor, global void* data, Cell cell, int channel
 
 INLINE void put_real(Sizes sizes, global void* output, Cell cell, int channel, Floats real,
                      Overflow overflow) {
-  put_clamped(OUTPUT, output, cell, channel, clamp_to(real, LOW, HIGH), overflow);
+  put_clamped(OUTPUT, output, cell, channel,
+              OUTPUT.element == I32 ? real : clamp_to(real, LOW, HIGH), overflow);
 }

@@ -8,7 +8,8 @@ INLINE float read_real(Sizes sizes, global const void* input, global const float
   if (channel >= INPUT.channels) return 0;
   const uint offset = offset_of(INPUT, cell, REVERSED ? INPUT.channels - 1 - channel : channel);
   if (NORMALISE) return normalised[channel * 256 + ((global const uchar*)input)[offset]];
-  return DEQUANTISE(INPUT, load_one(INPUT.element, input, offset));
+  return converted_one(INPUT.element, OUTPUT.element,
+                       DEQUANTISE(INPUT, load_one(INPUT.element, input, offset)));
 }
 
 INLINE void copy_piece(Sizes sizes, global const void* input, global void* output,

@@ -16,7 +16,8 @@ INLINE void copy_value(Sizes sizes, global const void* restrict input, global vo
                        uint from, uint to) {
   if (INPUT.element != OUTPUT.element || INPUT.scale != OUTPUT.scale ||
       INPUT.zero_point != OUTPUT.zero_point) {
-    const float real = DEQUANTISE(INPUT, load_one(INPUT.element, input, from));
+    const float real = converted_one(INPUT.element, OUTPUT.element,
+                                     DEQUANTISE(INPUT, load_one(INPUT.element, input, from)));
     store_unchecked(OUTPUT.element, output, to, QUANTISE(OUTPUT, real));
   } else if (element_size(INPUT.element) == 4) {
     ((global uint*)output)[to] = ((global const uint*)input)[from];

@@ -233,7 +233,8 @@ std::vector<TensorInfo> Model::inputs() const {
 std::vector<TensorInfo> Model::outputs() const {
   std::vector<TensorInfo> infos;
   for (const GraphOutput& output : data_->graph.outputs)
-    infos.push_back({output.name, output.dims, output.type, output.batch_axis, output.batch_run});
+    infos.push_back(
+        {output.name, output.known_dims(), output.type, output.batch_axis, output.batch_run});
   return infos;
 }
 

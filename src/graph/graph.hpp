@@ -323,6 +323,13 @@ struct GraphOutput {
   /// Unless it is -1, the axis whose length depends on the data, and is at most that in `dims`. The
   /// value then holds one more number, at its end: the true length.
   int varying_axis = -1;
+
+  /// With 0 for such a length.
+  [[nodiscard]] Dims known_dims() const {
+    Dims known = dims;
+    if (varying_axis >= 0) known[varying_axis] = 0;
+    return known;
+  }
 };
 
 class Memo;

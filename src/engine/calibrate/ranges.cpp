@@ -4,6 +4,8 @@
 
 #include "core/fail.hpp"
 
+#include "graph/exactness.hpp"
+
 namespace cnn {
 namespace {
 
@@ -36,11 +38,14 @@ Range with_the_close(Range range, const Ranges& images) {
   return range;
 }
 
-/// A channel's number must stay exact, and an integer sum within 32 bits.
+/// Whole numbers must stay exact, and an integer sum within 32 bits.
 void spare_what_cannot_be_int8(const Graph& fused, Ranges& ranges) {
-  for (ValueId value = fused.first_layer(); value <= fused.last(); ++value) {
+  const std::vector<bool> exact = made_of_integers(fused);
+  for (ValueId value = 0; value <= fused.last(); ++value) {
+    if (fused.domain_of(value) <= Domain::byte) ranges[value] = {0, 255};
+    if (fused.is_input(value)) continue;
     const Layer& layer = fused.layer_of(value);
-    if (is_arg_max(layer)) ranges[value] = in_floats;
+    if (exact[value] || is_arg_max(layer)) ranges[value] = in_floats;
     const auto* convolution = std::get_if<Convolution>(&layer.operation);
     if (convolution != nullptr &&
         convolution->weights->size() / convolution->outputs > longest_integer_sum)

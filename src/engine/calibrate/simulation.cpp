@@ -221,8 +221,11 @@ void Simulation::append_outputs(OutputValues& outputs) {
     output.resize(start + images_ * tensor.shape.size());
     for_images(plan().outputs[index], CL_MAP_READ, [&](std::size_t image, std::span<float> values) {
       float* place = &output[start + image * tensor.shape.size()];
-      for (std::size_t pixel = 0; pixel < values.size(); pixel += tensor.pitch())
-        place = std::copy_n(&values[pixel], tensor.shape.channels, place);
+      for (std::size_t pixel = 0; pixel < values.size(); pixel += tensor.pitch()) {
+        for (int channel = 0; channel < tensor.shape.channels; ++channel)
+          *place++ = static_cast<float>(
+              read_element(tensor.element, std::as_bytes(values), pixel + channel));
+      }
     });
   }
 }

@@ -6,6 +6,7 @@
 
 #include "core/narrow_float.hpp"
 #include "engine/check/edge_oracle.hpp"
+#include "engine/check/noise.hpp"
 #include "engine/check/transfer.hpp"
 #include "graph/elementwise.hpp"
 #include "ops/conv/convolution.hpp"
@@ -64,13 +65,20 @@ std::size_t terms_of(const Task& task) {
   // An error in a score is multiplied by the score's size on its way through the exponential.
   if (const auto* attention = task.operation<Attention>())
     return std::size_t{64} * (attention->depth + attention->keys);
-  const bool along_channels =
-      task.operation<MatrixProduct>() != nullptr || task.operation<Reduction>() != nullptr;
+  // A point's rounding error is in pixels, and grows with the map.
+  if (task.operation<Sampling>() != nullptr || task.operation<RegionPooling>() != nullptr) {
+    const std::size_t side = std::max(task.input().shape.height, task.input().shape.width);
+    return 4 * side * side;
+  }
+  if (const auto* scatter = task.operation<Scatter>()) return scatter->count;
+  const bool along_channels = task.operation<Scan>() != nullptr ||
+                              task.operation<MatrixProduct>() != nullptr ||
+                              task.operation<Reduction>() != nullptr;
   return along_channels ? task.input().shape.channels : 1;
 }
 
 double tolerance(const Task& task, const Algorithm& algorithm, const Maps& expected) {
-  if (is_exact(task)) return 0;
+  if (is_exact(task) || task.output.element == Element::i32) return 0;
   // The errors of a sum's terms add up as a random walk.
   const Convolution* convolution = task.convolution();
   const std::size_t terms = terms_of(task);
@@ -121,6 +129,7 @@ Expectation expect_of_move(const Step& step, const Tensor& from, const Tensor& t
   if (step.rule == EdgeRule{} && from.element == to.element && from.quantisation == to.quantisation)
     return {std::move(expected)};
   const double arithmetic = (step.rule.head ? 256 : 4) * rounding_error(Element::f32);
+  if (to.element == Element::i32) return {std::move(expected)};
   if (to.element != Element::u8)
     return {std::move(expected), arithmetic + rounding_error(to.element)};
   double largest = 1e-30;
@@ -144,16 +153,6 @@ Expectation expect_of(const Plan& plan, const Step& step, std::span<const Maps> 
   Maps expected = expected_output(*step.task, inputs);
   const double allowed = tolerance(*step.task, algorithm, expected);
   return {std::move(expected), allowed};
-}
-
-Maps noise(const Tensor& tensor, int images, std::mt19937& generator) {
-  const bool quantised = tensor.element == Element::u8;
-  std::uniform_real_distribution<double> uniform(
-      quantised ? tensor.quantisation.dequantise(0) : -1,
-      quantised ? tensor.quantisation.dequantise(255) : 1);
-  Maps maps{images, tensor.shape};
-  for (double& value : maps.values) value = uniform(generator);
-  return maps;
 }
 
 bool padding_is_finite(const Context& context, const cl::Buffer& buffer, Tensor tensor,
@@ -226,7 +225,8 @@ Sample run_alone(Context& context, const Plan& plan, const Step& step, const Rec
   std::vector<Maps> inputs;
   for (std::size_t index = 0; index < step.inputs.size(); ++index) {
     const Tensor& tensor = plan.tensors[step.inputs[index]];
-    upload(context, bindings.inputs[index], tensor, noise(tensor, images, generator));
+    upload(context, bindings.inputs[index], tensor,
+           noise_for(plan, step, index, images, generator));
     inputs.push_back(download(context, bindings.inputs[index], tensor, images));
   }
 

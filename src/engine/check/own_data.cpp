@@ -29,6 +29,7 @@ class OwnData {
         },
         [&](Pad& pad) { pad.value = is_moderate(pad.value) ? pad.value : 0; },
         [&](Literal& literal) { draw(literal.weights, 0, usual_size(task.output)); },
+        [&](Gather& gather) { draw(gather.weights, 0, usual_size(task.output)); },
         [](Resample&) {},  // Its weights are only geometry.
         [&](auto& operation) { replace_values(operation); }};
     std::visit(replace_in, task.layer.operation);

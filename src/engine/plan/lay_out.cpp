@@ -88,6 +88,7 @@ class PlanBuilder {
     return makers_.contains(value) && !parts_.contains(value) &&
            std::ranges::count(ports_.outputs, value, &Port::value) == 0 &&
            tensor.element == concat.output.element &&
+           makers_.at(value)->output.element == tensor.element &&
            tensor.quantisation == concat.output.quantisation &&
            (place.first_channel == 0 || makers_.at(value)->readers == 1);
   }
@@ -106,7 +107,9 @@ class PlanBuilder {
 
   void add_input(const Port& port) {
     Tensor tensor = port.tensor;
-    if (stored_.contains(port.value)) {
+    // What one reader takes as reals, another may need as the integers that they are.
+    if (stored_.contains(port.value) &&
+        (stored_[port.value].element == Element::i32) == (tensor.element == Element::i32)) {
       const Tensor preferred = stored_[port.value].laid_out(wanted_[port.value].front());
       if (port.any_layout || lie_alike(preferred, tensor)) tensor = preferred;
     }

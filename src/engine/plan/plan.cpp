@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 
 #include "core/fail.hpp"
+#include "graph/domains.hpp"
 #include "graph/exactness.hpp"
 #include "graph/own_scales.hpp"
 
@@ -22,6 +23,10 @@ std::vector<Precision> precisions_of(const Graph& graph, const Capabilities& dev
           std::holds_alternative<Convolution>(layer.operation))
         precisions[input] = Precision::tf32;
     }
+    const std::vector<bool> exact = made_of_integers(graph);
+    for (ValueId value = 0; value <= graph.last(); ++value) {
+      if (exact[value]) precisions[value] = Precision::fp32;
+    }
   } else if (may_widen && precision != Precision::fp32) {
     const std::vector<bool> wide = wide_values(graph, precision == Precision::fp16);
     for (ValueId value = 0; value <= graph.last(); ++value) {
@@ -31,14 +36,25 @@ std::vector<Precision> precisions_of(const Graph& graph, const Capabilities& dev
   return precisions;
 }
 
+/// Where that is not how it is stored, the plan gets a step that converts it.
+Tensor as_read(const Tensor& stored, Reading reading) {
+  if (reading == Reading::as_stored ||
+      (reading == Reading::integers) == (stored.element == Element::i32))
+    return stored;
+  return {stored.shape, stored.images, reading == Reading::integers ? Element::i32 : Element::f32};
+}
+
 }  // namespace
 
 Tensor tensor_of(const Graph& graph, ValueId value, Precision precision, int batch) {
-  Tensor tensor{graph.shape_of(value), batch, element_of(precision)};
+  const Domain domain = graph.domain_of(value);
+  Tensor tensor{graph.shape_of(value), batch,
+                domain == Domain::integer ? Element::i32 : element_of(precision)};
   if (tensor.element != Element::u8) return tensor;
   const std::optional<Range>& range = graph.calibrated(value);
   if (range ? *range == in_floats : is_past_quantisation(graph, value))
     return {tensor.shape, batch};
+  if (domain != Domain::real) return tensor;  // Booleans and bytes are their own steps.
   if (!range) fail(Missing::calibration, "int8 needs activation ranges from a calibration");
   tensor.quantisation = Quantisation::covering(*range);
   return tensor;
@@ -58,7 +74,8 @@ std::vector<Task> tasks_of(const Graph& graph, const Capabilities& device, Preci
   std::vector<Task> tasks;
   for (ValueId value = graph.first_layer(); value <= graph.last(); ++value) {
     Task task{device, graph.layer_of(value), {}, stored(value), value, readers[value]};
-    for (const ValueId input : task.layer.inputs) task.inputs.push_back(stored(input));
+    for (const ValueId input : task.layer.inputs)
+      task.inputs.push_back(as_read(stored(input), reading_of(task.layer, task.inputs.size())));
     tasks.push_back(std::move(task));
   }
   return tasks;

@@ -67,7 +67,8 @@ void require_batch_of(const Graph& graph, std::size_t images) {
 }
 
 std::vector<int> shape_for(const GraphOutput& output, std::size_t images) {
-  return TensorInfo{output.name, output.dims, output.type, output.batch_axis}.shape_for(images);
+  return TensorInfo{output.name, output.known_dims(), output.type, output.batch_axis}.shape_for(
+      images);
 }
 
 }  // namespace cnn

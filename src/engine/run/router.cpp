@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/fail.hpp"
+#include "ops/base/stops.hpp"
 
 namespace cnn {
 namespace {
@@ -102,16 +103,14 @@ void Route::enqueue(std::span<const cl::Buffer> inputs, std::span<const cl::Buff
 
 cl::Buffer Route::overflow_flag() const {
   const bool can_overflow = std::ranges::any_of(stages_, [](const Stage& stage) {
-    return stage.step->edge != Step::Edge::exit && stores_halves(*stage.step, *stage.plan);
+    return (stage.step->edge != Step::Edge::exit && stores_halves(*stage.step, *stage.plan)) ||
+           (stage.step->task && may_stop(*stage.step->task));
   });
   return can_overflow ? network_->overflow_flag() : cl::Buffer();
 }
 
 void Route::fail_for_overflow(int layer, Batch part) const {
-  const Graph& graph = network_->fused().graph;
-  fail("{} passed 65,504, the largest fp16 value, for one of images {} to {}. Use fp32",
-       graph.is_input(layer) ? "the input" : "the output of " + graph.layer_of(layer).name,
-       part.first, part.first + part.images - 1);
+  fail_for_stop(network_->fused().graph, layer, part.first, part.images);
 }
 
 int Route::launches() const {

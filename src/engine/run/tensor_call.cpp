@@ -14,24 +14,32 @@
 namespace cnn {
 namespace {
 
-/// The types that a device holds as they are. It holds any other as float32.
+/// A device holds every other real type as float32, and every other integer as int32.
 ValueType held_as(ValueType type) {
   using enum ValueType;
   constexpr std::array own{float16, bfloat16, uint8, boolean};
-  return std::ranges::count(own, type) > 0 ? type : float32;
+  if (std::ranges::count(own, type) > 0) return type;
+  return is_real(type) ? float32 : int32;
 }
 
 /// What values that have to be staged anyway go up as. If the network's first step would only round
 /// them, the host does, and half as much crosses the bus.
 ValueType staged_as(const Network& network, std::size_t port, ValueType given) {
   const Plan& plan = network.plan();
-  if (network.fused().graph.inputs[port].type == ValueType::uint8) return ValueType::uint8;
+  if (const ValueType own = network.fused().graph.inputs[port].type; !is_real(own))
+    return held_as(own);
   if (held_as(given) == ValueType::float32 && plan.device.discrete) {
     const Element element = plan.tensors[plan.inputs[port]].element;
     if (element == Element::f16) return ValueType::float16;
     if (element == Element::bf16) return ValueType::bfloat16;
   }
   return held_as(given);
+}
+
+/// A varying length comes with the values, so their type must hold it too.
+ValueType leaves_as(const Graph& graph, const GraphOutput& output) {
+  if (output.varying_axis < 0) return output.type;
+  return graph.domain_of(output.value) == Domain::integer ? ValueType::int32 : ValueType::float32;
 }
 
 Layout own_layout(const GraphInput& input) { return input.channels_last ? interleaved : planar; }
@@ -62,6 +70,32 @@ void require_outputs(const Graph& graph, const auto& names) {
     for (const GraphOutput& output : graph.outputs) known += fmt::format(" '{}'", output.name);
     fail("the model has no output '{}'. It has{}", name, known);
   }
+}
+
+HostTensor as_small_integers(const HostTensor& tensor, const std::string& label) try {
+  return tensor.as(ValueType::int8);
+} catch (const InputError& error) {
+  fail("{}: {}", label, error.what());
+}
+
+/// `bounded` has the output's values at their longest, and then their true length.
+HostTensor at_true_length(const GraphOutput& output, const HostTensor& bounded) {
+  std::vector<int> shape = output.dims;
+  const int size = static_cast<int>(bounded.size());
+  const int length =
+      size > 0 ? bounded.rows(size - 1, 1).as(ValueType::int32).values<std::int32_t>().front() : 0;
+  if (length < 0 || length > shape[output.varying_axis])
+    fail("the output '{}' would have a length of {}, and has room for {}", output.name, length,
+         shape[output.varying_axis]);
+  shape[output.varying_axis] = length;
+  HostTensor result = HostTensor::empty(shape, output.type);
+  if (result.size() == 0) return result;
+  const HostTensor::Strides strides =
+      HostTensor::view(output.dims, bounded.type, bounded.data()).strides();
+  const HostTensor live =
+      HostTensor::view(shape, bounded.type, bounded.data(), strides).as(bounded.type);
+  scatter(live.type, live.bytes(), result, 0);
+  return result;
 }
 
 /// Such as a broadcast array, which several threads would write at once.
@@ -110,13 +144,20 @@ Signature TensorCall::usual_signature(const Network& network, const ModelData& m
     signature.push_back({true, port++, element, own_layout(input)});
   }
   for (std::size_t port = 0; const GraphOutput& output : model.graph.outputs)
-    signature.push_back({false, port++, element_holding(held_as(output.type))});
+    signature.push_back({false, port++, element_holding(held_as(leaves_as(model.graph, output)))});
   return signature;
 }
 
 HostTensor TensorCall::destination_for(const GraphOutput& output, const RunOptions& options) {
   const std::vector<int> shape = shape_for(output, call_.images);
   const auto given = options.out.find(output.name);
+  if (output.varying_axis >= 0) {
+    if (given != options.out.end())
+      fail("the output '{}' takes no array, since its length depends on the data", output.name);
+    const Graph& graph = model_->graph;
+    const auto size = static_cast<int>(call_.images * graph.shape_of(output.value).size());
+    return result_tensor(network_->context(), {size}, leaves_as(graph, output));
+  }
   if (given == options.out.end()) return result_tensor(network_->context(), shape, output.type);
 
   const HostTensor& array = given->second;
@@ -150,7 +191,7 @@ void TensorCall::add_output(std::size_t port, const GraphOutput& output,
       call_.images > 1 && output.batch_run > 0 && std::cmp_not_equal(output.batch_run, each);
   // Only the host can interleave images, and its tensor serves a later call as well.
   const bool is_kept = options.keep.contains(output.name) && !options.out.contains(output.name) &&
-                       !takes_turns && call_.images > 0;
+                       !takes_turns && output.varying_axis < 0 && call_.images > 0;
   HostTensor tensor = is_kept ? HostTensor(shape_for(output, call_.images), output.type,
                                            std::make_shared<DeviceValues>(
                                                context, call_.images * each, held_as(output.type)))
@@ -181,10 +222,12 @@ void TensorCall::add_input(std::size_t port, HostTensor tensor) {
 
   const bool is_shared = !input.batched && call_.images != 1;
   const DeviceValues* kept = DeviceValues::of(tensor, context);
-  const bool needs_check = input.type == ValueType::uint8 && tensor.type != input.type;
+  const bool needs_check = !is_real(input.type) && tensor.type != input.type;
   ValueType type = kept != nullptr ? kept->type() : tensor.type;
   if (kept == nullptr || is_shared || needs_check) {
     if (tensor.is_on_device()) tensor = tensor.as(tensor.type);
+    // The device's int32 would take more than it holds.
+    if (input.type == ValueType::int8) tensor = as_small_integers(tensor, label);
     // A result may take an input's place, as a video model's state does.
     const auto is_written = [&](auto extent) { return overlap(extent, extent_of(tensor)); };
     if (std::ranges::any_of(written_, is_written)) {
@@ -205,6 +248,11 @@ void TensorCall::add_input(std::size_t port, HostTensor tensor) {
 
 NamedTensors TensorCall::finish() {
   for (const auto& [made, given] : detours_) scatter(made.type, made.bytes(), given, 0);
+  for (const GraphOutput& output : model_->graph.outputs) {
+    const auto found = results_.find(output.name);
+    if (output.varying_axis >= 0 && found != results_.end())
+      found->second = at_true_length(output, found->second);
+  }
   return std::move(results_);
 }
 

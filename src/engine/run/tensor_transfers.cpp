@@ -36,6 +36,7 @@ Transfer transfer_between(const Context& context, const HostTensor& tensor, Valu
 Element element_holding(ValueType type) {
   if (type == ValueType::float16) return Element::f16;
   if (type == ValueType::bfloat16) return Element::bf16;
+  if (type == ValueType::int32) return Element::i32;
   return size_of(type) == 1 ? Element::u8 : Element::f32;
 }
 

@@ -10,6 +10,9 @@ Dims in_trial_batch(Dims dims, BatchPlace place) {
 }
 
 void set_place(GraphOutput& output, BatchPlace place) {
+  if (place.growth != 0)
+    output.obstacle =
+        fmt::format("its output {:.200} has indices that count across a batch", output.name);
   output.batch_axis = place.axis;
   output.batch_run = place.run * count_between(output.dims, place.axis + 1, rank_of(output.dims));
 }
@@ -52,6 +55,16 @@ BatchFound first_alone(const BatchStep& step) {
   const bool alone =
       std::all_of(step.inputs.begin() + 1, step.inputs.end(), std::mem_fn(&BatchTrace::is_shared));
   return alone ? step.inputs.front().place : BatchFound();
+}
+
+BatchFound common_place(const BatchStep& step, std::initializer_list<int> inputs) {
+  const BatchFound place = step.inputs.at(*inputs.begin()).place;
+  for (int index = 0; index < std::ssize(step.inputs); ++index) {
+    const BatchTrace& trace = step.inputs[index];
+    if (std::ranges::count(inputs, index) > 0 ? trace.place != place : !trace.is_shared())
+      return {};
+  }
+  return place;
 }
 
 BatchFound on_first_axis(const BatchStep& step) {

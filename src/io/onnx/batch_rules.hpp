@@ -16,6 +16,8 @@ inline constexpr int trial_batch = 3;
 struct BatchPlace {
   int axis = 0;
   int run = 1;
+  int growth =
+      0;  ///< A pool's indices count the values of the images before theirs too: so many each.
 
   bool operator==(const BatchPlace&) const = default;
 };
@@ -64,6 +66,8 @@ inline constexpr BatchRule sees_only_sizes = nullptr;
 BatchFound first_alone(const BatchStep& step);
 /// Likewise, but the others may hold sizes, which the caller checks.
 BatchFound first_beside_sizes(const BatchStep& step);
+/// That of these inputs, if all have the same.
+BatchFound common_place(const BatchStep& step, std::initializer_list<int> inputs);
 /// As first_alone(), if that is the first axis.
 BatchFound on_first_axis(const BatchStep& step);
 

@@ -141,7 +141,7 @@ std::vector<BatchTrace> BatchTracker::traces_by_rule(const Node& single, const N
   for (int index = 0; index < std::ssize(traces); ++index) {
     if (!record.is_read(index)) continue;
     const Value& output = *tensors_->find(record.outputs[index]);
-    const BatchFound place = row.batch({single, trial, row.read, inputs, output.dims, index});
+    const BatchFound place = place_after({single, trial, row.read, inputs, output.dims, index});
     if (!place) return {};
     traces[index].place = place;
     if (output.constant) traces[index].constant = repeated(single.builder, output, *place);

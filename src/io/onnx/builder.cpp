@@ -49,6 +49,14 @@ std::optional<Rearrange> adjacent_runs(const Rearrange& front, const Rearrange& 
   return Rearrange{shape, run(shape, start)};
 }
 
+/// Booleans and bytes lie among real numbers as they are, and every precision holds them.
+bool holds_bytes(const Value& constant) {
+  for (int at = 0, count = constant.size(); at < count; ++at) {
+    if (constant.at(at) < 0 || constant.at(at) > 255) return false;
+  }
+  return true;
+}
+
 }  // namespace
 
 Dims broadcast(Dims left, Dims right) {
@@ -145,16 +153,6 @@ const Layer* Builder::made_by(const Value& value, Activation::Kind kind) const {
   if (value.constant || graph_->is_input(value.stored)) return nullptr;
   const Layer& layer = graph_->layer_of(value.stored);
   return as_activation(layer, kind) != nullptr && layer.clamp == Range{} ? &layer : nullptr;
-}
-
-Range Builder::bounds_of(const Value& value) {
-  if (!value.constant) return bounds_.of(value.stored);
-  Range range{0, 0};
-  for (int at = 0, count = value.size(); at < count; ++at) {
-    const auto number = static_cast<float>(value.at(at));
-    range = {std::min(range.low, number), std::max(range.high, number)};
-  }
-  return range;
 }
 
 const Rearrange* Builder::rearrangement(ValueId value) const {
@@ -289,6 +287,14 @@ Grid Builder::grid_for(const Value& value, const Dims& dims) const {
 ValueId Builder::place(const Value& value, const Frame& frame) {
   if (lies_in(value, frame)) return value.stored;
   const Value moved = arranged(value, frame);
+  if (value.constant && value.is_integral() && !holds_bytes(value)) {
+    budget_->spend(moved.size());
+    std::vector<int> numbers(moved.size());
+    for (int at = 0; at < std::ssize(numbers); ++at) numbers[at] = static_cast<int>(moved.at(at));
+    return emit(IntegerLiteral{shape_in(value.dims, frame),
+                               std::make_shared<const std::vector<int>>(std::move(numbers))},
+                {0});
+  }
   if (value.constant) {
     return emit(Literal{shape_in(value.dims, frame), budget_->parameters(moved)}, {0});
   }

@@ -7,7 +7,6 @@
 #include <unordered_map>
 #include <utility>
 
-#include "graph/bounds.hpp"
 #include "io/onnx/grid.hpp"
 
 namespace cnn::importer {
@@ -19,7 +18,7 @@ Dims broadcast(Dims left, Dims right);
 /// order other than the one they are in, so the transposes of a channels-last model cancel.
 class Builder {
  public:
-  Builder(Graph& graph, Budget& budget) : graph_(&graph), budget_(&budget), bounds_(graph) {}
+  Builder(Graph& graph, Budget& budget) : graph_(&graph), budget_(&budget) {}
 
   [[nodiscard]] Graph& graph() const { return *graph_; }
   [[nodiscard]] Budget& budget() const { return *budget_; }
@@ -44,8 +43,6 @@ class Builder {
 
   /// The layer whose output a value views, if that is an activation of this kind without a clamp.
   [[nodiscard]] const Layer* made_by(const Value& value, Activation::Kind kind) const;
-  /// What all of its values lie within.
-  Range bounds_of(const Value& value);
 
   // Views, of constants too.
   Value transposed(const Value& value, const Axes& order);
@@ -85,7 +82,6 @@ class Builder {
 
   Graph* graph_;
   Budget* budget_;
-  Bounds bounds_;
   std::map<ValueId, Parameters> divisors_;  ///< Of the scales that stand for divisions.
   std::string node_name_;
   std::unordered_map<std::string, int> names_{{"input", 1}};  ///< With the last number after each.

@@ -1,82 +1,26 @@
-// Casts, and what else the types of tensors mean for values that are all held as floats.
+// Casts, and the types of all other operators' results.
 
 #include <algorithm>
-#include <cmath>
-#include <limits>
-#include <set>
 
 #include "core/fail.hpp"
+#include "io/onnx/integers.hpp"
 #include "io/onnx/operators.hpp"
 
 namespace cnn::importer {
 namespace {
 
-constexpr float whole_in_float = 0x1p24F;
-constexpr float whole_in_any_precision = 0x1p8F;
-
-struct IntegerType {
-  int bits = 64;
-  bool is_signed = true;
-};
-
-IntegerType integer_type(int type) {
-  using namespace onnx_type;
-  const std::map<int, IntegerType> types{
-      {int8, {8, true}},   {uint8, {8, false}},   {int16, {16, true}}, {uint16, {16, false}},
-      {int32, {32, true}}, {uint32, {32, false}}, {int64, {64, true}}, {uint64, {64, false}}};
-  if (!types.contains(type)) fail("the ONNX data type number {} is not supported", type);
-  return types.at(type);
+Value as_constant(const Node& node, const Value& value, bool whole) {
+  if (!value.constant || value.is_integral() == whole) return value;
+  return node.computed(value.dims, whole, [&](int at) { return value.at(at); });
 }
 
-bool stays_below(const Node& node, const Value& value, float size) {
-  const Range range = node.builder.bounds_of(value);
-  return range.low > -size && range.high < size;
-}
-
-[[noreturn]] void refuse_large_integers() {
-  fail(
-      "its integers may pass 2^24, and those are not held exactly; a Clip before it can bound "
-      "them");
-}
-
-bool any_constant(const Value& value, const auto& holds) {
-  if (!value.constant || !value.is_integral()) return false;
-  for (int at = 0, count = value.size(); at < count; ++at) {
-    if (holds(value.at(at))) return true;
-  }
-  return false;
-}
-
-/// A constant past an int's range is known only to be large.
-bool is_saturated(const Value& value) {
-  return any_constant(
-      value, [](double number) { return std::abs(number) == std::numeric_limits<int>::max(); });
-}
-
-void require_known(const Value& operand, const Value& result) {
-  if (type_of(operand) != onnx_type::int32 && is_saturated(operand) && !is_saturated(result))
-    fail("it computes with an integer past 2^31, and those are not held exactly");
-}
-
-/// Whole numbers as a tensor of `type` holds them: their low bits.
-Value wrapped(const Node& node, const Value& value, int type) {
-  const auto [bits, is_signed] = integer_type(type);
-  const Range range = node.builder.bounds_of(value);
-  if (bits > 16 && !is_signed && range.low < 0) refuse_large_integers();
-  const float end = std::exp2(static_cast<float>(is_signed ? bits - 1 : bits));
-  const bool fits = range.low >= (is_signed ? -end : 0) && range.high < end;
-  if (fits || bits == 64 || (bits == 32 && value.constant)) return value;
-  using enum Activation::Kind;
-  return activated(node, value, {is_signed ? wrap_signed : wrap, static_cast<float>(bits)});
-}
-
-Value as_constant(const Node& node, const Value& value, bool integral) {
-  if (!value.constant || value.is_integral() == integral) return value;
-  return node.computed(value.dims, integral, [&](int at) { return value.at(at); });
+/// A large constant may stay large, as the end of a slice does, but nothing else can come of it.
+void require_kept(const Value& operand, const Value& result) {
+  if (!is_saturated(result)) require_known(operand);
 }
 
 Value cast_to_real(const Node& node, const Value& from, int type) {
-  Value value = as_constant(node, from, false);
+  Value value = stored_as_reals(node, as_constant(node, from, false));
   // A model that computes in halves runs in the session's precision, casts and all.
   if (node.in_halves && !value.constant) return value;
   // What leaves a half has been computed here with more digits than it had.
@@ -88,94 +32,98 @@ Value cast_to_real(const Node& node, const Value& from, int type) {
   return activated(node, value, rounding);
 }
 
-Value cast(const Node& node, int type) {
-  using enum Activation::Kind;
-  const Value& value = node.input(0);
+Value cast_to_integer(const Node& node, const Value& value, int type) {
   const int from = type_of(value);
-  if (from == type) return with_type(value, type);
+  if (from == onnx_type::boolean || (from == onnx_type::uint8 && type != onnx_type::int8))
+    return value;
+  if (!is_real_type(from)) return wrapped(node, value, type);
+  const Value whole =
+      value.constant ? as_constant(node, activated(node, value, {Activation::Kind::truncate}), true)
+                     : integral(node, Integral::Kind::truncate, {value}, passes_int32(type));
+  return wrapped(node, whole, type);
+}
+
+Value cast(const Node& node, int type) {
+  const Value& value = node.input(0);
+  if (type_of(value) == type) return with_type(value, type);
   if (type == onnx_type::boolean)
-    return with_type(as_constant(node, activated(node, value, {is_nonzero}), true), type);
-  Value result = value;
-  if (is_real_type(type)) {
-    result = cast_to_real(node, value, type);
-  } else {
-    if (is_real_type(from)) result = activated(node, value, {truncate});
-    // ONNX leaves open what becomes of a real number that a wide integer cannot hold.
-    if (!is_real_type(from) || integer_type(type).bits <= 16) result = wrapped(node, result, type);
-    result = as_constant(node, result, true);
-  }
-  require_known(value, result);
-  return with_type(result, type);
+    return with_type(
+        as_constant(node, activated(node, value, {Activation::Kind::is_nonzero}), true), type);
+  const Value result = with_type(
+      is_real_type(type) ? cast_to_real(node, value, type) : cast_to_integer(node, value, type),
+      type);
+  require_kept(value, result);
+  return result;
 }
 
 Value read_cast(const Node& node) { return cast(node, node.integer("to", 0)); }
 
-Value read_cast_like(const Node& node) { return cast(node, type_of(node.input_in_any_order(1))); }
+Value read_cast_like(const Node& node) { return cast(node, type_of(node.input(1))); }
 
-/// The result of arithmetic on integers.
-Value as_integers(const Node& node, const std::string& name, Value result) {
-  const int type = type_of(result);
-  if (result.constant) {
-    for (const std::optional<Value>& input : node.inputs) {
-      if (input) require_known(*input, result);
-    }
-    return wrapped(node, result, type);
-  }
-  const auto is_exact = [&](const std::optional<Value>& value) {
-    return !value || stays_below(node, *value, whole_in_float);
+/// An operator that only moves integers keeps them. One that has no way but through real numbers
+/// gets them if floats hold them, and its result is made whole again.
+std::vector<Value> read_on_integers(const Node& node, const Operator& read) {
+  const Graph& graph = node.builder.graph();
+  const ValueId before = graph.last();
+  std::vector<Value> outputs = read(node);
+  const auto is_stored_as_reals = [&](const std::optional<Value>& value) {
+    return !value || value->constant || graph.domain_of(value->stored) == Domain::real;
   };
-  if (!is_exact(result) || !std::ranges::all_of(node.inputs, is_exact)) refuse_large_integers();
-  using enum Activation::Kind;
-  const std::set<std::string> fractional{"Pow", "ReduceMean", "ReduceL2", "ReduceLogSum",
-                                         "ReduceLogSumExp"};
-  // Beside making them whole, this keeps them and their operands in fp32: see wide_values().
-  if (fractional.contains(name) || !stays_below(node, result, whole_in_any_precision)) {
-    const bool is_whole_power = name == "Pow" && node.input(1).is_integral();
-    result = activated(node, result, {is_whole_power ? round : truncate});
+  if (graph.last() == before || outputs.front().constant || !is_stored_as_reals(outputs.front()) ||
+      std::ranges::all_of(node.inputs, is_stored_as_reals))
+    return outputs;
+  Node on_reals = node;
+  for (std::optional<Value>& input : on_reals.inputs) {
+    if (input) input = stored_as_reals(node, *input, true);
   }
-  return wrapped(node, result, type);
+  outputs = read(on_reals);
+  outputs.front() = integral(node, Integral::Kind::truncate, {outputs.front()});
+  return outputs;
 }
 
-/// For an operator that only chooses among its operands, or compares them.
-Value chosen_exactly(const Node& node, const Value& result, bool compares) {
-  const auto is_rounded = [](double number) { return static_cast<float>(number) != number; };
-  const auto has_rounded = [&](const auto& input) {
-    return input && any_constant(*input, is_rounded);
-  };
-  const auto is_large = [&](const std::optional<Value>& value) {
-    return value && !value->constant && !stays_below(node, *value, whole_in_float);
-  };
-  if (std::ranges::any_of(node.inputs, has_rounded) &&
-      (compares ? std::ranges::any_of(node.inputs, is_large) : is_large(result)))
-    refuse_large_integers();
-  const Range range = node.builder.bounds_of(result);
-  const auto brings_large = [&](const auto& input) {
-    return input && input->constant && !stays_below(node, *input, whole_in_any_precision);
-  };
-  if (std::max(-range.low, range.high) <= whole_in_any_precision ||
-      std::ranges::none_of(node.inputs, brings_large))
-    return result;
-  return activated(node, result, {Activation::Kind::truncate});
+/// For the operators that put constants among their results as they are.
+void require_known_values(const Node& node, const std::string& name) {
+  if (name == "Concat") {
+    for (const std::optional<Value>& input : node.inputs) require_known(input.value());
+  }
+  if (name == "Pad" && static_cast<float>(node.scalar(2, 0)) != node.scalar(2, 0))
+    fail("it pads with an integer past 2^24, which is not supported");
+}
+
+std::vector<Value> read_integers(const Node& node, const std::string& name, Typing typing,
+                                 const Operator& read, int type) {
+  const bool is_computed = std::ranges::any_of(
+      node.inputs, [](const std::optional<Value>& input) { return input && !input->constant; });
+  const Operator* form = integer_form_of(name);
+  std::vector<Value> outputs;
+  if (is_computed) {
+    require_known_values(node, name);
+    outputs = form != nullptr ? (*form)(node) : read_on_integers(node, read);
+  } else {
+    outputs = read(node);
+  }
+  if (typing != Typing::computes && name != "Neg" && name != "Abs") return outputs;
+  for (const std::optional<Value>& input : node.inputs) {
+    if (input && !is_computed) require_kept(*input, with_type(outputs.front(), type));
+  }
+  outputs.front() = wrapped(node, as_constant(node, outputs.front(), true), type);
+  return outputs;
 }
 
 }  // namespace
 
 Operator typed(const std::string& name, Typing typing, Operator read) {
   if (typing == Typing::own) return read;
-  const bool compares = typing == Typing::compares;
-  const bool chooses = typing == Typing::chooses;
-  const bool computes = typing == Typing::computes;
   return [=, read = std::move(read)](const Node& node) {
-    std::vector<Value> outputs = read(node);
-    const int operands = type_of(node.input_in_any_order(name == "Where" ? 1 : 0));
-    int type = compares ? onnx_type::boolean : operands;
-    if (name.starts_with("Arg")) type = onnx_type::int64;
-    const bool are_integers = !is_real_type(operands) && operands != onnx_type::boolean;
+    const int operands = type_of(node.input(name == "Where" ? 1 : 0));
+    std::vector<Value> outputs =
+        is_integer_type(operands) ? read_integers(node, name, typing, read, operands) : read(node);
     for (Value& output : outputs) {
-      if (are_integers && computes) output = as_integers(node, name, with_type(output, type));
-      if (are_integers && (chooses || compares) && !output.constant)
-        output = chosen_exactly(node, output, compares);
-      output = with_type(compares ? as_constant(node, output, true) : output, type);
+      const bool holds_places = typing == Typing::finds_places && &output == &outputs.back() &&
+                                (outputs.size() > 1 || name.starts_with("Arg"));
+      output = typing == Typing::compares
+                   ? with_type(as_constant(node, output, true), onnx_type::boolean)
+                   : with_type(output, holds_places ? onnx_type::int64 : operands);
     }
     return outputs;
   };

@@ -44,55 +44,12 @@ Value read_range(const Node& node) {
                        [&](int index) { return start + index * step; });
 }
 
-Value read_scatter_nd(const Node& node) {
-  const Value& value = node.constant(0);
-  const Value& tuples = node.constant(1);
-  const Value& updates = node.constant(2);
-  const int depth = tuples.rank() > 0 ? tuples.dims.back() : 0;
-  if (depth < 1 || depth > value.rank() || node.text("reduction", "none") != "none") {
-    fail("it needs no reduction, and indices into 1 to {} axes", value.rank());
-  }
-  const int run = count_between(value.dims, depth, value.rank());
-  const int count = tuples.size() / depth;
-  if (1.0 * count * run != updates.size()) fail("its updates do not match its indices");
-  std::map<int, int> updated;
-  for (int update = 0; update < count; ++update) {
-    int index = 0;
-    for (int axis = 0; axis < depth; ++axis) {
-      index = index * value.dims[axis] +
-              checked_index(tuples.at(update * depth + axis), value.dims[axis]);
-    }
-    updated[index] = update;
-  }
-  return node.computed(value.dims, value.is_integral(), [&](int at) {
-    const auto found = updated.find(at / run);
-    return found == updated.end() ? value.at(at) : updates.at(found->second * run + at % run);
-  });
-}
-
-Value read_running_sum(const Node& node) {
-  const Value& value = node.constant(0);
-  if (node.integer("exclusive", 0) != 0 || node.integer("reverse", 0) != 0) {
-    fail("only an inclusive, forward sum is supported");
-  }
-  const int axis = node.axis(saturated(node.scalar(1, 0)), value.rank());
-  const int inner = count_between(value.dims, axis + 1, value.rank());
-  std::vector<double> sums(inner);
-  return node.computed(value.dims, value.is_integral(), [&](int at) {
-    double& sum = sums[at % inner];
-    sum = value.at(at) + (at / inner % value.dims[axis] > 0 ? sum : 0);
-    return sum;
-  });
-}
-
 }  // namespace
 
 Operators constant_operators() {
   return {{"Constant", {one_output(read_constant), mixes_images, Typing::own}},
           {"ConstantOfShape", {one_output(read_constant_of_shape), mixes_images, Typing::own}},
-          {"CumSum", {one_output(read_running_sum), mixes_images, Typing::own}},
           {"Range", {one_output(read_range), mixes_images, Typing::own}},
-          {"ScatterND", {one_output(read_scatter_nd), mixes_images, Typing::own}},
           {"Shape", {one_output(read_shape), sees_only_sizes, Typing::own}},
           {"Size", {one_output(read_size), sees_only_sizes, Typing::own}}};
 }

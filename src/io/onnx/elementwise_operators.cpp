@@ -6,6 +6,7 @@
 
 #include "core/fail.hpp"
 #include "graph/elementwise.hpp"
+#include "io/onnx/integers.hpp"
 #include "io/onnx/operators.hpp"
 
 namespace cnn::importer {
@@ -15,18 +16,6 @@ using Binary = std::function<double(double, double)>;
 using Kind = Arithmetic::Kind;
 
 constexpr double infinity = std::numeric_limits<double>::infinity();
-
-/// The result's shape. The batch axis of a value from the image must stay its first.
-Dims joint_dims(const Node& node, const Value& left, const Value& right) {
-  Dims dims = broadcast(left.dims, right.dims);
-  for (const Value* value : {&left, &right}) {
-    if (value->constant || node.batch == 1) continue;
-    if (value->rank() != std::ssize(dims) || value->dims[0] != dims[0]) {
-      fail(across_images);
-    }
-  }
-  return dims;
-}
 
 Value aligned(const Value& value, const Dims& dims) {
   Dims own = value.dims;
@@ -59,29 +48,6 @@ bool are_alike(const Value& one, const Value& other) {
          one.dims == other.dims;
 }
 
-/// As one layer, where the largest of the operands that come from the image lies.
-Value combine_in_layer(const Node& node, const Operation& operation,
-                       const std::vector<Value>& operands) {
-  Builder& builder = node.builder;
-  const Value& largest = *std::ranges::max_element(
-      operands, {}, [](const Value& value) { return value.constant ? 0 : value.size(); });
-  Value whole = real_constant(0);
-  for (const Value& value : operands)
-    whole = builder.expanded(whole, broadcast(whole.dims, value.dims));
-  for (const Value& value : operands) joint_dims(node, value, whole);
-  const Dims& dims = whole.dims;
-  const Grid grid = builder.grid_for(aligned(largest, dims), dims);
-  std::vector<ValueId> inputs;
-  inputs.reserve(operands.size());
-  for (const Value& value : operands) {
-    const bool repeats = !inputs.empty() && are_alike(value, operands.front());
-    inputs.push_back(repeats ? inputs.front()
-                             : builder.place(as_operand(node, value, dims, grid), grid.frame));
-  }
-  const ValueId output = builder.emit(operation, std::move(inputs));
-  return Builder::lift(output, grid.refined(dims), grid.frame).reshaped(dims);
-}
-
 bool holds_throughout(const Node& node, const Value& constant, bool (*holds)(float)) {
   return *remembered(node.builder.budget().memo, key_of("holds", {&constant}).with(holds), [&] {
     for (int at = 0, count = constant.size(); at < count; ++at) {
@@ -94,7 +60,7 @@ bool holds_throughout(const Node& node, const Value& constant, bool (*holds)(flo
 std::optional<Value> divide_with_constant(const Node& node, const Value& left, const Value& right) {
   if (left.constant) {
     if (left.size() != 1 || left.at(0) != 1) return {};
-    return activated(node, aligned(right, joint_dims(node, left, right)),
+    return activated(node, aligned(right, broadcast(left.dims, right.dims)),
                      {Activation::Kind::reciprocal});
   }
   if (!holds_throughout(node, right,
@@ -116,7 +82,7 @@ std::optional<Value> combine_with_constant(const Node& node, Kind kind, const Va
             return std::isfinite(x);
           }))
     return {};
-  // Only -0 leaves the sign of a zero as it is, and integers have none.
+  // Only -0 leaves the sign of a zero as it is, and booleans and quantised values have none.
   const Value zero = real_constant(variable.is_integral() ? 0.0 : -0.0);
   const Value one = real_constant(1);
   if (kind == Kind::add) return scaled(node, variable, one, constant);
@@ -127,7 +93,7 @@ std::optional<Value> combine_with_constant(const Node& node, Kind kind, const Va
   }
   if (kind == Kind::divide) return divide_with_constant(node, left, right);
   if (constant.size() != 1) return {};
-  const Value value = aligned(variable, joint_dims(node, left, right));
+  const Value value = aligned(variable, broadcast(left.dims, right.dims));
   if (kind == Kind::max) return clamped(node, value, constant.at(0), infinity);
   if (kind == Kind::min) return clamped(node, value, -infinity, constant.at(0));
   if (kind != Kind::raise || left.constant) return {};
@@ -147,23 +113,68 @@ Value later_operand(const Node& node, int index) {
   return value.reshaped(dims);
 }
 
+Integral::Kind on_integers(Kind kind) {
+  using Whole = Integral::Kind;
+  static const std::map<Kind, Whole> kinds{{Kind::add, Whole::add},
+                                           {Kind::subtract, Whole::subtract},
+                                           {Kind::multiply, Whole::multiply},
+                                           {Kind::quotient, Whole::quotient},
+                                           {Kind::remainder, Whole::remainder},
+                                           {Kind::raise, Whole::raise},
+                                           {Kind::max, Whole::max},
+                                           {Kind::min, Whole::min},
+                                           {Kind::equal, Whole::equal},
+                                           {Kind::less, Whole::less},
+                                           {Kind::less_or_equal, Whole::less_or_equal}};
+  return kinds.at(kind);
+}
+
+/// Constants are worked out in float64, which holds more than a device's integers do.
+Value combine_by_type(const Node& node, Kind kind, const Value& left, const Value& right) {
+  const bool are_integers = is_integer_type(type_of(left)) && is_integer_type(type_of(right));
+  if (are_integers && !(left.constant && right.constant))
+    return combine_integers(node, on_integers(kind), left, right);
+  return with_type(combine(node, kind, left, right), type_of(left));
+}
+
 template <Kind kind>
 Value read_arithmetic(const Node& node) {
   Value result = node.input(0);
   for (int index = 1; index < std::ssize(node.inputs); ++index) {
-    result = combine(node, kind, result, later_operand(node, index));
+    result = combine_by_type(node, kind, result, later_operand(node, index));
   }
   return result;
 }
 
 template <Kind kind>
 Value read_mirrored(const Node& node) {
-  return combine(node, kind, later_operand(node, 1), node.input(0));
+  return combine_by_type(node, kind, later_operand(node, 1), node.input(0));
 }
 
 Value read_division(const Node& node) {
   const bool whole = node.input(0).is_integral() || node.input(1).is_integral();
   return whole ? read_arithmetic<Kind::quotient>(node) : read_arithmetic<Kind::divide>(node);
+}
+
+Value read_power(const Node& node) {
+  const Value& exponent = node.input(1);
+  // A device's pow() may give a little less than a whole power.
+  if (node.input(0).is_integral() && exponent.constant && !exponent.is_integral() &&
+      holds_throughout(node, exponent, [](float x) { return x == std::floor(x); })) {
+    return combine_by_type(
+        node, Kind::raise, node.input(0),
+        node.computed(exponent.dims, true, [&](int at) { return exponent.at(at); }));
+  }
+  return read_arithmetic<Kind::raise>(node);
+}
+
+template <Integral::Kind kind>
+Value read_bitwise(const Node& node) {
+  return combine_integers(node, kind, node.input(0), node.input(1));
+}
+
+Value read_bitwise_not(const Node& node) {
+  return combine_integers(node, Integral::Kind::bits_xor, node.input(0), whole_constant(-1));
 }
 
 Value read_mean(const Node& node) {
@@ -235,17 +246,43 @@ Value read_where(const Node& node) {
       std::isfinite(chosen.at(0)) && chosen.holds_only(chosen.at(0)))
     return activated(node, other,
                      {Activation::Kind::replace_nan, static_cast<float>(chosen.at(0))});
-  return combine_in_layer(node, Select{}, {condition, chosen, other});
+  return selected(node, condition, chosen, other);
 }
 
 Value read_modulo(const Node& node) {
-  const Binary truncated = [](double a, double b) { return std::fmod(a, b); };
-  const Binary floored = [](double a, double b) { return a - b * std::floor(a / b); };
-  return folded(node, node.constant(0), node.constant(1),
-                node.integer("fmod", 0) != 0 ? truncated : floored);
+  const Value& left = node.input(0);
+  const Value& right = node.input(1);
+  if (node.integer("fmod", 0) != 0) return read_arithmetic<Kind::remainder>(node);
+  if (left.is_integral()) return combine_integers(node, Integral::Kind::modulo, left, right);
+  const Value rest = combine(node, Kind::remainder, left, right);
+  const Value side =
+      combine(node, Kind::multiply, rest, activated(node, right, {Activation::Kind::sign}));
+  return applied(node, "Where",
+                 {applied(node, "Less", {side, real_constant(0)}),
+                  combine(node, Kind::add, rest, right), rest});
 }
 
 }  // namespace
+
+// It lies where the largest of the operands that come from the image does.
+Value combine_in_layer(const Node& node, const Operation& operation,
+                       const std::vector<Value>& operands) {
+  Builder& builder = node.builder;
+  const Value& largest = *std::ranges::max_element(
+      operands, {}, [](const Value& value) { return value.constant ? 0 : value.size(); });
+  Dims dims;
+  for (const Value& value : operands) dims = broadcast(dims, value.dims);
+  const Grid grid = builder.grid_for(aligned(largest, dims), dims);
+  std::vector<ValueId> inputs;
+  inputs.reserve(operands.size());
+  for (const Value& value : operands) {
+    const bool repeats = !inputs.empty() && are_alike(value, operands.front());
+    inputs.push_back(repeats ? inputs.front()
+                             : builder.place(as_operand(node, value, dims, grid), grid.frame));
+  }
+  const ValueId output = builder.emit(operation, std::move(inputs));
+  return Builder::lift(output, grid.refined(dims), grid.frame).reshaped(dims);
+}
 
 Value combine(const Node& node, Kind kind, const Value& left, const Value& right) {
   if (left.constant && right.constant) {
@@ -264,7 +301,7 @@ Value scaled(const Node& node, const Value& value, const Value& weights, const V
              Range clamp) {
   Builder& builder = node.builder;
   const Dims shared = broadcast(weights.dims, bias.dims);
-  const Dims dims = joint_dims(node, value, builder.expanded(weights, shared));
+  const Dims dims = broadcast(value.dims, shared);
   if (count_of(shared) == 1) {
     const Scale uniform{
         {}, builder.budget().parameters(weights), builder.budget().parameters(bias)};
@@ -290,6 +327,10 @@ Operators elementwise_operators() {
       {"Add", {one_output(read_arithmetic<Kind::add>), through_broadcast, Typing::computes}},
       {"And", {one_output(read_arithmetic<Kind::multiply>), through_broadcast}},
       {"BatchNormalization", {folding(one_output(read_batch_normalisation)), on_first_axis}},
+      {"BitwiseAnd", {one_output(read_bitwise<Integral::Kind::bits_and>), through_broadcast}},
+      {"BitwiseNot", {one_output(read_bitwise_not), through_broadcast, Typing::computes}},
+      {"BitwiseOr", {one_output(read_bitwise<Integral::Kind::bits_or>), through_broadcast}},
+      {"BitwiseXor", {one_output(read_bitwise<Integral::Kind::bits_xor>), through_broadcast}},
       {"Div", {one_output(read_division), through_broadcast, Typing::computes}},
       {"Equal", {one_output(read_arithmetic<Kind::equal>), through_broadcast, Typing::compares}},
       {"Greater", {one_output(read_mirrored<Kind::less>), through_broadcast, Typing::compares}},
@@ -306,7 +347,7 @@ Operators elementwise_operators() {
       {"Mul", {one_output(read_arithmetic<Kind::multiply>), through_broadcast, Typing::computes}},
       {"Not", {one_output(read_not), through_broadcast}},
       {"Or", {one_output(read_arithmetic<Kind::max>), through_broadcast}},
-      {"Pow", {one_output(read_arithmetic<Kind::raise>), through_broadcast, Typing::computes}},
+      {"Pow", {one_output(read_power), through_broadcast, Typing::computes}},
       {"Sub", {one_output(read_arithmetic<Kind::subtract>), through_broadcast, Typing::computes}},
       {"Sum", {one_output(read_arithmetic<Kind::add>), through_broadcast, Typing::computes}},
       {"Where", {one_output(read_where), through_broadcast, Typing::chooses}},

@@ -23,7 +23,7 @@ template <class Integers>
 std::vector<int> to_ints(const Integers& integers) {
   std::vector<int> values;
   values.reserve(integers.size());
-  for (const auto integer : integers) values.push_back(saturated(static_cast<double>(integer)));
+  for (const auto integer : integers) values.push_back(as_held(static_cast<double>(integer)));
   return values;
 }
 
@@ -78,6 +78,14 @@ class TensorReader {
         return to_ints(stored<std::int64_t>(tensor, count, tensor.int64_data()));
       case TensorProto::INT32:
         return to_ints(stored<std::int32_t>(tensor, count, narrow));
+      case TensorProto::UINT64:
+        return to_ints(stored<std::uint64_t>(tensor, count, tensor.uint64_data()));
+      case TensorProto::UINT32:
+        return to_ints(stored<std::uint32_t>(tensor, count, tensor.uint64_data()));
+      case TensorProto::INT16:
+        return to_ints(stored<std::int16_t>(tensor, count, narrow));
+      case TensorProto::UINT16:
+        return to_ints(stored<std::uint16_t>(tensor, count, narrow));
       case TensorProto::INT8:
         return to_ints(stored<std::int8_t>(tensor, count, narrow));
       case TensorProto::UINT8:
@@ -251,9 +259,6 @@ PortRecord read_port(const ::onnx::ValueInfoProto& proto) {
 
 PortRecord read_input(const ::onnx::ValueInfoProto& proto) {
   PortRecord input = read_port(proto);
-  if (!is_real(input.type) && input.type != ValueType::uint8) {
-    fail("its input {} is a tensor of neither floats nor bytes", excerpt(input.name));
-  }
   // One that says nothing of its shape is taken for a batch of images.
   if (!proto.type().tensor_type().has_shape()) input.dims = Dims(4);
   return input;

@@ -144,7 +144,7 @@ std::vector<Value> FixedBatch::read_share(const Share& share) {
     Value& output = outputs[index];
     if (record.type == "CastLike" && output.constant && !share.traces.front().place) continue;
     const BatchFound place =
-        row.batch({share.single, share.trial, row.read, share.traces, output.dims, index});
+        place_after({share.single, share.trial, row.read, share.traces, output.dims, index});
     if (!place) fail(mixing);
     places_[record.outputs[index]] = *place;
     if (output.constant) output = repeated(share.single.builder, output, *place, images_);

@@ -1,6 +1,8 @@
-// Operators that pick values by constant indices. PyTorch writes adaptive pooling with them.
+// Operators that pick values by indices. Constant ones, with which PyTorch writes adaptive pooling,
+// seldom need more than a view.
 
 #include "core/fail.hpp"
+#include "io/onnx/indexing.hpp"
 #include "io/onnx/operators.hpp"
 
 namespace cnn::importer {
@@ -41,7 +43,7 @@ Value picked(const Node& node, const Value& value, int axis, const Value& indice
       return value.at((at / inner / count * value.dims[axis] + index) * inner + at % inner);
     });
   }
-  if (count == 0) fail("it has no indices");
+  if (count == 0) return node.computed(dims, value.is_integral(), {});
   const std::optional<View> walk = as_walk(indices);
   return walk ? node.builder.walked(value, axis, walk->offset, walk->axes)
               : picked_one_by_one(node, value, axis, indices).reshaped(dims);
@@ -49,21 +51,31 @@ Value picked(const Node& node, const Value& value, int axis, const Value& indice
 
 Value read_gather(const Node& node) {
   const Value& value = node.input(0);
-  const Value& numbers = node.constant(1);
+  const Value& numbers = node.input(1);
   const int axis = node.axis(node.integer("axis", 0), value.rank());
+  if (!numbers.constant) return gathered(node, value, axis, numbers);
   return picked(node, value, axis, node.computed(numbers.dims, true, [&](int at) {
     return checked_index(numbers.at(at), value.dims[axis]);
   }));
 }
 
+Value read_gather_elements(const Node& node) {
+  const Value& value = node.input(0);
+  return gathered_elements(node, value, node.axis(node.integer("axis", 0), value.rank()),
+                           node.input(1));
+}
+
+Value read_computed_slices(const Node& node) {
+  return gathered_slices(node, node.input(0), node.integer("batch_dims", 0), node.input(1));
+}
+
 Value read_gather_nd(const Node& node) {
-  const Value& value = node.input_in_any_order(0);
-  const Value& tuples = node.constant(1);
+  const Value& value = node.input(0);
+  const Value& tuples = node.input(1);
+  if (!tuples.constant || node.integer("batch_dims", 0) != 0)
+    return folding(one_output(read_computed_slices))(node).front();
   const int depth = tuples.rank() > 0 ? tuples.dims.back() : 0;
-  if (depth < 1 || depth > value.rank() || node.integer("batch_dims", 0) != 0) {
-    fail("it needs batch_dims 0, and indices into 1 to {} axes", value.rank());
-  }
-  if (node.batch > 1 && !value.constant && value.batch_axis < depth) fail(across_images);
+  if (depth < 1 || depth > value.rank()) fail("it needs indices into 1 to {} axes", value.rank());
 
   const Value indices =
       node.computed({tuples.dims.begin(), tuples.dims.end() - 1}, true, [&](int at) {
@@ -76,9 +88,7 @@ Value read_gather_nd(const Node& node) {
       });
   Dims merged(value.dims.begin() + depth - 1, value.dims.end());
   merged[0] = count_between(value.dims, 0, depth);
-  Value result = picked(node, value.reshaped(merged), 0, indices);
-  if (value.batch_axis > 0) result.batch_axis = value.batch_axis - depth + indices.rank();
-  return result;
+  return picked(node, value.reshaped(merged), 0, indices);
 }
 
 /// Along the batch's own axis, each image must pick from itself what it would pick alone. PyTorch
@@ -96,7 +106,17 @@ BatchFound through_own_indices(const BatchStep& step, BatchPlace place) {
   return BatchPlace{place.axis, single.dims.front()};
 }
 
+/// Each image's indices pick from what all share.
+BatchFound through_table(const BatchStep& step, int first_axis, int index_axes) {
+  BatchFound place = common_place(step, {1});
+  if (!place || place->axis >= index_axes) return {};
+  place->axis += first_axis;
+  return place;
+}
+
 BatchFound through_gather(const BatchStep& step) {
+  if (step.inputs[0].is_shared())
+    return through_table(step, named_axis(step, 0), rank_of(step.dims_of(1)));
   if (const BatchFound own = first_beside_sizes(step); own && own->axis == named_axis(step, 0))
     return through_own_indices(step, *own);
   BatchFound place = beside_axis<0>(step);
@@ -104,7 +124,22 @@ BatchFound through_gather(const BatchStep& step) {
   return place;
 }
 
+BatchFound through_gather_elements(const BatchStep& step) {
+  const int axis = named_axis(step, 0);
+  if (step.inputs[0].is_shared()) {
+    const BatchFound place = common_place(step, {1});
+    return place && place->axis == axis ? place : BatchFound();
+  }
+  const BatchFound place = keeping_length(step, common_place(step, {0, 1}));
+  return place && place->axis != axis ? place : BatchFound();
+}
+
 BatchFound through_gather_nd(const BatchStep& step) {
+  if (const int shared = step.single.integer("batch_dims", 0); shared > 0) {
+    const BatchFound place = common_place(step, {0, 1});
+    return place && place->axis < shared ? place : BatchFound();
+  }
+  if (step.inputs[0].is_shared()) return through_table(step, 0, rank_of(step.dims_of(1)) - 1);
   BatchFound place = first_alone(step);
   if (!place || place->axis < step.dims_of(1).back()) return {};
   place->axis += rank_of(step.output) - rank_of(step.dims_of(0));
@@ -115,6 +150,7 @@ BatchFound through_gather_nd(const BatchStep& step) {
 
 Operators gather_operators() {
   return {{"Gather", {one_output(read_gather), through_gather}},
+          {"GatherElements", {folding(one_output(read_gather_elements)), through_gather_elements}},
           {"GatherND", {one_output(read_gather_nd), through_gather_nd}}};
 }
 

@@ -17,6 +17,7 @@
 #include "io/model/scores.hpp"
 #include "io/onnx/control_flow.hpp"
 #include "io/onnx/inputs.hpp"
+#include "io/onnx/lengths.hpp"
 #include "io/onnx/operators.hpp"
 #include "io/onnx/translation.hpp"
 
@@ -38,7 +39,12 @@ void check_outline(const OnnxFile& file) {
 /// A layer's output that holds `output` in order.
 ValueId place_in_order(Builder& builder, const Value& output) {
   const ValueId placed = builder.place_flat(output);
-  return builder.graph().is_input(placed) ? builder.emit(Activation{}, {placed}) : placed;
+  const Graph& graph = builder.graph();
+  if (!graph.is_input(placed)) return placed;
+  const Shape shape = graph.shape_of(placed);
+  if (graph.domain_of(placed) == Domain::integer)
+    return builder.emit(Rearrange{shape, View::whole(shape.size())}, {placed});
+  return builder.emit(Activation{}, {placed});
 }
 
 /// Whether `layer` could be a classifier's head, over all of `output`.
@@ -53,6 +59,7 @@ bool is_head(const Layer& layer, const Value& output) {
 
 /// A head stays the last layer, after any reordering, so that its input is the logits.
 ValueId place_output(Builder& builder, const Value& output) {
+  if (varying_axis(output) >= 0) return place_with_length(builder, output);
   const Graph& graph = builder.graph();
   if (graph.is_input(output.stored) || !is_head(graph.layer_of(output.stored), output))
     return place_in_order(builder, output);
@@ -149,6 +156,12 @@ Graph import_graph(const OnnxFile& file, const std::vector<Dims>& dims,
       describe_fixed_batch(output, translation.fixed_batch());
     }
     output.name = name;
+    output.varying_axis = varying_axis(value);
+    if (output.varying_axis >= 0) {
+      output.batch_axis = -1;
+      output.obstacle =
+          fmt::format("the length of its output {} depends on the image", excerpt(name));
+    }
     graph.outputs.push_back(std::move(output));
   }
   Graph folded = fold(builder.finished());

@@ -4,6 +4,7 @@
 
 #include "core/fail.hpp"
 #include "graph/check.hpp"
+#include "io/onnx/lengths.hpp"
 #include "reference/reference.hpp"
 
 namespace cnn::importer {
@@ -60,8 +61,23 @@ const OperatorRow& row_of(const NodeRecord& node) {
   return found->second;
 }
 
+BatchFound place_after(const BatchStep& step) {
+  const auto growth_of = [](const BatchTrace& trace) {
+    return trace.place ? trace.place->growth : 0;
+  };
+  // PyTorch takes each map's first index off a pool's indices.
+  const std::string& type = step.single.record.type;
+  const bool follows =
+      type == "MaxUnpool" || type == "Slice" ||
+      (type == "Sub" && growth_of(step.inputs.front()) == growth_of(step.inputs.back()));
+  if (!follows && std::ranges::any_of(step.inputs, growth_of)) return {};
+  return row_of(step.single.record).batch(step);
+}
+
 std::vector<Value> outputs_of(const Node& node) {
   const OperatorRow& row = row_of(node.record);
+  const auto varies = [](const std::optional<Value>& input) { return input && input->varying; };
+  if (std::ranges::any_of(node.inputs, varies)) return read_with_lengths(node);
   if (node.inputs.empty() || node.record.outputs.size() != 1 ||
       std::ranges::any_of(node.inputs, is_from_image))
     return read_leanly(node, row);
@@ -102,17 +118,31 @@ Operator folding(Operator read) {
     Builder builder(graph, node.builder.budget());
     builder.begin_node(node.record.name);
     Node apart{node.record, node.inputs, builder, node.opset};
-    apart.inputs[0] = Value{first.dims, View::whole(first.size())};
-    const Value result = read(apart).front();
+    apart.inputs[0] = with_type({first.dims, View::whole(first.size())}, type_of(first));
+    std::vector<Value> results = read(apart);
 
-    graph.outputs = {{result.stored}};
+    for (const Value& result : results) {
+      graph.outputs.push_back({result.stored});
+      if (result.varying) graph.outputs.push_back({result.varying->length->count.stored});
+    }
     for (const Layer& layer : graph.layers) builder.budget().spend(layer.shape.size());
     Maps input{1, graph.shape_of(0)};
     for (int at = 0; at < std::ssize(input.values); ++at) input.values[at] = first.at(at);
-    const std::vector<double> values = reference::run(graph, {input}).front().values;
-    const bool integral = first.is_integral() || result.holds_integers;
-    return std::vector{node.computed(result.dims, integral,
-                                     [&](int at) { return values[result.view.index_at(at)]; })};
+    const std::vector<Maps> outputs = reference::run(graph.pruned(), {input});
+    for (auto output = outputs.begin(); Value & result : results) {
+      const Value made = result;
+      const std::vector<double>& values = (output++)->values;
+      if (made.constant) continue;
+      const bool is_typed = made.onnx_type != 0;
+      result = node.computed(made.dims, made.holds_integers || (!is_typed && first.is_integral()),
+                             [&](int at) { return values[made.view.index_at(at)]; });
+      if (made.varying) {
+        const int count = saturated((output++)->values[made.varying->length->count.view.offset]);
+        result = node.builder.walked(result, made.varying->axis, 0, {{count, 1}});
+      }
+      if (is_typed) result = with_type(result, made.onnx_type);
+    }
+    return results;
   };
 }
 
@@ -134,6 +164,9 @@ const Operators& all_operators() {
              recurrent_operators,
              reduction_operators,
              resize_operators,
+             sampling_operators,
+             scatter_operators,
+             selection_operators,
              window_operators,
          })
       operators.merge(rows());

@@ -10,11 +10,12 @@ namespace cnn::importer {
 
 /// How the type of an operator's results follows from its operands'.
 enum class Typing {
-  as_input,  ///< That of its first input.
-  computes,  ///< Likewise, by arithmetic, so that integers may leave their range.
-  chooses,   ///< Likewise, and each result is one of its operands' values.
-  compares,  ///< Boolean.
-  own,       ///< Its reader says.
+  as_input,      ///< That of its first input.
+  computes,      ///< Likewise, by arithmetic, so that integers may leave their range.
+  chooses,       ///< Likewise, and each result is one of its operands' values.
+  compares,      ///< Boolean.
+  finds_places,  ///< As the first, but the places of values, as ArgMax gives them, are int64.
+  own,           ///< Its reader says.
 };
 
 struct OperatorRow {
@@ -32,6 +33,9 @@ const Operators& all_operators();
 inline constexpr std::string_view unknown_operator = "this operator is not supported";
 /// Throws an InputError if there is none.
 const OperatorRow& row_of(const NodeRecord& node);
+
+/// Where a node's output has the images of a batch, by its row's rule.
+BatchFound place_after(const BatchStep& step);
 
 /// Reads the node by its row. One of constants alone is worked out once for all sizes, and for just
 /// one of the values that they repeat.
@@ -56,6 +60,9 @@ Operators quantised_operators();
 Operators recurrent_operators();
 Operators reduction_operators();
 Operators resize_operators();
+Operators sampling_operators();
+Operators scatter_operators();
+Operators selection_operators();
 Operators window_operators();
 
 inline Operator one_output(Value (*read)(const Node&)) {
@@ -65,8 +72,7 @@ inline Operator one_output(Value (*read)(const Node&)) {
 /// For an operator that only makes layers: on constants alone, it runs them at once.
 Operator folding(Operator read);
 
-/// Gives the results of the operator of that `name` their type. Integers wrap around as theirs do,
-/// and are refused where a float might not hold them.
+/// Gives the results of the operator of that `name` their type. Integers wrap around as theirs do.
 Operator typed(const std::string& name, Typing typing, Operator read);
 
 }  // namespace cnn::importer

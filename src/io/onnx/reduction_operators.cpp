@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "io/onnx/integers.hpp"
 #include "io/onnx/operators.hpp"
 
 namespace cnn::importer {
@@ -48,7 +49,12 @@ using Reducer = Value (*)(const Node&, const Value&, const Axes&);
 constexpr Reducer summed = reduced<Reduction::Kind::sum>;
 
 Value least(const Node& node, const Value& value, const Axes& axes) {
-  return negated(node, reduced<Reduction::Kind::max>(node, negated(node, value), axes));
+  const auto turned = [&](const Value& operand) {
+    return type_of(value) == onnx_type::boolean
+               ? applied(node, "Not", {with_type(operand, onnx_type::boolean)})
+               : negated(node, operand);
+  };
+  return turned(reduced<Reduction::Kind::max>(node, turned(value), axes));
 }
 
 Value sum_of_sizes(const Node& node, const Value& value, const Axes& axes) {
@@ -63,6 +69,27 @@ Value logarithm_of_sum(const Node& node, const Value& value, const Axes& axes) {
   return activated(node, summed(node, value, axes), {Activation::Kind::log});
 }
 
+template <Join join>
+Value joined_integers(const Node& node, const Value& value, const Axes& axes) {
+  return axes.empty() ? value : scanned(node, value, axes, join, Scan::Span::whole);
+}
+
+constexpr Reducer whole_sum = joined_integers<Join::add>;
+
+Value whole_mean(const Node& node, const Value& value, const Axes& axes) {
+  const Value sum = whole_sum(node, with_type(value, onnx_type::int64), axes);
+  return combine_integers(node, Integral::Kind::quotient, sum,
+                          whole_constant(value.size() / sum.size()));
+}
+
+Value whole_sum_of_sizes(const Node& node, const Value& value, const Axes& axes) {
+  return whole_sum(node, applied(node, "Abs", {value}), axes);
+}
+
+Value whole_sum_of_squares(const Node& node, const Value& value, const Axes& axes) {
+  return whole_sum(node, combine_integers(node, Integral::Kind::multiply, value, value), axes);
+}
+
 Value as_asked(const Node& node, const Value& result, const Axes& axes) {
   if (node.integer("keepdims", 1) != 0) return result;
   Dims kept;
@@ -72,9 +99,11 @@ Value as_asked(const Node& node, const Value& result, const Axes& axes) {
   return result.reshaped(kept);
 }
 
-Operator reduction_by(Reducer reduce) {
-  return folding([reduce](const Node& node) {
+Operator reduction_by(Reducer of_reals, Reducer of_integers = nullptr) {
+  return folding([=](const Node& node) {
     const Value& value = node.input(0);
+    const Reducer reduce =
+        is_integer_type(type_of(value)) && of_integers != nullptr ? of_integers : of_reals;
     Axes axes = node.list("axes", 1).value_or(Axes{});
     if (axes.empty() && node.integer("noop_with_empty_axes", 0) == 0) axes = all_axes(value.rank());
     axes = node.axes(axes, value.rank());
@@ -90,16 +119,27 @@ Value read_global_pool(const Node& node) {
   return reduced<kind>(node, node.input(0), axes);
 }
 
+/// Floats would not tell large integers apart.
+Value place_of_integer(const Node& node, Value value, int axis, bool largest, bool last) {
+  const int length = value.dims[axis];
+  if (last) value = node.builder.walked(value, axis, length - 1, {{length, -1}});
+  const Value first =
+      node.builder.along(value, {axis}, TopK{1, largest}, with_ones(value.dims, {axis}));
+  return last ? integral(node, Integral::Kind::subtract, {whole_constant(length - 1), first})
+              : first;
+}
+
 template <bool largest>
 Value read_argument(const Node& node) {
-  const Value value = largest ? node.input(0) : negated(node, node.input(0));
+  const Value& value = node.input(0);
   const Axes axes{node.axis(node.integer("axis", 0), value.rank())};
-  const Reducer find = node.integer("select_last_index", 0) != 0
-                           ? reduced<Reduction::Kind::last_max>
-                           : reduced<Reduction::Kind::first_max>;
-  Value result = as_asked(node, find(node, value, axes), axes);
-  result.holds_integers = true;
-  return result;
+  const bool last = node.integer("select_last_index", 0) != 0;
+  const Reducer find =
+      last ? reduced<Reduction::Kind::last_max> : reduced<Reduction::Kind::first_max>;
+  const Value places = value.is_integral()
+                           ? place_of_integer(node, value, axes.front(), largest, last)
+                           : find(node, largest ? value : negated(node, value), axes);
+  return with_type(as_asked(node, places, axes), onnx_type::int64);
 }
 
 BatchFound through_reduction(const BatchStep& step) {
@@ -117,21 +157,29 @@ BatchFound through_argument(const BatchStep& step) {
 
 Operators reduction_operators() {
   using enum Reduction::Kind;
-  return {{"ArgMax", {folding(one_output(read_argument<true>)), through_argument}},
-          {"ArgMin", {folding(one_output(read_argument<false>)), through_argument}},
-          {"GlobalAveragePool", {folding(one_output(read_global_pool<mean>)), on_first_axis}},
-          {"GlobalMaxPool", {folding(one_output(read_global_pool<max>)), on_first_axis}},
-          {"ReduceL1", {reduction_by(sum_of_sizes), through_reduction, Typing::computes}},
-          {"ReduceL2", {reduction_by(reduced<length>), through_reduction, Typing::computes}},
-          {"ReduceLogSum", {reduction_by(logarithm_of_sum), through_reduction, Typing::computes}},
-          {"ReduceLogSumExp",
-           {reduction_by(reduced<log_sum_exp>), through_reduction, Typing::computes}},
-          {"ReduceMax", {reduction_by(reduced<max>), through_reduction}},
-          {"ReduceMean", {reduction_by(reduced<mean>), through_reduction, Typing::computes}},
-          {"ReduceMin", {reduction_by(least), through_reduction}},
-          {"ReduceProd", {reduction_by(reduced<product>), through_reduction, Typing::computes}},
-          {"ReduceSum", {reduction_by(summed), through_reduction, Typing::computes}},
-          {"ReduceSumSquare", {reduction_by(sum_of_squares), through_reduction, Typing::computes}}};
+  return {
+      {"ArgMax",
+       {folding(one_output(read_argument<true>)), through_argument, Typing::finds_places}},
+      {"ArgMin",
+       {folding(one_output(read_argument<false>)), through_argument, Typing::finds_places}},
+      {"GlobalAveragePool", {folding(one_output(read_global_pool<mean>)), on_first_axis}},
+      {"GlobalMaxPool", {folding(one_output(read_global_pool<max>)), on_first_axis}},
+      {"ReduceL1",
+       {reduction_by(sum_of_sizes, whole_sum_of_sizes), through_reduction, Typing::computes}},
+      {"ReduceL2", {reduction_by(reduced<length>), through_reduction, Typing::computes}},
+      {"ReduceLogSum", {reduction_by(logarithm_of_sum), through_reduction, Typing::computes}},
+      {"ReduceLogSumExp",
+       {reduction_by(reduced<log_sum_exp>), through_reduction, Typing::computes}},
+      {"ReduceMax", {reduction_by(reduced<max>, joined_integers<Join::max>), through_reduction}},
+      {"ReduceMean",
+       {reduction_by(reduced<mean>, whole_mean), through_reduction, Typing::computes}},
+      {"ReduceMin", {reduction_by(least, joined_integers<Join::min>), through_reduction}},
+      {"ReduceProd",
+       {reduction_by(reduced<product>, joined_integers<Join::multiply>), through_reduction,
+        Typing::computes}},
+      {"ReduceSum", {reduction_by(summed, whole_sum), through_reduction, Typing::computes}},
+      {"ReduceSumSquare",
+       {reduction_by(sum_of_squares, whole_sum_of_squares), through_reduction, Typing::computes}}};
 }
 
 }  // namespace cnn::importer

@@ -2,7 +2,7 @@
 
 #include "io/onnx/value.hpp"
 
-// The types of ONNX's tensors. On a device, all of them are held as floats.
+// The types of ONNX's tensors. graph/domains.hpp says how a device holds them.
 namespace cnn::importer {
 
 /// By ONNX's own numbers.
@@ -29,6 +29,8 @@ inline bool is_half_type(int type) {
 inline bool is_real_type(int type) {
   return type == onnx_type::float32 || type == onnx_type::float64 || is_half_type(type);
 }
+
+inline bool is_integer_type(int type) { return !is_real_type(type) && type != onnx_type::boolean; }
 
 inline int type_of(const Value& value) {
   if (value.onnx_type != 0) return value.onnx_type;

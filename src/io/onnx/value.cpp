@@ -85,6 +85,11 @@ int saturated(double value) {
   return static_cast<int>(std::clamp(value, -largest, largest));
 }
 
+int as_held(double value) {
+  constexpr int least = std::numeric_limits<int>::min();
+  return value == least ? least : saturated(value);
+}
+
 Value Value::of(Dims dims, Numbers numbers) {
   View view = View::whole(count_of(dims));
   return {std::move(dims), std::move(view), 0, std::make_shared<Numbers>(std::move(numbers))};
@@ -140,7 +145,7 @@ Value Budget::constant(const Dims& dims, bool integral,
   const int count = count_of(dims);
   spend(count);
   if (!integral) return constant_of(dims, tabulate<float>(count, value_at));
-  return constant_of(dims, tabulate<int>(count, [&](int at) { return saturated(value_at(at)); }));
+  return constant_of(dims, tabulate<int>(count, [&](int at) { return as_held(value_at(at)); }));
 }
 
 Value Budget::once(const Memo::Key& key, const std::function<Value()>& make) {

@@ -21,6 +21,10 @@ int count_of(const Dims& dims);
 int count_between(const Dims& dims, int first, int last);
 /// Integers of every width are kept as int. Past its range they only ever mean "to the end".
 int saturated(double value);
+/// Likewise for a constant's value, which may also be the least int.
+int as_held(double value);
+
+struct Varying;
 
 /// An ONNX tensor for one image: a view of a constant, or of one of the graph's values flattened
 /// as [channel][y][x]. Reshapes, transposes and slices change the view alone.
@@ -34,6 +38,7 @@ struct Value {
   int batch_axis = 0;           ///< Where a transpose has put a fixed batch of several images.
   bool holds_integers = false;  ///< It depends on the image, and its type is an integer's.
   int onnx_type = 0;            ///< 0 if only is_integral() tells.
+  std::shared_ptr<const Varying> varying;  ///< Null unless a length depends on the data.
 
   static Value of(Dims dims, Numbers numbers);
 

@@ -8,6 +8,7 @@
 #include "graph/check.hpp"
 #include "graph/transposed.hpp"
 #include "io/file/text.hpp"
+#include "io/onnx/integers.hpp"
 #include "io/onnx/operators.hpp"
 #include "io/onnx/volumes.hpp"
 
@@ -163,14 +164,32 @@ int overhang(int size, int span, int stride, int before, int after) {
   return last_start < before + size ? last_start - room : 0;
 }
 
+/// ONNX counts through all the maps, and in each may count column by column.
+Value indices_of_places(const Node& node, Value places, const Shape& maps) {
+  using enum Integral::Kind;
+  const auto with = [&](Integral::Kind kind, const Value& value, int number) {
+    return integral(node, kind, {value, whole_constant(number)});
+  };
+  if (node.integer("storage_order", 0) != 0) {
+    places = integral(node, add,
+                      {with(multiply, with(remainder, places, maps.width), maps.height),
+                       with(quotient, places, maps.width)});
+  }
+  const Value starts =
+      with(multiply, counting(node, maps.channels, 1, places.rank()), maps.height * maps.width);
+  return integral(node, add, {places, starts});
+}
+
 template <Pooling::Kind kind>
-Value read_pool(const Node& node) {
+std::vector<Value> read_pool(const Node& node) {
   if (reads_volume(node))
-    return pooled_volume(node, kind == Pooling::Kind::max ? "MaxPool" : "AveragePool");
+    return {pooled_volume(node, kind == Pooling::Kind::max ? "MaxPool" : "AveragePool")};
   const Maps maps(node);
   if (node.attribute("kernel_shape") == nullptr) fail("its kernel_shape is missing");
   Window window = padded_window(node, maps, maps.attribute("kernel_shape", 1));
-  if (window == Window{}) return node.input(0);
+  const bool has_indices =
+      kind == Pooling::Kind::max && node.record.outputs.size() > 1 && node.record.is_read(1);
+  if (window == Window{} && !has_indices) return {node.input(0)};
 
   const Extent span = window.span();
   const auto [top, left, bottom, right] = window.padding;
@@ -187,16 +206,25 @@ Value read_pool(const Node& node) {
     window.padding.bottom += overhang(maps.shape.height, span.height, stride.height, top, bottom);
     window.padding.right += overhang(maps.shape.width, span.width, stride.width, left, right);
   }
-  return maps.lift(node.builder.emit(Pooling{kind, window}, {input}));
+  const Value pooled = maps.lift(node.builder.emit(Pooling{kind, window}, {input}));
+  if (!has_indices) return {pooled};
+  return {pooled, indices_of_places(node, maps.lift(node.builder.emit(PoolPlaces{window}, {input})),
+                                    maps.shape)};
+}
+
+BatchFound through_max_pool(const BatchStep& step) {
+  BatchFound place = on_first_axis(step);
+  if (place && step.output_index == 1) place->growth = count_of(step.dims_of(0));
+  return place;
 }
 
 }  // namespace
 
 Operators window_operators() {
-  return {{"AveragePool", {one_output(read_pool<Pooling::Kind::average>), on_first_axis}},
+  return {{"AveragePool", {read_pool<Pooling::Kind::average>, on_first_axis}},
           {"Conv", {one_output(read_convolution), on_first_axis}},
           {"ConvTranspose", {one_output(read_transposed_convolution), on_first_axis}},
-          {"MaxPool", {one_output(read_pool<Pooling::Kind::max>), on_first_axis}}};
+          {"MaxPool", {read_pool<Pooling::Kind::max>, through_max_pool, Typing::finds_places}}};
 }
 
 }  // namespace cnn::importer

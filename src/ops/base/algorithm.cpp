@@ -55,6 +55,17 @@ std::span<const Algorithm* const> all_algorithms() {
       &matrix_product(),         //
       &nvidia_attention(),       //
       &portable_attention(),     //
+      &integer_layer(),          //
+      &integer_literal_layer(),  //
+      &gather_layer(),           //
+      &scatter_layer(),          //
+      &top_k_layer(),            //
+      &suppression_layer(),      //
+      &scan_layer(),             //
+      &locate_layer(),           //
+      &pool_places_layer(),      //
+      &sampling_layer(),         //
+      &region_pooling_layer(),   //
   };
   return list;
 }
@@ -84,6 +95,16 @@ bool Algorithm::accepts(const Task& task, const Settings& settings) const {
 }
 
 std::optional<Task> claimed_group(const Algorithm& algorithm, std::span<const Member> layers) {
+  constexpr std::size_t most_members = 64;
+  // Integers pass only between steps of their own, where the planner can convert them.
+  const auto has_integers = [](const Member& member) {
+    return member.task.layer.domain == Domain::integer ||
+           std::ranges::count(member.task.inputs, Element::i32, &Tensor::element) > 0;
+  };
+  layers = layers.first(
+      std::ranges::find_if(layers.first(std::min(layers.size(), most_members)), has_integers) -
+      layers.begin());
+  if (layers.empty()) return {};
   const std::size_t length = closed_length(layers.first(algorithm.claim(layers)));
   if (length < 2) return {};
   Task group = group_of(layers.first(length));

@@ -53,5 +53,17 @@ const Algorithm& resample_layer();
 const Algorithm& matrix_product();
 const Algorithm& nvidia_attention();
 const Algorithm& portable_attention();
+// These are in ops/indexing/, but for the literal.
+const Algorithm& integer_layer();
+const Algorithm& integer_literal_layer();
+const Algorithm& gather_layer();
+const Algorithm& scatter_layer();
+const Algorithm& top_k_layer();
+const Algorithm& suppression_layer();
+const Algorithm& scan_layer();
+const Algorithm& locate_layer();
+const Algorithm& pool_places_layer();
+const Algorithm& sampling_layer();
+const Algorithm& region_pooling_layer();
 
 }  // namespace cnn

@@ -57,7 +57,8 @@ constexpr std::array arithmetic_code{"{0} + {1}",
                                      "one_where({0} == {1})",
                                      "one_where({0} < {1})",
                                      "one_where({0} <= {1})",
-                                     "masked({0}, {1})"};
+                                     "masked({0}, {1})",
+                                     "fmod({0}, {1})"};
 
 std::string filled_in(const auto& code, auto kind, const std::string& first,
                       const std::string& second) {

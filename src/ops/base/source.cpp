@@ -35,8 +35,6 @@ void append_once(std::string_view file, std::set<std::string_view>& included, st
   text += rest;
 }
 
-int run_length(const Capabilities& device) { return device.is_cpu() ? 256 : 1; }
-
 }  // namespace
 
 std::string literal(float value) {
@@ -102,6 +100,8 @@ std::string Source::joined(std::span<const Part> parts) {
 }
 
 int vector_width(const Capabilities& device) { return device.is_cpu() ? device.vector_width : 4; }
+
+int run_length(const Capabilities& device) { return device.is_cpu() ? 256 : 1; }
 
 int usual_group_size(const Capabilities& device) {
   const auto largest = static_cast<unsigned>(std::min(device.largest_work_group, 128));

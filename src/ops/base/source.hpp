@@ -45,6 +45,8 @@ class Source {
 
 /// The lanes of a kernel's `Floats`.
 int vector_width(const Capabilities& device);
+/// The indices that a work-item visits with FOR_OWN_INDICES.
+int run_length(const Capabilities& device);
 /// GROUP_SIZE, for kernels whose work-items share nothing.
 int usual_group_size(const Capabilities& device);
 

@@ -34,6 +34,7 @@ Element element_of(Precision precision) {
 }
 
 std::string_view to_string(Element element) {
+  if (element == Element::i32) return "int32";
   return to_string(all_precisions.at(static_cast<std::size_t>(element)));
 }
 
@@ -48,16 +49,16 @@ std::string to_string(const Tensor& tensor) {
 }
 
 int size_of(Element element) {
-  constexpr std::array sizes{4, 4, 2, 2, 1};
+  constexpr std::array sizes{4, 4, 2, 2, 1, 4};
   return sizes.at(static_cast<std::size_t>(element));
 }
 
 double rounding_error(Element element) {
-  constexpr std::array errors{0x1p-24, 0x1p-11, 0x1p-11, 0x1p-8, 0.5 / 255};
+  constexpr std::array errors{0x1p-24, 0x1p-11, 0x1p-11, 0x1p-8, 0.5 / 255, 0.0};
   return errors.at(static_cast<std::size_t>(element));
 }
 
-float read_element(Element element, std::span<const std::byte> data, std::size_t index) {
+double read_element(Element element, std::span<const std::byte> data, std::size_t index) {
   switch (element) {
     case Element::f16:
       return from_fp16(read_as<std::uint16_t>(data, index));
@@ -65,23 +66,28 @@ float read_element(Element element, std::span<const std::byte> data, std::size_t
       return from_bf16(read_as<std::uint16_t>(data, index));
     case Element::u8:
       return read_as<std::uint8_t>(data, index);
+    case Element::i32:
+      return read_as<std::int32_t>(data, index);
     default:
       return read_as<float>(data, index);
   }
 }
 
-void write_element(Element element, std::span<std::byte> data, std::size_t index, float stored) {
+void write_element(Element element, std::span<std::byte> data, std::size_t index, double stored) {
+  const auto real = static_cast<float>(stored);
   switch (element) {
+    case Element::i32:
+      return write_as(data, index, static_cast<std::int32_t>(std::llrint(stored)));
     case Element::f32:
-      return write_as(data, index, stored);
+      return write_as(data, index, real);
     case Element::tf32:
-      return write_as(data, index, to_tf32(stored));
+      return write_as(data, index, to_tf32(real));
     case Element::f16:
-      return write_as(data, index, to_fp16(stored));
+      return write_as(data, index, to_fp16(real));
     case Element::bf16:
-      return write_as(data, index, to_bf16(stored));
+      return write_as(data, index, to_bf16(real));
     case Element::u8:
-      return write_as(data, index, static_cast<std::uint8_t>(std::lrint(stored)));
+      return write_as(data, index, static_cast<std::uint8_t>(std::lrint(real)));
   }
 }
 

@@ -12,16 +12,16 @@
 // How tensors lie in device memory. Mirrors cl/base/tensor.h.
 namespace cnn {
 
-enum class Element { f32, tf32, f16, bf16, u8 };
+enum class Element { f32, tf32, f16, bf16, u8, i32 };
 
 Element element_of(Precision precision);
 int size_of(Element element);
 /// Half the gap between neighbouring values, relative to their size. For u8, to the whole range.
 double rounding_error(Element element);
 
-float read_element(Element element, std::span<const std::byte> data, std::size_t index);
+double read_element(Element element, std::span<const std::byte> data, std::size_t index);
 /// Rounds to nearest. A u8 takes -128 to 255, so that it serves for signed weights too.
-void write_element(Element element, std::span<std::byte> data, std::size_t index, float stored);
+void write_element(Element element, std::span<std::byte> data, std::size_t index, double stored);
 
 inline constexpr int piece_bytes = 16;  ///< The widest load of a GPU's work-item.
 inline constexpr int chunk_bytes = 4 * piece_bytes;

@@ -1,5 +1,7 @@
 // The two attention algorithms. Mirrors cl/layers/attention.h.
 
+#include <cmath>
+
 #include "core/arithmetic.hpp"
 #include "ops/base/algorithms.hpp"
 #include "ops/base/elementwise.hpp"

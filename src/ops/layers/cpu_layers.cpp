@@ -95,7 +95,7 @@ class CpuLayerNorm final : public CpuAlgorithm<> {
         .jobs = streaming_jobs(task, 1, false),
         .parameters = float_constant({norm.weights, norm.bias}, task.output.stored_channels())};
     Source source = cpu_layer_source(task, sizes);
-    source.define_code("EPSILON", sizes.of(norm.epsilon));
+    define_norm(source, norm).define_code("EPSILON", sizes.of(norm.epsilon));
     made.write(task.device, source, "layers/cpu_layer_norm.cl");
     return made;
   }

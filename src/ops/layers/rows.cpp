@@ -18,8 +18,9 @@ Recipe rows_recipe(const Task& task, const std::string& operation, const LayerNo
   const int turns = divide_up(vectors, team.size);
   // Only a norm's weights are likely to fix the length of a row.
   const bool is_held = turns <= most_held_vectors && (!task.open || norm.weights);
+  Source source = team.source(task);
   Recipe recipe{
-      .source = team.source(task)
+      .source = define_norm(source, norm)
                     .define_code("OPERATION", operation)
                     .define_code("TURNS", Sizes::of_shapes(task.open && !is_held).of(turns))
                     .define("HELD", is_held ? turns : 0)
@@ -43,12 +44,9 @@ Recipe prepare_layer_norm(const Task& task, const LayerNorm& norm) {
 }
 
 Recipe prepare_reduction(const Task& task, const Reduction& reduction) {
-  const Element element = task.output.element;
-  const int last = task.input().shape.channels - 1;
-  if (is_arg_max(task.layer) && (element == Element::u8 || last * rounding_error(element) > 1)) {
-    fail("layer {}: {} cannot hold its indices, up to {}, exactly", task.layer.name,
-         to_string(element), last);
-  }
+  constexpr int longest_in_a_float = 1 << 24;
+  if (is_arg_max(task.layer) && task.input().shape.channels > longest_in_a_float)
+    fail("layer {}: it may search up to {} values", task.layer.name, longest_in_a_float);
   return rows_recipe(task, literal(static_cast<int>(reduction.kind)));
 }
 

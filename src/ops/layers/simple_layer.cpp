@@ -26,6 +26,16 @@ Recipe simple_recipe(const Task& task, const std::string& kernel, const Source& 
                                    layer_arguments(task))}};
 }
 
+Source& define_norm(Source& source, const LayerNorm& norm) {
+  const bool is_plain = norm.least_deviation == 0 && norm.added_deviation == 0;
+  return source.define("CENTRED", norm.centred)
+      .define_code("NORM_FACTOR(square)",
+                   is_plain
+                       ? "rsqrt(square)"
+                       : fmt::format("(1 / (LARGER(sqrt(square), {}) + {}))",
+                                     literal(norm.least_deviation), literal(norm.added_deviation)));
+}
+
 Constant float_constant(const std::vector<Parameters>& parts, std::size_t multiple) {
   std::size_t count = 0;
   for (const Parameters& part : parts) count += round_up(part->size(), multiple);

@@ -19,6 +19,9 @@ Recipe simple_recipe(const Task& task, const std::string& kernel, const Source& 
 /// The floats of each in turn, each padded with zeros to a multiple of `multiple`.
 Constant float_constant(const std::vector<Parameters>& parts, std::size_t multiple = 1);
 
+/// Defines CENTRED, and NORM_FACTOR, which is of the variance plus epsilon.
+Source& define_norm(Source& source, const LayerNorm& norm);
+
 /// The one way to run an `Operation`.
 template <class Operation, class Base = Algorithm>
 class OnlyWay : public Base {

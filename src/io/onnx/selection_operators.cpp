@@ -1,0 +1,158 @@
+// Operators that choose among values by what they are, and those that run along an axis.
+
+#include <algorithm>
+
+#include "core/fail.hpp"
+#include "io/onnx/indexing.hpp"
+#include "io/onnx/integers.hpp"
+#include "io/onnx/lengths.hpp"
+#include "io/onnx/operators.hpp"
+
+namespace cnn::importer {
+namespace {
+
+std::vector<Value> read_top_k(const Node& node) {
+  const Value& value = node.input(0);
+  const int axis = node.axis(node.integer("axis", -1), value.rank());
+  const int count = saturated(node.scalar(1, node.integer("k", -1)));
+  Dims dims = value.dims;
+  dims[axis] = count;
+  if (count == 0)
+    return {node.computed(dims, value.is_integral(), {}), node.computed(dims, true, {})};
+  const Value places = with_type(
+      node.builder.along(value, {axis}, TopK{count, node.integer("largest", 1) != 0}, dims),
+      onnx_type::int64);
+  return {gathered_elements(node, value, axis, places), places};
+}
+
+/// The places in C order of the values that are not 0, and then zeros.
+struct Found {
+  Value places;
+  std::shared_ptr<const Length> length;
+};
+
+Found find_nonzero(const Node& node, Value value) {
+  Builder& builder = node.builder;
+  const int size = value.size();
+  const auto flat = [&](ValueId stored) {
+    return with_type({{size}, View::whole(size), stored}, onnx_type::int64);
+  };
+  if (value.constant || builder.graph().domain_of(value.stored) != Domain::boolean)
+    value = activated(node, value, {Activation::Kind::is_nonzero});
+  const ValueId counts = builder.emit(Scan{}, {as_channels(builder, value)});
+  return {flat(builder.emit(Locate{}, {counts})),
+          length_of(node, builder.walked(flat(counts), 0, size - 1, {}), size)};
+}
+
+/// A row for each axis of a tensor of `dims`.
+Value coordinates_of(const Node& node, const Value& places, const Dims& dims) {
+  const Value row = with_type(places.reshaped({1, places.size()}), onnx_type::int64);
+  const int rank = rank_of(dims);
+  if (rank <= 1) return row;
+  const Value strides =
+      node.computed({rank, 1}, true, [&](int axis) { return count_between(dims, axis + 1, rank); });
+  const Value sizes = node.computed({rank, 1}, true, [&](int axis) { return dims[axis]; });
+  return integral(node, Integral::Kind::modulo,
+                  {integral(node, Integral::Kind::quotient, {row, strides}), sizes});
+}
+
+Value read_nonzero(const Node& node) {
+  const auto [places, length] = find_nonzero(node, node.input(0));
+  return varying(node, coordinates_of(node, places, node.input(0).dims), {1, length, true});
+}
+
+Value read_compress(const Node& node) {
+  Value data = node.input(0);
+  const bool is_flat = node.attribute("axis") == nullptr;
+  if (is_flat) data = with_type(data.reshaped({data.size()}), type_of(data));
+  const int axis = node.axis(node.integer("axis", 0), data.rank());
+  const Value& condition = node.input(1);
+  if (condition.rank() != 1 || condition.size() == 0)
+    fail("its condition is {}, and not a list", text_of(condition.dims));
+  if (condition.constant) {
+    std::vector<int> kept;
+    for (int at = 0; at < std::min(condition.size(), data.dims[axis]); ++at) {
+      if (condition.at(at) != 0) kept.push_back(at);
+    }
+    return gathered(node, data, axis, whole_constants(kept));
+  }
+  const auto [places, length] = find_nonzero(node, condition);
+  return varying(node, gathered(node, data, axis, places), {axis, length});
+}
+
+Value read_non_max_suppression(const Node& node) {
+  using enum Integral::Kind;
+  Builder& builder = node.builder;
+  const Value& boxes = node.input(0);
+  const Value& scores = node.input(1);
+  if (scores.rank() != 3 || boxes.dims != Dims{scores.dims[0], scores.dims[2], 4})
+    fail("{} and {} are not boxes and their scores", text_of(boxes.dims), text_of(scores.dims));
+  const int count = scores.dims[2];
+  const int most = std::min(saturated(node.scalar(2, 0)), count);
+  TopK top{count};
+  if (node.has(4)) top.floor = static_cast<float>(node.scalar(4, 0));
+  if (most < 1) top.floor = Range{}.high;
+  const Frame lists{Axes{2}, Axes{0}, Axes{1}};
+  const ValueId order = builder.emit(top, {builder.place(scores, lists)});
+  const Suppression suppression{std::max(most, 1), static_cast<float>(node.scalar(3, 0)),
+                                node.integer("center_point_box", 0) != 0};
+  const ValueId output =
+      builder.emit(suppression, {builder.place(boxes, {Axes{1}, Axes{0}, Axes{2}}), order});
+
+  // Each survivor's place among the scores, which its coordinates then follow from.
+  const Dims dims{scores.dims[0], scores.dims[1], suppression.most};
+  const Value kept = with_type(Builder::lift(output, dims, lists), onnx_type::int64);
+  const auto [places, length] =
+      find_nonzero(node, integral(node, less, {whole_constant(-1), kept}));
+  const Value starts =
+      node.computed({dims[0], dims[1], 1}, true, [&](int list) { return list * count; });
+  const Value numbers = starts.size() > 1 ? integral(node, add, {kept, starts}) : kept;
+  const Value found =
+      gathered(node, with_type(numbers.reshaped({numbers.size()}), onnx_type::int64), 0, places);
+  const Value rows = builder.transposed(coordinates_of(node, found, scores.dims), {1, 0});
+  return varying(node, with_type(rows, onnx_type::int64), {0, length, true});
+}
+
+int running_axis(const Node& node) {
+  return node.axis(saturated(node.scalar(1, 0)), node.input(0).rank());
+}
+
+template <Join join>
+Value read_running(const Node& node) {
+  const int axis = running_axis(node);
+  const int length = node.input(0).dims[axis];
+  const auto as_asked = [&](const Value& value) {
+    if (node.integer("reverse", 0) == 0) return value;
+    return with_type(node.builder.walked(value, axis, length - 1, {{length, -1}}), type_of(value));
+  };
+  const Scan::Span span =
+      node.integer("exclusive", 0) != 0 ? Scan::Span::exclusive : Scan::Span::inclusive;
+  return as_asked(scanned(node, as_asked(node.input(0)), {axis}, join, span));
+}
+
+BatchFound through_running(const BatchStep& step) {
+  const BatchFound place = first_alone(step);
+  return place && place->axis != running_axis(step.single) ? place : BatchFound();
+}
+
+BatchFound through_compress(const BatchStep& step) {
+  return step.single.attribute("axis") != nullptr && step.single.input(1).constant
+             ? beside_axis<0>(step)
+             : BatchFound();
+}
+
+}  // namespace
+
+Operators selection_operators() {
+  return {
+      {"Compress", {folding(one_output(read_compress)), through_compress, Typing::own}},
+      {"CumProd",
+       {folding(one_output(read_running<Join::multiply>)), through_running, Typing::computes}},
+      {"CumSum", {folding(one_output(read_running<Join::add>)), through_running, Typing::computes}},
+      {"NonMaxSuppression",
+       {folding(one_output(read_non_max_suppression)), mixes_images, Typing::own}},
+      {"NonZero", {folding(one_output(read_nonzero)), mixes_images, Typing::own}},
+      {"TopK", {folding(read_top_k), beside_axis<-1>, Typing::own}}};
+}
+
+}  // namespace cnn::importer
