@@ -56,6 +56,20 @@ def test_an_if_on_the_batchs_size_holds_for_one_image(
         run(engines, net.model(), {"x": noise(2, 4)})
 
 
+def test_a_floor_under_the_batchs_size_is_harmless_if_it_is_1(engines: Engines) -> None:
+    def ones_added(floor: int) -> onnx.ModelProto:
+        net = Net("n", 4)
+        net.node("Max", net.node("Shape", "x"), [floor, 1])
+        net.node("Add", net.node("Expand", 1.0, net.last), "x")
+        return net.model()
+
+    images = noise(5, 4)
+    (found,) = run(engines, ones_added(1), {"x": images}).values()
+    assert_close(found, images + 1)
+    with pytest.raises(RefusalError, match=r"one image at a time.*Max"):
+        run(engines, ones_added(4), {"x": images})
+
+
 def test_an_if_on_the_data_is_decided_for_each_image(engines: Engines) -> None:
     net = Net(1, 4)
     either(net, net.node("Greater", net.node("ReduceSum", "x"), 0.0))

@@ -44,6 +44,7 @@ def clamped_length(net: Net, x: str, axes: list[int]) -> None:
 def clamped_squares(net: Net, x: str, axes: list[int]) -> None:
     net.node("ReduceSum", square(net, x), axes, keepdims=0)
     net.then("Unsqueeze", axes)
+    net.then("Expand", [1, 1, 1, 1])
     net.then("Max", 6.0)
     net.then("Add", 0.5)
     net.node("Mul", x, net.then("Pow", -0.5))

@@ -33,13 +33,24 @@ bool may_come_to_equal(const Value& other) {
   return false;
 }
 
+/// Whether a size is no less than `other` for one image, and only grows, as in max(batch, 1).
+bool stays_above(const Value& single, const Value& trial, const Value& other) {
+  if (single.dims != trial.dims || (other.size() != 1 && other.dims != single.dims)) return false;
+  for (int at = 0, count = single.size(); at < count; ++at) {
+    if (single.at(at) < other.at(at % other.size()) || trial.at(at) < single.at(at)) return false;
+  }
+  return true;
+}
+
 /// One trial shows how a size grows with the batch, but not where min(size, 10) or size / 8 bends.
 bool may_bend(const Node& single, const std::vector<BatchTrace>& inputs, const BatchTrace& result) {
   const auto is_size = [](const BatchTrace& trace) { return trace.constant && !trace.place; };
   if (std::ranges::count_if(inputs, is_size) != 1) return false;
   const std::string& type = single.record.type;
-  if (type == "Equal" && result.is_shared())
-    return may_come_to_equal(single.input(is_size(inputs.front()) ? 1 : 0));
+  const int size = is_size(inputs.front()) ? 0 : 1;
+  if (type == "Equal" && result.is_shared()) return may_come_to_equal(single.input(1 - size));
+  if (type == "Max" && inputs.size() == 2)
+    return !stays_above(single.input(size), inputs[size].constant.value(), single.input(1 - size));
   constexpr std::array bending{"Clip", "Greater", "GreaterOrEqual", "Less", "LessOrEqual", "Max",
                                "Min",  "Mod"};
   return std::ranges::count(bending, type) > 0 || (type == "Div" && !result.constant);

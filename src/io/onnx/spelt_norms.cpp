@@ -174,6 +174,7 @@ class NormStep {
     if (type == "Identity" || type.starts_with("Cast"))
       return output.stored == node_->input(0).stored ? part : std::nullopt;
     if (!is_statistic(*part)) return {};
+    if (type == "Expand" && output.dims == node_->input(0).dims) return part;
     if (row_of(node_->record).batch == through_reshape)
       return part->is_spread ? std::nullopt : part;
     if (type != "Expand" || output.dims != part->subject.dims() ||
