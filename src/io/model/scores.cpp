@@ -130,8 +130,9 @@ void choose_scores(ModelData& model) {
   if (model.scores == Scores::class_number) model.head = Head::softmax;
 
   const auto refuse = [&](const std::string& reason) {
-    model.refusal.emplace(
-        fmt::format("the model is no classifier: {}. Use `run` for its tensors", reason));
+    model.refusal.emplace(fmt::format(
+        "the model is no classifier: {}. Use `run` for its tensors, or `detect` if it finds boxes",
+        reason));
   };
   if (candidates.size() > 1) {
     model.refusal.emplace("several outputs could hold the class scores: " + names_of(candidates),

@@ -287,12 +287,17 @@ Grid Builder::grid_for(const Value& value, const Dims& dims) const {
 ValueId Builder::place(const Value& value, const Frame& frame) {
   if (lies_in(value, frame)) return value.stored;
   const Value moved = arranged(value, frame);
-  if (value.constant && value.is_integral() && !holds_bytes(value)) {
+  if (value.constant && value.is_integral() &&
+      !*remembered(graph_->memo, key_of("holds bytes", {&value}),
+                   [&] { return holds_bytes(value); })) {
     budget_->spend(moved.size());
-    std::vector<int> numbers(moved.size());
-    for (int at = 0; at < std::ssize(numbers); ++at) numbers[at] = static_cast<int>(moved.at(at));
+    const auto numbers = [&] {
+      std::vector<int> all(moved.size());
+      for (int at = 0; at < std::ssize(all); ++at) all[at] = static_cast<int>(moved.at(at));
+      return all;
+    };
     return emit(IntegerLiteral{shape_in(value.dims, frame),
-                               std::make_shared<const std::vector<int>>(std::move(numbers))},
+                               remembered(graph_->memo, key_of("integers", {&moved}), numbers)},
                 {0});
   }
   if (value.constant) {

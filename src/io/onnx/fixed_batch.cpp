@@ -65,6 +65,7 @@ std::vector<Value> FixedBatch::read(const Node& node) {
 Value FixedBatch::reshaped(const Node& node, const Node& whole) {
   const Value& value = node.input(0);
   const BatchPlace before = place_of(node.record.inputs.front());
+  if (before.growth != 0) fail(mixing);
   const int run = before.run * count_between(value.dims, before.axis + 1, value.rank());
   Dims dims = outputs_of(whole).front().dims;
   for (int axis = 0; axis < rank_of(dims); ++axis) {

@@ -330,7 +330,8 @@ BatchFound through_slice(const BatchStep& step) {
     const std::vector<int> ends = node.required_list("ends", 2);
     const Axes axes = node.list("axes", 3).value_or(all_axes(rank_of(starts)));
     const std::vector<int> steps = node.list("steps", 4).value_or(std::vector(starts.size(), 1));
-    if (std::min({starts.size(), ends.size(), steps.size()}) < axes.size()) fail(across_images);
+    if (std::min({starts.size(), ends.size(), steps.size()}) < axes.size())
+      fail("its lists do not go together");
     std::map<int, std::array<int, 3>> cuts;
     for (std::size_t at = 0; at < axes.size(); ++at) {
       const int axis = node.axis(axes[at], rank_of(step.output));

@@ -29,13 +29,8 @@ Axes all_axes(int rank) {
   return axes;
 }
 
-const Value& Node::input_in_any_order(int index) const {
-  if (!has(index)) fail("its input {} is missing", index + 1);
-  return inputs[index].value();
-}
-
 const Value& Node::input(int index) const {
-  if (input_in_any_order(index).batch_axis != 0) fail("its input's batch is not the first axis");
+  if (!has(index)) fail("its input {} is missing", index + 1);
   return inputs[index].value();
 }
 

@@ -12,21 +12,16 @@
 
 namespace cnn::importer {
 
-inline constexpr std::string_view across_images = "it works across the images of a batch";
-
 /// One node with its inputs known: what an operator is given.
 struct Node {
   const NodeRecord& record;
   std::vector<std::optional<Value>> inputs;
   Builder& builder;
   int opset = 0;
-  int batch = 1;  ///< The batch size in the file's own shapes. Values hold one image's share.
   bool in_halves = false;  ///< The file's convolutions or products have 16-bit weights.
 
   [[nodiscard]] bool has(int index) const { return index < std::ssize(inputs) && inputs[index]; }
   [[nodiscard]] const Value& input(int index) const;
-  /// For the few operators that follow the batch away from the first axis.
-  [[nodiscard]] const Value& input_in_any_order(int index) const;
   /// An input that must not depend on the image, and one that must.
   [[nodiscard]] const Value& constant(int index) const;
   [[nodiscard]] const Value& variable(int index) const;

@@ -93,7 +93,7 @@ Value applied(const Node& within, const std::string& type, std::vector<std::opti
                           .outputs = {within.record.name},
                           .attributes = std::move(attributes),
                           .number = within.record.number};
-  const Node node{record, std::move(inputs), within.builder, opset, 1, within.in_halves};
+  const Node node{record, std::move(inputs), within.builder, opset, within.in_halves};
   const auto read = [&] { return read_leanly(node, row_of(record)).front(); };
   if (std::ranges::any_of(node.inputs, is_from_image)) return read();
   // Nodes share what they work out alike, as the layers of a transformer do their mask.

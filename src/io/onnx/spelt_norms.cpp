@@ -367,6 +367,8 @@ Value normalised(const Node& node, const Value& value, const Axes& axes, LayerNo
 void SpeltNorms::follow(const Node& node, Value& output) {
   // Before opset 7, operands did not meet at their last axes.
   if (output.constant || !is_real_type(type_of(output)) || node.opset < 7) return;
+  const auto varies = [](const std::optional<Value>& input) { return input && input->varying; };
+  if (std::ranges::any_of(node.inputs, varies)) return;
   const NormStep step(node, parts_);
   if (const MaybePart norm = step.norm()) {
     node.builder.begin_node(node.record.name + "/norm");

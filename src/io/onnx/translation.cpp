@@ -63,7 +63,7 @@ bool Translation::is_computed(const std::string& name) const {
 bool Translation::translate(const NodeRecord& record, const NodeRecord& outer) {
   if (is_control_flow(record)) return translate_bodies(record, outer);
   row_of(record);
-  Node node{record, {}, *builder_, file_->opset, 1, in_halves_};
+  Node node{record, {}, *builder_, file_->opset, in_halves_};
   node.inputs.reserve(record.inputs.size());
   for (const std::string& name : record.inputs) {
     if (name.empty()) {

@@ -35,7 +35,6 @@ struct Value {
   View view;
   ValueId stored = 0;
   std::shared_ptr<const Numbers> constant;  ///< Null if it depends on the image.
-  int batch_axis = 0;           ///< Where a transpose has put a fixed batch of several images.
   bool holds_integers = false;  ///< It depends on the image, and its type is an integer's.
   int onnx_type = 0;            ///< 0 if only is_integral() tells.
   std::shared_ptr<const Varying> varying;  ///< Null unless a length depends on the data.
