@@ -28,6 +28,32 @@ bool is_cheap(const Layer& layer) {
          (activation != nullptr && activation->kind == Activation::Kind::identity);
 }
 
+/// Whether it pools whole rows, whole columns or both.
+bool pools_whole_axes(const Graph& graph, const Layer& layer) {
+  const auto* pooling = std::get_if<Pooling>(&layer.operation);
+  if (pooling == nullptr || pooling->window != Window{.size = pooling->window.size}) return false;
+  const Shape input = graph.shape_of(layer.inputs.front());
+  const auto [rows, columns] = pooling->window.size;
+  return (rows == 1 || rows == input.height) && (columns == 1 || columns == input.width);
+}
+
+/// In a model with open sizes, the values that come of such pools alone, as a gate does. They are
+/// as large as a map only where that is tiny, and are fused there as at any other size.
+std::vector<bool> summaries_of(const Graph& graph) {
+  std::vector<bool> summaries(graph.last() + 1);
+  for (ValueId value = graph.first_layer(); graph.memo && value <= graph.last(); ++value) {
+    const Layer& layer = graph.layer_of(value);
+    const auto is_summary = [&](ValueId input) {
+      return summaries[input] || (!graph.is_input(input) &&
+                                  std::holds_alternative<Literal>(graph.layer_of(input).operation));
+    };
+    summaries[value] =
+        pools_whole_axes(graph, layer) || (std::ranges::all_of(layer.inputs, is_summary) &&
+                                           !std::holds_alternative<Resample>(layer.operation));
+  }
+  return summaries;
+}
+
 /// A convolution with the layers that it has taken in so far.
 class Host {
  public:
@@ -61,10 +87,12 @@ class Host {
   }
 
   /// Takes in the layer that makes its input, if that works value by value on a map of its size.
-  bool prepend(const Graph& source, const Layer& leader) {
+  bool prepend(const Graph& source, const std::vector<bool>& summaries) {
+    const Layer& leader = source.layer_of(input());
     std::optional<Elementwise> step = as_elementwise(leader);
-    const auto main = std::ranges::find(leader.inputs, leader.shape,
-                                        [&](ValueId value) { return source.shape_of(value); });
+    const auto main = std::ranges::find_if(leader.inputs, [&](ValueId value) {
+      return source.shape_of(value) == leader.shape && summaries[value] == summaries[input()];
+    });
     ElementwiseList& list = editable().prologue;
     if (!step || main == leader.inputs.end() || !has_room(list, leader)) return false;
     for (Elementwise::Operand& operand : step->operands) {
@@ -153,6 +181,7 @@ class Fusion {
       : source_(source),
         reads_(source.count_readers()),
         readers_(reads_.size()),
+        summaries_(summaries_of(source)),
         taken_(reads_.size()) {
     for (ValueId value = source.first_layer(); value <= source.last(); ++value) {
       for (const ValueId input : source.layer_of(value).inputs) readers_[input].push_back(value);
@@ -198,7 +227,9 @@ class Fusion {
       waiting.insert(readers_[last].begin(), readers_[last].end());
       if (waiting.empty()) break;
       last = waiting.extract(waiting.begin()).value();
-      if (taken_[last] || !host.append(last, source_.layer_of(last), waiting.empty())) break;
+      if (taken_[last] || summaries_[last] != summaries_[convolution] ||
+          !host.append(last, source_.layer_of(last), waiting.empty()))
+        break;
       if (waiting.empty()) closed = host;
     }
     return closed;
@@ -213,7 +244,7 @@ class Fusion {
     for (ValueId value = host.input();
          !source_.is_input(value) && !taken_[value] && reads_[value] == 1; value = host.input()) {
       const Layer& leader = source_.layer_of(value);
-      if (!(pointwise || is_cheap(leader)) || !host.prepend(source_, leader)) return;
+      if (!(pointwise || is_cheap(leader)) || !host.prepend(source_, summaries_)) return;
       taken_[value] = true;
     }
   }
@@ -221,6 +252,7 @@ class Fusion {
   const Graph& source_;
   std::vector<int> reads_;
   std::vector<std::vector<ValueId>> readers_;
+  std::vector<bool> summaries_;
   std::vector<bool> taken_;
   std::map<ValueId, Host> hosts_;  ///< By their last members.
 };

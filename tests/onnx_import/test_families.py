@@ -142,7 +142,7 @@ def detector() -> Net:
 
 @pytest.mark.parametrize(
     ("family", "layers"),
-    [(convnext, 6), (vit, 10), (swin, 5), (segmenter, 6), (upscaler, 3), (detector, 8)],
+    [(convnext, 6), (vit, 10), (swin, 5), (segmenter, 7), (upscaler, 3), (detector, 8)],
 )
 def test_a_family_needs_few_layers(
     engines: Engines, family: Callable[[], Net], layers: int

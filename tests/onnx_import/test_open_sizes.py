@@ -49,6 +49,21 @@ def test_all_sizes_share_their_parameters_and_names(engines: Engines) -> None:
         assert other["layers"] == first["layers"], other["size"]
 
 
+@pytest.mark.parametrize("gate_first", [False, True])
+def test_a_gate_is_fused_alike_on_a_map_of_one_pixel(engines: Engines, gate_first: bool) -> None:
+    net = Net("n", 3, "h", "w")
+    maps = net.convolve(20, 3, 1)
+    net.then("GlobalAveragePool")
+    net.convolve(20, 20, 1)
+    gate = net.then("Sigmoid")
+    net.node("Mul", *((gate, maps) if gate_first else (maps, gate)))
+    net.convolve(20, 20, 1)
+    first, least = graphs_at(engines, net, [(8, 8), (1, 1)])
+    assert least["layers"] == first["layers"]
+    net.shape = ("n", 3, 8, 8)
+    assert engines.fused_layers(engines.save(net.model())) == list(first["layers"])
+
+
 def test_shared_parameters_compute_what_the_file_says(engines: Engines) -> None:
     model = engines.save(with_derived_weights().model())
     images = noise(2, 3, 5, 7)

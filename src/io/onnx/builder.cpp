@@ -6,6 +6,7 @@
 #include "core/fail.hpp"
 #include "graph/elementwise.hpp"
 #include "graph/exactness.hpp"
+#include "graph/limits.hpp"
 #include "graph/rewrite.hpp"
 
 namespace cnn::importer {
@@ -26,12 +27,14 @@ View chained(const std::vector<std::vector<View::Axis>>& parts, const Axes& orde
   return view.simplified();
 }
 
-/// The last of `axes` as columns, and the others as rows.
-Frame over_pixels(const Axes& channels, Axes axes) {
-  if (axes.empty()) return {channels};
-  const int last = axes.back();
-  axes.pop_back();
-  return {channels, axes, {last}};
+/// The last of `axes` as columns, or more of them if the others would make too many rows.
+Frame over_pixels(const Dims& dims, const Axes& channels, const Axes& axes) {
+  Frame frame{channels, axes};
+  while (!frame[1].empty() && (frame[2].empty() || shape_in(dims, frame).height > limits::side)) {
+    frame[2].insert(frame[2].begin(), frame[1].back());
+    frame[1].pop_back();
+  }
+  return frame;
 }
 
 /// The channels of both as one slice, if the second starts where the first ends.
@@ -274,7 +277,7 @@ Frame Builder::frame_for(const Value& value, const Axes& axes) const {
 Frame Builder::frame_with_channels(const Value& value, const Axes& channels) const {
   Axes others = long_axes(value.dims);
   std::erase_if(others, [&](int axis) { return std::ranges::count(channels, axis) != 0; });
-  Frame usual = over_pixels(channels, others);
+  Frame usual = over_pixels(value.dims, channels, others);
   const Frame turned{usual[0], usual[2], usual[1]};
   return lies_in(value, turned) ? turned : usual;
 }

@@ -224,6 +224,13 @@ std::optional<Value> as_one_view(std::span<const Value> parts, const Dims& dims,
   return whole;
 }
 
+/// Parts that are each 1 long along `axis` stay as they lie, and follow one another as channels.
+Grid stacking_grid(const Builder& builder, const Value& part, int axis) {
+  Grid grid = builder.grid_for(part, part.dims);
+  grid.frame[0].insert(grid.frame[0].begin(), grid.factors_of({axis}).front());
+  return grid;
+}
+
 Value read_concat(const Node& node) {
   const Value& first = node.input(0);
   const int axis = node.axis(node.integer("axis", 0), first.rank());
@@ -249,15 +256,19 @@ Value read_concat(const Node& node) {
   const Value& largest = *std::ranges::max_element(
       parts, {}, [](const Value& part) { return part.constant ? 0 : part.size(); });
   const std::optional<Frame> adjoining = frame_over_pixels(builder, largest, dims, axis);
-  const Frame frame = adjoining.value_or(builder.frame_with_channels(largest, {axis}));
+  const bool stacks = largest.dims[axis] == 1 && dims[axis] == std::ssize(parts);
+  const Grid grid =
+      stacks ? stacking_grid(builder, largest, axis)
+             : Grid::plain(dims, adjoining.value_or(builder.frame_with_channels(largest, {axis})));
+  const Frame& frame = grid.frame;
   if (const std::optional<Value> whole = as_one_view(parts, dims, axis)) parts = {*whole};
-  ValueId joined = builder.place(parts.front(), frame);
+  ValueId joined = builder.place(grid.refined(parts.front()), frame);
   for (const Value& part : std::span(parts).subspan(1)) {
-    const ValueId next = builder.place(part, frame);
+    const ValueId next = builder.place(grid.refined(part), frame);
     joined = adjoining ? builder.emit(Adjoin{frame[1] == Axes{axis}}, {joined, next})
                        : builder.join(joined, next);
   }
-  return Builder::lift(joined, dims, frame);
+  return Builder::lift(joined, grid.refined(dims), frame).reshaped(dims);
 }
 
 Pad::Mode pad_mode_of(const Node& node) {
