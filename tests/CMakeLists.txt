@@ -53,7 +53,8 @@ target_compile_definitions(released_tests
 
 target_compile_definitions(fuzz_tests PRIVATE CNN_FUZZ_SEEDS="${CMAKE_CURRENT_SOURCE_DIR}/fuzz/seeds")
 if(CNN_FUZZ)
-  add_executable(fuzzer fuzz/driver/main.cpp fuzz/parsers.cpp fuzz/picture_parsers.cpp)
+  add_executable(fuzzer fuzz/driver/main.cpp fuzz/parsers.cpp fuzz/box_parsers.cpp
+                        fuzz/picture_parsers.cpp)
   target_include_directories(fuzzer PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
   target_link_libraries(fuzzer PRIVATE cnn_internals)
   target_link_options(fuzzer PRIVATE -fsanitize=fuzzer)

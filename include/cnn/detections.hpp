@@ -2,6 +2,7 @@
 
 #include <filesystem>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -44,6 +45,8 @@ struct Detections {
   double setup_seconds = 0;
   double seconds = 0;  ///< Wall time from the first picture read to the last box.
 
+  /// The boxes above `shown_score`.
+  [[nodiscard]] std::span<const Detection> shown_in(const DetectedPicture& picture) const;
   /// Its name, or else its number.
   [[nodiscard]] std::string name_of(int label) const;
 };

@@ -5,6 +5,7 @@
 #include <stdexcept>
 #include <utility>
 
+#include "box_parsers.hpp"
 #include "cnn/answers.hpp"
 #include "cnn/error.hpp"
 #include "engine/tune/tuning_table.hpp"
@@ -125,7 +126,8 @@ const std::map<std::string, Parser>& parsers() {
       {"onnx", parse_onnx},       {"safetensors", parse_safetensors},
       {"picture", parse_picture}, {"preprocess", parse_preprocess},
       {"tuning", parse_tuning},   {"classes", parse_classes},
-      {"kernel", parse_kernel},   {"archives", parse_images}};
+      {"kernel", parse_kernel},   {"archives", parse_images},
+      {"coco", parse_coco},       {"yolo", parse_yolo}};
   return all;
 }
 

@@ -24,6 +24,17 @@ std::pair<std::int64_t, std::int64_t> resized_sides(Extent own, Extent target, F
   return {scaled(own.height, target.width, own.width), target.width};
 }
 
+std::pair<std::int64_t, std::int64_t> truncated_sides(Extent own, double gain) {
+  const auto scaled = [&](int side) {
+    return std::max<std::int64_t>(std::llrint(std::floor(side * gain)), 1);
+  };
+  return {scaled(own.height), scaled(own.width)};
+}
+
+AxisPlacement placement_of(const AxisResize& axis, int bar) {
+  return {static_cast<double>(axis.to) / axis.from, static_cast<double>(bar - axis.first)};
+}
+
 /// The middle of a resized side, as far as the input has room for it.
 AxisResize centred(AxisResize axis, int input, bool rounds_down) {
   const double half = static_cast<double>(std::max<std::int64_t>(axis.to - input, 0)) / 2;
@@ -51,18 +62,28 @@ void require_fit(Extent own, Extent input, const Preparation& preparation) {
 }  // namespace
 
 PictureFit::PictureFit(Extent stored, Orientation orientation, const Shape& input,
-                       const Preparation& preparation)
+                       const Preparation& preparation, FitManner manner)
     : input_(input), fill_(preparation.fit == Fit::letterbox ? preparation.fill : 0) {
   const Extent own = orientation.turned(stored);
   require_fit(own, {input.height, input.width}, preparation);
   const Extent target = preparation.resize.value_or(Extent{input.height, input.width});
-  const auto [height, width] = resized_sides(own, target, preparation.fit);
-  const AxisResize down = centred({own.height, height, 0, 0, orientation.mirrored_down},
-                                  input.height, preparation.crop_rounds_down);
-  const AxisResize across = centred({own.width, width, 0, 0, orientation.mirrored_across},
-                                    input.width, preparation.crop_rounds_down);
+  const bool in_corner = manner.in_corner && preparation.fit == Fit::letterbox;
+  const double gain = std::min(1.0 * target.height / own.height, 1.0 * target.width / own.width);
+  const auto [height, width] =
+      in_corner ? truncated_sides(own, gain) : resized_sides(own, target, preparation.fit);
+  const AxisResize down =
+      centred({own.height, height, 0, 0, orientation.mirrored_down, manner.antialiased},
+              input.height, preparation.crop_rounds_down);
+  const AxisResize across =
+      centred({own.width, width, 0, 0, orientation.mirrored_across, manner.antialiased},
+              input.width, preparation.crop_rounds_down);
   shown_ = {(input.height - down.count) / 2, (input.width - across.count) / 2, down.count,
             across.count};
+  placement_ = {placement_of(down, shown_.top), placement_of(across, shown_.left)};
+  if (in_corner) {
+    shown_.top = shown_.left = 0;
+    placement_ = {{gain}, {gain}};
+  }
   // Pillow's rule since its version 13. The order shows where a cubic overshoots and is clamped.
   down_first_ = own.height - height > std::max<std::int64_t>(2 * (own.width - width), 0);
   stored_rows_first_ = down_first_ != orientation.transposed;

@@ -15,14 +15,34 @@ inline bool is_plain_stretch(const Preparation& preparation) {
   return preparation.fit == Fit::stretch && !preparation.resize && !preparation.interpolation;
 }
 
+/// Where detectors' libraries depart from Pillow.
+struct FitManner {
+  bool antialiased = true;
+  bool in_corner = false;  ///< A letterbox is YOLOX's: at the top left, with its sides truncated.
+};
+
+/// Along one axis, a place in the input is that in the upright picture * scale + shift.
+struct AxisPlacement {
+  double scale = 1;
+  double shift = 0;
+
+  [[nodiscard]] double in_picture(double place) const { return (place - shift) / scale; }
+};
+
+struct Placement {
+  AxisPlacement down;
+  AxisPlacement across;
+};
+
 /// Takes a picture of one size to a model's input. As in Pillow, it is resized along one axis,
 /// rounded to bytes and resized along the other; but only what the input shows is worked out.
 class PictureFit {
  public:
   /// Throws an InputError if the picture needs a fit, and none is stated.
   PictureFit(Extent stored, Orientation orientation, const Shape& input,
-             const Preparation& preparation);
+             const Preparation& preparation, FitManner manner = {});
 
+  [[nodiscard]] const Placement& placement() const { return placement_; }
   /// The stored pixels that it takes.
   [[nodiscard]] PictureRegion region() const;
   /// From that region, with the input's channels, to [channel][y][x]. `room` only ever grows.
@@ -37,6 +57,7 @@ class PictureFit {
   Shape input_;
   std::uint8_t fill_;
   PictureRegion shown_;  ///< Where the picture lies in the input.
+  Placement placement_;
   bool down_first_ = false;
   bool stored_rows_first_ = false;
   RowSums first_;

@@ -39,6 +39,12 @@ bool holds_predictions(const InputFile& file, std::string_view head) {
   return std::ranges::any_of(tables, [&](const char* start) { return head.starts_with(start); });
 }
 
+/// Other programs' results in COCO's format are laid out otherwise, and have no names.
+bool holds_detections(std::string_view head) {
+  return head == "[\n]\n" ||
+         (head.starts_with("[\n{\"image_id\":") && holds_text(head, R"(,"category_name":")"));
+}
+
 bool holds_own_array(const InputFile& file, std::string_view head) {
   return is_npy(file) && holds_text(head.substr(0, head.find('}') + 1), "),  }");
 }
@@ -86,6 +92,7 @@ bool is_earlier_result(const std::filesystem::path& path, OutputKind kind) try {
     case OutputKind::kernel_source:
       return holds_sealed_source(file);
     case OutputKind::detections:
+      return holds_detections(head);
     case OutputKind::data:
       break;
   }
