@@ -20,5 +20,6 @@ using WithoutGil = nb::call_guard<nb::gil_scoped_release>;
 void bind_model(nb::module_& module);
 void bind_images(nb::module_& module);
 void bind_calibration(nb::module_& module);
+void bind_detections(nb::module_& module);
 
 }  // namespace cnn::python

@@ -3,6 +3,7 @@
 #include <nanobind/stl/set.h>
 
 #include "bindings.hpp"
+#include "cnn/detector.hpp"
 #include "cnn/error.hpp"
 #include "cnn/team.hpp"
 #include "process.hpp"
@@ -35,19 +36,23 @@ struct PendingCall {
   std::future<NamedTensors> outputs;
 };
 
+Purpose purpose_of(const Model& model) {
+  if (model.is_classifier()) return Purpose::classify;
+  return is_detector(model) ? Purpose::detect : Purpose::run;
+}
+
 /// Sessions that Python's threads may share.
 struct SharedSession {
   SharedSession(const Model& model, const std::string& device, const std::string& precision,
                 int batch, const std::string& algorithm)
       : source(model) {
     require_opencl();
-    team = std::make_unique<Team>(
-        model, SessionOptions{.device = device,
-                              .precision = parse_precision(precision),
-                              .batch = batch,
-                              .algorithm = algorithm,
-                              .progress = interrupt_check(),
-                              .purpose = model.is_classifier() ? Purpose::classify : Purpose::run});
+    team = std::make_unique<Team>(model, SessionOptions{.device = device,
+                                                        .precision = parse_precision(precision),
+                                                        .batch = batch,
+                                                        .algorithm = algorithm,
+                                                        .progress = interrupt_check(),
+                                                        .purpose = purpose_of(model)});
   }
 
   ~SharedSession() {
@@ -86,6 +91,21 @@ struct SharedSession {
                      {views_of(out, true), std::move(keep), std::move(only)}};
     call.outputs = first().submit(call.inputs, call.options);
     return call;
+  }
+
+  [[nodiscard]] Detections detect_files(const std::vector<fs::path>& files,
+                                        const DetectOptions& options) const {
+    require_opencl();
+    return first().detect(files, options);
+  }
+
+  [[nodiscard]] Detections detect_arrays(const nb::list& arrays,
+                                         const DetectOptions& options) const {
+    require_opencl();
+    std::vector<HostTensor> pictures;
+    for (const nb::handle array : arrays) pictures.push_back(to_view(array));
+    const nb::gil_scoped_release released;
+    return first().detect(pictures, options);
   }
 
   nb::object empty(const std::vector<int>& shape, std::string_view type) const {
@@ -166,6 +186,8 @@ void bind_session(nb::module_& module) {
       .def("classify", &SharedSession::classify, WithoutGil())
       .def("run", &SharedSession::run)
       .def("submit", &SharedSession::submit)
+      .def("detect_files", &SharedSession::detect_files, WithoutGil())
+      .def("detect_arrays", &SharedSession::detect_arrays)
       .def(
           "output_names",
           [](SharedSession& shared) {
@@ -208,5 +230,6 @@ NB_MODULE(_core, module) {
   bind_images(module);
   bind_devices(module);
   bind_calibration(module);
+  bind_detections(module);
   bind_session(module);
 }

@@ -6,6 +6,7 @@
 
 from cnn_cifar._arrays import DeviceArray
 from cnn_cifar._core import DeviceError, Error, InputError, bundled_sample
+from cnn_cifar._detections import Boxes, Detections
 from cnn_cifar._device import Device, devices
 from cnn_cifar._model import Model, TensorInfo, list_pictures
 from cnn_cifar._results import Results
@@ -16,6 +17,8 @@ SAMPLE = bundled_sample()
 
 __all__ = [
     "SAMPLE",
+    "Boxes",
+    "Detections",
     "Device",
     "DeviceArray",
     "DeviceError",

@@ -96,6 +96,46 @@ class Results:
 class PendingCall:
     def collect(self) -> dict[str, NDArray[Any] | KeptTensor]: ...
 
+class DetectOptions:
+    def __init__(
+        self,
+        head: str | None,
+        boxes: str | None,
+        min_score: float | None,
+        iou: float | None,
+        max_boxes: int | None,
+        for_map: bool,
+        skip_bad: bool,
+        /,
+    ) -> None: ...
+
+class BoxDataset:
+    pictures: list[Path]
+    def __init__(
+        self,
+        model: Model,
+        options: DetectOptions,
+        pictures: Sequence[str | PathLike[str]],
+        labels: str | PathLike[str],
+        trust_labels: bool,
+        /,
+    ) -> None: ...
+    def evaluate(
+        self, detections: Detections, /
+    ) -> tuple[dict[str, float | None], dict[str, float]]: ...
+
+class Detections:
+    class_names: list[str]
+    seconds: float
+    def __len__(self) -> int: ...
+    def picture(
+        self, index: int, /
+    ) -> tuple[NDArray[np.float64], Path | None, tuple[int, int], str]: ...
+    def save(
+        self, path: str | PathLike[str], dataset: BoxDataset | None, force: bool, /
+    ) -> None: ...
+    def draw(self, folder: str | PathLike[str], force: bool, /) -> list[Path]: ...
+
 class Session:
     devices: list[DeviceInfo]
     def __init__(
@@ -108,6 +148,12 @@ class Session:
     def submit(
         self, inputs: dict[str, Any], out: dict[str, Any], keep: set[str], only: set[str], /
     ) -> PendingCall: ...
+    def detect_files(
+        self, files: Sequence[str | PathLike[str]], options: DetectOptions, /
+    ) -> Detections: ...
+    def detect_arrays(
+        self, arrays: list[NDArray[Any]], options: DetectOptions, /
+    ) -> Detections: ...
     def empty(self, shape: Sequence[int], type: str, /) -> NDArray[Any]: ...
     def output_names(self) -> list[str]: ...
     def batch(self) -> int: ...

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 from cnn_cifar import _core
 from cnn_cifar._arrays import DeviceArray, readable, writable
 from cnn_cifar._collector import Collector
+from cnn_cifar._detections import Detections, files_or_arrays
 from cnn_cifar._device import Device, describe
 from cnn_cifar._images import Images, open_images
 from cnn_cifar._labels import check_numbers, class_numbers, flat_labels
@@ -205,3 +206,37 @@ class Session:
             given,
             unreadable,
         )
+
+    def detect(
+        self,
+        pictures: Images,
+        labels: FilePath | None = None,
+        *,
+        head: str | None = None,
+        boxes: str | None = None,
+        min_score: float | None = None,
+        iou: float | None = None,
+        max_boxes: int | None = None,
+        trust_labels: bool = False,
+        skip_bad: bool = False,
+    ) -> Detections:
+        """Finds objects, with boxes in each picture's own pixels.
+
+        It takes picture files and folders, PIL pictures, or RGB arrays of bytes: one, a batch, or a
+        list of any sizes. With files, `labels` are COCO's JSON, or YOLO's folder or data.yaml.
+        `head` says how the outputs are read, and `boxes` what a box's numbers are, where the model
+        leaves that open. The thresholds are by default those of the head's own library, and with
+        labels those that it measures mAP with. A call with other options sets the device up anew.
+        """
+        options = _core.DetectOptions(
+            head, boxes, min_score, iou, max_boxes, labels is not None, skip_bad
+        )
+        files, arrays = files_or_arrays(pictures, self._model.input_shape[0] or 3)
+        if labels is None:
+            if files:
+                return Detections(self._native.detect_files(files, options))
+            return Detections(self._native.detect_arrays(arrays, options))
+        if not files or not isinstance(labels, str | PathLike) or not labels:
+            raise _core.InputError("labels are a file or a folder, and go with picture files")
+        dataset = _core.BoxDataset(self._model, options, files, labels, trust_labels)
+        return Detections(self._native.detect_files(dataset.pictures, options), dataset)

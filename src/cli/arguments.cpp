@@ -20,6 +20,8 @@ constexpr const char* examples = R"(Examples:
   cnn_cifar --weights network.bin --images images.bin --labels labels.bin --expect answer.txt
   cnn_cifar --images photos/ --per-class --report report.html
   cnn_cifar --model resnet.onnx --preprocess imagenet --images photos/
+  cnn_cifar detect --model yolo11n.onnx --images photos/ --draw boxes/
+  cnn_cifar detect --model yolo11n.onnx --images val2017/ --labels instances_val2017.json
   cnn_cifar run --model unet.onnx --images street.jpg --preprocess unit --output masks/ --png
   cnn_cifar run --model upscaler.onnx --images photos/ --preprocess unit --each --tile 512 --output big/ --png
   cnn_cifar run --weights network.bin --images images.bin --count 1 --expect my_dumps/
@@ -124,9 +126,13 @@ void add_network_options(CLI::App& app, Options& options) {
   add_picture_options(app, options);
 }
 
-void add_model_options(CLI::App& app, Options& options) {
+void add_named_network_options(CLI::App& app, Options& options) {
   add_network_options(app, options);
   add_file(app, "--classes", options.classes, "Class names, one a line");
+}
+
+void add_model_options(CLI::App& app, Options& options) {
+  add_named_network_options(app, options);
   app.add_option("--scores", options.scores,
                  "The output with the class scores, if several could be")
       ->type_name("NAME")
@@ -152,14 +158,18 @@ void add_image_options(CLI::App& app, DatasetOptions& dataset, const char* count
   add_count(app, "--count", dataset.count, count_help);
 }
 
+void add_trust_flag(CLI::App& app, DatasetOptions& dataset) {
+  app.add_flag("--trust-labels", dataset.trust_labels,
+               "Take the labels as read, whatever the predictions say");
+}
+
 void add_labels_option(CLI::App& app, DatasetOptions& dataset) {
   add_file(app, "--labels", dataset.labels, "labels.bin, an array, a list or a table")
       ->needs("--images");
   app.add_flag_callback(
          "--no-labels", [&] { dataset.labelled = false; }, "Look for no labels")
       ->excludes("--labels");
-  app.add_flag("--trust-labels", dataset.trust_labels,
-               "Take the labels as read, whatever the predictions say");
+  add_trust_flag(app, dataset);
 }
 
 void add_labelled_image_options(CLI::App& app, DatasetOptions& dataset) {
@@ -246,6 +256,52 @@ void define_classify(CLI::App& app, Options& options) {
   app.add_flag("--per-class", options.per_class, "Show precision, recall and the confusion matrix");
   add_file(app, "--trace", options.trace,
            "Write a timeline of transfers and kernels, for Perfetto");
+  add_report_option(app, options);
+  add_profile_flag(app, options);
+  add_json_flag(app, options);
+  add_force_flag(app, options);
+}
+
+void add_box_options(CLI::App& app, DetectOptions& detection) {
+  const auto store_head = [&](const std::string& name) {
+    detection.head = parse_detector_head(name);
+  };
+  app.add_option_function<std::string>(
+         "--head", store_head, "yolov5, yolov8, yolox, yolox-decoded, detr, rt-detr or final")
+      ->type_name("NAME");
+  const auto store_format = [&](const std::string& name) {
+    detection.boxes = parse_box_format(name);
+  };
+  app.add_option_function<std::string>("--boxes", store_format,
+                                       "The model's: xyxy, yxyx, xywh or cxcywh; add n for 0..1")
+      ->type_name("FORMAT");
+  app.add_option("--min-score,--conf", detection.min_score,
+                 "Keep the boxes above it [the model's library's]")
+      ->type_name("0..1")
+      ->check(not_empty);
+  app.add_option("--iou", detection.iou, "Suppress boxes that overlap more [likewise]")
+      ->type_name("0..1")
+      ->check(not_empty);
+  add_count(app, "--max-boxes", detection.max_boxes, "The most for a picture [likewise]");
+}
+
+void define_detect(CLI::App& app, Options& options) {
+  add_named_network_options(app, options);
+  app.remove_option(app.get_option("--floats"));
+  app.get_option("--model")->required()->description(
+      "An .onnx detector, or hf:NAME (in the wheel)");
+  add_paths(app, "--images", options.dataset.images, "Pictures or folders")->required();
+  add_count(app, "--count", options.dataset.count, "Take only the first N pictures");
+  add_file(app, "--labels", options.dataset.labels, "COCO's JSON, or YOLO's folder or data.yaml")
+      ->type_name("PATH");
+  add_trust_flag(app, options.dataset);
+  add_skip_flag(app, options);
+  add_box_options(app, options.detection);
+  add_session_options(app, options);
+  add_tuning_option(app, options);
+  add_file(app, "--output", options.output, "Write the boxes in COCO's results format, as .json");
+  add_file(app, "--draw", options.drawings_folder, "Draw each picture with its boxes into it")
+      ->type_name("DIR");
   add_report_option(app, options);
   add_profile_flag(app, options);
   add_json_flag(app, options);
@@ -413,6 +469,7 @@ struct Subcommand {
 };
 
 constexpr std::array subcommands{
+    Subcommand{"detect", "Find objects in pictures, and measure mAP", define_detect, run_detect},
     Subcommand{"run", "Run any model, and write its output tensors", define_run, run_model},
     Subcommand{"devices", "List the OpenCL devices", add_json_flag, run_devices},
     Subcommand{"bench", "Measure throughput and latency", define_bench, run_bench},

@@ -7,6 +7,7 @@
 
 #include "cnn/benchmark.hpp"
 #include "cnn/dataset.hpp"
+#include "cnn/detections.hpp"
 #include "cnn/preparation.hpp"
 #include "cnn/session.hpp"
 #include "cnn/tensor_files.hpp"
@@ -61,6 +62,10 @@ struct Options {
   std::filesystem::path dumps_folder;
   bool each = false;  ///< One result for each picture, named after it.
   std::optional<int> tile;
+
+  // For detect.
+  DetectOptions detection;
+  std::filesystem::path drawings_folder;
 
   // For bench.
   std::vector<int> batches{0};

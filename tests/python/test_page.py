@@ -10,6 +10,8 @@ from typing import Any
 
 import pytest
 
+from box_sets import save_reader, save_set
+
 playwright = pytest.importorskip("playwright.sync_api")
 
 BUILD = Path(os.environ.get("CNN_CIFAR_BUILD_DIR", Path(__file__).parents[2] / "build"))
@@ -60,6 +62,22 @@ def test_a_run_shows_its_mistakes_and_names_stay_text(
     assert page.locator(".chart i").count() >= 2
     assert page.locator(".roofline circle").count() >= 1
     assert "colours.bin" in page.inner_text("body")
+
+
+def test_a_detection_shows_its_curves_and_its_misses(page: Any, tmp_path: Path) -> None:
+    names = [MARKUP, "bee", "cat", "dog"]
+    labels, model = save_set(tmp_path, 0, 20, names), save_reader(tmp_path / "reader.onnx", names)
+    command = [PROGRAM, "detect", "--model", model, "--images", "pictures", "--labels", labels]
+    subprocess.run([*command, "--report", "report.html"], cwd=tmp_path, check=True)
+
+    page.goto((tmp_path / "report.html").as_uri())
+    titles = page.locator(".plots b").all_inner_texts()
+    assert [title.partition(": AP")[0] for title in titles[1:]] == names[:3]
+    assert page.locator("polyline").count() == 2 * len(titles)
+    assert page.evaluate("[...document.images].map(image => image.naturalWidth)") == [128] * 12
+    counts = [line.split() for line in page.locator("img + figcaption span").all_inner_texts()]
+    mistakes = [int(words[0]) + int(words[2]) for words in counts]
+    assert mistakes == sorted(mistakes, reverse=True)
 
 
 def test_a_comparison_draws_bars_to_scale(page: Any, tmp_path: Path) -> None:

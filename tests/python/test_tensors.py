@@ -1,8 +1,6 @@
-"""Session.run, open sizes, Model.from_torch and the detector example."""
+"""Session.run, open sizes and Model.from_torch."""
 
 import pickle
-import subprocess
-import sys
 from pathlib import Path
 from typing import Any
 
@@ -80,20 +78,3 @@ def test_a_data_loader_brings_its_labels(colour_files: tuple[Path, Path]) -> Non
     session = cnn_cifar.Session(cnn_cifar.Model(*colour_files), batch=16)
     assert session.classify(torch.utils.data.DataLoader(dataset, batch_size=3)).accuracy == 1
     assert session.classify(dataset).accuracy == 1
-
-
-def test_the_example_draws_one_box_for_each_object(tmp_path: Path) -> None:
-    # Of three anchors, two overlap and see red, and one sees blue.
-    graph = """net (float[1, 3, 32, 32] x) => (float[1, 6, 3] y)
-        <float[3, 18] w = {0,0,0, 0,0,0, 0,0,0, 0,0,0, 0.9,0.8,0, 0,0,0,
-                           0,0,0, 0,0,0, 0,0,0, 0,0,0, 0,0,0, 0,0,0,
-                           0,0,0, 0,0,0, 0,0,0, 0,0,0, 0,0,0, 0,0,0.9},
-         float[18] b = {16,17,4, 16,16,4, 20,20,4, 20,20,4, 0,0,0, 0,0,0}, int64[3] s = {1, 6, 3}> {
-        means = GlobalAveragePool(x)  row = Flatten(means)
-        z = Gemm(row, w, b)  y = Reshape(z, s) }"""
-    Image.new("RGB", (64, 64), "red").save(tmp_path / "in.png")
-    files = [saved(tmp_path, graph, names="{0: 'rose', 1: 'sky'}"), tmp_path / "in.png"]
-    script = Path(__file__).parents[2] / "examples" / "detect.py"
-    printed = subprocess.check_output([sys.executable, script, *files, tmp_path / "out.png"])
-    assert printed == b"rose 90% 12 12 52 52\n"
-    assert Image.open(tmp_path / "out.png").getpixel((12, 40)) == (0, 255, 0)

@@ -13,6 +13,7 @@ ExitStatus status_of(const std::exception& error);
 using Command = ExitStatus (*)(const Options&);
 
 ExitStatus run_classify(const Options& options);
+ExitStatus run_detect(const Options& options);
 ExitStatus run_model(const Options& options);
 ExitStatus run_devices(const Options& options);
 ExitStatus run_bench(const Options& options);

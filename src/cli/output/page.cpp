@@ -72,6 +72,26 @@ std::string table_html(const Table& table, std::string_view kind, const auto& at
   return html + "</table></div>\n";
 }
 
+std::string curves_svg(const CurvePlot& plot) {
+  std::string svg = fmt::format(
+      R"(<svg viewBox="-19 -4 125 122" role="img" aria-label="Precision against recall: {}">)"
+      R"(<path class="grid" d="M0 0H100V100H0ZM0 50H100M50 0V100"/>)"
+      R"(<text x="-5" y="3">1</text><text x="-5" y="108">0</text><text x="100" y="108">1</text>)"
+      R"(<text x="50" y="111">Recall</text>)"
+      R"svg(<text transform="translate(-7 50) rotate(-90)">Precision</text>)svg",
+      escaped(plot.title));
+  for (int number = 0; const auto& [name, values] : plot.curves) {
+    svg += fmt::format(R"(<polyline class="line{}" points=")", number++);
+    for (std::size_t step = 0; step < values.size(); ++step) {
+      svg += fmt::format("{:g},{:.1f} ",
+                         100.0 * static_cast<double>(step) / static_cast<double>(values.size() - 1),
+                         100 * (1 - values[step]));
+    }
+    svg += R"("/>)";
+  }
+  return svg + "</svg>";
+}
+
 }  // namespace
 
 Page::Page(std::string_view title)
@@ -127,8 +147,19 @@ void Page::plot(const Roofline& roofline) {
   html_ += "</ol>\n";
 }
 
-void Page::gallery(std::span<const Card> cards) {
-  html_ += "<div class=\"gallery\">\n";
+void Page::plots(std::span<const CurvePlot> plots, bool large) {
+  html_ += fmt::format("<div class=\"gallery plots{}\">\n", large ? " large" : "");
+  for (const CurvePlot& plot : plots) {
+    html_ += fmt::format("<figure>{}<figcaption>{}", curves_svg(plot), element("b", plot.title));
+    for (std::size_t number = 0; number < plot.curves.size(); ++number)
+      html_ += element("span", plot.curves[number].name, fmt::format(R"( class="line{}")", number));
+    html_ += "</figcaption></figure>\n";
+  }
+  html_ += "</div>\n";
+}
+
+void Page::gallery(std::span<const Card> cards, bool large) {
+  html_ += fmt::format("<div class=\"gallery{}\">\n", large ? " large" : "");
   for (const Card& card : cards) {
     html_ += fmt::format(R"(<figure><img alt="{}" src="data:image/png;base64,{}"><figcaption>{})",
                          escaped(card.title), base64(card.png), element("b", card.title));

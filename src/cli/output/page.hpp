@@ -22,6 +22,16 @@ struct Card {
   Row lines;
 };
 
+struct Curve {
+  std::string name;
+  std::vector<double> values;  ///< From 0 to 1, at even steps from 0 to 1.
+};
+
+struct CurvePlot {
+  std::string title;
+  std::vector<Curve> curves;
+};
+
 /// One self-contained HTML page, with no scripts. All that it is given is plain text.
 class Page {
  public:
@@ -37,7 +47,9 @@ class Page {
   void matrix(const Table& table);
   void chart(std::span<const ChartBar> bars);
   void plot(const Roofline& roofline);
-  void gallery(std::span<const Card> cards);
+  /// Precision against recall.
+  void plots(std::span<const CurvePlot> plots, bool large);
+  void gallery(std::span<const Card> cards, bool large = false);
 
   void save(const std::filesystem::path& path) const;
 

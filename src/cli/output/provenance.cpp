@@ -13,26 +13,6 @@ std::string named(const std::filesystem::path& path, std::string_view otherwise)
 
 std::string sides_of(Extent size) { return fmt::format("{}x{}", size.height, size.width); }
 
-std::string fit_in_words(const Preparation& how, Extent input) {
-  const Extent first = how.resize.value_or(input);
-  const std::string cropped = first == input ? "" : ", centre cropped to " + sides_of(input);
-  const std::string filter =
-      how.interpolation ? fmt::format(", {}", to_string(*how.interpolation)) : "";
-  switch (how.fit) {
-    case Fit::stretch:
-      return fmt::format("stretched to {}{}{}", sides_of(first), cropped, filter);
-    case Fit::crop:
-      return fmt::format("resized to cover {}, centre cropped to {}{}", sides_of(first),
-                         sides_of(input), filter);
-    case Fit::letterbox:
-      return fmt::format("letterboxed to {} on grey {}{}{}", sides_of(first), how.fill, cropped,
-                         filter);
-    case Fit::unstated:
-      break;
-  }
-  return fmt::format("taken at {}, in their own proportions{}", sides_of(input), filter);
-}
-
 bool is_normalised_here(const Model& model, const Dataset& dataset) {
   return dataset.images->pixel_type() == PixelType::uint8 ||
          model.floats().value_or(Floats::prepared) != Floats::prepared;
@@ -71,13 +51,37 @@ std::string model_name(const Options& options) {
   return model + ", with " + named(options.weights, "the bundled weights");
 }
 
+std::string fit_in_words(const Preparation& how, Extent input) {
+  const Extent first = how.resize.value_or(input);
+  const std::string cropped = first == input ? "" : ", centre cropped to " + sides_of(input);
+  const std::string filter =
+      how.interpolation ? fmt::format(", {}", to_string(*how.interpolation)) : "";
+  switch (how.fit) {
+    case Fit::stretch:
+      return fmt::format("stretched to {}{}{}", sides_of(first), cropped, filter);
+    case Fit::crop:
+      return fmt::format("resized to cover {}, centre cropped to {}{}", sides_of(first),
+                         sides_of(input), filter);
+    case Fit::letterbox:
+      return fmt::format("letterboxed to {} on grey {}{}{}", sides_of(first), how.fill, cropped,
+                         filter);
+    case Fit::unstated:
+      break;
+  }
+  return fmt::format("taken at {}, in their own proportions{}", sides_of(input), filter);
+}
+
 Json preparation_json(const Model& model, const Dataset& dataset) {
   const Shape input = dataset.images->shape();
   const bool fitted = !dataset.files.empty();
   std::string fit = fitted ? fit_in_words(model.preparation(), {input.height, input.width}) : "";
   if (const std::size_t sizes = dataset.images->groups().size(); sizes > 0)
     fit = fmt::format("each at its own of {} sizes; the first {}", sizes, fit);
-  const bool normalised = is_normalised_here(model, dataset);
+  return preparation_json(model, fit, is_normalised_here(model, dataset));
+}
+
+Json preparation_json(const Model& model, const std::string& fit, bool normalised) {
+  const bool fitted = !fit.empty();
   const Sources& sources = model.sources();
   return {{"preparation",
            {{"fit", fitted ? Json(fit) : Json()},
@@ -90,7 +94,11 @@ Json preparation_json(const Model& model, const Dataset& dataset) {
 }
 
 std::vector<Row> preparation_rows(const Model& model, const Dataset& dataset) {
-  const Json how = preparation_json(model, dataset)["preparation"];
+  return preparation_rows(model, preparation_json(model, dataset), model.class_names().size());
+}
+
+std::vector<Row> preparation_rows(const Model& model, const Json& object, std::size_t classes) {
+  const Json& how = object["preparation"];
   const auto credit = [&](const char* key) {
     return how[key].is_null() ? "" : fmt::format(" (from {})", how[key].get<std::string>());
   };
@@ -109,8 +117,7 @@ std::vector<Row> preparation_rows(const Model& model, const Dataset& dataset) {
                                            credit("normalisation_source"))});
   }
   if (!how["class_names_source"].is_null())
-    rows.push_back({"Classes:",
-                    fmt::format("{}{}", model.class_names().size(), credit("class_names_source"))});
+    rows.push_back({"Classes:", fmt::format("{}{}", classes, credit("class_names_source"))});
   return rows;
 }
 

@@ -18,8 +18,12 @@ std::string model_name(const Options& options);
 /// An object with the member "preparation": how the images became the model's input, and what said
 /// so.
 Json preparation_json(const Model& model, const Dataset& dataset);
+/// `fit` is in words, and empty if there are no pictures.
+Json preparation_json(const Model& model, const std::string& fit, bool normalised);
 /// The same in words, as rows of a name and a value.
 std::vector<Row> preparation_rows(const Model& model, const Dataset& dataset);
+std::vector<Row> preparation_rows(const Model& model, const Json& object, std::size_t classes);
+std::string fit_in_words(const Preparation& how, Extent input);
 
 /// An object with the member "calibration", or an empty one unless the run was in calibrated int8.
 Json calibration_json(const Model& model, Precision precision);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "cnn/detection_files.hpp"
 #include "cnn/peak.hpp"
 #include "cnn/picture.hpp"
 #include "output/accuracy.hpp"
@@ -14,18 +15,6 @@ namespace cnn::cli {
 namespace {
 
 constexpr std::size_t gallery_size = 24;
-
-/// As a viewer shows a picture that has alpha.
-Picture on_white(const Picture& picture) {
-  const int colours = picture.shape.channels - 1;
-  Picture flat{{colours, picture.shape.height, picture.shape.width}};
-  for (std::size_t at = 0; at < picture.pixels.size(); at += picture.shape.channels) {
-    const int alpha = picture.pixels[at + colours];
-    for (int colour = 0; colour < colours; ++colour)
-      flat.pixels.push_back(255 - ((255 - picture.pixels[at + colour]) * alpha + 127) / 255);
-  }
-  return flat;
-}
 
 /// A page is passed on, so it must not hold pixels that their picture hides.
 std::string thumbnail_of(const Summary& summary, std::size_t image) {
