@@ -67,6 +67,8 @@ INLINE void multiply_tile(Sizes sizes, TileSums sums, local Stages* stages, Curs
       publish_to_async_units();
     }
     if (LAST_CHUNK_BYTES < CHUNK_BYTES && step_number % CHUNKS == CHUNKS - 1) {
+      // Or the compiler shares the first products of both branches, and ptxas runs them one by one.
+      __asm__ volatile("// A short stage.");
       multiply_stage(sums, stages, cursor->stage, consumer, LAST_CHUNK_BYTES);
     } else {
       multiply_stage(sums, stages, cursor->stage, consumer, CHUNK_BYTES);
