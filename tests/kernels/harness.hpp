@@ -40,4 +40,9 @@ void check_graph(const Graph& graph, Precision precision = Precision::fp32, int 
 /// The same for each group that an algorithm claims in it. Returns how many there are.
 int check_groups(const Graph& graph, Precision precision = Precision::fp32, int images = 3);
 
+/// Takes each algorithm's choice for each layer and group of a graph at 16 x 16, and checks it at
+/// every one of `sizes`, where it must have the same source.
+void check_sizes(const std::function<Graph(Extent)>& graph_at, Precision precision,
+                 std::span<const Extent> sizes);
+
 }  // namespace cnn::test

@@ -6,6 +6,7 @@
 #include <random>
 
 #include "engine/check/check.hpp"
+#include "engine/plan/habits.hpp"
 #include "engine/tune/tuning_table.hpp"
 #include "graph/fuse.hpp"
 #include "support/sample_layer.hpp"
@@ -66,6 +67,31 @@ std::vector<Task> fused_tasks(const Graph& graph, Precision precision, int image
   const Prologues prologues = precision == Precision::int8 ? Prologues::none : Prologues::up_to_3x3;
   return tasks_of(fuse(graph, prologues).graph, test_context().capabilities(), precision,
                   images + 2);
+}
+
+/// Each layer, and then the longest group that each algorithm claims from each.
+std::vector<Task> open_layers_and_groups(const Graph& graph, Precision precision, int images,
+                                         Habits& habits) {
+  std::vector<Task> tasks = fused_tasks(graph, precision, images);
+  std::vector<Member> layers;
+  for (Task& task : tasks) {
+    task.open = true;
+    layers.push_back({task, habits.choice_for(task).value_or(rule_of_thumb(task))});
+    habits.learn(lay_out_alone(task, layers.back().choice));
+  }
+  for (const Algorithm* algorithm : all_algorithms()) {
+    for (std::span<const Member> rest = layers; !rest.empty();) {
+      const std::optional<Task> group = claimed_group(*algorithm, rest);
+      if (group) tasks.push_back(*group);
+      rest = rest.subspan(group ? group->members.size() : 1);
+    }
+  }
+  return tasks;
+}
+
+std::string source_of(const Task& task, const Choice& choice) {
+  const Plan plan = lay_out_alone(task, choice);
+  return plan.recipe_of(plan.steps.back()).source.text();
 }
 
 }  // namespace
@@ -147,6 +173,30 @@ int check_groups(const Graph& graph, Precision precision, int images) {
     }
   }
   return groups;
+}
+
+void check_sizes(const std::function<Graph(Extent)>& graph_at, Precision precision,
+                 std::span<const Extent> sizes) {
+  Habits habits;
+  const std::vector<Task> first = open_layers_and_groups(graph_at({16, 16}), precision, 2, habits);
+  for (int call = 0; const Extent size : sizes) {
+    const int images = 1 + call++ % 3;
+    const std::vector<Task> tasks =
+        open_layers_and_groups(graph_at(size), precision, images, habits);
+    REQUIRE(tasks.size() == first.size());
+    for (std::size_t index = 0; const Task& task : tasks) {
+      INFO(describe_layer(task));
+      const Task& usual = first[index++];
+      for (const Algorithm* algorithm : all_algorithms()) {
+        if (!algorithm->takes(usual) || !algorithm->takes(task)) continue;
+        const Settings guess = algorithm->guess(usual);
+        const Choice choice{algorithm, algorithm->resized(task, guess)};
+        check_choice(task, choice, images);
+        CHECK_MESSAGE((source_of(task, choice) == source_of(usual, {algorithm, guess})),
+                      algorithm->name());
+      }
+    }
+  }
 }
 
 }  // namespace cnn::test

@@ -1,0 +1,1 @@
+"""Calls whose sizes change, and callers who come together."""
