@@ -47,6 +47,8 @@ std::vector<ModelData> sample_sizes(const ModelData& open, const std::vector<Dim
   });
   if (add(even)) {
     add(with_sides(open.graph, even, [](int side) { return side - 1; }));
+    if (longest > 2 * largest_stride)
+      add(with_sides(open.graph, even, [](int /*side*/) { return largest_stride; }));
   } else if (longest < least) {
     add(with_sides(open.graph, first, [&](int side) { return side * divide_up(least, longest); }));
   }

@@ -1,22 +1,30 @@
 #include "engine/plan/repertoire.hpp"
 
+#include <algorithm>
+
 #include "device/builders.hpp"
 #include "engine/check/trial.hpp"
 
 namespace cnn {
 namespace {
 
-/// Has the recipe share those of its sources that are in the set, and adds any others to `unknown`.
-bool has_new_source(Recipe& recipe, const std::set<ProgramText>& known,
-                    std::set<ProgramText>& unknown) {
-  bool has_new = false;
-  for (Launch& launch : recipe.launches) {
-    ProgramText& source = launch.source.empty() ? recipe.source : launch.source;
-    const auto found = known.find(source);
-    has_new |= found == known.end();
-    source = found != known.end() ? *found : *unknown.insert(source).first;
+/// Has the recipes share the `known` sources, and adds their others. Returns the steps that had
+/// any.
+std::vector<std::size_t> take_in(std::span<Recipe> recipes, std::set<ProgramText>& known) {
+  std::set<ProgramText> unknown;
+  std::vector<std::size_t> steps;
+  for (std::size_t step = 0; step < recipes.size(); ++step) {
+    bool has_new = false;
+    for (Launch& launch : recipes[step].launches) {
+      ProgramText& source = launch.source.empty() ? recipes[step].source : launch.source;
+      const auto found = known.find(source);
+      has_new |= found == known.end();
+      source = found != known.end() ? *found : *unknown.insert(source).first;
+    }
+    if (has_new) steps.push_back(step);
   }
-  return has_new;
+  known.merge(unknown);
+  return steps;
 }
 
 }  // namespace
@@ -50,22 +58,26 @@ bool Repertoire::admit(Context& context, std::span<Blueprint> blueprints) {
   RoutineProgram routines = routines_;
   for (const Blueprint& blueprint : blueprints) routines.add(blueprint.recipes);
   std::set<ProgramText> sources = sources_;
-  std::set<std::string_view> to_build;
   for (Blueprint& blueprint : blueprints) {
     routines.lend_to(context.capabilities(), blueprint.recipes);
-    std::set<ProgramText> unknown;
-    for (std::size_t step = 0; step < blueprint.recipes.size(); ++step) {
-      if (has_new_source(blueprint.recipes[step], sources, unknown))
-        blueprint.new_steps.push_back(step);
-    }
-    for (const ProgramText& source : unknown) to_build.insert(source.text());
-    sources.merge(unknown);
+    blueprint.new_steps = take_in(blueprint.recipes, sources);
   }
-  if (to_build.empty()) return true;
+  if (sources.size() == sources_.size()) return true;
 
+  std::set<std::string_view> to_build;
+  for (const ProgramText& source : sources) {
+    if (!sources_.contains(source)) to_build.insert(source.text());
+  }
   build_ahead(context, to_build);
-  for (const Blueprint& blueprint : blueprints) {
-    if (!pass_trials(context, blueprint.plan, blueprint.recipes, blueprint.new_steps)) return false;
+  // The reference is slow, so each program is tried at the least size that has it.
+  std::vector<Blueprint*> smallest_first;
+  for (Blueprint& blueprint : blueprints) smallest_first.push_back(&blueprint);
+  std::ranges::sort(smallest_first, {},
+                    [](const Blueprint* each) { return each->plan.tensors.front().size(); });
+  std::set<ProgramText> tried = sources_;
+  for (Blueprint* blueprint : smallest_first) {
+    const std::vector<std::size_t> steps = take_in(blueprint->recipes, tried);
+    if (!pass_trials(context, blueprint->plan, blueprint->recipes, steps)) return false;
   }
   routines_ = std::move(routines);
   sources_ = std::move(sources);

@@ -155,7 +155,7 @@ void GemmTiling::define_products(Source& source, const Task& task) const {
       .define("IMAGE_GROUP", image_group)
       .define("CHUNK_BYTES", row_bytes)
       .define("GATHERED", gathered)
-      .define("FEW_STEPS", splits == 1 && chunks <= 8)
+      .define("FEW_STEPS", gathered && splits == 1 && chunks <= 8)
       .define_code("MULTIPLY(sums, left, right)",
                    wgmma_code(task.input().element, columns, Left::cells));
 }
