@@ -16,42 +16,68 @@ Joiner::~Joiner() {
   threads_.clear();
 }
 
-std::size_t Joiner::half_of_crowd() const {
-  return divide_up(std::max(crowd_, flying_calls_ + waiting_.size()), 2);
+std::size_t Joiner::batch_size() const { return takes_all() ? crowd() : divide_up(crowd(), 2); }
+
+bool Joiner::may_start(std::size_t calls) const {
+  if (flights_ > 0) return flights_ == 1 && !takes_all() && calls >= batch_size();
+  return !takes_all() || calls >= crowd_ || Clock::now() >= gathering_ends_;
 }
 
 bool Joiner::may_start() const {
-  if (waiting_.empty()) return false;
-  return !waiting_.front().call.joins || flights_ == 0 ||
-         (flights_ == 1 && waiting_.size() >= half_of_crowd());
+  return !waiting_.empty() && (!waiting_.front().call.joins || may_start(waiting_.size()));
 }
 
 void Joiner::wake_or_add_thread() {
   if (closing_) return changed_.notify_all();
-  if (!may_start()) return;
+  // One must watch the clock, if that is all that the first call waits for.
+  if (!may_start() && (waiting_.size() != 1 || flights_ > 0)) return;
   if (idle_threads_ > 0) return changed_.notify_one();
   if (threads_.size() < Runner::parts_in_flight) threads_.emplace_back([this] { drive(); });
 }
 
-void Joiner::land(std::size_t calls) {
+void Joiner::land(std::size_t calls, bool were_all, std::optional<Clock::time_point> start) {
+  // A batch costs little more than a call only while its launches are most of its time.
+  constexpr Clock::duration longest_cheap_flight = std::chrono::milliseconds(2);
+  constexpr std::size_t most_cheap_calls = 16;
+  const Clock::time_point now = Clock::now();
+  if (start) {
+    const Clock::duration flight = now - *start;
+    fastest_flight_ = std::min(fastest_flight_, flight);
+    if (were_all && calls > 1) {
+      all_are_cheap_ = calls <= most_cheap_calls &&
+                       flight < std::min(5 * fastest_flight_ / 2, longest_cheap_flight);
+    }
+  }
+  if (were_all || !takes_all()) ++landings_;
+  // Waiting longer would cost more than a batch of their own for the latecomers.
+  gathering_ends_ = now + std::min(fastest_flight_, longest_cheap_flight / 2);
   crowd_ = flying_calls_ + waiting_.size();
   --flights_;
   flying_calls_ -= calls;
-  wake_or_add_thread();
+  if (closing_) return changed_.notify_all();
+  if (waiting_.empty()) return;
+  if (idle_threads_ > 0) return changed_.notify_one();
+  if (threads_.size() < Runner::parts_in_flight) threads_.emplace_back([this] { drive(); });
 }
 
 std::optional<NamedTensors> Joiner::try_alone(const std::function<NamedTensors()>& alone) {
   {
     const std::scoped_lock lock(mutex_);
-    if (!waiting_.empty() || flights_ > 1 || (flights_ == 1 && half_of_crowd() > 1)) return {};
+    if (!waiting_.empty() || !may_start(1)) return {};
     ++flights_;
     ++flying_calls_;
   }
-  const std::shared_ptr<void> landing(nullptr, [this](void* /*nothing*/) {
+  std::optional<Clock::time_point> start = Clock::now();
+  const std::shared_ptr<void> landing(nullptr, [&](void* /*nothing*/) {
     const std::scoped_lock lock(mutex_);
-    land(1);
+    land(1, false, start);
   });
-  return alone();
+  try {
+    return alone();
+  } catch (...) {
+    start.reset();
+    throw;
+  }
 }
 
 std::future<NamedTensors> Joiner::add(Waiting call) {
@@ -63,7 +89,7 @@ std::future<NamedTensors> Joiner::add(Waiting call) {
 
 std::vector<Joiner::Entry> Joiner::take_batch() {
   constexpr std::size_t most_images = 256;
-  const std::size_t most_calls = half_of_crowd();
+  const std::size_t most_calls = batch_size();
   std::vector<Entry> batch;
   batch.push_back(std::move(waiting_.front()));
   waiting_.pop_front();
@@ -91,9 +117,17 @@ void Joiner::drive() {
   std::unique_lock lock(mutex_);
   for (;;) {
     ++idle_threads_;
-    changed_.wait(lock, [&] { return may_start() || (closing_ && waiting_.empty()); });
+    while (!may_start() && !(closing_ && waiting_.empty())) {
+      if (waiting_.empty() || flights_ > 0) {
+        changed_.wait(lock);
+      } else {
+        changed_.wait_until(lock, gathering_ends_);
+      }
+    }
     --idle_threads_;
     if (waiting_.empty()) return;
+    const bool are_all = takes_all();
+    const auto callers = static_cast<double>(crowd());
     std::vector<Entry> batch = take_batch();
     wake_or_add_thread();
     lock.unlock();
@@ -102,11 +136,14 @@ void Joiner::drive() {
     std::vector<Waiting> calls;
     calls.reserve(batch.size());
     for (Entry& entry : batch) calls.push_back(std::move(entry.call));
-    std::vector<Outcome> outcomes = serve_(calls);
+    const Clock::time_point start = Clock::now();
+    std::vector<Outcome> outcomes =
+        serve_(calls, std::max(static_cast<double>(calls.size()) / callers, 0.5));
     calls.clear();  // Once a caller has its result, nothing here holds its tensors.
     if (joins) {
       const std::scoped_lock relock(mutex_);
-      land(batch.size());
+      const bool has_run = std::holds_alternative<NamedTensors>(outcomes.front());
+      land(batch.size(), are_all, has_run ? std::optional(start) : std::nullopt);
     }
     for (std::size_t index = 0; Outcome & outcome : outcomes) {
       std::promise<NamedTensors> result = std::move(batch[index++].result);

@@ -1,11 +1,14 @@
 #pragma once
 
+#include <algorithm>
+#include <chrono>
 #include <condition_variable>
 #include <deque>
 #include <exception>
 #include <functional>
 #include <future>
 #include <mutex>
+#include <optional>
 #include <span>
 #include <thread>
 #include <variant>
@@ -16,9 +19,10 @@
 
 namespace cnn {
 
-/// Makes batches of the calls that wait for a device, and runs them on threads of its own. It never
-/// leaves the device idle to collect more. Callers who keep coming back end up in two halves, of
-/// which one is staged while the other computes.
+/// Makes batches of the calls that wait for a device, and runs them on threads of its own. Callers
+/// who keep coming back are a crowd. If a batch of them all takes little longer than one call, it
+/// waits a moment for them to return. Otherwise they go in two halves, one staged while the other
+/// computes.
 class Joiner {
  public:
   struct Waiting {
@@ -28,8 +32,8 @@ class Joiner {
     bool joins = false;
   };
   using Outcome = std::variant<NamedTensors, std::exception_ptr>;
-  /// Runs calls of one size, and returns an outcome for each.
-  using Serve = std::function<std::vector<Outcome>(std::span<const Waiting>)>;
+  /// Runs calls of one size, which are that share of the crowd, and returns an outcome for each.
+  using Serve = std::function<std::vector<Outcome>(std::span<const Waiting>, double share)>;
 
   explicit Joiner(Serve serve) : serve_(std::move(serve)) {}
   Joiner(const Joiner&) = delete;
@@ -48,12 +52,21 @@ class Joiner {
     std::promise<NamedTensors> result;
   };
 
-  /// Of all the callers that were lately seen at once.
-  [[nodiscard]] std::size_t half_of_crowd() const;
+  using Clock = std::chrono::steady_clock;
+
+  [[nodiscard]] std::size_t crowd() const {
+    return std::max(crowd_, flying_calls_ + waiting_.size());
+  }
+  /// Now and then it tries that, whatever it found last time.
+  [[nodiscard]] bool takes_all() const { return all_are_cheap_ || landings_ % 128 == 0; }
+  [[nodiscard]] std::size_t batch_size() const;
+  /// Whether so many calls that join may go now.
+  [[nodiscard]] bool may_start(std::size_t calls) const;
   [[nodiscard]] bool may_start() const;
   void wake_or_add_thread();
   std::vector<Entry> take_batch();
-  void land(std::size_t calls);
+  /// A flight that failed has no start, since its time says nothing of the device.
+  void land(std::size_t calls, bool were_all, std::optional<Clock::time_point> start);
   void drive();
 
   Serve serve_;
@@ -62,7 +75,11 @@ class Joiner {
   std::deque<Entry> waiting_;
   std::size_t flights_ = 0;  ///< Batches of calls that join, and the calls in them.
   std::size_t flying_calls_ = 0;
-  std::size_t crowd_ = 0;
+  std::size_t crowd_ = 0;  ///< The calls that were flying or waiting at the last landing.
+  std::size_t landings_ = 1;
+  bool all_are_cheap_ = true;
+  Clock::duration fastest_flight_ = std::chrono::hours(1);
+  Clock::time_point gathering_ends_;
   std::size_t idle_threads_ = 0;
   bool closing_ = false;
   std::vector<std::jthread> threads_;

@@ -46,7 +46,9 @@ Session::State::State(Model loaded, SessionOptions chosen)
       options(for_model(std::move(chosen), model.data())),
       keeper(model, options, select_device(options.device)),
       memory(DeviceMemory::of(keeper.device().handle, keeper.device().capabilities.discrete)),
-      joiner([this](std::span<const Joiner::Waiting> calls) { return serve(calls); }) {
+      joiner([this](std::span<const Joiner::Waiting> calls, double share) {
+        return serve(calls, share);
+      }) {
   if (!model.has_open_sizes() && options.purpose != Purpose::detect) keeper.latest();
 }
 
@@ -116,7 +118,7 @@ NamedTensors Session::State::run_alone(const NamedTensors& inputs, const RunOpti
   return outputs;
 }
 
-void Session::State::run_together(std::span<const Joiner::Waiting> calls,
+void Session::State::run_together(std::span<const Joiner::Waiting> calls, double share,
                                   std::vector<std::size_t>& open,
                                   std::vector<Joiner::Outcome>& outcomes) {
   Request request{Purpose::run, calls.front().feeding.dims, 0};
@@ -156,17 +158,20 @@ void Session::State::run_together(std::span<const Joiner::Waiting> calls,
     seconds = stopwatch.seconds();
   }
   std::erase_if(open, [&](std::size_t index) { return members.contains(index); });
+  // Kernels should have room for the whole crowd.
+  request.images = static_cast<std::size_t>(static_cast<double>(request.images) / share);
   keeper.note(request, seconds);
 }
 
-std::vector<Joiner::Outcome> Session::State::serve(std::span<const Joiner::Waiting> calls) {
+std::vector<Joiner::Outcome> Session::State::serve(std::span<const Joiner::Waiting> calls,
+                                                   double share) {
   std::vector<Joiner::Outcome> outcomes(calls.size());
   std::vector<std::size_t> open(calls.size());
   std::iota(open.begin(), open.end(), 0);
   while (!open.empty()) {
     try {
       if (open.size() > 1) {
-        run_together(calls, open, outcomes);
+        run_together(calls, share, open, outcomes);
         continue;
       }
     } catch (...) {  // NOLINT(bugprone-empty-catch): alone, the first gets its own error or none.

@@ -28,9 +28,9 @@ struct Session::State {
   NamedTensors run_alone(const NamedTensors& inputs, const RunOptions& wishes,
                          const Feeding& feeding);
   /// Settles the first of the `open` calls, and all others whose tensors lie as its do.
-  void run_together(std::span<const Joiner::Waiting> calls, std::vector<std::size_t>& open,
-                    std::vector<Joiner::Outcome>& outcomes);
-  std::vector<Joiner::Outcome> serve(std::span<const Joiner::Waiting> calls);
+  void run_together(std::span<const Joiner::Waiting> calls, double share,
+                    std::vector<std::size_t>& open, std::vector<Joiner::Outcome>& outcomes);
+  std::vector<Joiner::Outcome> serve(std::span<const Joiner::Waiting> calls, double share);
 
   /// Calls `ask` with the latest plan. Throws an InputError if an open model has met no size yet.
   auto with_latest(const auto& ask) {

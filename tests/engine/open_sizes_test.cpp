@@ -39,8 +39,10 @@ TEST_CASE(
     INFO(size.height, "x", size.width, ", ", images, " images");
     const HostTensor output = session.run({{"input", noise_tensor(size, images)}}).at("output");
     CHECK(std::ranges::includes(built, sources_in(session)));
+    Graph graph = graph_at(size);
+    graph.output_last();
     const Maps expected =
-        reference::run(graph_at(size), {noise_maps({3, size.height, size.width}, images)}).back();
+        reference::run(graph, {noise_maps({3, size.height, size.width}, images)}).back();
     const std::span<const float> found = output.values<float>();
     CHECK(std::ranges::equal(found, expected.values,
                              [](float own, double right) { return std::abs(own - right) < 1e-4; }));

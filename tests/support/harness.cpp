@@ -183,10 +183,14 @@ void check_sizes(const std::function<Graph(Extent)>& graph_at, Precision precisi
     const int images = 1 + call++ % 3;
     const std::vector<Task> tasks =
         open_layers_and_groups(graph_at(size), precision, images, habits);
-    REQUIRE(tasks.size() == first.size());
-    for (std::size_t index = 0; const Task& task : tasks) {
+    for (const Task& task : tasks) {
       INFO(describe_layer(task));
-      const Task& usual = first[index++];
+      const auto alike = std::ranges::find(first, task.layer.name,
+                                           [](const Task& each) { return each.layer.name; });
+      // Chains take only short layers, and so end elsewhere at other sizes.
+      if (alike == first.end() && !task.members.empty()) continue;
+      REQUIRE(alike != first.end());
+      const Task& usual = *alike;
       for (const Algorithm* algorithm : all_algorithms()) {
         if (!algorithm->takes(usual) || !algorithm->takes(task)) continue;
         const Settings guess = algorithm->guess(usual);

@@ -18,7 +18,7 @@ TEST_CASE("a lone call runs on its own thread, and those that wait meanwhile are
   std::latch device_is_free(1);
   std::vector<std::future<NamedTensors>> results;
   {
-    Joiner joiner([&](std::span<const Joiner::Waiting> calls) {
+    Joiner joiner([&](std::span<const Joiner::Waiting> calls, double /*share*/) {
       device_is_free.wait();
       const std::scoped_lock lock(mutex);
       batches.push_back(calls.size());
