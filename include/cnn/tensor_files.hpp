@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -88,6 +89,9 @@ bool is_drawn_as_picture(const std::vector<int>& shape, ValueType type, Drawing 
 /// a certain scale. Without one, probabilities are cut at 0.5 and logits at 0.
 std::vector<Picture> draw(const HostTensor& tensor, Drawing drawing = Drawing::automatic,
                           const PictureScale& scale = {});
+/// Writes the same as PNG files, a row at a time. It takes a path for each image.
+void save_drawings(std::span<const std::filesystem::path> paths, const HostTensor& tensor,
+                   Drawing drawing = Drawing::automatic, const PictureScale& scale = {});
 
 }  // namespace cnn
 #pragma GCC visibility pop

@@ -33,6 +33,8 @@ std::size_t mark_of_settings(const auto& operation) {
   if constexpr (requires { operation.kind; }) mark = marked(mark, static_cast<int>(operation.kind));
   if constexpr (requires { operation.parameter; }) mark = marked(mark, operation.parameter);
   if constexpr (requires { operation.epsilon; }) mark = marked(mark, operation.epsilon);
+  if constexpr (requires { operation.added_deviation; })
+    mark = marked(mark, operation.least_deviation, operation.added_deviation);
   if constexpr (requires { operation.channels.size(); }) {
     for (const int channel : operation.channels) mark = marked(mark, channel);
   }
@@ -43,8 +45,9 @@ template <class Kind, class... Kinds>
 concept one_of_kinds = (std::is_same_v<Kind, Kinds> || ...);
 
 template <class Kind>
-concept works_on_each_pixel = one_of_kinds<Kind, Activation, Arithmetic, Concat, LayerNorm,
-                                           LocalResponseNorm, Pick, Reduction, Select, Softmax>;
+concept works_on_each_pixel =
+    one_of_kinds<Kind, Activation, Arithmetic, Concat, Integral, LayerNorm, LocalResponseNorm, Pick,
+                 Reduction, Select, Softmax>;
 
 LayerReach far_reach(const char* what) { return {.obstacle = what}; }
 
@@ -59,10 +62,10 @@ LayerReach pixel_reach(std::span<const Shape> inputs, MapAxis axis, std::size_t 
 
 /// For a layer with a constant for each value of `shape`, in each of `constants`.
 LayerReach constant_reach(std::span<const Shape> inputs, MapAxis axis, const Shape& shape,
-                          std::initializer_list<Parameters> constants) {
+                          const auto&... constants) {
   std::vector<std::size_t> marks(along(axis, shape));
   const std::size_t run = axis == MapAxis::rows ? shape.width : 1;
-  for (const Parameters& values : constants) {
+  for (const auto& values : {constants...}) {
     for (std::size_t at = 0; at < values->size(); ++at) {
       std::size_t& mark = marks[at / run % marks.size()];
       mark = marked(mark, (*values)[at]);
@@ -265,9 +268,12 @@ LayerReach map_reach(const Layer& layer, std::span<const Shape> inputs, MapAxis 
           [&](const Pad& own) { return pad_reach(own, length, axis); },
           [&](const Resample& own) { return resample_reach(own, length, axis); },
           [&](const Scale& own) {
-            return constant_reach(inputs, axis, own.shape, {own.weights, own.bias});
+            return constant_reach(inputs, axis, own.shape, own.weights, own.bias);
           },
-          [&](const Literal& own) { return constant_reach({}, axis, own.shape, {own.weights}); },
+          [&](const Literal& own) { return constant_reach({}, axis, own.shape, own.weights); },
+          [&](const IntegerLiteral& own) {
+            return constant_reach({}, axis, own.shape, own.values);
+          },
           [&](const GroupNorm& /*norm*/) { return far_reach("normalises over all pixels"); },
           [&](const Attention& /*attention*/) { return far_reach("is attention"); },
           [&]<class Kind>(const Kind& own) {

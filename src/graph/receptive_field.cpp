@@ -50,7 +50,8 @@ MapScale ReceptiveField::follow(const Layer& layer, const LayerReach& reach) {
   const auto source =
       std::ranges::find_if(layer.inputs, [&](ValueId input) { return scales_[input].lines > 0; });
   if (!reach.obstacle.empty() || source == layer.inputs.end() ||
-      std::holds_alternative<Literal>(layer.operation))
+      std::holds_alternative<Literal>(layer.operation) ||
+      std::holds_alternative<IntegerLiteral>(layer.operation))
     return scale_like(along(axis_, reach.shape));
   const auto [lines, per] = scales_[*source];
   const std::int64_t period =

@@ -339,3 +339,17 @@ def test_a_folder_of_mixed_sizes_keeps_its_labels_and_names_a_misfit(engines: En
     Image.new("RGB", (1, 1)).save(folder / "2/dot.png")
     with pytest.raises(RefusalError, match=r"(?s)dot\.png: .*at least 2"):
         cnn_cifar(*job)
+
+
+def test_an_output_of_varying_length_has_a_file_for_each_image(engines: Engines) -> None:
+    net = Net("n", 6)
+    net.then("Relu")
+    name = net.then("NonZero")
+    model = net.model()
+    model.graph.output[0].type.tensor_type.elem_type = TensorProto.INT64
+    images = np.float32([[1, 0, 2, -1, 0, 3], [0] * 6, [0, 0, 0, 5, 0, 0]])
+    assert run(engines, model, {"x": images[:1]})[name].tolist() == [[0, 0, 0], [0, 2, 5]]
+    run(engines, model, {"x": images})
+    for number, image in enumerate(images):
+        found = np.load(engines.folder / f"out/{name}-{number}.npy")
+        np.testing.assert_array_equal(found, np.array(np.nonzero(image[None] > 0)), strict=True)

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "cnn/error.hpp"
 
 namespace cnn::cli {
@@ -31,9 +33,15 @@ Drawings::Drawings(const Model& model, const TensorInfo& output, const Options& 
   }
 }
 
-std::vector<Picture> Drawings::of(const HostTensor& tensor) const try {
-  return draw(tensor, drawing_, scale_);
+void Drawings::save(const HostTensor& tensor, std::span<const std::filesystem::path> paths) const
+    try {
+  save_drawings(paths, tensor, drawing_, scale_);
 } catch (const InputError& error) {
+  // No scale mends a file that cannot be written, whose error starts with its name.
+  const auto is_about = [&](const std::filesystem::path& path) {
+    return std::string_view(error.what()).starts_with(path.string());
+  };
+  if (std::ranges::any_of(paths, is_about)) throw;
   refuse_drawing(name_, error.what());
 }
 

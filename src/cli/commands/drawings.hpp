@@ -1,6 +1,7 @@
 #pragma once
 
-#include <vector>
+#include <filesystem>
+#include <span>
 
 #include "cnn/model.hpp"
 #include "cnn/tensor_files.hpp"
@@ -15,7 +16,8 @@ class Drawings {
   /// white.
   Drawings(const Model& model, const TensorInfo& output, const Options& options);
 
-  [[nodiscard]] std::vector<Picture> of(const HostTensor& tensor) const;
+  /// Takes a path for each image.
+  void save(const HostTensor& tensor, std::span<const std::filesystem::path> paths) const;
 
  private:
   std::string name_;

@@ -145,7 +145,7 @@ Json EachPicture::write(std::size_t picture, const Tiling& tiling,
     const auto drawings = drawings_.find(output["name"]);
     if (drawings == drawings_.end()) continue;
     const fs::path png = file_for(picture, drawings->first, ".png");
-    save_picture(png, drawings->second.of(results.at(drawings->first)).front());
+    drawings->second.save(results.at(drawings->first), {&png, 1});
     output["pictures"].push_back(png.string());
   }
   return entry;

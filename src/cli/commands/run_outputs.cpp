@@ -121,8 +121,10 @@ RunOutputs::RunOutputs(const Options& options, const Tiling& tiling, std::size_t
 void RunOutputs::draw(const Output& output, const HostTensor& tensor) try {
   const auto drawings = drawings_.find(output.info.name);
   if (drawings == drawings_.end() || drawing_failure_) return;
-  for (std::size_t image = done_; const Picture& picture : drawings->second.of(tensor))
-    save_picture(output.picture(image++), picture);
+  std::vector<std::filesystem::path> paths(tensor.shape.front());
+  for (std::size_t image = done_; std::filesystem::path & path : paths)
+    path = output.picture(image++);
+  drawings->second.save(tensor, paths);
 } catch (const InputError&) {
   drawing_failure_ = std::current_exception();
 }

@@ -10,7 +10,6 @@
 #include "io/file/limits.hpp"
 #include "io/images/binary_fields.hpp"
 #include "io/images/picture_fit.hpp"
-#include "io/images/png_encoder.hpp"
 
 namespace cnn {
 namespace {
@@ -27,6 +26,13 @@ void check_picture(const Picture& picture) {
       picture.pixels.size() != picture.shape.size()) {
     fail("{} bytes are not a {} picture", picture.pixels.size(), to_string(picture.shape));
   }
+}
+
+PictureRows rows_of(const Picture& picture) {
+  check_picture(picture);
+  return [&](int y) {
+    return &picture.pixels[std::size_t{1} * y * picture.shape.width * picture.shape.channels];
+  };
 }
 
 Picture blank_picture(const Shape& shape) {
@@ -103,9 +109,8 @@ Extent size_of_picture(const InputFile& file) {
 }
 
 std::string encode_png(const Picture& picture) {
-  check_picture(picture);
   std::string png;
-  write_png(picture, [&](std::string_view bytes) { png += bytes; });
+  write_png(picture.shape, rows_of(picture), [&](std::string_view bytes) { png += bytes; });
   return png;
 }
 
@@ -114,10 +119,13 @@ bool is_saved_picture(std::string_view head) {
 }
 
 void save_picture(const std::filesystem::path& path, const Picture& picture) {
-  check_picture(picture);
+  save_picture(path, picture.shape, rows_of(picture));
+}
+
+void save_picture(const std::filesystem::path& path, const Shape& shape, const PictureRows& rows) {
   OutputFile file(path);
   write_png(
-      picture, [&](std::string_view bytes) { file.write(bytes); }, saved_picture_name);
+      shape, rows, [&](std::string_view bytes) { file.write(bytes); }, saved_picture_name);
   file.commit();
 }
 

@@ -5,6 +5,7 @@
 #include "cnn/picture.hpp"
 #include "io/file/input_file.hpp"
 #include "io/images/picture_decoder.hpp"
+#include "io/images/png_encoder.hpp"
 
 // Whole pictures, beside the calls of cnn/picture.hpp.
 namespace cnn {
@@ -15,5 +16,8 @@ Picture decode_upright(PictureDecoder& decoder, int channels);
 Extent size_of_picture(const InputFile& file);
 /// Whether a file that starts so is as save_picture() wrote it.
 bool is_saved_picture(std::string_view head);
+
+/// For a picture that is never in memory whole.
+void save_picture(const std::filesystem::path& path, const Shape& shape, const PictureRows& rows);
 
 }  // namespace cnn

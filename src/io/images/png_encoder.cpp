@@ -27,11 +27,11 @@ struct PngWriter {
 
 }  // namespace
 
-void write_png(const Picture& picture, std::function<void(std::string_view)> write,
-               std::string_view mark) {
+void write_png(const Shape& shape, const PictureRows& rows,
+               std::function<void(std::string_view)> write, std::string_view mark) {
   constexpr std::array colour_types{PNG_COLOR_TYPE_GRAY, PNG_COLOR_TYPE_GRAY_ALPHA,
                                     PNG_COLOR_TYPE_RGB, PNG_COLOR_TYPE_RGB_ALPHA};
-  const auto [channels, height, width] = picture.shape;
+  const auto [channels, height, width] = shape;
   const PngWriter writer;
   const auto& [png, info] = writer;
   if (info == nullptr) throw std::bad_alloc();
@@ -48,8 +48,7 @@ void write_png(const Picture& picture, std::function<void(std::string_view)> wri
   png_write_info(png, info);
   if (!mark.empty())
     png_write_chunk(png, reinterpret_cast<png_const_bytep>(mark.data()), nullptr, 0);
-  for (std::size_t row = 0; row < picture.pixels.size(); row += std::size_t{1} * width * channels)
-    png_write_row(png, &picture.pixels[row]);
+  for (int y = 0; y < height; ++y) png_write_row(png, rows(y));
   png_write_end(png, nullptr);
 }
 

@@ -4,11 +4,14 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 #include <optional>
 #include <span>
 
 #include "cnn/tensor_files.hpp"
+#include "core/copy_values.hpp"
 #include "core/fail.hpp"
+#include "io/images/picture_files.hpp"
 
 namespace cnn {
 namespace {
@@ -17,10 +20,6 @@ namespace {
 struct Canvas {
   Shape shape;
   bool channels_last = false;
-
-  [[nodiscard]] std::size_t index(int channel, std::size_t pixel) const {
-    return channels_last ? pixel * shape.channels + channel : channel * shape.pixels() + pixel;
-  }
 };
 
 bool has_colours(int channels) { return channels == 1 || channels == 3; }
@@ -39,80 +38,141 @@ std::optional<Canvas> canvas_of(const std::vector<int>& dims) {
   return canvas;
 }
 
-/// From 0 for black to 1 for white.
-float level_on(const PictureScale& scale, int channel, float value) {
-  const float black = scale.black[channel % scale.black.size()];
-  return (value - black) / (scale.white[channel % scale.white.size()] - black);
-}
-
-/// A network's pictures overshoot their scale, but only a little, and in few places.
-void check_scale(std::span<const float> image, const Canvas& canvas, const PictureScale& scale) {
-  std::size_t far_outside = 0;
-  for (std::size_t pixel = 0; pixel < canvas.shape.pixels(); ++pixel) {
-    for (int channel = 0; channel < canvas.shape.channels; ++channel) {
-      const float level = level_on(scale, channel, image[canvas.index(channel, pixel)]);
-      if (level < -0.25F || level > 1.25F) ++far_outside;
-    }
-  }
-  const auto [least, most] = std::ranges::minmax(image);
-  const float length = scale.white.front() - scale.black.front();
-  const bool lost_in_it = length > 100 && least < most && least >= -1.5F && most <= 1.5F;
-  if (far_outside * 20 > image.size() || lost_in_it) {
-    fail("its values run from {:g} to {:g}, and do not lie on the scale {:g}..{:g}", least, most,
-         scale.black.front() + 0.F, scale.white.front());
-  }
-}
-
-Picture paint(std::span<const float> image, const Canvas& canvas, const PictureScale& scale) {
-  if (!scale.certain) check_scale(image, canvas, scale);
-  Picture picture{canvas.shape};
-  picture.pixels.reserve(picture.shape.size());
-  for (std::size_t pixel = 0; pixel < canvas.shape.pixels(); ++pixel) {
-    for (int colour = 0; colour < canvas.shape.channels; ++colour) {
-      const int channel = scale.bgr ? canvas.shape.channels - 1 - colour : colour;
-      const float level = level_on(scale, channel, image[canvas.index(channel, pixel)]);
-      picture.pixels.push_back(std::lround(255 * std::clamp(level, 0.F, 1.F)));
-    }
-  }
-  return picture;
-}
-
-std::optional<float> mask_threshold(ValueType type, std::span<const float> values,
-                                    const PictureScale& scale) {
-  if (!is_real(type)) return std::nullopt;
-  if (scale.certain) return (scale.black.front() + scale.white.front()) / 2;
-  const auto [least, most] = std::ranges::minmax(values);
-  return least >= 0 && most <= 1 ? 0.5F : 0.F;
-}
-
 /// PASCAL VOC's palette: the label's bits are dealt to red, green and blue from the top down.
-void add_colour_of(unsigned label, Picture& picture) {
-  for (unsigned colour = 0; colour < 3; ++colour) {
-    unsigned level = 0;
-    for (unsigned bit = 0; bit < 8; ++bit)
-      level |= ((label >> (3 * bit + colour)) & 1) << (7 - bit);
-    picture.pixels.push_back(level);
-  }
+std::uint8_t colour_of(unsigned label, unsigned colour) {
+  unsigned level = 0;
+  for (unsigned bit = 0; bit < 8; ++bit) level |= ((label >> (3 * bit + colour)) & 1) << (7 - bit);
+  return static_cast<std::uint8_t>(level);
 }
 
-/// A single channel holds a score to compare with `threshold`, or without one the class itself.
-Picture paint_mask(std::span<const float> image, const Canvas& canvas,
-                   std::optional<float> threshold) {
-  Picture picture{{3, canvas.shape.height, canvas.shape.width}};
-  picture.pixels.reserve(picture.shape.size());
-  for (std::size_t pixel = 0; pixel < canvas.shape.pixels(); ++pixel) {
-    int label = 0;
-    for (int channel = 1; channel < canvas.shape.channels; ++channel) {
-      if (image[canvas.index(channel, pixel)] > image[canvas.index(label, pixel)]) label = channel;
+/// Paints a tensor's images a row at a time, so that a huge one is never copied.
+class Painter {
+ public:
+  /// Throws an InputError if any of the images cannot be drawn.
+  Painter(const HostTensor& tensor, Drawing drawing, const PictureScale& scale)
+      : tensor_(tensor.is_on_device() ? tensor.as(tensor.type) : tensor),
+        as_picture_(is_drawn_as_picture(tensor.shape, tensor.type, drawing)),
+        scale_(scale.certain || is_real(tensor.type) ? scale
+                                                     : PictureScale{{0}, {255}, scale.bgr, true}) {
+    if (!is_drawable(tensor.shape, drawing))
+      fail("a tensor of [{}] cannot be drawn", fmt::join(tensor.shape, ", "));
+    canvas_ = canvas_of(tensor.shape).value();
+    if (images() == 0) return;
+    if (!scale.suits(tensor.shape))
+      fail("the scale needs a black, and another white, for each channel");
+    values_.resize(std::size_t{1} * canvas_.shape.channels * canvas_.shape.width);
+    bytes_.resize(std::size_t{1} * shape().channels * canvas_.shape.width);
+    bool are_probabilities = true;
+    for (int image = 0; image < images(); ++image) {
+      const auto [least, most] = checked_extremes(image);
+      are_probabilities &= least >= 0 && most <= 1;
     }
-    if (canvas.shape.channels == 1) {
-      label = threshold ? static_cast<int>(image[pixel] > *threshold)
-                        : static_cast<int>(std::clamp(image[pixel], 0.F, 0x1p24F));
-    }
-    add_colour_of(label, picture);
+    if (!is_real(tensor.type)) return;
+    threshold_ = are_probabilities ? 0.5F : 0.F;
+    if (scale.certain) threshold_ = (scale.black.front() + scale.white.front()) / 2;
   }
-  return picture;
-}
+
+  [[nodiscard]] int images() const { return tensor_.shape.front(); }
+  [[nodiscard]] Shape shape() const {
+    return {as_picture_ ? canvas_.shape.channels : 3, canvas_.shape.height, canvas_.shape.width};
+  }
+
+  /// As [x][channel], until the next call.
+  std::span<const std::uint8_t> row(int image, int y) {
+    read_row(image, y);
+    if (as_picture_) {
+      paint_colours();
+    } else {
+      paint_mask();
+    }
+    return bytes_;
+  }
+
+ private:
+  void read_row(int image, int y) {
+    const auto [channels, height, width] = canvas_.shape;
+    const std::size_t runs = canvas_.channels_last ? 1 : channels;
+    const std::size_t length = values_.size() / runs;
+    for (std::size_t run = 0; run < runs; ++run) {
+      gather(tensor_, ((image * runs + run) * height + y) * length, ValueType::float32,
+             std::as_writable_bytes(std::span(values_).subspan(run * length, length)));
+    }
+  }
+
+  [[nodiscard]] float value_at(int channel, std::size_t x) const {
+    const auto [channels, height, width] = canvas_.shape;
+    return values_[canvas_.channels_last ? x * channels + channel : channel * width + x];
+  }
+
+  /// Calls `take` with each column of the row, and its level from 0 for black to 1 for white.
+  void for_levels(int channel, const auto& take) const {
+    const float black = scale_.black[channel % scale_.black.size()];
+    const float length = scale_.white[channel % scale_.white.size()] - black;
+    for (int x = 0; x < canvas_.shape.width; ++x) take(x, (value_at(channel, x) - black) / length);
+  }
+
+  /// A network's pictures overshoot their scale, but only a little, and in few places.
+  std::pair<float, float> checked_extremes(int image) {
+    const bool checks_scale = as_picture_ && !scale_.certain;
+    float least = std::numeric_limits<float>::infinity();
+    float most = -least;
+    std::size_t far_outside = 0;
+    for (int y = 0; y < canvas_.shape.height; ++y) {
+      read_row(image, y);
+      for (const float value : values_) {
+        if (!std::isfinite(value)) fail("values that are not finite cannot be drawn");
+        least = std::min(least, value);
+        most = std::max(most, value);
+      }
+      for (int channel = 0; checks_scale && channel < canvas_.shape.channels; ++channel) {
+        for_levels(channel,
+                   [&](int /*x*/, float level) { far_outside += level < -0.25F || level > 1.25F; });
+      }
+    }
+    const float length = scale_.white.front() - scale_.black.front();
+    const bool lost_in_it = length > 100 && least < most && least >= -1.5F && most <= 1.5F;
+    if (checks_scale && (far_outside * 20 > canvas_.shape.size() || lost_in_it)) {
+      fail("its values run from {:g} to {:g}, and do not lie on the scale {:g}..{:g}", least, most,
+           scale_.black.front() + 0.F, scale_.white.front());
+    }
+    return {least, most};
+  }
+
+  void paint_colours() {
+    const int channels = canvas_.shape.channels;
+    for (int colour = 0; colour < channels; ++colour) {
+      for_levels(scale_.bgr ? channels - 1 - colour : colour, [&](std::size_t x, float level) {
+        // Half of one more than the double rounds to the nearest, without a call for each value.
+        const auto doubled = static_cast<int>(510 * std::clamp(level, 0.F, 1.F));
+        bytes_[x * channels + colour] = static_cast<std::uint8_t>((doubled + 1) / 2);
+      });
+    }
+  }
+
+  /// A single channel holds a score to compare with the threshold, or without one the class itself.
+  void paint_mask() {
+    auto next = bytes_.begin();
+    for (int x = 0; x < canvas_.shape.width; ++x) {
+      int label = 0;
+      for (int channel = 1; channel < canvas_.shape.channels; ++channel) {
+        if (value_at(channel, x) > value_at(label, x)) label = channel;
+      }
+      if (canvas_.shape.channels == 1) {
+        label = threshold_ ? static_cast<int>(values_[x] > *threshold_)
+                           : static_cast<int>(std::clamp(values_[x], 0.F, 0x1p24F));
+      }
+      for (unsigned colour = 0; colour < 3; ++colour) *next++ = colour_of(label, colour);
+    }
+  }
+
+  HostTensor tensor_;
+  bool as_picture_;
+  PictureScale scale_;
+  Canvas canvas_;
+  std::optional<float> threshold_;
+  std::vector<float> values_;  ///< Of one row, with its channels as the tensor has them.
+  std::vector<std::uint8_t> bytes_;
+};
 
 }  // namespace
 
@@ -139,28 +199,25 @@ bool PictureScale::suits(const std::vector<int>& shape) const {
 }
 
 std::vector<Picture> draw(const HostTensor& tensor, Drawing drawing, const PictureScale& scale) {
-  const HostTensor floats = tensor.as(ValueType::float32);
-  const std::span<const float> values = floats.values<float>();
-  const std::optional<Canvas> canvas = canvas_of(tensor.shape);
-  if (!canvas || !is_drawable(tensor.shape, drawing))
-    fail("a tensor of [{}] cannot be drawn", fmt::join(tensor.shape, ", "));
-  if (values.empty()) return {};
-  if (!std::ranges::all_of(values, [](float value) { return std::isfinite(value); }))
-    fail("values that are not finite cannot be drawn");
-
-  if (!scale.suits(tensor.shape))
-    fail("the scale needs a black, and another white, for each channel");
-
-  const bool as_picture = is_drawn_as_picture(tensor.shape, tensor.type, drawing);
-  const PictureScale used =
-      scale.certain || is_real(tensor.type) ? scale : PictureScale{{0}, {255}, scale.bgr, true};
-  const std::optional<float> threshold = mask_threshold(tensor.type, values, scale);
-
-  std::vector<Picture> pictures;
-  for (std::span rest(values); !rest.empty(); rest = rest.subspan(canvas->shape.size()))
-    pictures.push_back(as_picture ? paint(rest.first(canvas->shape.size()), *canvas, used)
-                                  : paint_mask(rest, *canvas, threshold));
+  Painter painter(tensor, drawing, scale);
+  std::vector<Picture> pictures(painter.images(), {painter.shape()});
+  for (int image = 0; auto& [shape, pixels] : pictures) {
+    pixels.reserve(shape.size());
+    for (int y = 0; y < shape.height; ++y)
+      std::ranges::copy(painter.row(image, y), std::back_inserter(pixels));
+    ++image;
+  }
   return pictures;
+}
+
+void save_drawings(std::span<const std::filesystem::path> paths, const HostTensor& tensor,
+                   Drawing drawing, const PictureScale& scale) {
+  Painter painter(tensor, drawing, scale);
+  if (std::ssize(paths) != painter.images())
+    fail("{} images cannot be drawn into {} files", painter.images(), paths.size());
+  for (int image = 0; image < painter.images(); ++image)
+    save_picture(paths[image], painter.shape(),
+                 [&](int y) { return painter.row(image, y).data(); });
 }
 
 }  // namespace cnn
