@@ -136,6 +136,13 @@ def test_a_fixed_batch_may_be_folded_into_heads(engines: Engines, batch: int) ->
     check_reference(engines, net, noise(batch, 3, 8))
 
 
+def test_the_limit_on_values_is_for_one_image_of_a_fixed_batch(engines: Engines) -> None:
+    net = Net(1024, 4, 512, 512)
+    net.then("Reshape", [1024, 4, -1])
+    net.then("ReduceMax", axes=[2])
+    assert "ReduceMax1" in engines.fused_layers(engines.save(net.model()))
+
+
 def test_a_fixed_batch_that_is_cut_or_shuffled_is_refused(engines: Engines) -> None:
     for operator, inputs in [("Slice", [[0], [3], [0]]), ("Reshape", [[3, 8]])]:
         net = Net(4, 6)

@@ -311,6 +311,14 @@ def test_integers_are_divided_towards_zero(engines: Engines) -> None:
     assert_close(engines.device(path, images), onnx_runtime(path, images), 0)
 
 
+def test_tensors_are_stacked_as_they_lie(engines: Engines) -> None:
+    net = Net("n", 2, 190, 3)
+    maps = net.convolve(180, 2, 1)
+    parts = [net.node("Unsqueeze", net.node(kind, maps), [3]) for kind in ("Sin", "Cos")]
+    net.node("Concat", *parts, axis=3)
+    check(engines, net, layers=5)
+
+
 def test_a_constant_for_each_image_of_a_fixed_batch(engines: Engines) -> None:
     net = Net(2, 3, 4, 4)
     net.node("Add", "x", net.node("ConstantOfShape", net.then("Shape")))

@@ -1,9 +1,11 @@
 #include "io/onnx/fixed_batch.hpp"
 
 #include <algorithm>
+#include <cstdint>
 #include <limits>
 
 #include "core/fail.hpp"
+#include "graph/limits.hpp"
 #include "io/onnx/operators.hpp"
 
 namespace cnn::importer {
@@ -41,7 +43,10 @@ std::vector<Value> FixedBatch::read(const Node& node) {
     if (!node.has(index) || node.input(index).constant) continue;
     const BatchPlace place = place_of(node.record.inputs[index]);
     share.traces[index].place = place;
-    whole.inputs[index].value().dims.at(place.axis) *= images_;
+    int& length = whole.inputs[index].value().dims.at(place.axis);
+    if (1.0 * length * images_ > limits::tensor_size)
+      fail("its batch is past the limit of {} values an axis", limits::tensor_size);
+    length *= images_;
     share.trial.inputs[index].value().dims = in_trial_batch(node.input(index).dims, place);
   }
   if (std::ranges::all_of(share.traces, &BatchTrace::is_shared)) return outputs_of(node);
@@ -69,8 +74,8 @@ Value FixedBatch::reshaped(const Node& node, const Node& whole) {
   const int run = before.run * count_between(value.dims, before.axis + 1, value.rank());
   Dims dims = outputs_of(whole).front().dims;
   for (int axis = 0; axis < rank_of(dims); ++axis) {
-    const int stride = count_between(dims, axis + 1, rank_of(dims));
-    if (run % stride != 0 || dims[axis] % (run / stride * images_) != 0) continue;
+    const int stride = saturated(unlimited_count_of({dims.begin() + axis + 1, dims.end()}));
+    if (run % stride != 0 || dims[axis] % (std::int64_t{run} / stride * images_) != 0) continue;
     dims[axis] /= images_;
     for (const std::string& name : node.record.outputs) places_[name] = {axis, run / stride};
     return with_type(value.reshaped(dims), type_of(value));

@@ -23,7 +23,7 @@ Value read_reshape(const Node& node) {
   }
   if (const auto open = std::ranges::find(dims, -1); open != dims.end()) {
     *open = 1;
-    *open = value.size() / std::max(count_of(dims), 1);
+    *open = saturated(unlimited_count_of(value.dims) / std::max(unlimited_count_of(dims), 1.0));
   }
   return value.reshaped(dims);
 }

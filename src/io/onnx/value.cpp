@@ -7,6 +7,7 @@
 #include <cmath>
 #include <cstdint>
 #include <limits>
+#include <numeric>
 
 #include "core/fail.hpp"
 #include "graph/limits.hpp"
@@ -60,19 +61,26 @@ bool is_short(const Value& constant) {
 
 std::string text_of(const Dims& dims) { return fmt::format("[{}]", fmt::join(dims, ", ")); }
 
-int count_of(const Dims& dims) {
+double unlimited_count_of(const Dims& dims) {
   if (dims.size() > limits::onnx_axes) {
     fail("a tensor has {} axes, past the limit of {}", dims.size(), limits::onnx_axes);
   }
   double count = 1;
   for (const int size : dims) {
     if (size < 0) fail("the shape {} has a negative size", text_of(dims));
-    count *= std::max(size, 1);
+    count *= size;
   }
-  if (count > limits::tensor_size) {
+  return count;
+}
+
+int count_of(const Dims& dims) {
+  const double count = unlimited_count_of(dims);
+  // The other axes of an empty tensor are multiplied too.
+  const auto times = [](double product, int size) { return product * std::max(size, 1); };
+  if ((count > 0 ? count : std::accumulate(dims.begin(), dims.end(), 1.0, times)) >
+      limits::tensor_size)
     fail("the shape {} is past the limit of {} values", text_of(dims), limits::tensor_size);
-  }
-  return std::ranges::count(dims, 0) == 0 ? static_cast<int>(count) : 0;
+  return static_cast<int>(count);
 }
 
 int count_between(const Dims& dims, int first, int last) {
@@ -96,7 +104,10 @@ Value Value::of(Dims dims, Numbers numbers) {
 }
 
 Value Value::reshaped(Dims other) const {
-  if (count_of(other) != size()) fail("it cannot reshape {} to {}", text_of(dims), text_of(other));
+  // The dims may be those of a whole batch, and the limit is for one image.
+  const double count = unlimited_count_of(dims);
+  if ((count > 0 ? unlimited_count_of(other) : count_of(other)) != count)
+    fail("it cannot reshape {} to {}", text_of(dims), text_of(other));
   return {std::move(other), view, stored, constant};
 }
 

@@ -15,7 +15,9 @@ using Axes = std::vector<int>;
 
 /// Such as "[1, 3, 32, 32]".
 std::string text_of(const Dims& dims);
-/// Throws an InputError if a size is negative or the tensor is past the limits.
+/// Throws an InputError if a size is negative, or if there are too many axes.
+double unlimited_count_of(const Dims& dims);
+/// Likewise, and if the tensor is past the limit.
 int count_of(const Dims& dims);
 /// Of the axes from `first` up to, but not including, `last`.
 int count_between(const Dims& dims, int first, int last);
