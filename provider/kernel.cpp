@@ -12,8 +12,7 @@ namespace {
 constexpr std::size_t most_sessions = 4;
 
 ValueType type_of_value(const Ort::TensorTypeAndShapeInfo& info) {
-  return info.GetElementType() == ONNX_TENSOR_ELEMENT_DATA_TYPE_FLOAT16 ? ValueType::float16
-                                                                        : ValueType::float32;
+  return type_at_edge(info.GetElementType()).value();
 }
 
 HostTensor view_of_input(Ort::ConstValue value) {
@@ -115,16 +114,23 @@ void Kernel::compute(Ort::KernelContext call) {
   for (const auto& [name, place] : inputs_) inputs[name] = view_of_input(call.GetInput(place));
   const std::shared_ptr<Session> session = session_for(inputs);
   memory_->draw_on(session);
+  const auto make_output = [&](const std::string& name, const std::vector<int>& shape) {
+    const std::size_t place = std::ranges::find(outputs_, name, &Port::name)->place;
+    Ort::UnownedValue value = call.GetOutput(place, Sizes(shape.begin(), shape.end()));
+    return HostTensor::view(shape, type_of_value(value.GetTensorTypeAndShapeInfo()),
+                            value.GetTensorMutableRawData());
+  };
   RunOptions options;
+  // Where a size is 0, only the run tells it, or there is nothing to write.
   for (const TensorInfo& output : session->outputs_for(inputs)) {
-    const std::size_t place = std::ranges::find(outputs_, output.name, &Port::name)->place;
-    Ort::UnownedValue value =
-        call.GetOutput(place, Sizes(output.shape.begin(), output.shape.end()));
-    options.out[output.name] =
-        HostTensor::view(output.shape, type_of_value(value.GetTensorTypeAndShapeInfo()),
-                         value.GetTensorMutableRawData());
+    if (std::ranges::count(output.shape, 0) == 0)
+      options.out[output.name] = make_output(output.name, output.shape);
   }
-  session->run(inputs, options);
+  for (const auto& [name, result] : session->run(inputs, options)) {
+    if (options.out.contains(name)) continue;
+    const HostTensor output = make_output(name, result.shape);
+    if (result.size() > 0) std::ranges::copy(result.bytes(), output.writable_data());
+  }
 }
 
 }  // namespace cnn::provider

@@ -1,6 +1,7 @@
 #include "partition.hpp"
 
 #include <algorithm>
+#include <array>
 #include <map>
 #include <numeric>
 #include <set>
@@ -21,32 +22,21 @@ struct Vertex {
   std::vector<Ort::ConstValueInfo> inputs;  ///< Without the constants, but with its subgraphs' own.
   std::vector<Ort::ConstValueInfo> outputs;
   Origin origin = Origin::constants;
+  bool follows_data = false;  ///< Its outputs' sizes may depend on values, and so may be 0.
   bool claimed = false;
   bool starts_anew = false;  ///< It shares no subgraph with the nodes that it reads.
 };
 
 using Group = std::vector<std::size_t>;
 
-bool is_float(ONNXTensorElementDataType element) {
-  return element == ONNX_TENSOR_ELEMENT_DATA_TYPE_FLOAT ||
-         element == ONNX_TENSOR_ELEMENT_DATA_TYPE_FLOAT16;
-}
-
-/// A session takes floats whose first axis counts the images.
-bool can_enter(Ort::ConstValueInfo value) {
-  if (!is_float(element_of(value))) return false;
-  const auto info = value.TypeInfo().GetTensorTypeAndShapeInfo();
-  const std::vector<std::int64_t> shape = info.GetShape();
-  return shape.size() >= 2 && std::ranges::count(shape, 0) == 0;
-}
-
-/// On the device all is held as floats, which would neither wrap around nor keep a long integer.
+/// A device has no float64, and no strings.
 bool is_held_exactly(const Vertex& vertex) {
-  const std::string type = vertex.node.GetOperatorType();
-  if (vertex.origin != Origin::images || type.starts_with('Q')) return true;
-  return std::ranges::all_of(vertex.outputs, [](Ort::ConstValueInfo output) {
-    return is_float(element_of(output)) || element_of(output) == ONNX_TENSOR_ELEMENT_DATA_TYPE_BOOL;
-  });
+  const auto is_held = [](Ort::ConstValueInfo output) {
+    constexpr std::array inner{ONNX_TENSOR_ELEMENT_DATA_TYPE_INT16,
+                               ONNX_TENSOR_ELEMENT_DATA_TYPE_UINT16};
+    return type_at_edge(element_of(output)) || std::ranges::count(inner, element_of(output)) > 0;
+  };
+  return vertex.origin != Origin::images || std::ranges::all_of(vertex.outputs, is_held);
 }
 
 /// Starts by claiming every node of a known operator, and gives nodes up until what remains can
@@ -82,9 +72,13 @@ class Partitioner {
       vertex.inputs.push_back(input);
       readers_[input.GetName()].push_back(vertices_.size());
       const std::optional<std::size_t> maker = maker_of(input);
+      vertex.follows_data |= maker && vertices_[*maker].follows_data;
       vertex.origin = std::max(vertex.origin, maker ? vertices_[*maker].origin : Origin::images);
     }
     const std::string type = node.GetOperatorType();
+    constexpr std::array counting{"Compress", "NonMaxSuppression", "NonZero", "Unique"};
+    vertex.follows_data |=
+        std::ranges::count(counting, type) > 0 && vertex.origin == Origin::images;
     if (type == "Shape" || type == "Size") vertex.origin = std::min(vertex.origin, Origin::sizes);
     for (const Ort::ConstValueInfo& output : node.GetOutputs()) {
       if (output == nullptr) continue;
@@ -97,6 +91,20 @@ class Partitioner {
   [[nodiscard]] std::optional<std::size_t> maker_of(Ort::ConstValueInfo value) const {
     const auto found = makers_.find(value.GetName());
     return found == makers_.end() ? std::nullopt : std::optional(found->second);
+  }
+
+  /// A session takes tensors whose first axis counts the images, and whose other axes hold
+  /// something.
+  [[nodiscard]] bool can_enter(Ort::ConstValueInfo value) const {
+    const std::optional<ValueType> type = type_at_edge(element_of(value));
+    if (!type) return false;
+    const Sizes shape = value.TypeInfo().GetTensorTypeAndShapeInfo().GetShape();
+    if (shape.size() < 2 || std::ranges::count(shape, 0) > 0) return false;
+    const std::optional<std::size_t> maker = maker_of(value);
+    if (!maker || !vertices_[*maker].follows_data) return true;
+    // A detector's regions are a batch to the layers after them, but its lists of indices are none.
+    return std::all_of(shape.begin() + (is_real(*type) ? 1 : 0), shape.end(),
+                       [](std::int64_t size) { return size > 0; });
   }
 
   /// A node's stage counts how often the paths to it leave the claimed nodes. So no path between
@@ -186,7 +194,7 @@ class Partitioner {
       };
       const auto cannot_leave = [&](Ort::ConstValueInfo output) {
         return leaves(group, output) &&
-               (vertex.origin != Origin::images || !is_float(element_of(output)));
+               (vertex.origin != Origin::images || !type_at_edge(element_of(output)));
       };
       if (std::ranges::any_of(vertex.inputs, cannot_enter) ||
           std::ranges::any_of(vertex.outputs, cannot_leave))

@@ -2,6 +2,7 @@
 
 #include <onnx/onnx_pb.h>
 
+#include <map>
 #include <set>
 
 #include "cnn/error.hpp"
@@ -95,6 +96,19 @@ ONNXTensorElementDataType element_of(Ort::ConstValueInfo value) {
   if (handle == nullptr || Ort::ConstTypeInfo(handle).GetONNXType() != ONNX_TYPE_TENSOR)
     return ONNX_TENSOR_ELEMENT_DATA_TYPE_UNDEFINED;
   return value.TypeInfo().GetTensorTypeAndShapeInfo().GetElementType();
+}
+
+std::optional<ValueType> type_at_edge(ONNXTensorElementDataType element) {
+  static const std::map<ONNXTensorElementDataType, ValueType> types{
+      {ONNX_TENSOR_ELEMENT_DATA_TYPE_FLOAT, ValueType::float32},
+      {ONNX_TENSOR_ELEMENT_DATA_TYPE_FLOAT16, ValueType::float16},
+      {ONNX_TENSOR_ELEMENT_DATA_TYPE_INT8, ValueType::int8},
+      {ONNX_TENSOR_ELEMENT_DATA_TYPE_UINT8, ValueType::uint8},
+      {ONNX_TENSOR_ELEMENT_DATA_TYPE_INT32, ValueType::int32},
+      {ONNX_TENSOR_ELEMENT_DATA_TYPE_INT64, ValueType::int64},
+      {ONNX_TENSOR_ELEMENT_DATA_TYPE_BOOL, ValueType::boolean}};
+  const auto found = types.find(element);
+  return found == types.end() ? std::nullopt : std::optional(found->second);
 }
 
 std::string label_of(Ort::ConstNode node) {

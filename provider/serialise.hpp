@@ -2,8 +2,11 @@
 
 #include <onnxruntime_cxx_api.h>
 
+#include <optional>
 #include <string>
 #include <vector>
+
+#include "cnn/tensor.hpp"
 
 namespace cnn::provider {
 
@@ -19,6 +22,8 @@ struct Subgraph {
 
 /// Undefined for what is no tensor, or has no type.
 ONNXTensorElementDataType element_of(Ort::ConstValueInfo value);
+/// Empty unless a subgraph's inputs and outputs may be of that type.
+std::optional<ValueType> type_at_edge(ONNXTensorElementDataType element);
 /// What names a node in a serialised subgraph. Its own name may be empty, or another's too.
 std::string label_of(Ort::ConstNode node);
 

@@ -173,6 +173,32 @@ std::vector<ValueId> sources_of_size(const Layer& layer) {
   return sources;
 }
 
+bool only_moves(const Layer& layer) {
+  return is_any<Rearrange, Pick, Concat, Adjoin, Gather>(layer);
+}
+
+/// Values that are chosen from wide ones, as a detector's boxes are, keep their digits while they
+/// are only moved, on the way to the choice and after it.
+void widen_around_gathers(const Graph& graph, const std::vector<bool>& factors,
+                          std::vector<bool>& wide) {
+  std::vector<bool> has_digits = wide;
+  std::vector<bool> is_near(wide.size());
+  for (ValueId value = graph.first_layer(); value <= graph.last(); ++value) {
+    const Layer& layer = graph.layer_of(value);
+    if (!only_moves(layer) || factors[value]) continue;
+    for (const ValueId source : sources_of_size(layer)) {
+      if (has_digits[source]) has_digits[value] = true;
+      if (has_digits[source] && (is_near[source] || is_any<Gather>(layer))) is_near[value] = true;
+    }
+  }
+  for (ValueId value = graph.last(); !graph.is_input(value); --value) {
+    if (!is_near[value] || !only_moves(graph.layer_of(value))) continue;
+    wide[value] = true;
+    for (const ValueId source : sources_of_size(graph.layer_of(value)))
+      is_near[source] = has_digits[source];
+  }
+}
+
 }  // namespace
 
 std::vector<bool> made_of_integers(const Graph& graph) {
@@ -242,6 +268,7 @@ std::vector<bool> wide_values(const Graph& graph, bool in_half) {
     wide[value] = wide[value] || grown[value] || stakes[value] == Stake::step ||
                   (stakes[value] == Stake::pole && !factors[value]);
   }
+  widen_around_gathers(graph, factors, wide);
   return wide;
 }
 

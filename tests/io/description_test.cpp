@@ -45,6 +45,36 @@ TEST_CASE("a description covers windows, branches, clamps and ranges, and surviv
   CHECK(model.class_names == std::vector<std::string>{"0", "1"});
 }
 
+TEST_CASE("the layers of integers and places survive saving") {
+  const std::string saved = describe(parse_layers(R"(
+    {"name": "n", "op": "integer_literal", "shape": [1, 1, 1], "values": [-2147483648]},
+    {"name": "best", "op": "top_k", "inputs": ["input"], "count": 2, "floor": null},
+    {"name": "odd", "op": "integers", "kind": "modulo", "inputs": ["best", "n"], "checked": false},
+    {"name": "taken", "op": "gather", "inputs": ["odd", "input"], "shape": [2, 9, 7],
+     "start_loops": [[2, 0], [63, 1]], "index_loops": [[126, 1]], "axes": [[4, 63]]},
+    {"op": "scatter", "inputs": ["odd", "input", "taken"], "join": "max", "count": 126, "skips": true,
+     "start_loops": [[2, 0], [63, 1]], "index_loops": [[126, 1]], "update_loops": [[126, 1]],
+     "axes": [[4, 63]]},
+    {"name": "sums", "op": "scan", "span": "exclusive"},
+    {"op": "sampling", "inputs": ["sums", "taken"], "filter": "cubic", "outside": "border",
+     "unit": "edges"},
+    {"op": "pool_places", "kernel": 2})"));
+  const ModelData model = parse_description(saved);
+  CHECK(describe(model) == saved);
+  const std::vector<Layer>& layers = model.graph.layers;
+  REQUIRE(layers.size() == 8);
+  CHECK(std::get<IntegerLiteral>(layers[0].operation).values->front() == -2'147'483'648);
+  CHECK(std::get<TopK>(layers[1].operation).floor == Range{}.low);
+  CHECK_FALSE(std::get<Integral>(layers[2].operation).checked);
+  CHECK(std::get<Scatter>(layers[4].operation).skips);
+  CHECK(std::get<Sampling>(layers[6].operation).filter == Sampling::Filter::cubic);
+  CHECK(layers[3].domain == Domain::real);
+  CHECK(layers[7].domain == Domain::integer);
+  CHECK_REFUSED(parse_layers(R"({"op": "gather", "inputs": ["input", "input"], "shape": [1, 1, 1],
+                                 "start_loops": [], "index_loops": [], "axes": [[5, 63]]})"),
+                "its indices reach past the 252 values");
+}
+
 TEST_CASE("a faulty description is refused with the place and the cause") {
   CHECK_REFUSED(parse_layers(R"({"op": "lstm"})"),
                 R"(layer 1: unknown op "lstm"; choose from conv)");

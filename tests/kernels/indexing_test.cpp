@@ -17,6 +17,17 @@ void check_reading(const Operation& operation, std::vector<GraphInput> inputs,
   for (ValueId input = 0; graph.is_input(input); ++input) layer.inputs.push_back(input);
   graph.append(layer);
   check_graph(graph, precision, 2);
+
+  // These have other kernels for GPUs, which a CPU can run too.
+  Capabilities device = test_context().capabilities();
+  if (!device.is_cpu() ||
+      !(std::holds_alternative<TopK>(operation) || std::holds_alternative<Suppression>(operation) ||
+        std::holds_alternative<Scan>(operation) || std::holds_alternative<Scatter>(operation)))
+    return;
+  device.info.kind = DeviceKind::gpu;
+  device.largest_work_group = 64;
+  const Task task = tasks_of(graph, device, precision, 3).front();
+  check_choice(task, rule_of_thumb(task), 2);
 }
 
 GraphInput reals(Shape shape) { return {shape, Range{-1, 1}}; }
@@ -63,15 +74,18 @@ TEST_CASE("updates that meet at a place are joined in order") {
 }
 
 TEST_CASE("a top-k orders short rows, long rows and ties") {
-  check_reading(TopK{3}, {reals({7, 5, 9})}, Precision::int8);
-  check_reading(TopK{300, false}, {integers({4'200, 1, 1})});
-  check_reading(TopK{600, true, 0.25F}, {reals({600, 1, 2})});
+  check_reading(TopK{3}, {reals({7, 2, 3})}, Precision::int8);
+  check_reading(TopK{70, true, 0.25F}, {reals({70, 1, 1})});
 }
 
 TEST_CASE("suppression keeps the boxes that a greedy pass does") {
-  check_reading(Suppression{290, 0.3F}, {reals({200, 1, 4}), integers({530, 1, 2})});
   check_reading(Suppression{9, 0.45F, true},
-                {reals({40, 2, 4}), integers({40, 2, 1}), integers({40, 2, 1})});
+                {reals({70, 2, 4}), integers({70, 2, 1}), integers({70, 2, 1})});
+}
+
+TEST_CASE("awkward, long lists take several merges and several turns") {
+  check_reading(TopK{300, false}, {integers({4'200, 1, 2})});
+  check_reading(Suppression{290, 0.3F}, {reals({200, 1, 4}), integers({530, 1, 2})});
 }
 
 TEST_CASE("scans match the reference, in one piece and in many") {

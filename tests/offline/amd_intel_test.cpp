@@ -11,6 +11,7 @@
 #include "core/parallel.hpp"
 #include "engine/plan/planner.hpp"
 #include "graph/model_data.hpp"
+#include "offline/indexing_network.hpp"
 #include "offline/modern_network.hpp"
 #include "support/files.hpp"
 #include "support/shell.hpp"
@@ -105,6 +106,7 @@ void compile_for(const Target& target) {
   } else {
     sample.add(Model::bundled().data().graph, 1024, false);
     sample.add(modern_network(), 128, false);
+    sample.add(indexing_network(), 1, false);
   }
   sample.check();
 }

@@ -34,6 +34,18 @@ void gather_parameters(const auto& operation, std::vector<Parameters>& found) {
   }
 }
 
+std::vector<double> without_padding(const GraphOutput& output, std::vector<double> values) {
+  if (output.varying_axis < 0) return values;
+  std::size_t inner = 1;
+  for (const int size : std::span(output.dims).subspan(output.varying_axis + 1)) inner *= size;
+  std::vector<double> live;
+  for (std::size_t at = 0; at + 1 < values.size(); ++at) {
+    const std::size_t place = at / inner % output.dims[output.varying_axis];
+    if (static_cast<double>(place) < values.back()) live.push_back(values[at]);
+  }
+  return live;
+}
+
 /// As a session does, it keeps the first size's parameters. All others are number 0.
 void describe_sizes(const Model& model, std::span<char*> sizes) {
   std::map<Parameters, std::size_t> numbers;
@@ -80,7 +92,8 @@ int main(int argc, char** argv) try {
   const Maps images{static_cast<int>(pixels.size() / graph.shape_of(0).size()),
                     graph.shape_of(0),
                     {pixels.begin(), pixels.end()}};
-  const std::vector<double> logits = reference::run(graph, {images}).front().values;
+  const std::vector<double> logits =
+      without_padding(graph.outputs.front(), reference::run(graph, {images}).front().values);
   OutputFile output(arguments[3]);
   output.write_values(std::vector<float>(logits.begin(), logits.end()));
   output.commit();

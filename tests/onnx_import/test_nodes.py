@@ -14,16 +14,22 @@ from net import Net
 
 ARITHMETIC = {"Add", "Sub", "Mul", "Div", "Pow", "MatMul"}
 ARITHMETIC |= {"Equal", "Less", "LessOrEqual", "Greater", "GreaterOrEqual", "And", "Or", "Xor"}
-JOINING = ARITHMETIC | {"Concat", "Sum", "Mean", "Max", "Min", "Where", "Einsum"}
+ARITHMETIC |= {"Mod", "BitwiseAnd", "BitwiseOr", "BitwiseXor"}
+INDEXING = {"Gather", "GatherElements", "GatherND", "Scatter", "ScatterElements", "ScatterND"}
+INDEXING |= {"GridSample", "RoiAlign", "Compress"}
+# Their results' lengths depend on the data.
+COUNTING = {"NonMaxSuppression", "NonZero", "Compress"}
+# How many of their first inputs may come from the image.
+LEADING = {"NonMaxSuppression": 2, "MaxUnpool": 2}
+JOINING = ARITHMETIC | INDEXING | {"Concat", "Sum", "Mean", "Max", "Min", "Where", "Einsum"}
 WINDOWED = {"Conv", "ConvTranspose", "MaxPool", "AveragePool", "QLinearConv"}
 REDUCTIONS = {"L1", "L2", "LogSum", "LogSumExp", "Max", "Mean", "Min", "Prod", "Sum", "SumSquare"}
-# These have no cases in float32, or some modes only with integers.
-OF_ANY_TYPE = {"Pad", "Equal", "And", "Or", "Xor", "Not", "Where", "ReduceLogSumExp"}
-OF_ANY_TYPE |= {"DequantizeLinear", "QLinearConv", "QLinearMatMul", "Einsum"}
 OPERATORS = (
     JOINING
     | WINDOWED
-    | OF_ANY_TYPE
+    | COUNTING
+    | {"Pad", "Not", "BitwiseNot", "DequantizeLinear", "QLinearMatMul"}
+    | {"TopK", "CumSum", "CumProd", "OneHot", "MaxUnpool", "DeformConv"}
     | {f"Reduce{kind}" for kind in REDUCTIONS}
     | {"BatchNormalization", "Clip", "Dropout", "Identity", "Gemm", "Neg", "Reciprocal"}
     | {"Relu", "LeakyRelu", "Sigmoid", "Tanh", "HardSigmoid", "HardSwish", "Swish", "PRelu"}
@@ -32,18 +38,24 @@ OPERATORS = (
     | {"GlobalAveragePool", "GlobalMaxPool", "ArgMax", "ArgMin", "Softmax", "LogSoftmax"}
     | {"LayerNormalization", "InstanceNormalization", "GroupNormalization", "LRN"}
     | {"Flatten", "Reshape", "Squeeze", "Unsqueeze", "Transpose", "Pad", "Slice", "Expand"}
-    | {"Gather", "Tile", "Resize", "Upsample", "DepthToSpace", "SpaceToDepth"}
+    | {"Tile", "Resize", "Upsample", "DepthToSpace", "SpaceToDepth"}
 )
 
-READABLE = {getattr(onnx.TensorProto, name) for name in ["FLOAT", "BOOL", "INT32", "INT64"]}
+FLOAT = onnx.TensorProto.FLOAT
+WHOLE = ["BOOL", *(f"{sign}INT{bits}" for sign in ("", "U") for bits in (8, 16, 32, 64))]
+READABLE = {FLOAT} | {getattr(onnx.TensorProto, name) for name in WHOLE}
+# These have no cases in those types, or some modes only in others.
+OF_ANY_TYPE = {"ReduceLogSumExp", "DequantizeLinear", "Einsum", "CumSum", "CumProd"}
 
 # As docs/onnx.md lists them. Each must be refused, not run wrongly.
 LEFT_OUT = {
-    r"(convtranspose|averagepool|maxpool)_3d.*": "one or two dimensions|32768 channels",
+    r"(average|max)pool_3d_default": "32768 channels",
+    r"gridsample_volumetric.*|deform_conv_3d.*": "two dimensions",
     r"batchnorm_.*_training_mode|training_dropout(_default)?": "training mode",
-    r".*_mask.*|maxpool_with_argmax.*": "training mode|output 2 is not supported",
+    r".*dropout.*_mask.*": "training mode|output 2 is not supported",
     r"resize_tf_crop_and_resize.*": "tf_crop_and_resize",
-    r"(de)?quantizelinear_.*(int16|int4|int2|float4).*": "data type",
+    r"quantizelinear_u?int16": "to uint8 or int8",
+    r"(de)?quantizelinear_.*(int4|int2|float4).*": "data type",
     r"quantizelinear_(e4m3fn|e5m2)": "data type",
     r"dequantizelinear_e4m3fn_zero_point": "data type",
     r"(de)?quantizelinear_blocked.*": "in blocks|data type",
@@ -52,6 +64,8 @@ LEFT_OUT = {
 }
 # ONNX spaces the pixels by a fractional output size here. PyTorch and ONNX Runtime do not.
 AS_ONNX_RUNTIME = r"resize_downsample_scales_(linear|cubic)_align_corners"
+# Likewise, its case counts what overhangs the map in ceil_mode as padding.
+AS_ONNX_RUNTIME += r"|averagepool_3d_dilations_large_count_include_pad_is_1_ceil_mode_is_True"
 
 
 def arrays(values: list[onnx.TensorProto | Floats]) -> list[Floats]:
@@ -69,10 +83,14 @@ def is_wanted(case: Case) -> bool:
     if len(graph.node) != 1 or graph.node[0].op_type not in OPERATORS:
         return False
     kind = graph.input[0].type.tensor_type.elem_type
-    any_type = graph.node[0].op_type in OF_ANY_TYPE and kind != onnx.TensorProto.STRING
-    if not (kind == onnx.TensorProto.FLOAT or any_type):
+    if kind not in READABLE and graph.node[0].op_type not in OF_ANY_TYPE:
         return False
     inputs, outputs = case.data_sets[0]
+    if (
+        graph.node[0].op_type.startswith("Bitwise")
+        and np.abs(arrays(list(inputs))[0]).max() > 2**24
+    ):
+        return False  # The images are floats. The provider's tests give such cases their own types.
     return all(np.size(each) > 0 for each in (inputs[0], outputs[0]))
 
 
@@ -88,10 +106,21 @@ def variable_inputs(case: Case) -> list[tuple[int, ...]]:
     types = [each.type.tensor_type.elem_type for each in case.model.graph.input]
     if node.op_type in ARITHMETIC and set(types) <= READABLE:
         return [every, (0,), (1,)]
-    return [every if node.op_type in JOINING else (0,)]
+    if node.op_type in INDEXING:
+        return [every, (0,), every[1:]]
+    if node.op_type == "DeformConv":
+        return [(0, 2, 4)[: 3 if len(every) > 4 else 2]]
+    return [every if node.op_type in JOINING else every[: LEADING.get(node.op_type, 1)]]
 
 
-def wrapped(case: Case, variables: tuple[int, ...]) -> tuple[onnx.ModelProto, Floats]:
+def results_of(case: Case) -> range:
+    """The others are masks and statistics for training."""
+    assert case.model
+    node = case.model.graph.node[0]
+    return range(len(node.output) if node.op_type in {"TopK", "MaxPool"} else 1)
+
+
+def wrapped(case: Case, variables: tuple[int, ...], output: int) -> tuple[onnx.ModelProto, Floats]:
     """The node in a model whose one flat image holds its variable inputs, and such images."""
     assert case.model
     assert case.data_sets
@@ -109,6 +138,8 @@ def wrapped(case: Case, variables: tuple[int, ...]) -> tuple[onnx.ModelProto, Fl
             net.node("Slice", "x", [start], [end], [1])
             shape = (1, *values.shape[1:]) if count > 1 else values.shape
             names[info.name] = net.then("Reshape", np.array(shape, np.int64))
+            if (kind := info.type.tensor_type.elem_type) in READABLE - {FLOAT}:
+                names[info.name] = net.then("Cast", to=kind)
             start = end
         else:
             names[info.name] = net.constant(values)
@@ -120,23 +151,25 @@ def wrapped(case: Case, variables: tuple[int, ...]) -> tuple[onnx.ModelProto, Fl
         )
     )
     net.nodes[-1].attribute.extend(node.attribute)
-    if node.op_type == "LayerNormalization":
-        net.node("Identity", "y0")  # The others are statistics for training.
-    elif len(node.output) > 1:
-        net.node("Identity", "y1")
+    net.node("Identity", "y1" if node.op_type == "Dropout" and node.output[1:] else f"y{output}")
     if node.op_type.endswith(("Softmax", "Sigmoid")):
         net.then("Mul", 1.0)  # Or it would be the head, which the logits come before.
     return net.model(), images
 
 
 @pytest.mark.parametrize(
-    ("name", "variables"),
-    [(name, variables) for name, case in CASES.items() for variables in variable_inputs(case)],
+    ("name", "variables", "output"),
+    [
+        (name, variables, output)
+        for name, case in CASES.items()
+        for variables in variable_inputs(case)
+        for output in results_of(case)
+    ],
     ids=str,
 )
-def test_node(engines: Engines, name: str, variables: tuple[int, ...]) -> None:
+def test_node(engines: Engines, name: str, variables: tuple[int, ...], output: int) -> None:
     case = CASES[name]
-    model, images = wrapped(case, variables)
+    model, images = wrapped(case, variables, output)
     path = engines.save(model)
     for pattern, reason in LEFT_OUT.items():
         if re.fullmatch(pattern, name):
@@ -145,14 +178,18 @@ def test_node(engines: Engines, name: str, variables: tuple[int, ...]) -> None:
             return
 
     assert case.data_sets
-    expected = arrays(list(case.data_sets[0][1]))[0].reshape(len(images), -1)
+    expected = arrays(list(case.data_sets[0][1]))[output].reshape(len(images), -1)
     if re.fullmatch(AS_ONNX_RUNTIME, name):
         expected = onnx_runtime(path, images)
     # The program refuses images that are not finite.
     finite = np.isfinite(images).all()
     for result in engines.results(path, images) if finite else [engines.reference(path, images)]:
         np.testing.assert_allclose(
-            result, expected.astype(np.float64), rtol=case.rtol, atol=1e-6, equal_nan=False
+            result,
+            expected.astype(np.float64),
+            rtol=case.rtol,
+            atol=1e-6,
+            equal_nan="edge_cases" in name,
         )
 
 

@@ -127,6 +127,25 @@ def test_a_second_input_of_one_image_serves_a_whole_batch() -> None:
         np.testing.assert_allclose(ours.run(None, {"x": x, "b": b})[0], x + b, strict=True)
 
 
+def test_integers_and_booleans_cross_the_edges() -> None:
+    model = parsed("""net (float[1, 6] x, bool[1, 6] mask, int64[1, 1] shift)
+        => (int64[2, k] y, bool[1, 6] kept) <float zero = {0}> {
+        above = Greater(x, zero)  kept = And(above, mask)  found = NonZero(kept)
+        y = Add(found, shift) }""").SerializeToString()
+    ours = only_ours(model, precision="fp16")
+    for mask in (np.arange(6)[None] > 1, np.zeros((1, 6), bool)):
+        inputs = {"x": noise(1, 6) + 1, "mask": mask, "shift": np.array([[2**24 + 1]])}
+        expected = onnxruntime.InferenceSession(model).run(None, inputs)
+        for found, wanted in zip(ours.run(None, inputs), expected, strict=True):
+            np.testing.assert_array_equal(found, wanted, strict=True)
+
+
+def test_a_list_of_indices_may_be_empty() -> None:
+    model = parsed("""net (float[n, 6] x) => (int64[k, 2] y) {
+        kept = Relu(x)  found = NonZero(kept)  y = Transpose(found) }""").SerializeToString()
+    assert_as_alone(session(model), model, -np.ones((2, 6), np.float32))
+
+
 def test_one_set_of_options_serves_two_sessions() -> None:
     model = stem("n", 3, 4, 10).model().SerializeToString()
     options = onnxruntime.SessionOptions()

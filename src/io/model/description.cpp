@@ -106,6 +106,14 @@ Head to_head(const Json& value) {
   return value == "sigmoid" ? Head::sigmoid : Head::softmax;
 }
 
+ValueType to_whole_type(const Json& value) {
+  using enum ValueType;
+  for (const ValueType type : {int8, uint8, int32, int64, boolean}) {
+    if (to_text(value) == to_string(type)) return type;
+  }
+  fail_expecting("int8, uint8, int32, int64 or bool", value);
+}
+
 Json write_layer(const Graph& graph, const Layer& layer) {
   Json object = write_operation(layer.operation);
   object["name"] = layer.name;
@@ -143,6 +151,7 @@ ModelData parse_description(std::string_view text) {
                       return to_output_dims(dims, data.graph.shape_of(output.value).size());
                     })
           .value_or(output.dims);
+  output.type = model.optional("output_type", to_whole_type).value_or(output.type);
   choose_scores(data);
   model.refuse_others();
   return data;
@@ -150,6 +159,10 @@ ModelData parse_description(std::string_view text) {
 
 std::string describe(const ModelData& model) {
   const Graph graph = model.stored_graph();
+  if (graph.domain_of(0) == Domain::integer)
+    fail("a description's input is of real numbers, and this model's is of integers");
+  if (graph.outputs.front().varying_axis >= 0)
+    fail("a description's output has a fixed size, and this model's depends on the data");
   Json input{{"shape", write_shape(model.image_shape())},
              {"mean", model.normalisation.mean},
              {"std", model.normalisation.deviation}};
@@ -174,6 +187,7 @@ std::string describe(const ModelData& model) {
   if (output.batch_axis == 0 && !output.dims.empty() && output.dims.front() == 1 &&
       output.dims != graph.as_output(output.value, "").dims)
     root["output_shape"] = output.dims;
+  if (!is_real(output.type)) root["output_type"] = to_string(output.type);
   if (model.head == Head::sigmoid || model.wishes.head)
     root["head"] = model.head == Head::sigmoid ? "sigmoid" : "softmax";
   if (model.calibration) root["calibration"] = write_calibration(*model.calibration);

@@ -255,11 +255,13 @@ Value read_modulo(const Node& node) {
   if (node.integer("fmod", 0) != 0) return read_arithmetic<Kind::remainder>(node);
   if (left.is_integral()) return combine_integers(node, Integral::Kind::modulo, left, right);
   const Value rest = combine(node, Kind::remainder, left, right);
-  const Value side =
-      combine(node, Kind::multiply, rest, activated(node, right, {Activation::Kind::sign}));
+  const Value sign = activated(node, right, {Activation::Kind::sign});
+  const Value along = combine(node, Kind::multiply, rest, sign);
+  const Value kept =
+      combine(node, Kind::multiply, activated(node, rest, {Activation::Kind::abs}), sign);
   return applied(node, "Where",
-                 {applied(node, "Less", {side, real_constant(0)}),
-                  combine(node, Kind::add, rest, right), rest});
+                 {applied(node, "Less", {along, real_constant(0)}),
+                  combine(node, Kind::add, rest, right), kept});
 }
 
 }  // namespace

@@ -249,7 +249,7 @@ std::vector<std::string> onnx_obstacles(std::string bytes) {
   check_outline(file);
   std::vector<std::string> fewest = obstacles_at(file, 64, budget);
   const bool is_open = has_open_size(describe_inputs(file));
-  for (const int size : {224, 48, 3}) {
+  for (const int size : {224, 640, 48, 3}) {
     if (fewest.empty() || !is_open) break;
     std::vector<std::string> found = obstacles_at(file, size, budget);
     if (found.size() < fewest.size()) fewest = std::move(found);

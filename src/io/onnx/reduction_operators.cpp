@@ -37,7 +37,8 @@ Value reduced(const Node& node, const Value& value, const Axes& axes) {
   Builder& builder = node.builder;
   const Dims dims = with_ones(value.dims, axes);
   constexpr bool can_pool = kind == sum || kind == mean || kind == max;
-  if (can_pool && dims == value.dims) return value;
+  // With open sizes the layer stays even for a single value, so that all sizes have the same ones.
+  if (can_pool && dims == value.dims && (axes.empty() || !builder.graph().memo)) return value;
   if (!can_pool || builder.grid_for(value, value.dims).has_as_channels(axes)) {
     return builder.along(value, axes, Reduction{kind}, dims);
   }

@@ -10,10 +10,30 @@
 namespace cnn::importer {
 namespace {
 
+using Scattering = std::function<Value(const Value& data, const Value& updates, Join join)>;
+
+/// A mean is a sum over a count, which a scatter of ones gives. For integers it is rounded down.
+Value reduced_as_asked(const Node& node, const Scattering& scatter) {
+  const Value& data = node.input(0);
+  const Value& updates = node.input(2);
+  if (node.text("reduction", "none") != "mean") return scatter(data, updates, join_of(node));
+  const int type = data.is_integral() ? onnx_type::int64 : type_of(data);
+  const auto ones_like = [&](const Value& value) {
+    return with_type(node.builder.expanded(
+                         data.is_integral() ? whole_constant(1) : real_constant(1), value.dims),
+                     type);
+  };
+  Value sums = scatter(with_type(data, type), updates, Join::add);
+  const Value counts = scatter(ones_like(data), ones_like(updates), Join::add);
+  if (data.is_integral()) sums = applied(node, "Sub", {sums, applied(node, "Mod", {sums, counts})});
+  return with_type(applied(node, "Div", {sums, counts}), type_of(data));
+}
+
 Value read_scatter_elements(const Node& node) {
   const int axis = node.axis(node.integer("axis", 0), node.input(0).rank());
-  return scattered_elements(node, node.input(0), axis, node.input(1), node.input(2),
-                            {join_of(node)});
+  return reduced_as_asked(node, [&](const Value& data, const Value& updates, Join join) {
+    return scattered_elements(node, data, axis, node.input(1), updates, {join});
+  });
 }
 
 /// Whether each image has the same constant tuples, but for its own number first. PyTorch spells an
@@ -30,7 +50,9 @@ bool name_own_images(const Value& tuples, int images) {
 }
 
 Value read_scatter_nd(const Node& node) {
-  return scattered_slices(node, node.input(0), node.input(1), node.input(2), {join_of(node)});
+  return reduced_as_asked(node, [&](const Value& data, const Value& updates, Join join) {
+    return scattered_slices(node, data, node.input(1), updates, {join});
+  });
 }
 
 Value read_max_unpool(const Node& node) {
