@@ -128,7 +128,7 @@ DetectorRecipe adopt_recipe(ModelData& model, const HeadLayout& layout,
                         library.clips};
   // A file that cannot be followed might have said something else.
   if (library.fit && model.preparation.obstacle.empty()) {
-    const std::string source = fmt::format("{}'s recipe", library.name);
+    const std::string source = fmt::format("the {} recipe", library.name);
     adopt_normalisation(model, library, source);
     adopt_fit(model, library, source);
   }
