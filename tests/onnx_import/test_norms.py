@@ -7,6 +7,7 @@ import pytest
 
 from engines import Engines, assert_close, noise, onnx_runtime
 from net import Net
+from test_models import check
 
 Spelling = Callable[[Net, str, list[int]], object]
 
@@ -163,6 +164,13 @@ def test_norms_along_other_axes(engines: Engines, spell: Spelling, axes: list[in
 )
 def test_what_only_looks_like_a_norm(engines: Engines, spell: Spelling) -> None:
     assert any("Reduce" in step for step in steps_of(engines, spell, [1]))
+
+
+def test_groups_may_be_longer_than_a_side(engines: Engines) -> None:
+    net = Net("n", 3, 150, 120)
+    maps = net.convolve(8, 3, 1)
+    axis_by_axis(net, net.node("Reshape", maps, [0, 2, -1]), [2])
+    check(engines, net, layers=2)
 
 
 def test_large_values_do_not_overflow_fp16(engines: Engines) -> None:
