@@ -211,33 +211,38 @@ std::optional<MapStep> start_within(const Shape& map, int offset,
   return start;
 }
 
+std::set<int> repeated_lines(const std::set<int>& lines, int turns, int step) {
+  std::set<int> all;
+  for (const int line : lines) {
+    for (int turn = 0; turn < turns; ++turn) all.insert(line + turn * step);
+  }
+  return all;
+}
+
 /// Crops, strided slices, and pixel shuffles both ways.
 LayerReach rearrange_reach(const View& view, const Shape& from, const Shape& to, MapAxis axis) {
-  constexpr const char* far = "moves pixels across the map";
+  constexpr const char* scattering = "moves pixels across the map";
   const auto parts = view.split(std::array{to.channels, to.height, to.width});
   const auto start = parts ? start_within(from, view.offset, *parts) : std::nullopt;
-  if (!parts || !start) return far_reach(far);
+  if (!parts || !start) return far_reach(scattering);
   const std::size_t side = axis == MapAxis::rows ? 1 : 2;
   const std::size_t other_side = 3 - side;
   LayerReach reach{.mark = marked(0, (*start)[0], (*start)[other_side])};
 
   // The loops over the output's channels and its other side may gather a few lines into each.
   std::set gathered{(*start)[side]};
-  for (const std::size_t part : {std::size_t{0}, other_side}) {
-    for (const auto [size, stride] : (*parts)[part]) {
-      const MapStep step = step_through(from, stride);
-      reach.mark = marked(reach.mark, size, step[0], step[1], step[2]);
-      if (step[side] == 0) continue;
-      if (2 * (size - 1) * std::abs(step[side]) >= along(axis, from)) return far_reach(far);
-      for (const int line : std::set(gathered)) {
-        for (int turn = 1; turn < size; ++turn) gathered.insert(line + turn * step[side]);
-      }
-    }
+  std::vector<View::Axis> others = parts->front();
+  std::ranges::copy((*parts)[other_side], std::back_inserter(others));
+  for (const auto [size, stride] : others) {
+    const MapStep step = step_through(from, stride);
+    reach.mark = marked(reach.mark, size, step[0], step[1], step[2]);
+    if (2 * (size - 1) * std::abs(step[side]) >= along(axis, from)) return far_reach(scattering);
+    if (step[side] != 0) gathered = repeated_lines(gathered, size, step[side]);
   }
   const std::vector<View::Axis>& own = (*parts)[side];
   if (along(axis, from) > 1) {
     reach.input_step = own.empty() ? 0 : step_through(from, own.front().stride)[side];
-    if (reach.input_step <= 0) return far_reach(far);
+    if (reach.input_step <= 0) return far_reach(scattering);
     reach.output_step = along(axis, to) / own.front().size;
   }
   reach.add_terms = [=](int line, std::vector<LineTerm>& terms) {

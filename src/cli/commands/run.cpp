@@ -58,7 +58,9 @@ Table run_facts(const Options& options, const Model& model, const Feed& feed, co
   return facts;
 }
 
-void print_run(const Json& report, const Table& facts) {
+void print_run(const Json& report, const Options& options, const Table& facts) {
+  if (options.json) return print_json(report);
+  if (options.session.profile) print_paragraph(profile_table(report["profile"]));
   if (report.contains("results")) {
     print_results(report["results"]);
   } else {
@@ -176,7 +178,7 @@ class Stream {
 };
 
 Model model_to_run(const Options& options) {
-  const Model model = load_open_model(options);
+  Model model = load_open_model(options);
   if (!options.tile) return model;
   // Tiles are for pictures at their own size, whatever a file beside the model resizes them to.
   return model.with_preparation({.fit = Fit::unstated, .bgr = model.preparation().bgr});
@@ -267,12 +269,7 @@ ExitStatus run_model(const Options& options) {
   report.update(calibration_json(ready_model, session.precision()));
   if (options.session.profile)
     report["profile"] = profile.json(part > 1 ? std::optional(feed.images()) : std::nullopt);
-  if (options.json) {
-    print_json(report);
-  } else {
-    if (options.session.profile) print_paragraph(profile_table(report["profile"]));
-    print_run(report, run_facts(options, ready_model, feed, report));
-  }
+  print_run(report, options, run_facts(options, ready_model, feed, report));
   return !dumps || report["expect"]["passed"] ? ExitStatus::success : ExitStatus::check_failed;
 }
 
