@@ -81,6 +81,7 @@ std::vector<int> Node::required_list(const std::string& name, int index) const {
   return *numbers;
 }
 
+// NOLINTNEXTLINE(readability-convert-member-functions-to-static): readers ask their node for all.
 int Node::axis(int number, int rank) const {
   if (number < -rank || number >= rank) fail("it names axis {} of {}", number, rank);
   return number < 0 ? number + rank : number;

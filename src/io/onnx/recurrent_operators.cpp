@@ -5,6 +5,7 @@
 #include <span>
 
 #include "core/fail.hpp"
+#include "graph/limits.hpp"
 #include "io/file/text.hpp"
 #include "io/onnx/operators.hpp"
 
@@ -174,18 +175,21 @@ int check_recurrent(const Node& node, const CellKind& kind, const Dims& sequence
   return directions;
 }
 
+Value with_batch_second(const Node& node, int input) {
+  const Value& value = node.input(input);
+  if (value.rank() != 3 || value.size() == 0)
+    fail("its input {} is {}", input + 1, text_of(value.dims));
+  return node.integer("layout", 0) != 0 ? node.builder.transposed(value, {1, 0, 2}) : value;
+}
+
 std::vector<Value> read_recurrent(const Node& node, const CellKind& kind) {
   Builder& builder = node.builder;
   const bool batch_first = node.integer("layout", 0) != 0;
-  const auto with_batch_second = [&](int input) {
-    const Value& value = node.input(input);
-    if (value.rank() != 3 || value.size() == 0)
-      fail("its input {} is {}", input + 1, text_of(value.dims));
-    return batch_first ? builder.transposed(value, {1, 0, 2}) : value;
-  };
-  const Value sequence = with_batch_second(0);
+  const Value sequence = with_batch_second(node, 0);
   const int directions = check_recurrent(node, kind, sequence.dims);
   const int steps = sequence.dims[0];
+  if (std::cmp_greater(steps, limits::layers))
+    fail("its steps are past the limit of {} layers", limits::layers);
   const int batch = sequence.dims[1];
   const int hidden = node.input(2).dims[2];
 
@@ -198,8 +202,8 @@ std::vector<Value> read_recurrent(const Node& node, const CellKind& kind) {
     RecurrentState state;
     for (int input = 5; input < 5 + kind.states; ++input) {
       const Dims dims{directions, batch, hidden};
-      const Value first =
-          node.has(input) ? with_batch_second(input) : builder.expanded(real_constant(0), dims);
+      const Value first = node.has(input) ? with_batch_second(node, input)
+                                          : builder.expanded(real_constant(0), dims);
       if (first.dims != dims)
         fail("its first state is {}, not {}", text_of(first.dims), text_of(dims));
       state.push_back(builder.walked(first, 0, direction, {}));

@@ -37,6 +37,25 @@ std::vector<int> volume_list(const Node& node, const char* name, int usual, std:
   return list;
 }
 
+/// Where the node gives its output's size, or a rule for that, in place of pads.
+void pad_by_rule(const Node& node, VolumeAxis& axis, int index, bool transposed) {
+  const std::string rule = node.text("auto_pad", "NOTSET");
+  const bool is_sized = transposed && node.attribute("output_shape") != nullptr;
+  if (!is_sized && !rule.starts_with("SAME")) {
+    if (rule != "NOTSET" && rule != "VALID" && !rule.empty())
+      fail("the auto_pad {} is not supported", excerpt(rule));
+    return;
+  }
+  int total = (axis.size - 1) / axis.stride * axis.stride + axis.span() - axis.size;
+  if (transposed)
+    total = axis.spread() -
+            (is_sized ? volume_list(node, "output_shape", 1)[index] : axis.size * axis.stride);
+  axis.extra -= std::min(total, 0);
+  total = std::max(total, 0);
+  axis.before = (total + (rule == "SAME_UPPER" ? 0 : 1)) / 2;
+  axis.after = total - axis.before;
+}
+
 std::array<VolumeAxis, 3> volume_axes(const Node& node, bool transposed) {
   const Dims& dims = node.variable(0).dims;
   const Dims& filter = node.constant(1).dims;
@@ -44,8 +63,6 @@ std::array<VolumeAxis, 3> volume_axes(const Node& node, bool transposed) {
       std::ranges::max(filter) > limits::side)
     fail("it cannot filter {} with {}", text_of(dims), text_of(filter));
   const std::vector<int> pads = volume_list(node, "pads", 0, 6);
-  const std::string rule = node.text("auto_pad", "NOTSET");
-  const bool is_sized = transposed && node.attribute("output_shape") != nullptr;
   std::array<VolumeAxis, 3> axes{};
   for (int index = 0; VolumeAxis & axis : axes) {
     axis = {dims[2 + index],
@@ -57,18 +74,7 @@ std::array<VolumeAxis, 3> volume_axes(const Node& node, bool transposed) {
             volume_list(node, "output_padding", 0)[index]};
     if (axis.size > limits::side || axis.span() > limits::side)
       fail("a side is past the limit of {}", limits::side);
-    if (is_sized || rule.starts_with("SAME")) {
-      int total = (axis.size - 1) / axis.stride * axis.stride + axis.span() - axis.size;
-      if (transposed)
-        total = axis.spread() -
-                (is_sized ? volume_list(node, "output_shape", 1)[index] : axis.size * axis.stride);
-      axis.extra -= std::min(total, 0);
-      total = std::max(total, 0);
-      axis.before = (total + (rule == "SAME_UPPER" ? 0 : 1)) / 2;
-      axis.after = total - axis.before;
-    } else if (rule != "NOTSET" && rule != "VALID" && !rule.empty()) {
-      fail("the auto_pad {} is not supported", excerpt(rule));
-    }
+    pad_by_rule(node, axis, index, transposed);
     const int padding = axis.before + axis.after;
     if (transposed ? axis.spread() <= padding : axis.size + padding < axis.span())
       fail("its window does not fit the padded {}", text_of(dims));
