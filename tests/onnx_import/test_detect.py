@@ -182,6 +182,33 @@ def test_rt_detrs_own_export_is_given_the_inputs_size(photos: list[Photo]) -> No
         assert np.abs(rows[:, :4] - photo.sides * [0.25, 0, 0.5, 1]).max() < 0.01
 
 
+def test_a_pixel_mask_shows_the_whole_picture(photos: list[Photo]) -> None:
+    net = Head()
+    outputs = queries(net, 92, gain=30)
+    net.save(MODEL, outputs)
+    expected = detect()[1]
+    mask = net.node("ReduceMin", net.node("Cast", "pixel_mask", to=TensorProto.FLOAT), axes=[1, 2])
+    outputs["logits"] = net.node("Mul", outputs["logits"], mask)
+    model = onnx.load(net.save(MODEL, outputs))
+    port = helper.make_tensor_value_info("pixel_mask", TensorProto.INT64, ["n", 64, 64])
+    model.graph.input.append(port)
+    onnx.save(model, MODEL)
+    assert_same_boxes(detect()[1][1], expected[1])
+
+
+def test_ultralytics_rt_detr_has_one_output_and_stretches(photos: list[Photo]) -> None:
+    net = Head()
+    logits, boxes = queries(net, len(NAMES)).values()
+    rows = net.node("Concat", boxes, net.node("Sigmoid", logits), axis=2)
+    net.save(MODEL, {"output0": net.part(rows, 0, 23, 1)})
+    photo = Photo.saved(photos[0].path, HEIGHT, WIDTH)
+    summary, found = detect()
+    assert summary["preparation"]["fit"].startswith("stretched")
+    table = outputs_of(MODEL, photo.letterboxed()[0] / 255)[0][0]
+    expected = chosen(corners(table) * photo.sides, table[:, 4:], 0.25, 2, every_class=True)
+    assert_same_boxes(found[0], expected[:23])
+
+
 def test_a_head_that_could_be_read_in_two_ways_asks(photos: list[Photo]) -> None:
     net = Head()
     net.save(MODEL, {"output": net.node("Transpose", yolov8(net), perm=[0, 2, 1])})
