@@ -2,6 +2,7 @@
 
 #include <functional>
 
+#include "graph/memo.hpp"
 #include "graph/model_data.hpp"
 #include "support/graphs.hpp"
 
@@ -12,9 +13,10 @@ using GraphAt = std::function<Graph(Extent size)>;
 
 /// The layers of a graph made for 16 x 16, with windows over a whole map fitted to the size.
 inline GraphAt at_any_size(Graph usual) {
-  return [usual = std::move(usual)](Extent size) {
+  return [usual = std::move(usual), memo = std::make_shared<Memo>()](Extent size) {
     Graph graph =
         Graph::taking({usual.shape_of(0).channels, size.height, size.width}, usual.calibrated(0));
+    graph.memo = memo;
     for (Layer layer : usual.layers) {
       if (auto* pooling = std::get_if<Pooling>(&layer.operation);
           pooling != nullptr && layer.shape.pixels() == 1) {

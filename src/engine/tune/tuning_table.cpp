@@ -125,6 +125,7 @@ const TuningTable& TuningTable::shipped() {
 }
 
 std::optional<Choice> TuningTable::find(const Task& task) const {
+  if (entries_.empty()) return {};
   Key key = Key::of(task);
   for (const std::string& description : descriptions_of(task)) {
     key.layer = description;
