@@ -86,6 +86,10 @@ HostTensor to_input(const ImageSource& images, const Model& model, std::size_t f
 HostTensor to_uncut_input(const ImageSource& images, const Model& model, std::size_t first,
                           std::size_t count);
 
+/// What to call each picture's results: its path below the folder that all share, less its
+/// extension unless only that tells it from another.
+std::vector<std::string> result_names(std::span<const std::filesystem::path> pictures);
+
 /// A PNG file of one image as `model` is given it, with any normalisation undone.
 std::string encode_png(const ImageSource& images, std::size_t index, const Model& model);
 

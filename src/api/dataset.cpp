@@ -14,6 +14,7 @@
 #include "io/images/mixed_images.hpp"
 #include "io/images/raw_images.hpp"
 #include "io/images/thumbnail.hpp"
+#include "io/labels/box_dataset.hpp"
 #include "io/labels/labels.hpp"
 
 namespace cnn {
@@ -84,6 +85,10 @@ Dataset open_dataset(const DatasetOptions& options, const Model& model) {
                       ClassIndex(options.labelled ? std::span(model.class_names())
                                                   : std::span<const std::string>()),
                       model.preparation());
+}
+
+std::vector<std::string> result_names(std::span<const std::filesystem::path> pictures) {
+  return short_names(pictures);
 }
 
 std::string encode_png(const ImageSource& images, std::size_t index, const Model& model) {

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cctype>
 #include <deque>
 #include <future>
 #include <thread>
@@ -15,48 +14,7 @@
 #include "output/terminal.hpp"
 
 namespace cnn::cli {
-namespace {
-
 namespace fs = std::filesystem;
-
-fs::path plain_path(const fs::path& path) { return fs::absolute(path).lexically_normal(); }
-
-/// The deepest folder that holds all that --images names.
-fs::path common_folder(const std::vector<fs::path>& named) {
-  std::optional<fs::path> common;
-  for (const fs::path& path : named) {
-    const fs::path folder = plain_path(is_directory(path) ? path / "." : path).parent_path();
-    fs::path shared;
-    const fs::path other = common.value_or(folder);
-    const auto end = std::ranges::mismatch(folder, other).in1;
-    for (auto part = folder.begin(); part != end; ++part) shared /= *part;
-    common = shared;
-  }
-  return common.value_or(fs::path());
-}
-
-/// Each picture's place below that folder, less its extension unless only that tells it from
-/// another. Some file systems ignore case.
-std::vector<fs::path> stems_for(const std::vector<fs::path>& pictures, const Options& options) {
-  const fs::path root = common_folder(options.dataset.images);
-  const auto key_of = [](fs::path path) {
-    std::string key = path.replace_extension().string();
-    for (char& letter : key) letter = std::tolower(static_cast<unsigned char>(letter));
-    return key;
-  };
-  std::vector<fs::path> stems;
-  std::map<std::string, int> uses;
-  for (const fs::path& picture : pictures) {
-    stems.push_back(options.output_folder / plain_path(picture).lexically_relative(root));
-    ++uses[key_of(stems.back())];
-  }
-  for (fs::path& stem : stems) {
-    if (uses[key_of(stem)] == 1) stem.replace_extension();
-  }
-  return stems;
-}
-
-}  // namespace
 
 struct EachPicture::Opened {
   std::shared_ptr<const ImageSource> image;
@@ -72,7 +30,8 @@ EachPicture::EachPicture(const Options& options, Model model, const Tiling& firs
   if (pictures_.empty() || std::ranges::any_of(pictures_, &fs::path::empty))
     throw InputError(
         "--each names its results after picture files, so it takes no arrays or batches");
-  stems_ = stems_for(pictures_, options);
+  for (const std::string& name : result_names(pictures_))
+    stems_.push_back(options.output_folder / name);
   const auto names = file_stems(first.model());
   const std::vector<TensorInfo> outputs = chosen_outputs(first.outputs(), options);
   for (const TensorInfo& output : outputs)
