@@ -14,6 +14,8 @@
 #pragma OPENCL FP_CONTRACT OFF
 
 #define WORDS DIVIDE_UP(GROUP_SIZE, 32)
+// Survivors whose loads overlap.
+#define AT_ONCE (ON_CPU ? 1 : 8)
 
 // Its two low coordinates, then its two high ones.
 INLINE float4 box_at(Sizes sizes, global const void* boxes, Cell list, int number) {
@@ -67,8 +69,17 @@ kernel WORK_GROUP(GROUP_SIZE) void suppress(LAYER_PARAMETERS, global float4* all
     barrier(CLK_LOCAL_MEM_FENCE);
 
     bool is_open = candidate >= 0;
-    for (int other = 0; other < kept && is_open; ++other)
-      is_open = kept_classes[other] != label || !overlap_too_much(box, kept_boxes[other]);
+    for (int other = 0; other < kept && is_open; other += AT_ONCE) {
+      float4 others[AT_ONCE];
+      int labels[AT_ONCE];
+      UNROLL for (int next = 0; next < AT_ONCE; ++next) {
+        others[next] = kept_boxes[min(other + next, kept - 1)];
+        labels[next] = kept_classes[min(other + next, kept - 1)];
+      }
+      UNROLL for (int next = 0; next < AT_ONCE; ++next) {
+        if (labels[next] == label && overlap_too_much(box, others[next])) is_open = false;
+      }
+    }
     if (is_open) atomic_or(undecided + own_word, own_bit);
     barrier(CLK_LOCAL_MEM_FENCE);
 

@@ -268,19 +268,31 @@ def test_ties_between_nearest_pixels(engines: Engines, mode: str, rule: str) -> 
     np.testing.assert_array_equal(engines.reference(engines.save(net.model()), images), expected)
 
 
+def test_integers_past_a_floats_digits_are_exact(engines: Engines) -> None:
+    large = [INT64, ("Add", 2**30 + 1)]
+    formulas = {
+        "rest": chain(*large, ("Mod", 7), REAL),
+        "equal": chain(*large, ("Equal", 2**30 + 2), REAL),
+        "place": chain(*large, ("ArgMax", {"axis": 1}), REAL),
+        "least": chain(*large, ("ReduceMin", {"axes": [1]}), ("Mod", 1000), REAL),
+        "product": chain(INT64, ("MatMul", np.full((7, 2), 2**17 + 1)), ("Mod", 1000), REAL),
+    }
+    images = whole_numbers(1, *SHAPE)
+    for name, formula in formulas.items():
+        model = model_of({name: formula})
+        expected = as_written(model, images)[0].reshape(1, -1)
+        np.testing.assert_array_equal(engines.reference(engines.save(model), images), expected)
+
+
 @pytest.mark.parametrize(
     "formula",
     [
-        chain(("ArgMax", {"axis": 1}), ("Mul", 2**23), REAL),
-        chain(INT64, ("Add", 1), REAL),
-        chain(INT64, ("Equal", 2**24 + 1), REAL),
+        chain(INT64, ("Add", 2**40), REAL),
         chain(("Mul", lambda net: net.node("Cast", 2**40, to=TensorProto.FLOAT))),
     ],
 )
-def test_integers_that_a_float_might_not_hold_are_refused(
-    engines: Engines, formula: Formula
-) -> None:
-    with pytest.raises(RefusalError, match="not held exactly"):
+def test_constants_that_int32_does_not_hold_are_refused(engines: Engines, formula: Formula) -> None:
+    with pytest.raises(RefusalError, match="held in int32"):
         engines.fused_layers(engines.save(model_of({"y": formula})))
 
 

@@ -23,6 +23,9 @@ ENDS = {
     "reshaped by its count": "s = Concat<axis = 0>(count, open, one)  y = Reshape(rows, s)",
     "the same mask twice": """f = NonZero(passes)  w = Transpose(f)  s = GatherND(first, w)
         u = Unsqueeze(s, one)  y = Concat<axis = 1>(rows, u)""",
+    "beside no columns": """e = Slice(all, one, one, one)  f = GatherND(e, where)
+        s = Shape(f)  n = Slice(s, zero, one)  r = Slice(all, zero, n, zero)
+        y = Concat<axis = 1>(r, f, rows)""",
     "cut": "y = Slice(rows, one, three, zero)",
     "without its last": "y = Slice(rows, zero, open, zero)",
     "as a length": "y = Slice(all, zero, count, zero)",
@@ -49,6 +52,10 @@ ENDS = {
         t = Constant<value = float[1] {0.1}>()  k = NonMaxSuppression(b, s, most, t)
         two = Constant<value = int64 {2}>()  n = Gather<axis = 1>(k, two)  y = Gather(rows, n)""",
 }
+ENDS["suppressed and cut"] = ENDS["suppressed"].replace(
+    "y = Gather(rows, n)",
+    "pair = Unsqueeze(two, zero)  c = Slice(n, zero, pair, zero)  y = Gather(rows, c)",
+)
 
 
 def model_ending(end: str) -> onnx.ModelProto:

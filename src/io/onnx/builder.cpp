@@ -290,23 +290,29 @@ Grid Builder::grid_for(const Value& value, const Dims& dims) const {
 ValueId Builder::place(const Value& value, const Frame& frame) {
   if (lies_in(value, frame)) return value.stored;
   const Value moved = arranged(value, frame);
-  if (value.constant && value.is_integral() &&
-      !*remembered(graph_->memo, key_of("holds bytes", {&value}),
-                   [&] { return holds_bytes(value); })) {
-    budget_->spend(moved.size());
+  const Shape shape = shape_in(value.dims, frame);
+  if (!value.constant) return rearranged(moved.stored, {shape, moved.view});
+  // Each costs a launch. With open sizes, two numbers may be equal at some sizes only.
+  if (!value.is_integral() || value.size() > 1 || graph_->memo) return literal(moved, shape);
+  ValueId& made = whole_numbers_[static_cast<int>(moved.at(0))];
+  if (made == 0) made = literal(moved, shape);
+  return made;
+}
+
+ValueId Builder::literal(const Value& constant, const Shape& shape) {
+  if (constant.is_integral() && !*remembered(graph_->memo, key_of("holds bytes", {&constant}),
+                                             [&] { return holds_bytes(constant); })) {
+    budget_->spend(constant.size());
     const auto numbers = [&] {
-      std::vector<int> all(moved.size());
-      for (int at = 0; at < std::ssize(all); ++at) all[at] = static_cast<int>(moved.at(at));
+      std::vector<int> all(constant.size());
+      for (int at = 0; at < std::ssize(all); ++at) all[at] = static_cast<int>(constant.at(at));
       return all;
     };
-    return emit(IntegerLiteral{shape_in(value.dims, frame),
-                               remembered(graph_->memo, key_of("integers", {&moved}), numbers)},
-                {0});
+    return emit(
+        IntegerLiteral{shape, remembered(graph_->memo, key_of("integers", {&constant}), numbers)},
+        {0});
   }
-  if (value.constant) {
-    return emit(Literal{shape_in(value.dims, frame), budget_->parameters(moved)}, {0});
-  }
-  return rearranged(moved.stored, {shape_in(value.dims, frame), moved.view});
+  return emit(Literal{shape, budget_->parameters(constant)}, {0});
 }
 
 ValueId Builder::place_flat(const Value& value) {

@@ -75,6 +75,7 @@ class Builder {
   /// The loops of each axis. Copies `value` into plain order if its view does not part that way.
   Parts parts_of(Value& value);
   Value compacted(const Value& value);
+  ValueId literal(const Value& constant, const Shape& shape);
   /// Null unless that is what makes the value.
   [[nodiscard]] const Rearrange* rearrangement(ValueId value) const;
   /// Made once, however many layers read it.
@@ -86,6 +87,7 @@ class Builder {
   std::string node_name_;
   std::unordered_map<std::string, int> names_{{"input", 1}};  ///< With the last number after each.
   std::map<std::pair<ValueId, ValueId>, ValueId> joins_;
+  std::map<int, ValueId> whole_numbers_;
   std::map<std::vector<int>, ValueId> rearrangements_;  ///< By input, shape and view.
 };
 

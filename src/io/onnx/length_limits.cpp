@@ -58,6 +58,10 @@ std::optional<Limits> limits_of(const Value& value) {
 
 std::optional<Limits> limits_after(const Node& node) {
   constexpr std::size_t most_open_inputs = 6;
+  const auto has_length = [](const std::optional<Value>& input) {
+    return input && varying_axis(*input) >= 0;
+  };
+  if (std::ranges::any_of(node.inputs, has_length)) return {};
   if (node.record.type == "Equal") return limits_of_equality(node);
   std::vector<std::pair<int, Limits>> open;
   for (int input = 0; input < std::ssize(node.inputs); ++input) {

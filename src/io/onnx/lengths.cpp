@@ -92,7 +92,11 @@ void equalise(Node& node, const std::vector<int>& inputs) {
     if (open_axis(node, input) >= 0) values.push_back(&node.inputs[input].value());
   }
   const auto differs = [&](const Value* value) {
-    return value->varying->length != values.front()->varying->length;
+    const auto identity = [](const Value& each) {
+      return std::tuple(count_in(each).stored, count_in(each).view.offset, count_in(each).constant,
+                        each.dims[varying_axis(each)]);
+    };
+    return identity(*value) != identity(*values.front());
   };
   if (std::ranges::none_of(values, differs)) return;
   Value count = count_in(*values.front());
@@ -248,9 +252,19 @@ Results vary_range(const Node& given) {
   return std::vector{with_count(node, read_at_bound(node).front(), 0, at_least_zero(node, count))};
 }
 
+/// A suppression whose list is cut, as in keep[:300], may stop there.
+Value for_first_places(const Node& node, Value value, const Value& end) {
+  if (varying_axis(value) < 0 || !end.constant || end.at(0) < 1 || value.constant) return value;
+  const Length& length = *value.varying->length;
+  if (!length.first_places || length.source != value.stored) return value;
+  const Value fewer = length.first_places(node, saturated(end.at(0)));
+  value.stored = fewer.stored;
+  return as_long_as(node, value, varying_axis(value), fewer, true);
+}
+
 /// One axis, from a constant start on, in steps of 1.
 Results vary_slice(const Node& given) {
-  const Value& value = given.input(0);
+  Value value = given.input(0);
   if (given.opset < 10 || given.input(2).size() != 1) return {};
   const int axis = given.axis(given.list("axes", 3).value_or(Axes{0}).at(0), value.rank());
   const int own = varying_axis(value);
@@ -259,6 +273,7 @@ Results vary_slice(const Node& given) {
   const int start = saturated(given.scalar(1, 0));
   if ((own >= 0 && own != axis) || start < 0 || given.scalar(4, 1) != 1) fail(along_varying);
 
+  value = for_first_places(given, value, end);
   const Value length = own >= 0 ? count_in(value) : whole_constant(value.dims[axis]);
   const Value last = with_type(plain(end).reshaped({}), onnx_type::int64);
   const std::optional<Limits> limits = limits_of(end);
@@ -273,6 +288,7 @@ Results vary_slice(const Node& given) {
   if (start > 0 || !is_from_start)
     count = at_least_zero(given, integral(given, Step::subtract, {count, whole_constant(start)}));
   Node node = given;
+  node.inputs[0] = value;
   node.inputs[2] = is_from_start ? limits->back() : whole_constants({value.dims[axis]});
   const Value result = read_at_bound(node).front();
   return std::vector{varying(node, result,
@@ -547,9 +563,8 @@ std::shared_ptr<const Length> length_of(const Node& node, const Value& count, in
 }
 
 Value varying(const Node& node, Value value, Varying how) {
-  if (value.size() == 0) return plain(value);
   // Nothing may be worked out from it as from a constant.
-  if (value.constant)
+  if (value.constant && value.size() > 0)
     value = typed_like({value.dims, View::whole(value.size()), as_channels(node.builder, value)},
                        value);
   value.varying = std::make_shared<const Varying>(std::move(how));

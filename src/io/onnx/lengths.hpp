@@ -11,6 +11,10 @@ namespace cnn::importer {
 struct Length {
   Value count;  ///< One integer, without axes.
   Value live;   ///< For each place up to the bound, whether it lies below the count.
+  /// If it is set, it makes the graph's value `source` anew, for a reader of only so many places.
+  /// That takes less work, and the result lies as `source` does.
+  std::function<Value(const Node&, int)> first_places;
+  ValueId source = 0;
 };
 
 struct Varying {

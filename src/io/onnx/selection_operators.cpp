@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/fail.hpp"
+#include "graph/limits.hpp"
 #include "io/onnx/indexing.hpp"
 #include "io/onnx/integers.hpp"
 #include "io/onnx/lengths.hpp"
@@ -39,9 +40,19 @@ Found find_nonzero(const Node& node, Value value) {
   };
   if (value.constant || builder.graph().domain_of(value.stored) != Domain::boolean)
     value = activated(node, value, {Activation::Kind::is_nonzero});
-  const ValueId counts = builder.emit(Scan{}, {as_channels(builder, value)});
-  return {flat(builder.emit(Locate{}, {counts})),
-          length_of(node, builder.walked(flat(counts), 0, size - 1, {}), size)};
+  // PyTorch writes a NonZero for each tensor that one mask selects from.
+  const ValueId mask = as_channels(builder, value);
+  const Graph& graph = builder.graph();
+  ValueId places = graph.last();
+  const auto locates_mask = [&](const Layer& layer) {
+    return std::holds_alternative<Locate>(layer.operation) &&
+           graph.layer_of(layer.inputs.front()).inputs.front() == mask;
+  };
+  while (places > mask && (graph.is_input(places) || !locates_mask(graph.layer_of(places))))
+    --places;
+  if (places == mask) places = builder.emit(Locate{}, {builder.emit(Scan{}, {mask})});
+  const ValueId counts = graph.layer_of(places).inputs.front();
+  return {flat(places), length_of(node, builder.walked(flat(counts), 0, size - 1, {}), size)};
 }
 
 /// A row for each axis of a tensor of `dims`.
@@ -80,37 +91,54 @@ Value read_compress(const Node& node) {
   return varying(node, gathered(node, data, axis, places), {axis, length});
 }
 
-Value read_non_max_suppression(const Node& node) {
+/// How the boxes, and a list of candidates for each class, lie for a Suppression.
+const Frame lists_of_boxes{Axes{2}, Axes{0}, Axes{1}};
+
+/// Each survivor's coordinates among scores of these `dims`, with `room` for each list.
+Value rows_of_survivors(const Node& node, const Suppression& suppression,
+                        std::vector<ValueId> inputs, const Dims& dims, int room) {
   using enum Integral::Kind;
   Builder& builder = node.builder;
-  const Value& boxes = node.input(0);
-  const Value& scores = node.input(1);
-  if (scores.rank() != 3 || boxes.dims != Dims{scores.dims[0], scores.dims[2], 4})
-    fail("{} and {} are not boxes and their scores", text_of(boxes.dims), text_of(scores.dims));
-  const int count = scores.dims[2];
-  const int most = std::min(saturated(node.scalar(2, 0)), count);
-  TopK top{count};
-  if (node.has(4)) top.floor = static_cast<float>(node.scalar(4, 0));
-  if (most < 1) top.floor = Range{}.high;
-  const Frame lists{Axes{2}, Axes{0}, Axes{1}};
-  const ValueId order = builder.emit(top, {builder.place(scores, lists)});
-  const Suppression suppression{std::max(most, 1), static_cast<float>(node.scalar(3, 0)),
-                                node.integer("center_point_box", 0) != 0};
-  const ValueId output =
-      builder.emit(suppression, {builder.place(boxes, {Axes{1}, Axes{0}, Axes{2}}), order});
-
-  // Each survivor's place among the scores, which its coordinates then follow from.
-  const Dims dims{scores.dims[0], scores.dims[1], suppression.most};
-  const Value kept = with_type(Builder::lift(output, dims, lists), onnx_type::int64);
+  ValueId output = builder.emit(suppression, std::move(inputs));
+  if (room > suppression.most)
+    output = builder.emit(Pad{.after = {room - suppression.most, 0, 0}, .value = -1}, {output});
+  const Value kept =
+      with_type(Builder::lift(output, {dims[0], dims[1], room}, lists_of_boxes), onnx_type::int64);
   const auto [places, length] =
       find_nonzero(node, integral(node, less, {whole_constant(-1), kept}));
   const Value starts =
-      node.computed({dims[0], dims[1], 1}, true, [&](int list) { return list * count; });
+      node.computed({dims[0], dims[1], 1}, true, [&](int list) { return list * dims[2]; });
   const Value numbers = starts.size() > 1 ? integral(node, add, {kept, starts}) : kept;
   const Value found =
       gathered(node, with_type(numbers.reshaped({numbers.size()}), onnx_type::int64), 0, places);
-  const Value rows = builder.transposed(coordinates_of(node, found, scores.dims), {1, 0});
+  const Value rows = builder.transposed(coordinates_of(node, found, dims), {1, 0});
   return varying(node, with_type(rows, onnx_type::int64), {0, length, true});
+}
+
+Value read_non_max_suppression(const Node& node) {
+  Builder& builder = node.builder;
+  const Value& boxes = node.input(0);
+  const Dims dims = node.input(1).dims;
+  if (dims.size() != 3 || boxes.dims != Dims{dims[0], dims[2], 4})
+    fail("{} and {} are not boxes and their scores", text_of(boxes.dims), text_of(dims));
+  const int most = std::min(saturated(node.scalar(2, 0)), dims[2]);
+  TopK top{dims[2]};
+  if (node.has(4)) top.floor = static_cast<float>(node.scalar(4, 0));
+  if (most < 1) top.floor = Range{}.high;
+  const std::vector inputs{builder.place(boxes, {Axes{1}, Axes{0}, Axes{2}}),
+                           builder.emit(top, {builder.place(node.input(1), lists_of_boxes)})};
+  const Suppression whole{std::max(most, 1), static_cast<float>(node.scalar(3, 0)),
+                          node.integer("center_point_box", 0) != 0};
+  const Value rows = rows_of_survivors(node, whole, inputs, dims, whole.most);
+
+  Length length = *rows.varying->length;
+  length.source = rows.stored;
+  length.first_places = [=](const Node& reader, int wanted) {
+    Suppression part = whole;
+    part.most = std::clamp(wanted, whole.most - limits::side, whole.most);
+    return rows_of_survivors(reader, part, inputs, dims, whole.most);
+  };
+  return varying(node, rows, {0, std::make_shared<const Length>(length), true});
 }
 
 int running_axis(const Node& node) {

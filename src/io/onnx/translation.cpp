@@ -80,7 +80,10 @@ bool Translation::translate(const NodeRecord& record, const NodeRecord& outer) {
   for (std::size_t index = 0; index < record.outputs.size(); ++index) {
     if (!record.is_read(index)) continue;
     if (index >= outputs.size()) fail("its output {} is not supported", index + 1);
-    if (outputs[index].size() == 0 && !outputs[index].constant) fail("its output is empty");
+    if (Value& output = outputs[index]; output.size() == 0 && !output.constant) {
+      // It holds nothing that depends on the image.
+      output.constant = node.computed(output.dims, output.is_integral(), {}).constant;
+    }
     tensors_.set(record.outputs[index], std::move(outputs[index]));
   }
   if (!record.inputs.empty()) translated_.push_back({&record, &outer});
