@@ -59,8 +59,11 @@ def test_an_if_on_the_batchs_size_holds_for_one_image(
 def test_a_floor_under_the_batchs_size_is_harmless_if_it_is_1(engines: Engines) -> None:
     def ones_added(floor: int) -> onnx.ModelProto:
         net = Net("n", 4)
-        net.node("Max", net.node("Shape", "x"), [floor, 1])
-        net.node("Add", net.node("Expand", 1.0, net.last), "x")
+        sizes = net.node("Max", net.node("Shape", "x"), [floor, 1])
+        numbers = net.node("Range", 0, net.node("Gather", sizes, 0), 1)
+        # As PyTorch finds the shape that two tensors broadcast to.
+        net.node("Max", net.node("Unsqueeze", numbers, [1]), [7, 7, 7, 7])
+        net.node("Add", net.node("Expand", 1.0, net.then("Shape")), "x")
         return net.model()
 
     images = noise(5, 4)

@@ -91,6 +91,9 @@ void BatchTracker::follow(const TranslatedNode& node) {
   const std::vector<std::string>& inputs = is_control_flow(record) ? node.deciders : record.inputs;
   for (const std::string& name : inputs) {
     if (mixed_by_.contains(name)) return blame(mixed_by_.at(name));
+    if (bent_by_.contains(name) &&
+        (is_control_flow(record) || row_of(record).batch != sees_only_sizes))
+      return blame(bent_by_.at(name));
   }
   const auto is_traced = [&](const std::string& name) { return traces_.contains(name); };
   if (std::ranges::none_of(inputs, is_traced)) return;
@@ -98,7 +101,7 @@ void BatchTracker::follow(const TranslatedNode& node) {
 
   std::vector<BatchTrace> traces;
   try {
-    traces = traces_after(record);
+    traces = traces_after(node);
   } catch (const InputError&) {  // Such as a reshape that suits one image alone.
     return blame(node.outer);
   }
@@ -109,7 +112,8 @@ void BatchTracker::follow(const TranslatedNode& node) {
   }
 }
 
-std::vector<BatchTrace> BatchTracker::traces_after(const NodeRecord& record) {
+std::vector<BatchTrace> BatchTracker::traces_after(const TranslatedNode& node) {
+  const NodeRecord& record = *node.record;
   if (record.type == "CastLike") return {trace_of(record.inputs.front())};
 
   Builder builder(scratch_, budget_);
@@ -139,7 +143,7 @@ std::vector<BatchTrace> BatchTracker::traces_after(const NodeRecord& record) {
     if (!record.is_read(index)) continue;
     if (!results.at(index).constant) return {};
     traces[index] = compare_constants(results[index], *tensors_->find(record.outputs[index]));
-    if (may_bend(single, inputs, traces[index])) return {};
+    if (may_bend(single, inputs, traces[index])) bent_by_[record.outputs[index]] = node.outer;
   }
   return traces;
 }

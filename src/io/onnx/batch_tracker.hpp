@@ -31,7 +31,7 @@ class BatchTracker {
  private:
   void follow(const TranslatedNode& node);
   /// One for each of the node's outputs; none if it may mix the images.
-  std::vector<BatchTrace> traces_after(const NodeRecord& record);
+  std::vector<BatchTrace> traces_after(const TranslatedNode& node);
   /// Likewise, by the operator's rule.
   [[nodiscard]] std::vector<BatchTrace> traces_by_rule(const Node& single, const Node& trial,
                                                        const std::vector<BatchTrace>& inputs) const;
@@ -43,6 +43,8 @@ class BatchTracker {
   Budget budget_;
   std::unordered_map<std::string, BatchTrace> traces_;
   std::unordered_map<std::string, const NodeRecord*> mixed_by_;
+  /// Constants whose dims the trial shows for every batch, but not their values.
+  std::unordered_map<std::string, const NodeRecord*> bent_by_;
 };
 
 }  // namespace cnn::importer
