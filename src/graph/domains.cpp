@@ -83,6 +83,17 @@ Domain domain_after(const ElementwiseList& list, std::span<const Domain> tensors
 /// Whether a float holds the number, and so does an int32.
 bool is_int32(float number) { return held_as_integer(std::rint(number), true) == number; }
 
+Domain domain_made_by(const Integral& integral) {
+  using enum Integral::Kind;
+  if (integral.kind >= equal && integral.kind <= less_or_equal) return Domain::boolean;
+  return integral.kind == to_real ? Domain::real : Domain::integer;
+}
+
+/// Bytes may stand for real numbers, whose sums pass int32.
+Domain domain_of_sums(Domain terms) {
+  return terms == Domain::integer || terms == Domain::boolean ? Domain::integer : Domain::real;
+}
+
 Domain unclamped_domain(const Layer& layer, std::span<const Domain> inputs) {
   const Domain widest = std::ranges::max(inputs);
   const auto joined = [](Join join, Domain domain) {
@@ -105,19 +116,12 @@ Domain unclamped_domain(const Layer& layer, std::span<const Domain> inputs) {
         return std::max(widest, domain_of_number(pad.value));
       },
       [](const Literal& literal) { return domain_of_numbers(literal.weights); },
-      [](const Integral& integral) {
-        using enum Integral::Kind;
-        if (integral.kind >= equal && integral.kind <= less_or_equal) return Domain::boolean;
-        return integral.kind == to_real ? Domain::real : Domain::integer;
-      },
+      [](const Integral& integral) { return domain_made_by(integral); },
       [&](const Gather& gather) {
         return gather.table > 0 ? domain_of_numbers(gather.weights) : inputs[1];
       },
       [&](const Scatter& scatter) { return joined(scatter.join, std::max(inputs[1], inputs[2])); },
-      [&](const Scan& /*scan*/) {
-        return widest == Domain::integer || widest == Domain::boolean ? Domain::integer
-                                                                      : Domain::real;
-      },
+      [&](const Scan& /*scan*/) { return domain_of_sums(widest); },
       [&](const auto& /*other*/) {
         if (is_one_of<Rearrange, Pick, Concat, Adjoin>(layer)) return widest;
         return is_one_of<IntegerLiteral, TopK, Suppression, Locate, PoolPlaces>(layer)

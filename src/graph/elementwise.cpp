@@ -20,6 +20,13 @@ double low_bits(double whole, double bits, bool is_signed) {
   return rest < 0 ? rest + modulus : rest;
 }
 
+double converted(const Integral& integral, double value) {
+  if (integral.kind == Integral::Kind::to_real)
+    return integral.checked && static_cast<float>(value) != value ? std::nan("") : value;
+  const double whole = held_as_integer(std::trunc(value), true);
+  return std::isnan(whole) && !integral.checked ? -0x1p31 : whole;
+}
+
 std::int32_t low_bits_of_power(std::int64_t base, std::int64_t exponent) {
   std::uint32_t product = 1;
   for (auto square = static_cast<std::uint32_t>(base); exponent > 0;
@@ -144,12 +151,7 @@ double evaluate(const Integral& integral, double left, double right) {
   using enum Integral::Kind;
   const double undefined = std::nan("");
   const auto held = [&](double whole) { return held_as_integer(whole, integral.checked); };
-  if (integral.kind == truncate) {
-    const double whole = held_as_integer(std::trunc(left), true);
-    return std::isnan(whole) && !integral.checked ? -0x1p31 : whole;
-  }
-  if (integral.kind == to_real)
-    return integral.checked && static_cast<float>(left) != left ? undefined : left;
+  if (integral.kind == truncate || integral.kind == to_real) return converted(integral, left);
   if (std::isnan(held_as_integer(left, true) + held_as_integer(right, true))) return undefined;
   const auto a = static_cast<std::int64_t>(left);
   const auto b = static_cast<std::int64_t>(right);

@@ -102,7 +102,7 @@ Shape output_shape(const Suppression& suppression, std::span<const Shape> inputs
     fail("{} are not the boxes for lists of {}", to_string(boxes), to_string(inputs[1]));
   if (inputs.size() > 2 && inputs[2] != Shape{boxes.channels, boxes.height, 1})
     fail("{} are not the classes of {}", to_string(inputs[2]), to_string(boxes));
-  if (!(suppression.overlap >= 0 && suppression.overlap <= 1))
+  if (std::isnan(suppression.overlap) || suppression.overlap < 0 || suppression.overlap > 1)
     fail("its threshold of overlap must be from 0 to 1, not {}", suppression.overlap);
   return {suppression.most, inputs[1].height, inputs[1].width};
 }

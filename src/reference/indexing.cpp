@@ -21,7 +21,7 @@ std::optional<int> place_at(const Indexing& places, const Maps& indices, int ima
   int place = places.start.index_at(step);
   for (int at = places.indices.index_at(step); const auto [size, stride] : places.axes) {
     const double index = flat_at(indices, image, at);
-    if (!(index >= -size && index < size)) return {};
+    if (std::isnan(index) || index < -size || index >= size) return {};
     place += static_cast<int>(index < 0 ? index + size : index) * stride;
     at += places.next_index;
   }
@@ -252,7 +252,8 @@ Maps by_places(const RegionPooling& pooling, Inputs inputs, const Shape& shape) 
   return generate(maps.images, shape, [&](int image, int channel, int region, int bin) {
     const auto side = [&](int number) { return inputs[1].at(image, region, 0, number); };
     const double map = inputs[2].at(image, region, 0, 0);
-    if (!(map >= 0 && map < pooling.maps) || !std::isfinite(side(0) + side(1) + side(2) + side(3)))
+    if (map < 0 || map >= pooling.maps ||
+        !std::isfinite(map + side(0) + side(1) + side(2) + side(3)))
       return stopped;
     const Samples down =
         samples_of(pooling, side(1), side(3), bin / columns, rows, maps.shape.height);

@@ -48,7 +48,7 @@ TEST_CASE("a description covers windows, branches, clamps and ranges, and surviv
 TEST_CASE("the layers of integers and places survive saving") {
   const std::string saved = describe(parse_layers(R"(
     {"name": "n", "op": "integer_literal", "shape": [1, 1, 1], "values": [-2147483648]},
-    {"name": "best", "op": "top_k", "inputs": ["input"], "count": 2, "floor": null},
+    {"name": "best", "op": "top_k", "inputs": ["input"], "count": 2, "floor": "-inf"},
     {"name": "odd", "op": "integers", "kind": "modulo", "inputs": ["best", "n"], "checked": false},
     {"name": "taken", "op": "gather", "inputs": ["odd", "input"], "shape": [2, 9, 7],
      "start_loops": [[2, 0], [63, 1]], "index_loops": [[126, 1]], "axes": [[4, 63]]},

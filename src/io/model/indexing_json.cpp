@@ -1,6 +1,7 @@
 #include "io/model/indexing_json.hpp"
 
 #include <array>
+#include <limits>
 
 #include "io/model/operation_json.hpp"
 
@@ -39,10 +40,16 @@ Operation read_integral(Fields& layer) {
                   read_checked(layer)};
 }
 
+/// Unlike a size, a value may be the least int.
+int to_int32(const Json& value) {
+  constexpr int least = std::numeric_limits<int>::min();
+  return value == least ? least : to_int(value);
+}
+
 Operation read_integer_literal(Fields& layer) {
   return IntegerLiteral{
       layer.required("shape", to_shape),
-      std::make_shared<const std::vector<int>>(layer.required("values", list_of(to_int)))};
+      std::make_shared<const std::vector<int>>(layer.required("values", list_of(to_int32)))};
 }
 
 Operation read_gathering(Fields& layer) {
@@ -63,7 +70,7 @@ Operation read_top(Fields& layer) {
   TopK top{layer.required("count", to_int), layer.optional("largest", to_truth).value_or(true)};
   // JSON has no infinity.
   top.floor = layer.optional(
-      "floor", [](const Json& floor) { return floor.is_null() ? Range{}.low : to_float(floor); });
+      "floor", [](const Json& floor) { return floor == "-inf" ? Range{}.low : to_float(floor); });
   return top;
 }
 
@@ -148,7 +155,11 @@ Json indexing_json(const Scatter& scatter) {
 
 Json indexing_json(const TopK& top) {
   Json layer{{"op", "top_k"}, {"count", top.count}, {"largest", top.largest}};
-  if (top.floor) layer["floor"] = std::min(*top.floor, std::numeric_limits<float>::max());
+  if (top.floor == Range{}.low) {
+    layer["floor"] = "-inf";
+  } else if (top.floor) {
+    layer["floor"] = std::min(*top.floor, std::numeric_limits<float>::max());
+  }
   return layer;
 }
 

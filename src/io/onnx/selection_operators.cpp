@@ -57,7 +57,7 @@ Found find_nonzero(const Node& node, Value value) {
 
 /// A row for each axis of a tensor of `dims`.
 Value coordinates_of(const Node& node, const Value& places, const Dims& dims) {
-  const Value row = with_type(places.reshaped({1, places.size()}), onnx_type::int64);
+  Value row = with_type(places.reshaped({1, places.size()}), onnx_type::int64);
   const int rank = rank_of(dims);
   if (rank <= 1) return row;
   const Value strides =
