@@ -5,11 +5,11 @@
 // FOR_AXES            applies a macro to the length and the stride of each indexed axis
 #include "indexing/values.h"
 
-#define MOVE_ALONG(length, stride)                                                          \
+#define MOVE_ALONG(size, stride)                                                            \
   {                                                                                         \
     const int index = integer_at_offset(INPUT, indices, offset_of_index(INPUT, image, at)); \
-    if (index < -(length) || index >= (length)) return stop(overflow, BAD_INDEX) - 1;       \
-    place += (index < 0 ? index + (length) : index) * (stride);                             \
+    if (index < -(size) || index >= (size)) return stop(overflow, BAD_INDEX) - 1;           \
+    place += (index < 0 ? index + (size) : index) * (stride);                               \
     at += NEXT_INDEX;                                                                       \
   }
 

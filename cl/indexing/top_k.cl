@@ -37,17 +37,17 @@ INLINE void sink(global ulong* heap, int size, int at, ulong key) {
   heap[at] = key;
 }
 
-kernel WORK_GROUP(GROUP_SIZE) void sort_runs(RUN_PARAMETERS, int length) {
+kernel WORK_GROUP(GROUP_SIZE) void sort_runs(RUN_PARAMETERS, int extent) {
   const Sizes sizes = table.at;
   const Cell cell = cell_at(INPUT, get_global_id(0), 1);
   global ulong* heap = keys + get_global_id(0) * room;
   int size = 0, channel = 0;
-  for (; channel < length && size < room; ++channel) {
+  for (; channel < extent && size < room; ++channel) {
     heap[size] = key_at(sizes, input, cell, channel);
     size += heap[size] != 0;
   }
   for (int at = size / 2 - 1; at >= 0; --at) sink(heap, size, at, heap[at]);
-  for (; channel < length; ++channel) {
+  for (; channel < extent; ++channel) {
     const ulong key = key_at(sizes, input, cell, channel);
     if (key > heap[0]) sink(heap, size, 0, key);
   }
@@ -59,14 +59,14 @@ kernel WORK_GROUP(GROUP_SIZE) void sort_runs(RUN_PARAMETERS, int length) {
   }
 }
 #else
-// A work-group takes as many runs of that `length` as it has work-items for.
-kernel WORK_GROUP(GROUP_SIZE) void sort_runs(RUN_PARAMETERS, int length) {
+// A work-group takes as many runs of that `extent` as it has work-items for.
+kernel WORK_GROUP(GROUP_SIZE) void sort_runs(RUN_PARAMETERS, int extent) {
   local ulong tile[GROUP_SIZE];
   const Sizes sizes = table.at;
-  const int item = get_local_id(0), own = item % length;
-  const uint run = get_group_id(0) * (GROUP_SIZE / length) + item / length;
-  const bool has_run = item / length < GROUP_SIZE / length && run < ROWS * runs;
-  const int channel = run % runs * length + own;
+  const int item = get_local_id(0), own = item % extent;
+  const uint run = get_group_id(0) * (GROUP_SIZE / extent) + item / extent;
+  const bool has_run = item / extent < GROUP_SIZE / extent && run < ROWS * runs;
+  const int channel = run % runs * extent + own;
   const ulong key = has_run && channel < INPUT.channels
                         ? key_at(sizes, input, cell_at(INPUT, run / runs, 1), channel)
                         : 0;
@@ -74,7 +74,7 @@ kernel WORK_GROUP(GROUP_SIZE) void sort_runs(RUN_PARAMETERS, int length) {
   barrier(CLK_LOCAL_MEM_FENCE);
   if (!has_run || (key == 0 && own > 0)) return;
   int place = 0, count = 0;
-  for (int other = item - own; other < item - own + length; ++other) {
+  for (int other = item - own; other < item - own + extent; ++other) {
     place += tile[other] > key;
     count += tile[other] != 0;
   }

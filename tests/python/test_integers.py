@@ -25,7 +25,7 @@ class Both:
             np.testing.assert_array_equal(result, expected, strict=True)
 
 
-@pytest.mark.parametrize("precision", ["fp16", "bf16"])
+@pytest.mark.parametrize("precision", ["fp16", "int8"])
 def test_integers_and_booleans_are_exact_at_both_edges(tmp_path: Path, precision: str) -> None:
     both = Both(
         tmp_path,
