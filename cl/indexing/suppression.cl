@@ -24,9 +24,13 @@ INLINE float4 box_at(Sizes sizes, global const void* boxes, Cell list, int numbe
     sides[side] =
         real_at_offset(INPUT, boxes, offset_of(INPUT, (Cell){list.image, list.y, side}, number));
   }
-  const float2 first = {sides[0], sides[1]}, second = {sides[2], sides[3]};
-  if (CENTRED) return (float4)(first - second * 0.5f, first + second * 0.5f);
-  return (float4)(fmin(first, second), fmax(first, second));
+  float ends[4];
+  UNROLL for (int axis = 0; axis < 2; ++axis) {
+    const float first = sides[axis], second = sides[axis + 2];
+    ends[axis] = CENTRED ? first - second * 0.5f : fmin(first, second);
+    ends[axis + 2] = CENTRED ? first + second * 0.5f : fmax(first, second);
+  }
+  return vload4(0, ends);
 }
 
 INLINE bool overlap_too_much(float4 a, float4 b) {
