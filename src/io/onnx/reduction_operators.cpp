@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "graph/limits.hpp"
 #include "io/onnx/integers.hpp"
 #include "io/onnx/operators.hpp"
 
@@ -42,8 +43,13 @@ Value reduced(const Node& node, const Value& value, const Axes& axes) {
   if (!can_pool || builder.grid_for(value, value.dims).has_as_channels(axes)) {
     return builder.along(value, axes, Reduction{kind}, dims);
   }
-  if (kind == max) return pooled_to(builder, value, dims, Pooling::Kind::max);
-  return pooled_to(builder, value, dims, kind == sum ? Pooling::Kind::sum : Pooling::Kind::average);
+  Pooling::Kind pool = kind == sum ? Pooling::Kind::sum : Pooling::Kind::average;
+  if (kind == max) pool = Pooling::Kind::max;
+  if (value.rank() == 0 || std::ranges::max(value.dims) <= limits::side)
+    return pooled_to(builder, value, dims, pool);
+  // A flattened map is too long for one side, and is pooled by its own rows and columns.
+  const Grid grid = builder.grid_for(value, value.dims);
+  return pooled_to(builder, grid.refined(value), grid.refined(dims), pool).reshaped(dims);
 }
 
 using Reducer = Value (*)(const Node&, const Value&, const Axes&);
