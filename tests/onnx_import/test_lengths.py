@@ -71,7 +71,7 @@ def test_padding_reaches_no_result(engines: Engines, name: str) -> None:
     table = noise(1, 12, 4)
     # The first row, which the padding copies, passes in none of them but the last.
     table[0, 0] = -9, 9, -9, 9
-    few, every = table.copy(), np.abs(table) + 0.6
+    few, every = table.copy(), np.abs(table) + np.float32(0.6)
     few[0, 1:, 0] = -1
     few[0, 7, 0] = 2
     for x in (table, few, every):

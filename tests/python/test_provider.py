@@ -55,8 +55,8 @@ def stem(*shape: int | str) -> Net:
     return net
 
 
-def test_convolutions_around_an_lstm_are_ours(tmp_path: Path) -> None:
-    net = stem("n", 3, 4, 10)
+def test_convolutions_around_an_lstm_of_any_length_are_ours(tmp_path: Path) -> None:
+    net = stem("n", 3, 4, "length")
     net.then("ReduceMean", axes=[2], keepdims=0)
     net.then("Transpose", perm=[2, 0, 1])
     net.then("LSTM", net.weights(1, 24, 8), net.weights(1, 24, 6), hidden_size=6)
