@@ -26,6 +26,26 @@ std::unique_ptr<ImageSource> whole_images(std::span<const Pixel> pixels, const M
       {static_cast<int>(images), shape.channels, shape.height, shape.width}, pixels));
 }
 
+/// `steps` took `added` of the `images` so far. Times add up, and operations become the mean
+/// image's.
+void add_steps(std::vector<StepInfo>& total, const std::vector<StepInfo>& steps, std::size_t added,
+               std::size_t images) {
+  const double share = static_cast<double>(added) / static_cast<double>(images);
+  for (StepInfo& step : total) step.flops_per_image *= 1 - share;
+  std::size_t next = 0;  // Plans of different sizes may have different steps.
+  for (StepInfo step : steps) {
+    step.flops_per_image *= share;
+    auto same = std::ranges::find(total.begin() + next, total.end(), step.name, &StepInfo::name);
+    if (same == total.end()) {
+      same = total.insert(total.begin() + next, std::move(step));
+    } else {
+      same->seconds += step.seconds;
+      same->flops_per_image += step.flops_per_image;
+    }
+    next = same - total.begin() + 1;
+  }
+}
+
 void place_results(const Results& part, std::span<const std::size_t> places, Results& all) {
   if (all.classes != 0 && all.classes != part.classes)
     fail("the model gives these images different numbers of classes");
@@ -109,8 +129,19 @@ Results Session::classify_on(std::span<Session> sessions, const ImageSource& ima
   if (!images.groups().empty()) {
     Results all{.predictions = std::vector<Prediction>(images.size()),
                 .images_by_device = std::vector<std::size_t>(sessions.size())};
-    for (const auto& [group, places] : images.groups())
-      place_results(classify_on(sessions, *group, rates), places, all);
+    std::vector<std::vector<StepInfo>> totals(sessions.size());
+    for (const auto& [group, places] : images.groups()) {
+      const Results part = classify_on(sessions, *group, rates);
+      place_results(part, places, all);
+      for (std::size_t at = 0; at < sessions.size() && sessions[at].state_->options.profile; ++at) {
+        if (const std::size_t added = part.images_by_device[at]; added > 0)
+          add_steps(totals[at], sessions[at].steps(), added, all.images_by_device[at]);
+      }
+    }
+    for (auto total = totals.begin(); Session & session : sessions) {
+      const std::scoped_lock lock(session.state_->times_mutex);
+      session.state_->steps_of_all_sizes = std::move(*total++);
+    }
     return all;
   }
   std::vector<State::Turn> turns;
@@ -187,6 +218,7 @@ std::vector<StepInfo> Session::steps() const {
   std::vector<StepInfo> steps =
       with_device_errors([&] { return state_->keeper.latest()->steps(); });
   const std::scoped_lock lock(state_->times_mutex);
+  if (!state_->steps_of_all_sizes.empty()) return state_->steps_of_all_sizes;
   if (state_->step_seconds.size() != steps.size()) return steps;
   for (std::size_t step = 0; step < steps.size(); ++step)
     steps[step].seconds = state_->step_seconds[step];

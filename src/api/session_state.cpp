@@ -84,6 +84,7 @@ void Session::State::run(const Turn& turn, Call call) {
   runner.run(call);
   const std::scoped_lock lock(times_mutex);
   step_seconds = std::move(seconds);
+  steps_of_all_sizes.clear();
 }
 
 Session::State::Turn Session::State::turn_to_run(const NamedTensors& inputs,

@@ -45,8 +45,9 @@ struct Session::State {
   std::mutex detector_mutex;
   std::shared_ptr<Detector> detector;  ///< Of the latest detect(). It has a session of its own.
   std::mutex times_mutex;
-  std::vector<double> step_seconds;  ///< Of the last call that ended, if profiling.
-  Joiner joiner;                     ///< Last, so that it ends before what it uses.
+  std::vector<double> step_seconds;          ///< Of the last call that ended, if profiling.
+  std::vector<StepInfo> steps_of_all_sizes;  ///< If that was a classify() of mixed sizes.
+  Joiner joiner;                             ///< Last, so that it ends before what it uses.
 };
 
 }  // namespace cnn
