@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(cnn_cifar VERSION 0.3.0 DESCRIPTION "Fast CNN inference on OpenCL" LANGUAGES CXX)
+project(cnn_cifar VERSION 0.4.0 DESCRIPTION "Fast CNN inference on OpenCL" LANGUAGES CXX)
 
 option(CNN_BUILD_TESTS "Build the test suite" ${PROJECT_IS_TOP_LEVEL})
 option(CNN_WARNINGS_AS_ERRORS "Fail the build on a compiler warning" OFF)
