@@ -2,7 +2,7 @@
 // its output channel, and for the quotient and the remainder of its pixel by LINE. The weights hold
 // the first kind, the third and then the second. Nothing is converted.
 //
-// WHOLE_VECTORS  the channels of each vector are neighbours in the input too
+// RUN  channels that are neighbours in the input too, and share an offset: 1, or at least a vector
 #include "layers/cpu_layer.h"
 
 // Pixels that share the reading of a channel's offset.
@@ -10,12 +10,13 @@
 
 typedef struct {
   Word words[VECTOR_WIDTH];
-} Run;
+} Words;
 
 ROUTINE routine(ROUTINE_PARAMETERS) {
   DECLARE_SIZES_AND_BUFFERS;
-  global const int* by_channel = (global const int*)job->weights;
-  global const int *by_column = by_channel + OUTPUT.channels, *by_line = by_column + LINE;
+  const int runs = OUTPUT.channels / RUN;
+  global const int* by_run = (global const int*)job->weights;
+  global const int *by_column = by_run + runs, *by_line = by_column + LINE;
   const int pixels = OUTPUT.height * OUTPUT.width;
   const Tensor lines = {.height = pixels / LINE, .width = LINE};
   Cell cell = cell_at(lines, job->first, 1);
@@ -30,16 +31,18 @@ ROUTINE routine(ROUTINE_PARAMETERS) {
       clear_padding(OUTPUT, (Bytes)to[row], OUTPUT.channels & -VECTOR_WIDTH);
       if (first + row + 1 < job->end) cell = next_cell(lines, cell);
     }
-    long channel = 0;
-    NO_UNROLL for (; WHOLE_VECTORS && channel < OUTPUT.channels; channel += VECTOR_WIDTH) {
-      const int source = by_channel[channel];
-      UNROLL for (int row = 0; row < TOGETHER; ++row) {
-        *(global Run*)(to[row] + channel) = *(global const Run*)(from[row] + source);
-      }
-    }
-    NO_UNROLL for (; channel < OUTPUT.channels; ++channel) {
-      const int source = by_channel[channel];
+    NO_UNROLL for (long channel = 0; RUN == 1 && channel < runs; ++channel) {
+      const int source = by_run[channel];
       UNROLL for (int row = 0; row < TOGETHER; ++row) to[row][channel] = from[row][source];
+    }
+    NO_UNROLL for (long run = 0; RUN > 1 && run < runs; ++run) {
+      NO_UNROLL for (long next = 0; next < RUN; next += VECTOR_WIDTH) {
+        const long within = min(next, (long)RUN - VECTOR_WIDTH);  // The last may overlap.
+        const long channel = run * RUN + within, source = by_run[run] + within;
+        UNROLL for (int row = 0; row < TOGETHER; ++row) {
+          *(global Words*)(to[row] + channel) = *(global const Words*)(from[row] + source);
+        }
+      }
     }
   }
 }

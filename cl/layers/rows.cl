@@ -68,7 +68,10 @@ INLINE void accumulate(int how, Floats* own, Floats* lost, Floats term) {
   }
 }
 
-INLINE Floats exponential(Floats x) { return APPROXIMATE ? native_exp(x) : exp(x); }
+INLINE Floats exponential(Floats x) {
+  if (ON_CPU) return power_of_two(x * M_LOG2E_F);
+  return APPROXIMATE ? native_exp(x) : exp(x);
+}
 
 #define PUT(real)                                                                                 \
   if (owned && channel < OUTPUT.stored_channels) {                                                \

@@ -12,6 +12,11 @@ INLINE uint offset_in_map(Tensor tensor, uint image, uint pixel, uint channel) {
   return offset_of(tensor, (Cell){image, 0, pixel}, channel);
 }
 
+// In 64 bits, a CPU's compiler knows that offsets from there do not wrap around within the tile.
+INLINE global uchar* byte_at(Tensor tensor, global const void* data, uint offset) {
+  return (global uchar*)data + offset * (size_t)element_size(tensor.element);
+}
+
 INLINE void copy_value(Sizes sizes, global const void* restrict input, global void* restrict output,
                        uint from, uint to) {
   if (INPUT.element != OUTPUT.element || INPUT.scale != OUTPUT.scale ||
@@ -32,17 +37,23 @@ INLINE void copy_tile(Sizes sizes, global const void* restrict input, global voi
                       uint image, uint first_pixel, int pixels, uint first_channel) {
   const int channels = min((uint)TILE_CHANNELS, OUTPUT.channels - first_channel);
 #if ON_CPU
+  if (PIXELS == 1 && (INPUT.order == PLANAR || INPUT.order == CHANNELS_LAST)) {
+    global const void* source =
+        byte_at(INPUT, input, offset_in_map(INPUT, image, 0, first_channel));
+    global void* target = byte_at(OUTPUT, output, offset_in_map(OUTPUT, image, 0, first_channel));
+    for (int channel = 0; channel < channels; ++channel)
+      copy_value(sizes, source, target, channel, channel);
+    return;
+  }
   for (int channel = 0; channel < channels; ++channel) {
 #else
   UNROLL for (int channel = 0; channel < TILE_CHANNELS; ++channel) {
     if (channel >= channels) break;
 #endif
-    // In 64 bits, a CPU's compiler knows that these do not wrap around within the tile.
-    const uint from = offset_in_map(INPUT, image, first_pixel, first_channel + channel);
-    const uint to = offset_in_map(OUTPUT, image, first_pixel, first_channel + channel);
-    global const uchar* source =
-        (global const uchar*)input + from * (size_t)element_size(INPUT.element);
-    global uchar* target = (global uchar*)output + to * (size_t)element_size(OUTPUT.element);
+    global const void* source =
+        byte_at(INPUT, input, offset_in_map(INPUT, image, first_pixel, first_channel + channel));
+    global void* target =
+        byte_at(OUTPUT, output, offset_in_map(OUTPUT, image, first_pixel, first_channel + channel));
     UNROLL for (int pixel = 0; pixel < TILE_PIXELS; ++pixel) {
       if (pixel < pixels)
         copy_value(sizes, source, target, offset_in_map(INPUT, 0, pixel, 0), pixel);

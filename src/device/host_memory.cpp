@@ -1,5 +1,7 @@
 #include "device/host_memory.hpp"
 
+#include <sys/mman.h>
+
 #include <algorithm>
 #include <new>
 
@@ -11,9 +13,18 @@ constexpr std::align_val_t page_alignment{4096};
 
 }  // namespace
 
+void prefer_huge_pages(std::span<std::byte> bytes) {
+  constexpr std::size_t huge_page = 2 << 20;
+  void* start = bytes.data();
+  std::size_t size = bytes.size();
+  if (std::align(huge_page, huge_page, start, size) != nullptr)
+    ::madvise(start, size - size % huge_page, MADV_HUGEPAGE);
+}
+
 HostBlock::HostBlock(cl::CommandQueue queue, std::size_t bytes) : queue_(std::move(queue)) {
   if (queue_() == nullptr) {
     bytes_ = {static_cast<std::byte*>(::operator new(bytes, page_alignment)), bytes};
+    prefer_huge_pages(bytes_);
     return;
   }
   buffer_ = cl::Buffer(queue_.getInfo<CL_QUEUE_CONTEXT>(), CL_MEM_ALLOC_HOST_PTR, bytes);

@@ -11,6 +11,9 @@
 
 namespace cnn {
 
+/// For fresh memory. A fault for each small page takes longer than the work that fills it.
+void prefer_huge_pages(std::span<std::byte> bytes);
+
 /// Host memory that a device reaches at its full speed. For a device with memory of its own it is
 /// pinned, which makes transfers several times faster.
 class HostBlock {

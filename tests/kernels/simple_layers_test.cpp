@@ -71,6 +71,8 @@ TEST_CASE("padding matches the reference, even where it is wider than the input"
 TEST_CASE("a transposed, reversed slice matches the reference") {
   const Rearrange rearrange{{4, 1, 10}, {{{4, -1}, {2, 4}, {5, 12}}, 3}};
   check_algorithms({{5, 3, 4}, {.operation = rearrange}}, Precision::int8);
+  const Rearrange tokens_in_turn{{57, 1, 1}, {{{3, 1}, {19, 3}}}};
+  check_algorithms({{19, 1, 3}, {.operation = tokens_in_turn}});
   const Rearrange shuffle{{18, 3, 4}, {{{9, 12}, {2, 108}, {12, 1}}, 12}};
   check_algorithms({{19, 3, 4}, {.operation = shuffle}});
   Case copied{{19, 3, 4}, {.operation = shuffle}};

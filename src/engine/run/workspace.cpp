@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <numeric>
 
+#include "device/host_memory.hpp"
+
 namespace cnn {
 
 std::vector<std::size_t> covering(std::span<const std::size_t> one,
@@ -42,6 +44,8 @@ void Workspace::resize(std::vector<std::size_t> sizes) {
     if (sizes[rank] == sizes_[rank]) continue;
     buffers_[rank] = context_->allocate(sizes[rank]);
     sizes_[rank] = sizes[rank];
+    if (context_->capabilities().is_cpu())
+      context_->map(buffers_[rank], sizes[rank], CL_MAP_WRITE_INVALIDATE_REGION, prefer_huge_pages);
   }
 }
 

@@ -100,15 +100,17 @@ class CpuRearrange final : public CpuAlgorithm<> {
   }
 
   Routine routine(const Task& task, const Settings& /*settings*/) const override {
-    const std::array walks = walks_of(task, *task.operation<Rearrange>()).value();
-    const View::Axis fastest = walks[0].axes.empty() ? View::Axis{} : walks[0].axes.back();
-    const int width = task.device.vector_width;
+    std::array walks = walks_of(task, *task.operation<Rearrange>()).value();
+    int run = 1;
+    if (std::vector<View::Axis>& axes = walks[0].axes;
+        !axes.empty() && axes.back().stride == 1 && axes.back().size >= task.device.vector_width) {
+      run = axes.back().size;
+      axes.pop_back();
+    }
     const Sizes sizes = Sizes::of_routine(task);
     Routine made{.jobs = streaming_jobs(task, 1, false), .weights = offsets(walks)};
     Source source = copying_source(task, sizes);
-    source.define_code("LINE", sizes.of(steps_of(walks[2])))
-        .define_code("WHOLE_VECTORS",
-                     sizes.of(fastest.stride == 1 && fastest.size % width == 0 ? 1 : 0));
+    source.define_code("LINE", sizes.of(steps_of(walks[2]))).define_code("RUN", sizes.of(run));
     made.write(task.device, source, "layers/cpu_rearrange.cl");
     return made;
   }
