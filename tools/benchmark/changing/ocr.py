@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import omegaconf
 import onnxruntime
 import rapidocr
 from PIL import Image, ImageDraw, ImageFont
@@ -18,32 +19,14 @@ from errors import InputError
 
 DETECTED_SIZES = 8
 PAGES = 12
-STAGES = {"text_det": "*det*.onnx", "text_cls": "*cls*.onnx", "text_rec": "*rec*.onnx"}
-WORDS = [
-    "the",
-    "quick",
-    "brown",
-    "fox",
-    "jumps",
-    "over",
-    "a",
-    "lazy",
-    "dog",
-    "near",
-    "2048",
-    "old",
-    "invoices",
-    "and",
-    "17",
-    "new",
-    "orders",
-]
+STAGES = ("Det", "Cls", "Rec")
+TEXT = "the quick brown fox jumps over a lazy dog near 2048 old invoices and 17 new orders"
 
 Engine = Callable[[Any], Any]
 
 
 def model_file(stage: str) -> Path:
-    return next((Path(rapidocr.__file__).parent / "models").glob(STAGES[stage]))
+    return next((Path(rapidocr.__file__).parent / "models").glob(f"*_{stage.lower()}_*.onnx"))
 
 
 def peer_session(path: Path, spinning: bool) -> Any:
@@ -55,7 +38,7 @@ def peer_session(path: Path, spinning: bool) -> Any:
 def page(height: int, width: int, random: np.random.Generator) -> Any:
     picture = Image.new("RGB", (width, height), "white")
     for top in range(30, height - 60, 70):
-        text = " ".join(random.choice(WORDS, random.integers(1, 8)))
+        text = " ".join(random.choice(TEXT.split(), random.integers(1, 8)))
         font = ImageFont.load_default(int(random.integers(18, 30)))
         ImageDraw.Draw(picture).text((int(random.integers(20, 90)), top), text, "black", font)
     return np.asarray(picture)
@@ -85,8 +68,9 @@ def race(
 
 def pipeline(make_session: Callable[[Path], Any]) -> Engine:
     ocr = rapidocr.RapidOCR(params={"Global.log_level": "error"})
-    for stage in STAGES:
-        getattr(ocr, stage).session.session = make_session(model_file(stage))
+    with omegaconf.flag_override(ocr.cfg, "allow_objects", True):
+        for stage in STAGES:
+            ocr.cfg[stage].session = make_session(model_file(stage))
     return lambda picture: ocr(picture).txts
 
 
@@ -105,10 +89,10 @@ def measure(device: str, rounds: int) -> dict[str, Any]:
     def detector_of(peer: Any) -> Engine:
         return lambda x: peer.run(None, {peer.get_inputs()[0].name: x})[0]
 
-    session = cnn_cifar.Session(cnn_cifar.Model(model_file("text_det")), device=device)
+    session = cnn_cifar.Session(cnn_cifar.Model(model_file("Det")), device=device)
     detectors = [
         lambda x: next(iter(session.run(x).values())),
-        *(detector_of(peer_session(model_file("text_det"), spin)) for spin in (True, False)),
+        *(detector_of(peer_session(model_file("Det"), spin)) for spin in (True, False)),
     ]
     first = tensor(*next(unseen))
     for detect in detectors:
