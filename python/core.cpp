@@ -78,7 +78,7 @@ struct SharedSession {
     const RunOptions options{views_of(out, true), std::move(keep), std::move(only)};
     NamedTensors outputs;
     {
-      const nb::gil_scoped_release released;
+      const GilReleasedInTurns released;
       outputs = team->run(given, options);
     }
     return new_arrays(outputs, options);

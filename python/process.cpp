@@ -4,6 +4,7 @@
 
 #include <atomic>
 #include <chrono>
+#include <thread>
 
 #include "bindings.hpp"
 #include "cnn/error.hpp"
@@ -12,7 +13,11 @@ namespace cnn::python {
 
 namespace {
 
+using Clock = std::chrono::steady_clock;
+
 std::atomic<pid_t> first_user = 0;
+/// The next call ends a turn sooner.
+std::atomic<Clock::time_point> turn_ends;
 
 }  // namespace
 
@@ -28,7 +33,6 @@ void require_opencl() {
 }
 
 Progress interrupt_check() {
-  using Clock = std::chrono::steady_clock;
   return [](auto... /*report*/) {
     thread_local Clock::time_point checked = Clock::now();
     if (Clock::now() - checked < std::chrono::milliseconds(200)) return;
@@ -36,6 +40,17 @@ Progress interrupt_check() {
     if (PyErr_CheckSignals() != 0) throw nb::python_error();
     checked = Clock::now();
   };
+}
+
+GilReleasedInTurns::GilReleasedInTurns() { turn_ends = Clock::time_point(); }
+
+GilReleasedInTurns::~GilReleasedInTurns() {
+  constexpr std::chrono::microseconds longest_turn(100);
+  for (;; std::this_thread::yield()) {
+    Clock::time_point ends = turn_ends;
+    const Clock::time_point now = Clock::now();
+    if (now >= ends && turn_ends.compare_exchange_strong(ends, now + longest_turn)) return;
+  }
 }
 
 }  // namespace cnn::python

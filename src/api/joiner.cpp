@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/arithmetic.hpp"
+#include "core/parallel.hpp"
 #include "engine/run/runner.hpp"
 
 namespace cnn {
@@ -28,11 +29,16 @@ bool Joiner::may_start() const {
 }
 
 void Joiner::wake_or_add_thread() {
+  ++wakings_;
   if (closing_) return changed_.notify_all();
-  // One must watch the clock, if that is all that the first call waits for.
-  if (!may_start() && (waiting_.size() != 1 || flights_ > 0)) return;
-  if (idle_threads_ > 0) return changed_.notify_one();
+  if (one_is_awake_) return;
+  if (sleeping_threads_ > 0) return changed_.notify_one();
   if (threads_.size() < Runner::parts_in_flight) threads_.emplace_back([this] { drive(); });
+}
+
+void Joiner::wake_if_needed() {
+  // One must watch the clock, if that is all that the first call waits for.
+  if (closing_ || may_start() || (waiting_.size() == 1 && flights_ == 0)) wake_or_add_thread();
 }
 
 void Joiner::land(std::size_t calls, bool were_all, std::optional<Clock::time_point> start) {
@@ -54,10 +60,7 @@ void Joiner::land(std::size_t calls, bool were_all, std::optional<Clock::time_po
   crowd_ = flying_calls_ + waiting_.size();
   --flights_;
   flying_calls_ -= calls;
-  if (closing_) return changed_.notify_all();
-  if (waiting_.empty()) return;
-  if (idle_threads_ > 0) return changed_.notify_one();
-  if (threads_.size() < Runner::parts_in_flight) threads_.emplace_back([this] { drive(); });
+  if (closing_ || !waiting_.empty()) wake_or_add_thread();
 }
 
 std::optional<NamedTensors> Joiner::try_alone(const std::function<NamedTensors()>& alone) {
@@ -83,8 +86,16 @@ std::optional<NamedTensors> Joiner::try_alone(const std::function<NamedTensors()
 std::future<NamedTensors> Joiner::add(Waiting call) {
   const std::scoped_lock lock(mutex_);
   std::future<NamedTensors> result = waiting_.emplace_back(std::move(call)).result.get_future();
-  wake_or_add_thread();
+  wake_if_needed();
   return result;
+}
+
+NamedTensors Joiner::add_and_wait(Waiting call) {
+  std::future<NamedTensors> result = add(std::move(call));
+  stay_awake_until(
+      [&] { return result.wait_for(std::chrono::seconds(0)) == std::future_status::ready; },
+      Clock::now() + patience_);
+  return result.get();
 }
 
 std::vector<Joiner::Entry> Joiner::take_batch() {
@@ -113,23 +124,38 @@ std::vector<Joiner::Entry> Joiner::take_batch() {
   return batch;
 }
 
+void Joiner::await_start(std::unique_lock<std::mutex>& lock) {
+  const Clock::time_point bedtime = Clock::now() + patience_;
+  while (!may_start() && !(closing_ && waiting_.empty())) {
+    const bool is_gathering = !waiting_.empty() && flights_ == 0;
+    if (!one_is_awake_ && Clock::now() < bedtime) {
+      const Clock::time_point end = is_gathering ? std::min(gathering_ends_, bedtime) : bedtime;
+      const int seen = wakings_;
+      one_is_awake_ = true;
+      lock.unlock();
+      if (!stay_awake_until([&] { return wakings_ != seen && lock.try_lock(); }, end)) lock.lock();
+      one_is_awake_ = false;
+      continue;
+    }
+    ++sleeping_threads_;
+    if (is_gathering) {
+      changed_.wait_until(lock, gathering_ends_);
+    } else {
+      changed_.wait(lock);
+    }
+    --sleeping_threads_;
+  }
+}
+
 void Joiner::drive() {
   std::unique_lock lock(mutex_);
   for (;;) {
-    ++idle_threads_;
-    while (!may_start() && !(closing_ && waiting_.empty())) {
-      if (waiting_.empty() || flights_ > 0) {
-        changed_.wait(lock);
-      } else {
-        changed_.wait_until(lock, gathering_ends_);
-      }
-    }
-    --idle_threads_;
+    await_start(lock);
     if (waiting_.empty()) return;
     const bool are_all = takes_all();
     const auto callers = static_cast<double>(crowd());
     std::vector<Entry> batch = take_batch();
-    wake_or_add_thread();
+    wake_if_needed();
     lock.unlock();
 
     const bool joins = batch.front().call.joins;

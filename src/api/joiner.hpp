@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <atomic>
 #include <chrono>
 #include <condition_variable>
 #include <deque>
@@ -35,7 +36,9 @@ class Joiner {
   /// Runs calls of one size, which are that share of the crowd, and returns an outcome for each.
   using Serve = std::function<std::vector<Outcome>(std::span<const Waiting>, double share)>;
 
-  explicit Joiner(Serve serve) : serve_(std::move(serve)) {}
+  /// Its threads, and callers who wait, stay awake for `patience`.
+  Joiner(Serve serve, std::chrono::microseconds patience)
+      : serve_(std::move(serve)), patience_(patience) {}
   Joiner(const Joiner&) = delete;
   Joiner& operator=(const Joiner&) = delete;
   /// Ends only once all calls are done.
@@ -45,6 +48,7 @@ class Joiner {
   /// Otherwise returns nothing, and the call should be added.
   std::optional<NamedTensors> try_alone(const std::function<NamedTensors()>& alone);
   std::future<NamedTensors> add(Waiting call);
+  NamedTensors add_and_wait(Waiting call);
 
  private:
   struct Entry {
@@ -64,12 +68,15 @@ class Joiner {
   [[nodiscard]] bool may_start(std::size_t calls) const;
   [[nodiscard]] bool may_start() const;
   void wake_or_add_thread();
+  void wake_if_needed();
+  void await_start(std::unique_lock<std::mutex>& lock);
   std::vector<Entry> take_batch();
   /// A flight that failed has no start, since its time says nothing of the device.
   void land(std::size_t calls, bool were_all, std::optional<Clock::time_point> start);
   void drive();
 
   Serve serve_;
+  std::chrono::microseconds patience_;
   std::mutex mutex_;
   std::condition_variable changed_;
   std::deque<Entry> waiting_;
@@ -80,7 +87,9 @@ class Joiner {
   bool all_are_cheap_ = true;
   Clock::duration fastest_flight_ = std::chrono::hours(1);
   Clock::time_point gathering_ends_;
-  std::size_t idle_threads_ = 0;
+  std::size_t sleeping_threads_ = 0;
+  bool one_is_awake_ = false;  ///< Of the idle threads. It watches `wakings_`.
+  std::atomic<int> wakings_ = 0;
   bool closing_ = false;
   std::vector<std::jthread> threads_;
 };

@@ -46,9 +46,9 @@ Session::State::State(Model loaded, SessionOptions chosen)
       options(for_model(std::move(chosen), model.data())),
       keeper(model, options, select_device(options.device)),
       memory(DeviceMemory::of(keeper.device().handle, keeper.device().capabilities.discrete)),
-      joiner([this](std::span<const Joiner::Waiting> calls, double share) {
-        return serve(calls, share);
-      }) {
+      joiner([this](std::span<const Joiner::Waiting> calls,
+                    double share) { return serve(calls, share); },
+             patience_for(keeper.device().capabilities)) {
   if (!model.has_open_sizes() && options.purpose != Purpose::detect) keeper.latest();
 }
 
@@ -192,7 +192,7 @@ NamedTensors Session::State::run(const NamedTensors& inputs, const RunOptions& w
   };
   if (!may_join(inputs, wishes, feeding)) return alone();
   if (std::optional<NamedTensors> outputs = joiner.try_alone(alone)) return *std::move(outputs);
-  return joiner.add({inputs, wishes, feeding, true}).get();
+  return joiner.add_and_wait({inputs, wishes, feeding, true});
 }
 
 std::future<NamedTensors> Session::State::submit(NamedTensors inputs, RunOptions wishes) {

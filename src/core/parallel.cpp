@@ -16,8 +16,7 @@ thread_local Workers* enclosing_workers = nullptr;
 
 /// Returns once `counter` is no longer `seen`. It sleeps only after that long.
 void await_change(const std::atomic<int>& counter, int seen, std::chrono::microseconds patience) {
-  const auto end = std::chrono::steady_clock::now() + patience;
-  while (counter == seen && std::chrono::steady_clock::now() < end) std::this_thread::yield();
+  stay_awake_until([&] { return counter != seen; }, std::chrono::steady_clock::now() + patience);
   counter.wait(seen);
 }
 

@@ -12,6 +12,15 @@ namespace cnn {
 /// taskset or a container may allow fewer than the machine has.
 std::size_t usable_cores();
 
+/// Polls `has_come`, which is quicker than being woken. Returns whether it came by `end`.
+bool stay_awake_until(const auto& has_come, std::chrono::steady_clock::time_point end) {
+  while (!has_come()) {
+    if (std::chrono::steady_clock::now() >= end) return false;
+    std::this_thread::yield();
+  }
+  return true;
+}
+
 /// Threads that wait for work, for callers that cannot spare the time to start them. A
 /// parallel_for() within that work shares the same threads.
 ///

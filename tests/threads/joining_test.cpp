@@ -13,22 +13,27 @@ namespace cnn::test {
 namespace {
 
 TEST_CASE("a lone call runs on its own thread, and those that wait meanwhile are joined by size") {
+  std::chrono::microseconds patience{};
+  SUBCASE("with threads that sleep") { patience = {}; }
+  SUBCASE("with threads that stay awake") { patience = std::chrono::milliseconds(2); }
   std::mutex mutex;
   std::vector<std::size_t> batches;
   std::latch device_is_free(1);
   std::vector<std::future<NamedTensors>> results;
   {
-    Joiner joiner([&](std::span<const Joiner::Waiting> calls, double /*share*/) {
-      device_is_free.wait();
-      const std::scoped_lock lock(mutex);
-      batches.push_back(calls.size());
-      std::vector<Joiner::Outcome> outcomes;
-      for (const Joiner::Waiting& call : calls) {
-        CHECK(call.feeding.dims == calls.front().feeding.dims);
-        outcomes.emplace_back(call.inputs);
-      }
-      return outcomes;
-    });
+    Joiner joiner(
+        [&](std::span<const Joiner::Waiting> calls, double /*share*/) {
+          device_is_free.wait();
+          const std::scoped_lock lock(mutex);
+          batches.push_back(calls.size());
+          std::vector<Joiner::Outcome> outcomes;
+          for (const Joiner::Waiting& call : calls) {
+            CHECK(call.feeding.dims == calls.front().feeding.dims);
+            outcomes.emplace_back(call.inputs);
+          }
+          return outcomes;
+        },
+        patience);
     const auto meanwhile = [&] {
       for (int call = 0; call < 20; ++call)
         results.push_back(

@@ -20,12 +20,6 @@ std::size_t workers_for(const Capabilities& device) {
   return std::min<std::size_t>(cores - for_the_driver, 16);
 }
 
-/// From one part or short call to the next. A device that shares the host's cores, or its power,
-/// needs those itself.
-std::chrono::microseconds patience_for(const Capabilities& device) {
-  return std::chrono::microseconds(device.discrete ? 2000 : 0);
-}
-
 void enqueue_clearing(const cl::CommandQueue& queue, const cl::Buffer& flag) noexcept {
   if (flag() == nullptr) return;
   clEnqueueFillBuffer(queue(), flag(), &no_overflow, sizeof no_overflow, 0, sizeof no_overflow, 0,
@@ -33,6 +27,10 @@ void enqueue_clearing(const cl::CommandQueue& queue, const cl::Buffer& flag) noe
 }
 
 }  // namespace
+
+std::chrono::microseconds patience_for(const Capabilities& device) {
+  return std::chrono::microseconds(device.discrete ? 2000 : 0);
+}
 
 Runner::Runner(Context& context)
     : context_(&context),

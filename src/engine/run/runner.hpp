@@ -12,6 +12,10 @@
 
 namespace cnn {
 
+/// How long threads stay awake from one part or short call to the next. A device that shares the
+/// host's cores, or its power, needs those itself.
+std::chrono::microseconds patience_for(const Capabilities& device);
+
 /// Takes calls through a device in parts, of which three are in flight at once:
 ///
 ///   host threads    stage 1 | stage 2  | stage 3   | collect 1 | collect 2  | collect 3
