@@ -324,6 +324,22 @@ def test_pictures_of_mixed_sizes_are_classified_each_at_its_own(engines: Engines
     assert_close(np.load(logits), np.float32([picture.max((0, 1)) for picture in pictures]))
 
 
+def test_the_profile_of_mixed_sizes_counts_the_work_of_each(engines: Engines) -> None:
+    net = Net("n", 3, "h", "w")
+    net.then("Conv", np.ones((4, 3, 1, 1), np.float32))
+    net.then("ReduceMax", axes=[2, 3], keepdims=0)
+    job = ["--model", engines.save(net.model()), "--preprocess", "unit", "--profile", "--json"]
+    files = [engines.folder / f"{side}.png" for side in (4, 12)]
+    for file in files:
+        Image.new("RGB", (int(file.stem),) * 2).save(file)
+
+    def operations(*pictures):
+        steps = json.loads(cnn_cifar(*job, "--images", *pictures).stdout)["profile"]
+        return sum(step["gflops"] * step["seconds"] for step in steps) * 1e9
+
+    assert operations(*files) == pytest.approx(2 * 4 * 3 * (4 * 4 + 12 * 12))
+
+
 def test_a_folder_of_mixed_sizes_keeps_its_labels_and_names_a_misfit(engines: Engines) -> None:
     net = Net("n", 3, "h", "w")
     net.then("MaxPool", kernel_shape=[2, 2])
