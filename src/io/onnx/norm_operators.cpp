@@ -45,8 +45,8 @@ Value read_length_norm(const Node& node) {
   const int axis = node.axis(node.integer("axis", -1), value.rank());
   const int power = node.integer("p", 2);
   if (power == 2) {
-    const Value standard =
-        normalised(node, value, {axis}, {.epsilon = 0, .centred = false, .least_deviation = std::sqrt(least)});
+    const Value standard = normalised(
+        node, value, {axis}, {.epsilon = 0, .centred = false, .least_deviation = std::sqrt(least)});
     return combine(node, Arithmetic::Kind::multiply, standard,
                    real_constant(1 / std::sqrt(value.dims[axis])));
   }

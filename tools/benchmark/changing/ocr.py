@@ -110,7 +110,8 @@ def measure(device: str, rounds: int) -> dict[str, Any]:
         pipeline(lambda path: peer_session(path, spinning=True)),
         pipeline(lambda path: peer_session(path, spinning=False)),
     ]
-    first = page(*next(unseen), random)
+    height, width = next(unseen)
+    first = page(height, width, random)
     for read in readers:
         read(first)
     found["pipeline"] = race(
