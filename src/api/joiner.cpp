@@ -50,8 +50,9 @@ void Joiner::land(std::size_t calls, bool were_all, std::optional<Clock::time_po
     const Clock::duration flight = now - *start;
     fastest_flight_ = std::min(fastest_flight_, flight);
     if (were_all && calls > 1) {
-      all_are_cheap_ = calls <= most_cheap_calls &&
-                       flight < std::min(5 * fastest_flight_ / 2, longest_cheap_flight);
+      const bool is_cheap =
+          calls <= most_cheap_calls && flight < std::min(3 * fastest_flight_, longest_cheap_flight);
+      dear_flights_ = is_cheap ? 0 : dear_flights_ + 1;
     }
   }
   if (were_all || !takes_all()) ++landings_;

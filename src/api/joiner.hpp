@@ -61,8 +61,8 @@ class Joiner {
   [[nodiscard]] std::size_t crowd() const {
     return std::max(crowd_, flying_calls_ + waiting_.size());
   }
-  /// Now and then it tries that, whatever it found last time.
-  [[nodiscard]] bool takes_all() const { return all_are_cheap_ || landings_ % 128 == 0; }
+  /// One slow flight may be chance. Now and then it tries again, whatever it found.
+  [[nodiscard]] bool takes_all() const { return dear_flights_ < 3 || landings_ % 128 == 0; }
   [[nodiscard]] std::size_t batch_size() const;
   /// Whether so many calls that join may go now.
   [[nodiscard]] bool may_start(std::size_t calls) const;
@@ -84,7 +84,7 @@ class Joiner {
   std::size_t flying_calls_ = 0;
   std::size_t crowd_ = 0;  ///< The calls that were flying or waiting at the last landing.
   std::size_t landings_ = 1;
-  bool all_are_cheap_ = true;
+  std::size_t dear_flights_ = 0;  ///< Of the whole crowd, in a row.
   Clock::duration fastest_flight_ = std::chrono::hours(1);
   Clock::time_point gathering_ends_;
   std::size_t sleeping_threads_ = 0;
