@@ -34,6 +34,8 @@ foreach(suite IN LISTS suites)
   add_test(NAME ${suite} COMMAND ${suite}_tests)
   set_tests_properties(${suite} PROPERTIES SKIP_RETURN_CODE 77)
 endforeach()
+# It keeps one core compiling for as long as the rest take together, so it starts first.
+set_tests_properties(kernels PROPERTIES COST 1000)
 
 # These do no arithmetic to speak of, and compile much sooner unoptimised.
 foreach(target cnn_test_support cli_tests faults_tests full_data_tests io_tests released_tests
