@@ -19,7 +19,8 @@ namespace {
 std::vector<Settings> sample_settings(const Algorithm& algorithm, const Task& task) {
   constexpr int most_draws = 200;
   const char* size = std::getenv("CNN_CIFAR_TEST_SAMPLES");
-  const std::size_t wanted = 1 + (size != nullptr ? std::stoul(size) : task.open ? 0 : 1);
+  const std::size_t usual = task.open ? 0 : 1;
+  const std::size_t wanted = 1 + (size != nullptr ? std::stoul(size) : usual);
   const std::string description = describe_layer(task);
   std::seed_seq seed(description.begin(), description.end());
   std::mt19937 generator(seed);
@@ -60,7 +61,7 @@ Task opened(Task task) {
 
 void check_task(const Task& task, int images) {
   check_form(task, images);
-  check_form(opened(task), images);
+  if (std::getenv("CNN_CIFAR_TEST_FIXED") == nullptr) check_form(opened(task), images);
 }
 
 std::vector<Task> fused_tasks(const Graph& graph, Precision precision, int images) {
