@@ -36,6 +36,7 @@ std::vector<Dims> dims_for_size(const ModelData& model, Extent size) {
          model.is_open() ? ", where 0 is any size" : "", height, width);
   }
   std::vector<Dims> dims;
+  dims.reserve(model.graph.inputs.size());
   for (const GraphInput& input : model.graph.inputs) {
     dims.push_back(
         dims_holding(input, dims.empty() ? image : Shape{0, height, width}).value_or(input.dims));

@@ -144,6 +144,7 @@ void Session::State::run_together(std::span<const Joiner::Waiting> calls, double
     const Turn turn = keeper.for_call(request)->take_turn(request, gather_members);
     const Stopwatch stopwatch;
     std::vector<const Call*> each;
+    each.reserve(members.size());
     for (auto& [index, member] : members) each.push_back(&member.call());
     // A value that does not fit shows only as it runs, and only alone whose it is.
     const Joiner::Outcome whole = outcome_of([&] {

@@ -132,7 +132,7 @@ void Network::enqueue(int images, StepEvents* events) {
     step(index).enqueue(images, events != nullptr ? &events->emplace_back() : nullptr);
 }
 
-void Network::clear_overflow() {
+void Network::clear_overflow() const {
   context().queue().enqueueFillBuffer(overflow_flag(), no_overflow, 0, sizeof no_overflow);
 }
 

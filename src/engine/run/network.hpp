@@ -52,7 +52,7 @@ class Network {
   void enqueue(int images, StepEvents* events = nullptr);
   /// It is bound to the present buffers.
   LoadedStep& step(std::size_t index);
-  void clear_overflow();
+  void clear_overflow() const;
 
   [[nodiscard]] Bindings bindings_of(std::size_t step) const;
   [[nodiscard]] Context& context() const { return *program_->context; }
