@@ -26,7 +26,7 @@ HostTensor read_images(const ImageSource& images, std::size_t first, std::size_t
 HostTensor normalised(const HostTensor& pixels, const Normalisation& normalisation) {
   const HostTensor floats = HostTensor::empty(pixels.shape);
   const std::size_t channels = pixels.shape[1];
-  const std::size_t plane = 1UL * pixels.shape[2] * pixels.shape[3];
+  const std::size_t plane = std::size_t{1} * pixels.shape[2] * pixels.shape[3];
   const std::span<const std::uint8_t> bytes = pixels.values<std::uint8_t>();
   const std::span<float> values = floats.writable_values<float>();
   for (std::size_t number = 0; number * plane < bytes.size(); ++number) {

@@ -23,7 +23,7 @@ double measure_peak(const DeviceInfo& device) {
       context.require_work_group(kernel, usual_group_size(capabilities));
     });
     const int group_size = usual_group_size(capabilities);
-    const std::size_t items = 1UL * device.compute_units * 16 * group_size;
+    const std::size_t items = std::size_t{1} * device.compute_units * 16 * group_size;
 
     const cl::Buffer totals = context.allocate(items * lanes * sizeof(float));
     kernel.setArg(0, totals);

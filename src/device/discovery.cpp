@@ -13,7 +13,7 @@ namespace cnn {
 namespace {
 
 /// Kernels index with 32 bits, and some step a little past the end before they stop.
-constexpr cl_ulong largest_indexable_buffer = 2047UL << 20;
+constexpr cl_ulong largest_indexable_buffer = cl_ulong{2047} << 20;
 
 constexpr const char* what_to_install =
     "Install your GPU vendor's OpenCL driver, or PoCL for the CPU (on Debian and Ubuntu: apt "
@@ -131,7 +131,7 @@ auto capability(const Device& device) {
   // Makers count compute units differently, so those decide only between devices of one class.
   return std::tuple(device.capabilities.info.unusable.empty(), info.kind == DeviceKind::gpu,
                     device.capabilities.discrete, device.capabilities.instructions.size(),
-                    1L * info.compute_units * info.clock_mhz);
+                    std::int64_t{1} * info.compute_units * info.clock_mhz);
 }
 
 }  // namespace

@@ -68,7 +68,7 @@ Maps correlate(const Convolution& convolution, const std::vector<Weight>& weight
       }
     }
   };
-  parallel_for(1UL * input.images * shape.channels, add_map);
+  parallel_for(std::size_t{1} * input.images * shape.channels, add_map);
   return sums;
 }
 

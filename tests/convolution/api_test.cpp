@@ -120,7 +120,7 @@ TEST_CASE("uint8 is exact with every algorithm, whatever the filter's zero point
       INFO(timing.method.algorithm, " ", +filter_zero);
       check_problem(problem, {.device = test_device().device, .method = timing.method});
     }
-    const std::vector<std::uint8_t> filter(20UL * 9 * problem.input.channels);
+    const std::vector<std::uint8_t> filter(std::size_t{20} * 9 * problem.input.channels);
     CHECK(Convolver(problem, filter, {}, test_device()).algorithm() != "fixed_point_convolution");
   }
 }

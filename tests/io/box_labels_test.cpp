@@ -45,7 +45,7 @@ struct BoxSet : Scratch {
   }
 };
 
-std::vector<long> sides_of_box(const Box& box) {
+std::vector<std::int64_t> sides_of_box(const Box& box) {
   return {std::lround(box.left), std::lround(box.top), std::lround(box.right),
           std::lround(box.bottom)};
 }
@@ -70,7 +70,7 @@ TEST_CASE("COCO's labels are read as converters and labelling tools write them")
   CHECK((labels.pictures[2].id == ImageId("n")));
   CHECK(labels.pictures[0].boxes.empty());
   const LabelledBox plain = labels.pictures[1].boxes.at(0);
-  CHECK(sides_of_box(plain.box) == std::vector<long>{1, 2, 4, 6});
+  CHECK(sides_of_box(plain.box) == std::vector<std::int64_t>{1, 2, 4, 6});
   CHECK(plain.area == 12);
   CHECK(labels.categories[plain.category].label == 1);
   const LabelledBox crowd = labels.pictures[2].boxes.at(0);
@@ -145,7 +145,7 @@ TEST_CASE("a YOLO line is a box however it is written") {
     const auto [left, top, right, bottom] = boxes[0].box;
     CHECK(boxes[0].category == 2);
     CHECK(sides_of_box({100 * left, 100 * top, 100 * right, 100 * bottom}) ==
-          std::vector<long>{40, 20, 60, 30});
+          std::vector<std::int64_t>{40, 20, 60, 30});
   }
   CHECK_REFUSED(read("\n0 120 80 30 30"), "a.txt: line 2: expected shares");
   CHECK_REFUSED(read("cat 0.5 0.5 0.1 0.1"), "\"cat\"");
@@ -178,7 +178,8 @@ TEST_CASE("YOLO's text files are found in each usual layout, and never in anothe
   set.write("labels/train/2.txt", "0 0.5 0.5 1 1");
   for (const char* place : {".", "labels", "labels/val", "labels/val/"}) {
     const BoxLabels labels = set.open("images/val", place).labels.value();
-    CHECK(sides_of_box(labels.pictures[0].boxes.at(0).box) == std::vector<long>{10, 5, 30, 15});
+    CHECK(sides_of_box(labels.pictures[0].boxes.at(0).box) ==
+          std::vector<std::int64_t>{10, 5, 30, 15});
     CHECK(labels.pictures[1].boxes.empty());
     CHECK((labels.pictures[1].id == ImageId(2)));
     CHECK(labels.categories[1].name == "hot dog");
@@ -236,11 +237,12 @@ TEST_CASE("a fit tells where a place of the input lies in the upright picture") 
     return sides_of_box(
         {across.in_picture(0), down.in_picture(0), across.in_picture(50), down.in_picture(50)});
   };
-  CHECK(corner({}, {}) == std::vector<long>{0, 0, 200, 100});
-  CHECK(corner({.fit = Fit::crop}, {}) == std::vector<long>{50, 0, 150, 100});
-  CHECK(corner({.fit = Fit::letterbox}, {}) == std::vector<long>{0, -48, 200, 152});
-  CHECK(corner({.fit = Fit::letterbox}, {}, 6) == std::vector<long>{-48, 0, 152, 200});
-  CHECK(corner({.fit = Fit::letterbox}, {.in_corner = true}) == std::vector<long>{0, 0, 200, 200});
+  CHECK(corner({}, {}) == std::vector<std::int64_t>{0, 0, 200, 100});
+  CHECK(corner({.fit = Fit::crop}, {}) == std::vector<std::int64_t>{50, 0, 150, 100});
+  CHECK(corner({.fit = Fit::letterbox}, {}) == std::vector<std::int64_t>{0, -48, 200, 152});
+  CHECK(corner({.fit = Fit::letterbox}, {}, 6) == std::vector<std::int64_t>{-48, 0, 152, 200});
+  CHECK(corner({.fit = Fit::letterbox}, {.in_corner = true}) ==
+        std::vector<std::int64_t>{0, 0, 200, 200});
 }
 
 TEST_CASE("drawings are named after their pictures, and namesakes stay apart") {

@@ -15,7 +15,7 @@ constexpr int most_channels = 1841;
 
 /// Two outputs, whose weights all take the highest value and all the lowest.
 Task with_extreme_weights(int channels) {
-  std::vector<float> weights(2UL * channels * 9, 1);
+  std::vector<float> weights(std::size_t{2} * channels * 9, 1);
   std::fill_n(weights.begin(), weights.size() / 2, -1);
   Graph graph = Graph::taking({channels, 6, 6}, Range{0, 1});
   graph.append({.name = "extreme",

@@ -12,7 +12,7 @@ TEST_CASE_FIXTURE(Scratch, "the manual's classifier takes a vector of bytes") {
   const Model model = write_colour_model(*this).with_preparation(
       {.fit = cnn::Fit::crop, .resize = cnn::Extent{256, 256}});
   cnn::Session session(model, {.device = "", .precision = cnn::Precision::fp16});
-  std::vector<std::uint8_t> pixels(3UL * 32 * 32);
+  std::vector<std::uint8_t> pixels(std::size_t{3} * 32 * 32);
   pixels[1024] = 255;
   const cnn::Results results = session.classify(pixels);
   CHECK(model.class_names()[results.predictions[0].label] == "green");
@@ -30,12 +30,13 @@ TEST_CASE_FIXTURE(Scratch, "the manual's segmenter takes a vector of floats, and
                                   write("ones.json", description))
                           .with_layers({"map"});
   cnn::Session session(model, {.purpose = cnn::Purpose::run});
-  const std::vector<float> values(3UL * 32 * 32, 1);
+  const std::vector<float> values(std::size_t{3} * 32 * 32, 1);
   const cnn::NamedTensors outputs = session.run({{"input", {{1, 3, 32, 32}, values}}});
   const cnn::HostTensor& means = outputs.at("map");
   CHECK(means.type == ValueType::float32);
   cnn::save_picture(*this / "mask.png", cnn::draw(means).front());
-  CHECK(load_picture(*this / "mask.png").pixels == std::vector<std::uint8_t>(3UL * 2 * 2, 255));
+  CHECK(load_picture(*this / "mask.png").pixels ==
+        std::vector<std::uint8_t>(std::size_t{3} * 2 * 2, 255));
 }
 
 }  // namespace

@@ -15,7 +15,7 @@ Layer sample_layer(Convolution convolution, const Shape& input) {
     return share(std::move(values));
   };
   const int terms = input.channels / convolution.groups * convolution.window.size.area();
-  convolution.weights = noise(1UL * convolution.outputs * terms, std::sqrt(3.F / terms));
+  convolution.weights = noise(std::size_t{1} * convolution.outputs * terms, std::sqrt(3.F / terms));
   convolution.bias = noise(convolution.outputs, 0.5);
   return {.name = "sample", .operation = convolution, .clamp = relu, .calibrated = Range{0, 2}};
 }

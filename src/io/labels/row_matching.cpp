@@ -14,7 +14,7 @@ namespace {
 
 /// Makes "007" and "7.0" a "7".
 std::string plain_id(std::string_view text) {
-  std::optional<long long> id = parse_number<long long>(text);
+  std::optional<std::int64_t> id = parse_number<long long>(text);
   if (!id) id = parse_whole_number(text);
   return id ? std::to_string(*id) : std::string(text);
 }
@@ -131,8 +131,9 @@ struct RowMatcher {
     try {
       const std::size_t found = add_names(column, rank, numeric);
       // A few numbers may match by chance, and a count from 0 matches all but the last of 1 to n.
-      const bool begun = counts ? rank > 0 && found > 1 && found + 1 < images.wanted()
-                                : distinct && found > (numeric && rank == 0 ? 2UL : 0UL);
+      const bool begun =
+          counts ? rank > 0 && found > 1 && found + 1 < images.wanted()
+                 : distinct && found > (numeric && rank == 0 ? std::size_t{2} : std::size_t{0});
       if (found == images.wanted() || (!meant && !begun)) return;
       const std::string picture = images.pictures[found].string();
       failure =
@@ -148,11 +149,11 @@ struct RowMatcher {
     const std::string name = table->name_of(column);
     const int rank = key_heading_rank(table->header.cell(column));
     std::vector<std::string> natural;
-    std::set<long long> ids;
+    std::set<std::int64_t> ids;
     bool numeric = true;
     for (const std::string& cell : cells) {
       natural.push_back(natural_key(plain_id(cell)));
-      const auto id = parse_number<long long>(plain_id(cell));
+      const auto id = parse_number<std::int64_t>(plain_id(cell));
       if (id) ids.insert(*id);
       numeric &= id.has_value();
     }

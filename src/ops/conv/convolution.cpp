@@ -37,7 +37,7 @@ std::vector<std::int32_t> sum_offsets(const auto& weights, std::size_t outputs, 
 /// Both lists as code. Their constants follow the arrays of ChannelParameters.
 struct Lists {
   explicit Lists(const Task& task, const Sizes& sizes = {})
-      : writer(task, 3UL * task.output.stored_channels(), sizes),
+      : writer(task, std::size_t{3} * task.output.stored_channels(), sizes),
         prologue(writer.on_real_values(task.convolution()->prologue, task.input())) {
     const ElementwiseList& list = task.convolution()->epilogue;
     if (stays_quantised(task)) {
@@ -249,7 +249,7 @@ Constant weights_in_panels(const Task& task, int panel_width, int inputs) {
   const int outputs = round_up(task.output.stored_channels(), panel_width);
   const int taps = tap_count(task);
   return packed_weights(task, fmt::format("panels {} {}", panel_width, inputs),
-                        1UL * outputs * taps * inputs, [=](WeightWriter& writer) {
+                        std::size_t{1} * outputs * taps * inputs, [=](WeightWriter& writer) {
                           for (int panel = 0; panel < outputs; panel += panel_width) {
                             for (int tap = 0; tap < taps; ++tap) {
                               for (int input = 0; input < inputs; ++input) {

@@ -14,7 +14,8 @@ class WideProducts final : public GroupedTile {
     const std::size_t lanes = vector_width(task.device);
     const int inputs = group_inputs(task);
     const int taps = tap_count(task);
-    std::vector<std::int16_t> packed(1UL * task.output.stored_channels() * taps * inputs);
+    std::vector<std::int16_t> packed(std::size_t{1} * task.output.stored_channels() * taps *
+                                     inputs);
     auto next = task.convolution()->weights->begin();
     for (int output = 0; output < task.convolution()->outputs; ++output) {
       for (int input = 0; input < inputs; ++input) {

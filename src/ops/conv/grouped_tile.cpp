@@ -30,9 +30,11 @@ Recipe GroupedTile::tiled_recipe(const Task& task, const Settings& settings, Sou
   Recipe recipe{source.define("GROUP_INPUTS", group_inputs(task))
                     .define("GROUP_OUTPUTS", shape.channels / task.convolution()->groups)
                     .text_of("conv/" + std::string(name()) + ".cl")};
-  const auto padding = recipe.add(filled_with(
-      1UL * input.stored_channels() * size_of(input.element), input.quantisation.zero_point));
-  const std::size_t tiles = 1UL * shape.height * divide_up(shape.width, settings.at("rows")) *
+  const auto padding =
+      recipe.add(filled_with(std::size_t{1} * input.stored_channels() * size_of(input.element),
+                             input.quantisation.zero_point));
+  const std::size_t tiles = std::size_t{1} * shape.height *
+                            divide_up(shape.width, settings.at("rows")) *
                             (task.output.stored_channels() / vector_width(task.device));
   const auto added_parameters = recipe.add(std::move(parameters));
   recipe.launches = {launch_over(

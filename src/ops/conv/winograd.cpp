@@ -43,7 +43,7 @@ void gather_taps(const Task& task, const Parameters& weights, int first_output, 
                  std::array<Panel, 9>& taps) {
   const std::size_t inputs = task.input().shape.channels;
   const int outputs = std::clamp(task.convolution()->outputs - first_output, 0, width);
-  for (Panel& tap : taps) tap.assign(1UL * task.input().stored_channels() * width, 0);
+  for (Panel& tap : taps) tap.assign(std::size_t{1} * task.input().stored_channels() * width, 0);
   for (std::size_t input = 0; input < inputs; ++input) {
     for (int output = 0; output < outputs; ++output) {
       const float* filter = &(*weights)[((first_output + output) * inputs + input) * 9];
@@ -92,7 +92,7 @@ int Winograd::cheapest_points(const Task& task) {
 std::size_t Winograd::tiles_per_image(const Task& task, int points) {
   const int cells = (points == 6 ? 4 : 2) / (task.convolution()->pooled ? 2 : 1);
   const Shape& output = task.output.shape;
-  return 1UL * divide_up(output.height, cells) * divide_up(output.width, cells);
+  return std::size_t{1} * divide_up(output.height, cells) * divide_up(output.width, cells);
 }
 
 int Winograd::patch_words(const Task& task) {
@@ -101,7 +101,7 @@ int Winograd::patch_words(const Task& task) {
 
 Constant Winograd::transformed_weights(const Task& task, int points, int panel_width,
                                        int group_panels) {
-  const std::size_t panel_size = 1UL * task.input().stored_channels() * panel_width;
+  const std::size_t panel_size = std::size_t{1} * task.input().stored_channels() * panel_width;
   const std::size_t panel_bytes = sizeof(float) * patch_words(task) * panel_width;
   const int panels = round_up(divide_up(task.output.stored_channels(), panel_width), group_panels);
   const int planes = points * points;

@@ -64,12 +64,13 @@ class CpuAttention final : public CpuAlgorithm<> {
 
   /// A job copies the keys of each head that it meets, so heads are cut only if they are few.
   static Jobs jobs_of(const Task& task, const Attention& attention) {
-    const std::size_t wanted = 8UL * task.device.info.compute_units;
-    const std::size_t heads = 1UL * task.batch() * attention.heads;
+    const std::size_t wanted = std::size_t{8} * task.device.info.compute_units;
+    const std::size_t heads = std::size_t{1} * task.batch() * attention.heads;
     const std::size_t queries = attention.queries;
-    const std::size_t part = round_up(divide_up(queries, divide_up(wanted, heads)), 8UL * rows);
+    const std::size_t part =
+        round_up(divide_up(queries, divide_up(wanted, heads)), std::size_t{8} * rows);
     return {1, attention.heads * queries,
-            part < queries ? part : queries * std::max(heads / wanted, 1UL)};
+            part < queries ? part : queries * std::max(heads / wanted, std::size_t{1})};
   }
 
   Routine routine(const Task& task, const Settings& /*settings*/) const override {

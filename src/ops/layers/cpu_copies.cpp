@@ -55,13 +55,13 @@ std::optional<std::array<View, 3>> walks_of(const Task& task, const Rearrange& r
   if (!parts) return {};
   const auto pixels = static_cast<int>(task.input().shape.pixels());
   const auto place = [&](int index) {
-    return static_cast<int>(index % pixels * long{task.input().pitch()} + index / pixels);
+    return static_cast<int>(index % pixels * std::int64_t{task.input().pitch()} + index / pixels);
   };
-  long first_pixel = rearrange.view.offset % pixels;
-  long last_pixel = first_pixel;
+  std::int64_t first_pixel = rearrange.view.offset % pixels;
+  std::int64_t last_pixel = first_pixel;
   for (std::vector<View::Axis>& axes : *parts) {
     for (auto& [size, stride] : axes) {
-      (stride < 0 ? first_pixel : last_pixel) += (size - 1L) * (stride % pixels);
+      (stride < 0 ? first_pixel : last_pixel) += (size - std::int64_t{1}) * (stride % pixels);
       stride = place(stride);
     }
   }

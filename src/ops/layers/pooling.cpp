@@ -25,8 +25,8 @@ class PoolingLayer final : public Algorithm {
 
   static int group_size(const Task& task) {
     const std::size_t fit = task.device.local_bytes / (sizeof(float) * lanes_of_vector(task));
-    return static_cast<int>(
-        std::bit_floor(std::min<std::size_t>({256, fit, 1UL * task.device.largest_work_group})));
+    return static_cast<int>(std::bit_floor(
+        std::min<std::size_t>({256, fit, std::size_t{1} * task.device.largest_work_group})));
   }
 
   /// The taps that are unrolled.

@@ -84,7 +84,7 @@ inline std::size_t core_cache_bytes(const Capabilities& device) {
 /// For a layer that only streams through memory: a few jobs for each core, each of whole `runs` of
 /// cells. With too few of those, a job takes some of the channels if `may_slice`.
 inline Jobs streaming_jobs(const Task& task, std::size_t run, bool may_slice) {
-  const std::size_t wanted = 4UL * task.device.info.compute_units;
+  const std::size_t wanted = std::size_t{4} * task.device.info.compute_units;
   const std::size_t pixels = task.output.shape.pixels();
   const std::size_t runs = task.batch() * pixels / run;
   const std::size_t slices =
@@ -97,7 +97,7 @@ inline Jobs streaming_jobs(const Task& task, std::size_t run, bool may_slice) {
 /// A pixel of a task's input whose real values are zero.
 inline Constant zero_pixel(const Task& task) {
   const Tensor& input = task.input();
-  return filled_with(1UL * input.stored_channels() * size_of(input.element),
+  return filled_with(std::size_t{1} * input.stored_channels() * size_of(input.element),
                      input.quantisation.zero_point);
 }
 

@@ -32,7 +32,7 @@ class CpuBlock final : public Chain {
   }
 
   static std::size_t row_bytes(const Tensor& tensor) {
-    return 1UL * tensor.shape.width * tensor.stored_channels() * size_of(tensor.element);
+    return std::size_t{1} * tensor.shape.width * tensor.stored_channels() * size_of(tensor.element);
   }
 
   static Bands bands_of(const Task& task, const Settings& settings) {

@@ -56,8 +56,9 @@ class CpuDirect final : public CpuAlgorithm<> {
   Settings resized(const Task& task, const Settings& tile) const override {
     const int rows = tile.at("rows");
     const Tensor& input = task.input();
-    Settings settings = guess_blocks(task, {rows, tile.at("vectors")},
-                                     1UL * input.stored_channels() * size_of(input.element));
+    Settings settings =
+        guess_blocks(task, {rows, tile.at("vectors")},
+                     std::size_t{1} * input.stored_channels() * size_of(input.element));
     settings["skip_padding"] = task.batch() >= 4 * rows && padding_share(task) > 0.1;
     while (settings["block_tiles"] > 1 && !allows(task, settings)) settings["block_tiles"] /= 2;
     return settings;
@@ -79,7 +80,7 @@ class CpuDirect final : public CpuAlgorithm<> {
     const int outputs = round_up(task.output.stored_channels(), panel_width);
     const int taps = tap_count(task);
     return packed_weights(task, fmt::format("bundles {} {} {}", panel_width, inputs, step_channels),
-                          1UL * outputs * taps * inputs, [=](WeightWriter& writer) {
+                          std::size_t{1} * outputs * taps * inputs, [=](WeightWriter& writer) {
                             for (int panel = 0; panel < outputs; panel += panel_width) {
                               for (int tap = 0; tap < taps; ++tap) {
                                 for (int step = 0; step < inputs; step += step_channels) {
@@ -112,15 +113,16 @@ class CpuDirect final : public CpuAlgorithm<> {
     const int steps = round_up(divide_up(inputs, step_channels), run);
 
     // Two stages take a quarter of the core's cache.
-    const std::size_t tap_bytes = 1UL * steps * step_channels * panel_width * bytes;
+    const std::size_t tap_bytes = std::size_t{1} * steps * step_channels * panel_width * bytes;
     const auto stage_taps =
         static_cast<int>(std::max<std::size_t>(core_cache_bytes(task.device) / 8 / tap_bytes, 1));
     const int stage_panels = task.convolution()->pooled ? 1 : std::max(stage_taps / taps, 1);
 
     const int image_group = settings.at("skip_padding") != 0 ? rows : 1;
-    const std::size_t block_rows = 1UL * block_tiles * rows * corner_count(task);
-    const std::size_t copy_bytes =
-        task.convolution()->prologue.empty() ? 0 : 1UL * taps * input.stored_channels() * bytes;
+    const std::size_t block_rows = std::size_t{1} * block_tiles * rows * corner_count(task);
+    const std::size_t copy_bytes = task.convolution()->prologue.empty()
+                                       ? 0
+                                       : std::size_t{1} * taps * input.stored_channels() * bytes;
     const Sizes sizes = Sizes::of_routine(task);
     Routine made{
         .jobs = block_jobs(task, settings, image_group),

@@ -65,7 +65,7 @@ Constant weights_by_word(const Task& task, const Rows& rows, int panel_width) {
   const int word = 4 / rows.operand_bytes;
   const Constant weights =
       packed_weights(task, fmt::format("words {} {} {}", panel_width, depth, rows.tap_channels),
-                     1UL * outputs * depth, [=](WeightWriter& writer) {
+                     std::size_t{1} * outputs * depth, [=](WeightWriter& writer) {
                        for (int panel = 0; panel < outputs; panel += panel_width) {
                          for (int first = 0; first < depth; first += word) {
                            for (int output = panel; output < panel + panel_width; ++output) {
@@ -90,13 +90,13 @@ class CpuGemm final : public CpuAlgorithm<> {
     if (std::string reason = objection_to_one_product(task); !reason.empty()) return reason;
     if (size_of(task.input().element) == 2 && !uses_amx(task))
       return "it takes fp32 and int8, and bf16 where there is AMX";
-    if (1UL * tap_count(task) * task.input().stored_channels() > deepest_row)
+    if (std::size_t{1} * tap_count(task) * task.input().stored_channels() > deepest_row)
       return "the window is too large";
     return objection_to_cpu_form(task);
   }
 
   static std::size_t cell_bytes(const Task& task) {
-    return 1UL * corner_count(task) * Rows(task).bytes();
+    return std::size_t{1} * corner_count(task) * Rows(task).bytes();
   }
 
   /// Few cells fill no AMX tile, and do not repay reading weights as shorts. VNNI needs no copy.

@@ -89,8 +89,8 @@ class CpuPlanar final : public Algorithm {
                       .define("LOW", task.layer.clamp.low)
                       .define("HIGH", task.layer.clamp.high)
                       .text_of("conv/cpu/cpu_planar.cl")};
-    const std::size_t tiles =
-        1UL * output.height * divide_up(output.width, vectors * task.device.vector_width);
+    const std::size_t tiles = std::size_t{1} * output.height *
+                              divide_up(output.width, vectors * task.device.vector_width);
     recipe.launches = {
         launch_over(task.device, "convolve", [tiles](std::size_t images) { return images * tiles; },
                     {Input{}, Output{}, recipe.add(panels_of(task)), ImageCount{}, SizeTable{}})};

@@ -13,7 +13,8 @@ class CpuWinograd final : public CpuAlgorithm<Winograd> {
 
   std::string objection(const Task& task) const override {
     if (std::string reason = Winograd::objection(task); !reason.empty()) return reason;
-    if (task.is_integer() && 9UL * task.input().shape.channels > longest_integer_sum / 4) {
+    if (task.is_integer() &&
+        std::size_t{9} * task.input().shape.channels > longest_integer_sum / 4) {
       return "it holds integer sums in 30 bits, too few for so many channels";
     }
     return objection_to_cpu_form(task);
@@ -76,11 +77,11 @@ class CpuWinograd final : public CpuAlgorithm<Winograd> {
         task.output.stored_channels() / (kept.at("vectors") * task.device.vector_width);
     const auto too_few_jobs = [&] {
       const std::size_t blocks = divide_up(tiles, rows * settings["block_groups"]);
-      return blocks * settings["slices"] < 1UL * task.device.info.compute_units;
+      return blocks * settings["slices"] < std::size_t{1} * task.device.info.compute_units;
     };
     while (too_few_jobs() && settings["slices"] < std::min(panels, 16)) settings["slices"] *= 2;
     while (settings["block_groups"] > 1 &&
-           (too_few_jobs() || rows * settings["block_groups"] / 2UL >= tiles)) {
+           (too_few_jobs() || rows * settings["block_groups"] / std::size_t{2} >= tiles)) {
       settings["block_groups"] /= 2;
     }
     return settings;

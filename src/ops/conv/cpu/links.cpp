@@ -123,8 +123,8 @@ std::vector<int> Bands::live_rows(const Task& block) const {
   for (std::size_t member = live.size() - 1; member > 0; --member) {
     const Task& reader = block.members[member].task;
     const RowWindow window(reader);
-    live[member - 1] = static_cast<int>(std::min<long>(
-        1L * live[member] * window.stride + std::max(window.reach - window.stride, 0),
+    live[member - 1] = static_cast<int>(std::min<std::int64_t>(
+        std::int64_t{1} * live[member] * window.stride + std::max(window.reach - window.stride, 0),
         reader.input().shape.height));
   }
   live.pop_back();
@@ -155,7 +155,8 @@ Recipe recipe_of_group(const Task& group, Bands bands) {
       ring.ring_rows = static_cast<int>(std::bit_ceil<unsigned>(rows));
       layers[++member].inputs.front() = ring;
       places.push_back({LinkPlace::own_scratch, static_cast<std::uint32_t>(ring_bytes)});
-      const std::size_t row_bytes = 1UL * ring.shape.width * ring.pitch() * size_of(ring.element);
+      const std::size_t row_bytes =
+          std::size_t{1} * ring.shape.width * ring.pitch() * size_of(ring.element);
       ring_bytes += round_up(ring.ring_rows * row_bytes, page_bytes);
     }
   }

@@ -21,7 +21,7 @@ Settings guess_blocks(const Task& task, RegisterTile tile, std::size_t row_bytes
 
   // A block's pixels stay in the core's cache, unless that leaves too few to pay for the weights.
   const auto too_large = [&] {
-    const std::size_t block = 1UL * block_tiles * tile.rows;
+    const std::size_t block = std::size_t{1} * block_tiles * tile.rows;
     return block / 2 >= cells || (block * corner_count(task) >= 96 && cells > block &&
                                   block * row_bytes > core_cache_bytes(task.device) / 2);
   };
@@ -31,7 +31,8 @@ Settings guess_blocks(const Task& task, RegisterTile tile, std::size_t row_bytes
   const int panels = task.output.stored_channels() / (tile.vectors * task.device.vector_width);
   const auto too_few_jobs = [&] {
     const std::size_t blocks = divide_up(cells, tile.rows * block_tiles);
-    return blocks * slices < (blocks == 1 ? 1UL : 4UL) * task.device.info.compute_units;
+    return blocks * slices <
+           (blocks == 1 ? std::size_t{1} : std::size_t{4}) * task.device.info.compute_units;
   };
   while (too_few_jobs() && slices < std::min(panels, 16)) slices *= 2;
   while (too_few_jobs() && block_tiles > 1) block_tiles /= 2;
@@ -45,7 +46,7 @@ Jobs block_jobs(const Task& task, const Settings& settings, int image_group) {
   const int panel_width = settings.at("vectors") * task.device.vector_width;
   const int panels = divide_up(task.output.stored_channels(), panel_width);
   return {image_group, task.output.shape.pixels(),
-          1UL * settings.at("block_tiles") * settings.at("rows"),
+          std::size_t{1} * settings.at("block_tiles") * settings.at("rows"),
           divide_up(panels, settings.at("slices")) * panel_width};
 }
 

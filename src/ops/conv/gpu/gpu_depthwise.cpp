@@ -41,7 +41,7 @@ class GpuDepthwise final : public Algorithm {
 
   static std::size_t tiles_per_image(const Task& task, const Settings& settings) {
     const Shape& shape = task.output.shape;
-    return 1UL * divide_up(shape.height, settings.at("rows")) *
+    return std::size_t{1} * divide_up(shape.height, settings.at("rows")) *
            divide_up(shape.width, settings.at("columns")) *
            (task.output.stored_channels() / settings.at("vector_width"));
   }

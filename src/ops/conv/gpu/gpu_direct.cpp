@@ -35,7 +35,7 @@ class GpuDirect final : public Algorithm {
     const int steps = tap_count(task) * task.input().shape.channels / product.depth;
     int slices = 1;
     while (slices < 32 && steps >= 8 * slices &&
-           tiles * slices < 2UL * task.device.info.compute_units)
+           tiles * slices < std::size_t{2} * task.device.info.compute_units)
       slices *= 2;
     return slices;
   }

@@ -35,7 +35,7 @@ class GpuFusedWinograd final : public Winograd {
   bool suits(const Task& task) const override {
     return task.device.has_many_registers && cheapest_points(task) == points &&
            task.input().shape.channels >= 16 && task.input().shape.channels <= 128 &&
-           groups(task, task.batch()) >= 2UL * task.device.info.compute_units;
+           groups(task, task.batch()) >= std::size_t{2} * task.device.info.compute_units;
   }
 
   SearchSpace search_space(const Task& /*task*/) const override { return {{"ahead", {1, 2, 4}}}; }

@@ -26,7 +26,7 @@ struct BlockTile {
     const Window& window = group.members[1].task.convolution()->window;
     patch = {(tile.height - 1) * window.stride.height + window.size.height,
              (tile.width - 1) * window.stride.width + window.size.width};
-    per_image = 1UL * divide_up(group.output.shape.height, tile.height) *
+    per_image = std::size_t{1} * divide_up(group.output.shape.height, tile.height) *
                 divide_up(group.output.shape.width, tile.width);
   }
 
@@ -46,7 +46,8 @@ Constant team_weights(const Task& layer, int inputs) {
   const int spans = divide_up(layer.output.stored_channels(), team_columns);
   if (on_tensor_cores(layer)) {
     return packed_weights(layer, fmt::format("warps {}", inputs),
-                          1UL * spans * team_columns * inputs, [=](WeightWriter& writer) {
+                          std::size_t{1} * spans * team_columns * inputs,
+                          [=](WeightWriter& writer) {
                             for (int index = 0; index < spans * team_columns * inputs; ++index) {
                               const int lane = index / 8 % 32;
                               const int step = index / 512;
@@ -60,7 +61,7 @@ Constant team_weights(const Task& layer, int inputs) {
   Task in_floats = layer;
   in_floats.inputs.front().element = Element::f32;
   return packed_weights(in_floats, fmt::format("teams {}", inputs),
-                        1UL * spans * team_columns * inputs, [=](WeightWriter& writer) {
+                        std::size_t{1} * spans * team_columns * inputs, [=](WeightWriter& writer) {
                           for (int index = 0; index < spans * team_columns * inputs; ++index) {
                             const int row = index / team_columns;
                             writer.put(row / inputs * team_columns + index / 4 % 4 * 8 +
@@ -104,7 +105,7 @@ class GpuInvertedResidual final : public GroupAlgorithm {
     return task.device.has_many_registers && task.input().element != Element::tf32 &&
            task.input().shape.channels <= most_inputs &&
            task.batch() * BlockTile(task, guess(task)).per_image >=
-               1UL * task.device.info.compute_units;
+               std::size_t{1} * task.device.info.compute_units;
   }
 
   SearchSpace search_space(const Task& task) const override {

@@ -36,7 +36,8 @@ TileProduct TileProduct::guess(const Capabilities& device, std::size_t rows, int
                                                       {64, 16, 4, 4, 16},
                                                       {16, 16, 4, 4, 16}}};
   for (const TileProduct& product : largest_first) {
-    const bool fills_device = product.tiles(rows, columns) >= 1UL * device.info.compute_units;
+    const bool fills_device =
+        product.tiles(rows, columns) >= std::size_t{1} * device.info.compute_units;
     const bool smallest_useful = product.items() <= 64;  // One of AMD's widest sub-groups.
     if (product.fits(device) && product.tile_columns < 2 * columns &&
         (fills_device || smallest_useful)) {

@@ -51,7 +51,8 @@ Constant swizzled_weights(const Task& task, const GemmTiling& tiling) {
   const int past_last_tap = tap_count(task);
   return packed_weights(
       task, fmt::format("swizzled {} {} {}", tiling.columns, tiling.run, tiling.gathered),
-      1UL * matrices * tiling.columns * tiling.row_bytes / bytes, [=](WeightWriter& writer) {
+      std::size_t{1} * matrices * tiling.columns * tiling.row_bytes / bytes,
+      [=](WeightWriter& writer) {
         for (int matrix = 0; matrix < matrices; ++matrix) {
           const int segment = matrix / tiling.chunks % tiling.segments;
           const int first_output = matrix / (tiling.segments * tiling.chunks) * tiling.columns;

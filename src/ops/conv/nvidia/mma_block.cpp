@@ -10,7 +10,7 @@ Constant weights_by_lane(const Task& task, const Bundle& bundle, int channel_til
   constexpr int step_words = 2 * 32 * 4;
   return packed_weights(
       task, fmt::format("by lane {} {} {}", bundle.tile_outputs(), channel_tiles, steps),
-      1UL * channel_tiles * steps * step_words * word, [=](WeightWriter& writer) {
+      std::size_t{1} * channel_tiles * steps * step_words * word, [=](WeightWriter& writer) {
         for (int slab = 0; slab < channel_tiles * steps; ++slab) {
           for (int index = 0; index < step_words; ++index) {
             const int lane = index / 4 % 32;

@@ -36,7 +36,7 @@ class NvidiaBottleneck final : public GroupAlgorithm {
     const Task& second = task.members.back().task;
     return second.output.shape.channels >= 2 * second.input().shape.channels &&
            tiling_of(task.members.front().task).tiles(task.batch()) >=
-               4UL * task.device.info.compute_units;
+               std::size_t{4} * task.device.info.compute_units;
   }
 
   static GemmTiling tiling_of(const Task& first) {
@@ -53,7 +53,7 @@ class NvidiaBottleneck final : public GroupAlgorithm {
 
   static Constant widening_weights(const Task& second, int middle, int passes) {
     return packed_weights(
-        second, "widening", 1UL * passes * side * middle, [=](WeightWriter& writer) {
+        second, "widening", std::size_t{1} * passes * side * middle, [=](WeightWriter& writer) {
           for (int matrix = 0; matrix < passes * middle / 64; ++matrix) {
             for_swizzled_pieces(side, 128, [&](int column, int piece) {
               const int first = matrix % (middle / 64) * 64 + 8 * piece;

@@ -40,7 +40,7 @@ class NvidiaChain final : public Chain {
   /// A layer of up to two blocks for each multiprocessor takes less time than its launch.
   static bool is_short(const Member& member) {
     const auto& [task, choice, sources] = member;
-    const std::size_t most = 2UL * task.device.info.compute_units;
+    const std::size_t most = std::size_t{2} * task.device.info.compute_units;
     if (as_vector_link(member) != nullptr)
       return vectors_of(task.device, task.output)(task.batch()) <= most * items;
     return is_convolution(member) && WarpTiling::from(choice.settings)

@@ -20,7 +20,7 @@ std::optional<Task> with_paired_pixels(const Task& task) {
   }
   const int shift = window.padding.left % 2;
   const int width = divide_up(shift + window.size.width, 2);
-  std::vector<float> weights(8UL * convolution.outputs * window.size.height * width);
+  std::vector<float> weights(std::size_t{8} * convolution.outputs * window.size.height * width);
   for (int index = 0; index < std::ssize(*convolution.weights); ++index) {
     const int x = shift + index % window.size.width;
     const int y = index / window.size.width % window.size.height;

@@ -28,14 +28,14 @@ class NvidiaStemPair final : public GroupAlgorithm {
   }
 
   static std::size_t strips_per_image(const Task& task, int height) {
-    return 1UL * divide_up(task.input().shape.height, height) *
+    return std::size_t{1} * divide_up(task.input().shape.height, height) *
            divide_up(task.input().shape.width, strip_width);
   }
 
   /// Fewer strips than this take less time within a chain.
   bool suits(const Task& task) const override {
     return 2 * task.batch() * strips_per_image(task, guess(task).at("height")) >=
-           1UL * task.device.info.compute_units;
+           std::size_t{1} * task.device.info.compute_units;
   }
 
   std::vector<Layout> reads(const Task& /*task*/, int input) const override {
@@ -63,20 +63,21 @@ class NvidiaStemPair final : public GroupAlgorithm {
 
   /// Of each 16 terms, a work-item holds the four channels of one pixel.
   static Constant first_weights(const Task& first) {
-    return packed_weights(first, "stem", 1UL * channels * channels, [](WeightWriter& writer) {
-      for_swizzled_pieces(channels, 128, [&](int column, int piece) {
-        for (int term = 8 * piece; term < 8 * piece + 8; ++term) {
-          const int value = channel_in_column(term, 4);
-          const int tap_x = value / 4 % 4;
-          writer.put(channel_in_column(column, 8), value % 4,
-                     tap_x < 3 ? value / 16 * 3 + tap_x : 9);
-        }
-      });
-    });
+    return packed_weights(first, "stem", std::size_t{1} * channels * channels,
+                          [](WeightWriter& writer) {
+                            for_swizzled_pieces(channels, 128, [&](int column, int piece) {
+                              for (int term = 8 * piece; term < 8 * piece + 8; ++term) {
+                                const int value = channel_in_column(term, 4);
+                                const int tap_x = value / 4 % 4;
+                                writer.put(channel_in_column(column, 8), value % 4,
+                                           tap_x < 3 ? value / 16 * 3 + tap_x : 9);
+                              }
+                            });
+                          });
   }
 
   static Constant second_weights(const Task& second) {
-    return packed_weights(second, "after a stem", 9UL * channels * channels,
+    return packed_weights(second, "after a stem", std::size_t{9} * channels * channels,
                           [](WeightWriter& writer) {
                             for (int tap = 0; tap < 9; ++tap) {
                               for_swizzled_pieces(channels, 128, [&](int row, int piece) {

@@ -74,7 +74,7 @@ class NvidiaWgmma final : public Algorithm {
     if (!pays && task.device.has(Instructions::tensor_maps)) return false;
     const std::size_t tiles = RowTiling(task, guess(task).at("images")).tiles(task.batch());
     return task.input().shape.channels >= 32 && task.output.shape.channels >= 32 &&
-           task.batch() >= 64 && 3 * tiles >= 2UL * task.device.info.compute_units;
+           task.batch() >= 64 && 3 * tiles >= std::size_t{2} * task.device.info.compute_units;
   }
 
   std::vector<Layout> reads(const Task& task, int input) const override {
@@ -112,7 +112,7 @@ class NvidiaWgmma final : public Algorithm {
     while (width * images > most_columns) images /= 2;
     const auto too_few_tiles = [&] {
       return 10 * RowTiling(task, images).tiles(task.batch()) <
-             9UL * task.device.info.compute_units;
+             std::size_t{9} * task.device.info.compute_units;
     };
     while (too_few_tiles() && images > 16 && width * images > 64) images /= 2;
 
@@ -135,7 +135,7 @@ class NvidiaWgmma final : public Algorithm {
     const int matrices = tiling.channel_blocks * taps * chunks;
     const int matrix_size = tiling.block_channels * 4 * piece;
     return packed_weights(task, fmt::format("slabs {}", tiling.block_channels),
-                          1UL * matrices * matrix_size, [=](WeightWriter& writer) {
+                          std::size_t{1} * matrices * matrix_size, [=](WeightWriter& writer) {
                             for (int matrix = 0; matrix < matrices; ++matrix) {
                               const int block = matrix / (taps * chunks);
                               const int slab = matrix % (taps * chunks) / tiling.tap_columns;

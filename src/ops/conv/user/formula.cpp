@@ -25,7 +25,7 @@ class FormulaReader {
 
  private:
   /// Far above any work size, and so low that no sum overflows.
-  static constexpr std::int64_t largest = 1L << 50;
+  static constexpr std::int64_t largest = std::int64_t{1} << 50;
 
   static std::int64_t bounded(double value) {
     if (std::abs(value) > largest) fail("a value passes 2^50");
