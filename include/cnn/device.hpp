@@ -28,6 +28,10 @@ struct DeviceInfo {
   std::vector<Precision> precisions;  ///< Those that a session on it can use.
   std::string unusable;               ///< Why it is passed over, and has no precisions, if it is.
   std::uint32_t vendor_id = 0;        ///< Usually the maker's on the PCI bus.
+  int sub_group_size = 0;             ///< Work-items that run in step; 0 if it does not say.
+  bool shares_memory = false;         ///< With the host.
+  /// The faster ways to multiply that it offers. Each is tried before it is used.
+  std::vector<std::string> instructions;
 };
 
 /// The devices of every platform that answers; empty where no driver is installed.

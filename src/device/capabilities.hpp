@@ -9,7 +9,8 @@
 
 namespace cnn {
 
-/// The ways in which a kernel can multiply. All but the first are reached through inline assembly.
+/// The ways in which a kernel can multiply, the least capable first. All but the first are reached
+/// through an extension, a compiler's builtin or inline assembly, and so may not build.
 enum class Instructions {
   portable,
   avx2,
@@ -17,6 +18,17 @@ enum class Instructions {
   avx512_vnni,
   avx512_bf16,
   amx,
+  halves,
+  amd_half_dots,
+  byte_dots,
+  amd_signed_dots,
+  amd_mixed_dots,
+  dp4a,
+  xmx_8,
+  xmx_16,
+  rdna3_wmma,
+  rdna4_wmma,
+  turing_mma,
   mma_sync,
   tensor_maps,
   wgmma

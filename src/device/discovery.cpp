@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <cctype>
+#include <cstdlib>
 #include <mutex>
 
 #include "core/fail.hpp"
+#include "device/gpu_arithmetic.hpp"
 #include "device/named_drivers.hpp"
 #include "device/pocl_cache.hpp"
 #include "device/vendors.hpp"
@@ -63,7 +65,16 @@ Device examine(const cl::Platform& platform, const cl::Device& device, int index
       .local_bytes = device.getInfo<CL_DEVICE_LOCAL_MEM_SIZE>(),
       .largest_buffer =
           std::min(device.getInfo<CL_DEVICE_MAX_MEM_ALLOC_SIZE>(), largest_indexable_buffer)};
-  add_vendor_capabilities(device, found);
+  add_vendor_capabilities(found);
+  if (!found.is_cpu()) {
+    add_gpu_arithmetic(device, found);
+    if (const char* kept = std::getenv("CNN_CIFAR_CAPABILITIES")) keep_only(kept, found);
+  }
+  found.info.shares_memory = !found.discrete;
+  for (const Instructions instructions : found.instructions) {
+    if (instructions != Instructions::portable)
+      found.info.instructions.emplace_back(to_string(instructions));
+  }
   for (const Precision precision : all_precisions) {
     if (found.objection(precision).empty()) found.info.precisions.push_back(precision);
   }

@@ -1,6 +1,7 @@
 #include "device/vendors.hpp"
 
 #include <cstdlib>
+#include <filesystem>
 
 #if defined(__x86_64__) && defined(__linux__)
 #include <cpuid.h>
@@ -22,13 +23,6 @@ bool host_has_fma() {
 #else
   return true;
 #endif
-}
-
-void add_nvidia_instructions(const cl::Device& device, Capabilities& capabilities) {
-  const cl_uint generation = device.getInfo<CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV>();
-  if (generation >= 8) capabilities.instructions.insert(Instructions::mma_sync);
-  if (generation == 9)
-    capabilities.instructions.insert({Instructions::tensor_maps, Instructions::wgmma});
 }
 
 /// Linux ends a process that uses AMX without having asked for it.
@@ -71,7 +65,7 @@ std::string replace_all(std::string text, std::string_view from, std::string_vie
 
 }  // namespace
 
-void add_vendor_capabilities(const cl::Device& device, Capabilities& capabilities) {
+void add_vendor_capabilities(Capabilities& capabilities) {
   const DeviceInfo& info = capabilities.info;
   // llvmpipe silently ends every loop of a work-item once they have made 65,535 turns between them.
   if (info.name.starts_with("llvmpipe")) capabilities.runs_long_loops = false;
@@ -81,7 +75,6 @@ void add_vendor_capabilities(const cl::Device& device, Capabilities& capabilitie
     capabilities.has_many_registers = true;
     capabilities.failures_spread = true;
     capabilities.builds_in_turn = true;
-    add_nvidia_instructions(device, capabilities);
   }
   // PoCL keeps its own machine code on disk, and would make it a second time for a binary.
   if (info.platform == pocl) capabilities.binaries_save_time = false;

@@ -3,13 +3,12 @@
 #include <string>
 
 #include "device/capabilities.hpp"
-#include "device/opencl.hpp"
 
-// Everything that depends on who made the device or its driver.
+// The quirks of drivers, and a CPU's instructions. A GPU's are in gpu_arithmetic.hpp.
 namespace cnn {
 
-/// Adds what the standard queries do not tell. The engine proves each instruction before use.
-void add_vendor_capabilities(const cl::Device& device, Capabilities& capabilities);
+/// Adds what no query tells. The engine proves each instruction before use.
+void add_vendor_capabilities(Capabilities& capabilities);
 
 /// Throws a DeviceError if the driver's compiler would end the process for want of disk space.
 void require_room_to_build(const DeviceInfo& device);

@@ -25,6 +25,9 @@ Json device_json(const DeviceInfo& device, bool is_default) {
               {"compute_units", device.compute_units},
               {"clock_mhz", device.clock_mhz},
               {"memory_bytes", device.memory_bytes},
+              {"shares_memory", device.shares_memory},
+              {"sub_group_size", device.sub_group_size},
+              {"instructions", device.instructions},
               {"precisions", precisions_of(device)},
               {"default", is_default}};
   if (device.precisions.empty()) object["unusable"] = device.unusable;
@@ -42,6 +45,8 @@ void print_device(const DeviceInfo& device, bool is_default) {
     fmt::print("   passed over: {}\n", device.unusable);
   } else {
     fmt::print("   precisions: {}\n", fmt::join(precisions_of(device), ", "));
+    if (!device.instructions.empty())
+      fmt::print("   instructions: {}\n", fmt::join(device.instructions, ", "));
   }
 }
 
