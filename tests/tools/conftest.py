@@ -1,13 +1,9 @@
-import os
-from pathlib import Path
-
 import numpy as np
 import pytest
 from numpy.lib.stride_tricks import sliding_window_view
 
 import cifar10
 import vgg16
-from benchmark.ours import DEFAULT_PROGRAM
 
 
 @pytest.fixture(scope="session")
@@ -60,12 +56,3 @@ def true_logits():
         return values
 
     return compute
-
-
-@pytest.fixture
-def program():
-    build = os.environ.get("CNN_CIFAR_BUILD_DIR")
-    path = Path(build, "cnn_cifar") if build else DEFAULT_PROGRAM
-    if not path.exists():
-        pytest.skip(f"{path} is not built")
-    return path

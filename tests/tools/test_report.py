@@ -1,27 +1,31 @@
+from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
 
 from benchmark.chart import save_chart
-from benchmark.results import US, Findings, Job, Measurement, Results
-from benchmark.tables import markdown
+from benchmark.report import markdown
+from benchmark.results import Outcome, Results, Series
+from benchmark.table import US
 from errors import InputError
+
+PUBLISHED = Path(__file__).parents[2] / "docs" / "results"
+
+
+def series(engine, *milliseconds, error=0.001, **remarks):
+    return Series(engine, "", ["resident"], 8, error, list(milliseconds), remarks)
 
 
 @pytest.fixture
 def results():
-    def rounds(engine, batch, settings, *rates):
-        return [Measurement(engine, "fp32", batch, settings, rate, 12, 0) for rate in rates]
-
-    measurements = [
-        *rounds(US, 1, "default", 500),
-        *rounds(US, 200, "default", 1100, 1000, 900),
-        *rounds("ncnn", 1, "steady", 400, 400, 400),
-        *rounds("ncnn", 1, "lucky once", 100, 800, 100),
+    # The machine slows down from round to round, and TorchScript is lucky once.
+    rivals = [series(US, 1, 4, 5, error=0.0012, repeats=100, differing=0)]
+    rivals += [series("torch_compile", 2, 5, 15), series("torchscript", 9, 0.1, 20, error=0.004)]
+    cases = [
+        Outcome("resnet50", "fp16", 8, "Some GPU", rivals),
+        Outcome("vit_b_16", "fp16", 8, series=[series("torchscript", 2)], failures=["refused"]),
     ]
-    jobs = [Job(US, "fp32", 10_000, seconds) for seconds in (11, 30, 10)]
-    findings = Findings(measurements, jobs, failures=["openvino: crashed"])
-    return Results("run_benchmark.py cpu", "Some CPU", 2, findings)
+    return Results("run_benchmark.py gpu", 16, cases)
 
 
 def test_results_survive_saving(tmp_path, results):
@@ -29,7 +33,7 @@ def test_results_survive_saving(tmp_path, results):
     assert Results.load(tmp_path / "results.json") == results
 
 
-@pytest.mark.parametrize("text", ["", "[]", '{"findings": {}}'])
+@pytest.mark.parametrize("text", ["", "[]", '{"findings": {}}', '{"cases": [1]}'])
 def test_another_file_is_named(tmp_path, text):
     (tmp_path / "other.json").write_text(text)
     with pytest.raises(InputError, match=r"other\.json: not saved by"):
@@ -37,20 +41,53 @@ def test_another_file_is_named(tmp_path, text):
 
 
 @pytest.mark.parametrize(
-    "line",
+    "text",
     [
-        "| fp32 | cnn_cifar | 1,000 | 20% | 1.00x | 200 | default |",
-        "| fp32 | ncnn | 400 | 0% | 2.50x | 1 | steady |",
-        "| fp32 | ncnn | 12.000 (2.500) |",
-        "| fp32 | cnn_cifar | 10,000 | 11 |",
-        "- Failed: openvino: crashed",
+        "| 4.000 | 2,000.0 | torch.compile | 5.000 | 2.00x | 1.25 to 3.00 |",
+        "| 1.2e-03 | 1.0e-03 | 100 of 100 |",
+        "| vit_b_16 | fp16 | 8 | - | - |",
+        "- FAILED: vit_b_16, fp16, batch 8: refused",
     ],
 )
-def test_tables_give_the_best_median_of_each_engine(results, line):
-    assert line in markdown(results).splitlines()
+def test_the_table_gives_the_median_of_the_paired_ratios(results, text):
+    assert text in markdown(results)
 
 
-def test_the_chart_labels_each_bar(tmp_path, results):
+@pytest.mark.parametrize(
+    ("ours", "failures"),
+    [
+        (series(US, 1, error=0.0015), 0),
+        (series(US, 1, error=0.0016), 1),
+        (series(US, 1, repeats=100, differing=1), 1),
+    ],
+)
+def test_rounding_and_other_bits_are_failures(ours, failures):
+    rivals = [ours, series("torchscript", 1, error=0.004), series("torch_compile", 1)]
+    assert len(list(Outcome("resnet50", "fp16", 8, series=rivals).broken_promises())) == failures
+
+
+def test_the_chart_labels_each_ratio(tmp_path, results):
     save_chart([results], tmp_path / "chart.svg")
     texts = set(ElementTree.parse(tmp_path / "chart.svg").getroot().itertext())
-    assert {"cnn_cifar fp32", "1,000", "ncnn fp32", "400"} <= texts
+    assert {"resnet50 fp16", "Batch 8", "2.00x"} <= texts
+    assert "vit_b_16 fp16" not in texts
+
+
+def test_an_earlier_releases_file_opens(tmp_path):
+    row = '"precision": "fp32", "batch": 2, "settings": "", "latency_ms": 3, "logit_error": 0'
+    (tmp_path / "old.json").write_text(
+        f"""{{"command": "", "device": "Some CPU", "host_cores": 2, "findings": {{
+        "measurements": [{{"engine": "cnn_cifar", "images_per_second": 1000, {row}}},
+                         {{"engine": "ncnn", "images_per_second": 400, {row}}}],
+        "jobs": [{{"engine": "cnn_cifar", "precision": "fp32", "images": 100, "seconds": 2}}],
+        "versions": {{}}, "skipped": [], "failures": ["crashed"]}}}}"""
+    )
+    report = markdown(Results.load(tmp_path / "old.json"))
+    assert "| main | fp32 | 2 | 2.000 | 1,000.0 | ncnn | 5.000 | 2.50x |" in report
+    assert "| 100 | 2,000.000 | 50.0 |" in report
+    assert "crashed" in report
+
+
+@pytest.mark.parametrize("path", sorted(PUBLISHED.glob("*.json")), ids=lambda path: path.name)
+def test_published_results_open(path):
+    assert "| Our ms |" in markdown(Results.load(path))

@@ -1,4 +1,4 @@
-"""Lets processes take turns. One that crashes gives up its turn."""
+"""Lets processes share files. One that crashes gives up its turn, and leaves no half of a file."""
 
 import fcntl
 from collections.abc import Callable, Iterator
@@ -21,3 +21,11 @@ def lock(path: Path) -> Iterator[None]:
     with deferred_lock(path) as wait:
         wait()
         yield
+
+
+@contextmanager
+def written(path: Path) -> Iterator[Path]:
+    """Gives a draft to write, which becomes `path` at the end of the block."""
+    draft = path.with_stem(f"{path.stem}.draft")
+    yield draft
+    draft.replace(path)

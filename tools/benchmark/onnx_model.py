@@ -1,20 +1,20 @@
-"""The network as ONNX files, which ONNX Runtime and OpenVINO share."""
+"""The ONNX files that need no PyTorch, and the int8 one that ONNX Runtime and OpenVINO share."""
 
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
+import numpy as np
 import onnx
 from onnx import helper, numpy_helper
 from onnxruntime import quantization
 
 import cifar10
 import vgg16
-from benchmark.lock import lock
-from benchmark.network import Network
+from benchmark.case import Exported
+from benchmark.lock import lock, written
 
 INPUT = "images"
-CALIBRATION_BATCH = 50
 
 
 def build(weights_file: Path) -> onnx.ModelProto:
@@ -40,19 +40,35 @@ def build(weights_file: Path) -> onnx.ModelProto:
         if layer.pooled:
             append("MaxPool", kernel_shape=[2, 2], strides=[2, 2])
 
+    return model_of(nodes, constants, cifar10.IMAGE_SHAPE, cifar10.CLASSES)
+
+
+def tiny(side: int) -> onnx.ModelProto:
+    """Next to no work. It is a convolution, since a pool would have the channels padded first."""
+    weights = numpy_helper.from_array(np.eye(2, 3, dtype=np.float32)[..., None, None], "weights")
+    convolution = helper.make_node("Conv", [INPUT, "weights"], ["map"], strides=[side, side])
+    nodes = [convolution, helper.make_node("Flatten", ["map"], ["logits"])]
+    return model_of(nodes, [weights], (3, side, side), 2)
+
+
+def model_of(
+    nodes: list[onnx.NodeProto],
+    constants: list[onnx.TensorProto],
+    image: tuple[int, int, int],
+    classes: int,
+) -> onnx.ModelProto:
     def batch_of(name: str, *shape: int) -> onnx.ValueInfoProto:
         return helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, ["batch", *shape])
 
-    images = batch_of(INPUT, *cifar10.IMAGE_SHAPE)
-    logits = batch_of(nodes[-1].output[0], cifar10.CLASSES)
-    graph = helper.make_graph(nodes, "vgg16", [images], [logits], constants)
+    images, logits = batch_of(INPUT, *image), batch_of(nodes[-1].output[0], classes)
+    graph = helper.make_graph(nodes, "classifier", [images], [logits], constants)
     return helper.make_model_gen_version(graph, opset_imports=[helper.make_opsetid("", 17)])
 
 
 def quantise(source: Path, target: Path, images: vgg16.Floats) -> None:
     """Static int8: unsigned activations and per-channel signed weights, the fastest pair on x86."""
-    starts = range(0, len(images), CALIBRATION_BATCH)
-    feeds = ({INPUT: images[start : start + CALIBRATION_BATCH]} for start in starts)
+    name = onnx.load(source, load_external_data=False).graph.input[0].name
+    feeds = ({name: image[None]} for image in images)
     # Without VNNI the fast instruction saturates at 16 bits, which only 7-bit weights stay under.
     saturates = "vnni" not in Path("/proc/cpuinfo").read_text()
     quantization.quantize_static(
@@ -67,13 +83,14 @@ def quantise(source: Path, target: Path, images: vgg16.Floats) -> None:
     )
 
 
-def model_file(network: Network, precision: str) -> Path:
-    floats = network.onnx_file()
+def model_file(network: Exported, precision: str) -> Path:
+    floats = network.onnx_file
     if precision != "int8":
         return floats
 
-    integers = floats.with_suffix(".int8.onnx")
-    with lock(floats.with_suffix(".lock")):
+    integers = network.folder / "int8.onnx"
+    with lock(network.folder / "int8.lock"):
         if not integers.exists():
-            quantise(floats, integers, network.calibration_images())
+            with written(integers) as draft:
+                quantise(floats, draft, network.floats("calibration"))
     return integers

@@ -9,7 +9,7 @@ from torch.nn import functional
 
 import vgg16
 from benchmark import cuda
-from benchmark.workload import Workload
+from benchmark.case import Exported
 
 VERSION = f"{torch.backends.cudnn.version()} (PyTorch {torch.__version__})"
 PRECISIONS = cuda.PRECISIONS
@@ -38,15 +38,15 @@ def forward(layers: Layers, values: Tensor, convolve: ConvolutionRelu) -> Tensor
     return values
 
 
-def runners(workload: Workload, precision: str, batch: int) -> Iterator[cuda.GraphRunner]:
+def runners(network: Exported, precision: str, batch: int) -> Iterator[cuda.GraphRunner]:
     cuda.configure(precision)
     # Channels last is faster on tensor cores, and slower without them.
     layout = torch.contiguous_format if precision == "fp32" else torch.channels_last
     upload = partial(cuda.upload, precision=precision, layout=layout)
 
-    stored = vgg16.read_network(workload.weights)
+    stored = vgg16.read_network(network.weights)
     layers = [(layer, upload(weights), upload(biases)) for layer, weights, biases in stored]
-    resident = upload(workload.first_images(batch))
+    resident = upload(network.first_images(batch))
     ways = {"conv2d": conv2d_relu, "cudnn_convolution_relu": fused_convolution_relu}
     for settings, convolve in ways.items():
         yield cuda.GraphRunner(settings, partial(forward, layers, convolve=convolve), resident)

@@ -8,8 +8,9 @@ import numpy as np
 
 import cifar10
 import vgg16
-from benchmark.runner import Classify, Runner, across_cores
-from benchmark.workload import CORES, Workload
+from benchmark import CORES
+from benchmark.case import Exported
+from benchmark.contender import Classify, Runner, across_cores
 
 VERSION = ncnn.__version__
 PRECISIONS = ("fp32",)
@@ -73,10 +74,10 @@ def load(stem: Path, threads: int) -> Classify:
     return lambda images: np.stack([logits_of(image) for image in images])
 
 
-def runners(workload: Workload, precision: str, batch: int) -> Iterator[Runner]:
-    stem = workload.scratch / "ncnn"
+def runners(network: Exported, precision: str, batch: int) -> Iterator[Runner]:
+    stem = network.folder / f"ncnn-{batch}"  # Other batches are being prepared beside this one.
     for side in WINOGRAD_SIDES:
-        write_model(workload.weights, stem, side)
+        write_model(network.weights, stem, side)
         winograd = f"Winograd from {side}x{side}"
         yield Runner(f"{winograd}, threads share each layer", load(stem, CORES))
         if batch > 1:

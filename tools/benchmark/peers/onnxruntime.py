@@ -5,10 +5,9 @@ from pathlib import Path
 
 import onnxruntime
 
-from benchmark import onnx_model
-from benchmark.network import Network
-from benchmark.runner import Classify, Runner, across_cores
-from benchmark.workload import CORES
+from benchmark import CORES, onnx_model
+from benchmark.case import Exported
+from benchmark.contender import Classify, Runner, across_cores
 
 VERSION = onnxruntime.__version__
 PRECISIONS = ("fp32", "int8")
@@ -26,7 +25,7 @@ def open_session(model: Path, threads: int, blocked: bool = True) -> Classify:
     return lambda images: session.run(None, {name: images})[0]
 
 
-def runners(network: Network, precision: str, batch: int) -> Iterator[Runner]:
+def runners(network: Exported, precision: str, batch: int) -> Iterator[Runner]:
     model = onnx_model.model_file(network, precision)
     yield Runner("threads share each layer", open_session(model, CORES))
     # Its blocked layout pads three channels to eight or more, which a small filter cannot repay.

@@ -6,8 +6,8 @@ import torch
 from torch import Tensor, nn
 
 from benchmark import cuda
+from benchmark.case import Exported
 from benchmark.lock import lock
-from benchmark.network import Network
 
 VERSION = cuda.VERSION
 PRECISIONS = cuda.PRECISIONS if hasattr(torch.jit, "freeze") else ()  # Gone by PyTorch 2.16.
@@ -23,13 +23,13 @@ def freeze(module: nn.Module) -> Callable[[Tensor], Tensor]:
     return run
 
 
-def runners(network: Network, precision: str, batch: int) -> Iterator[cuda.GraphRunner]:
+def runners(network: Exported, precision: str, batch: int) -> Iterator[cuda.GraphRunner]:
     cuda.configure(precision)
-    for layout, module, resident in cuda.placements(network, precision, batch):
+    for layout, module, finish, resident in cuda.placements(network, precision, batch):
         run = freeze(module)
         with lock(cuda.search_lock_file(network)):
             run(resident)
             cuda.release_memory()
         run(resident)  # The second run compiles the fused element-wise kernels, on the host.
         cuda.release_memory()
-        yield cuda.GraphRunner(layout, run, resident)
+        yield cuda.GraphRunner(layout, run, resident, finish)

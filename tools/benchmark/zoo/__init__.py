@@ -1,1 +1,1 @@
-"""Times cnn_cifar and other engines on torchvision's networks, at 224x224."""
+"""The networks, as PyTorch modules. A builder takes the Exported that it is to make."""

@@ -1,8 +1,9 @@
 """Networks that give a value for every pixel, and so move much data in both directions."""
 
 import torch
-import torchvision
 from torch import Tensor, nn
+
+from benchmark.case import Exported
 
 
 def double_convolution(inputs: int, outputs: int) -> nn.Module:
@@ -15,7 +16,7 @@ def double_convolution(inputs: int, outputs: int) -> nn.Module:
 class UNet(nn.Module):
     """From 64 to 1,024 channels and back, for two classes."""
 
-    def __init__(self) -> None:
+    def __init__(self, _network: Exported) -> None:
         super().__init__()
         widths = (64, 128, 256, 512)
         self.down = nn.ModuleList(map(double_convolution, (3, *widths), widths))
@@ -35,21 +36,10 @@ class UNet(nn.Module):
         return self.classes(x)
 
 
-class DeepLab(nn.Module):
-    """torchvision's DeepLabV3 on ResNet-50, with its one output."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.inner = torchvision.models.segmentation.deeplabv3_resnet50(weights_backbone=None)
-
-    def forward(self, x: Tensor) -> Tensor:
-        return self.inner(x)["out"]
-
-
 class Upscaler(nn.Module):
     """Shaped as Real-ESRGAN's compact network: 16 inner layers of 64 channels, at 2x."""
 
-    def __init__(self) -> None:
+    def __init__(self, _network: Exported) -> None:
         super().__init__()
         layers: list[nn.Module] = []
         for channels in (3, *[64] * 16):
@@ -60,14 +50,6 @@ class Upscaler(nn.Module):
         return self.detail(x) + nn.functional.interpolate(x, scale_factor=2.0, mode="nearest")
 
 
-def colour_matrix() -> nn.Module:
+def colour_matrix(_network: Exported) -> nn.Module:
     """One 1x1 layer, whose time is nearly all copying."""
     return nn.Sequential(nn.Conv2d(3, 3, 1))
-
-
-BUILDERS = {
-    "unet": UNet,
-    "deeplabv3_resnet50": DeepLab,
-    "upscaler": Upscaler,
-    "colour_matrix": colour_matrix,
-}

@@ -4,6 +4,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from benchmark.case import Exported
+from errors import InputError
+
 BINS = 16  # A box's distance to each of its four sides is a mean over so many.
 
 
@@ -119,3 +122,10 @@ class Detector(nn.Module):
             [self.heads[0](fine), self.heads[1](middle), self.heads[2](coarse)]
         )
         return found
+
+
+def square_detector(network: Exported) -> Detector:
+    height, width = network.size or (0, 0)
+    if height != width or height % 32:
+        raise InputError(f"{network.name}: its size must be a square, with a multiple of 32 a side")
+    return Detector(height)

@@ -1,16 +1,15 @@
 """A network.bin as a PyTorch module."""
 
-from pathlib import Path
-
 import torch
 from torch import nn
 
 import vgg16
+from benchmark.case import Exported
 
 
-def load(weights_file: Path) -> nn.Sequential:
+def load(network: Exported) -> nn.Sequential:
     modules = []
-    for layer, weights, biases in vgg16.read_network(weights_file):
+    for layer, weights, biases in vgg16.read_network(network.weights):
         if layer.dense:
             modules += [nn.Flatten(), nn.Linear(layer.inputs, layer.outputs)]
         else:

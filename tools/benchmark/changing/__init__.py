@@ -1,1 +1,0 @@
-"""Calls whose sizes change, and callers who come together."""

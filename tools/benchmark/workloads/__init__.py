@@ -1,0 +1,1 @@
+"""What is timed. `table.WORKLOADS` names the functions of these modules."""
