@@ -1,15 +1,11 @@
 // Direct convolution on any GPU, as an implicit matrix product; fully-connected layers too.
 // Channels-last in and out. A work-group owns one tile of tile_product.h. With IMAGE_GROUP equal
 // to TILE_ROWS a tile is one pixel of many images, and skips the taps in the padding.
-// Small batches split the channel sum into SLICES, which `reduce` adds up.
 #include "conv/gpu/tile_product.h"
 
 #define COLUMN_TILES DIVIDE_UP(LAYER.output.stored_channels, TILE_COLUMNS)
-
-// Partial sums are [row][slice][column].
-INLINE uint partial_at(Sizes sizes, uint row, int slice, int column) {
-  return ((row * SLICES + slice) * COLUMN_TILES * TILE_COLUMNS + column) / 4;
-}
+#define PARTIAL_COLUMNS (COLUMN_TILES * TILE_COLUMNS)
+#include "conv/gpu/slices.h"
 
 kernel WORK_GROUP(TILE_ITEMS) void convolve(CONVOLUTION_PARAMETERS, global const void* weights,
                                             global Sums* partial_sums) {
@@ -51,26 +47,5 @@ kernel WORK_GROUP(TILE_ITEMS) void convolve(CONVOLUTION_PARAMETERS, global const
       finish(sizes, LAYER, BUFFERS, cell, product.column_tile * TILE_COLUMNS + item_column(vector),
              best);
     }
-  }
-}
-
-// One index is four channels of one output cell.
-kernel WORK_GROUP(GROUP_SIZE) void reduce(CONVOLUTION_PARAMETERS, global const Sums* partial_sums) {
-  const Sizes sizes = table.at;
-  const int vectors = LAYER.output.stored_channels / 4;
-  FOR_OWN_INDICES(index, cell_count(LAYER.output, images, IMAGE_GROUP) * vectors) {
-    const Cell cell = cell_at(LAYER.output, index / vectors, IMAGE_GROUP);
-    if (cell.image >= images) continue;
-    const int channel = index % vectors * 4;
-    Sums best = 0;
-    UNROLL for (int corner = 0; corner < corner_count(LAYER); ++corner) {
-      const uint row = index / vectors * corner_count(LAYER) + corner;
-      Sums total = 0;
-      for (int slice = 0; slice < SLICES; ++slice) {
-        total += partial_sums[partial_at(sizes, row, slice, channel)];
-      }
-      best = corner == 0 ? total : POOLED(best, total);
-    }
-    finish(sizes, LAYER, BUFFERS, cell, channel, best);
   }
 }

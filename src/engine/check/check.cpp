@@ -9,6 +9,7 @@
 #include "engine/check/noise.hpp"
 #include "engine/check/transfer.hpp"
 #include "graph/elementwise.hpp"
+#include "ops/base/algorithms.hpp"
 #include "ops/conv/convolution.hpp"
 #include "reference/reference.hpp"
 
@@ -90,6 +91,9 @@ double tolerance(const Task& task, const Algorithm& algorithm, const Maps& expec
   // Tensor cores take attention's weights rounded as its values are.
   if (task.operation<Attention>() != nullptr && !task.is_integer())
     operands = 2 * rounding_error(task.input().element);
+  // A run of halves is rounded at each of its terms.
+  if (&algorithm == &gpu_packed() && !task.is_integer())
+    operands += 3 * rounding_error(Element::f16);
   if (task.output.element == Element::u8) {
     return (task.is_integer() ? 1 : algorithm.error_growth()) * summing + operands +
            0.51 * relative_step(task, expected);

@@ -36,6 +36,7 @@ std::string kind_of(const Plan& plan, const Step& step, const Recipe& recipe) {
   for (const Member& member : step.task ? std::span(step.task->members) : std::span<const Member>())
     members.insert(member.choice.algorithm->name());
   if (step.task && step.choice.algorithm->exact_scaling() != nullptr) members.insert("exact");
+  if (step.task && step.task->operation<MatrixProduct>() != nullptr) members.insert("product");
   const Tensor& input = plan.tensors[step.inputs.front()];
   const Tensor& output = plan.tensors[step.output];
   if (!step.task) {

@@ -84,7 +84,8 @@ std::vector<Task> tasks_of(const Graph& graph, const Capabilities& device, Preci
 Choice rule_of_thumb(const Task& task) {
   for (const bool must_suit : {true, false}) {
     for (const Algorithm* algorithm : all_algorithms()) {
-      if (algorithm->takes(task) && (!must_suit || algorithm->suits(task)))
+      if (algorithm->takes(task) &&
+          (!must_suit || (!algorithm->must_win(task) && algorithm->suits(task))))
         return {algorithm, algorithm->guess(task)};
     }
   }

@@ -54,7 +54,8 @@ Tensor tensor_of(const Graph& graph, ValueId value, Precision precision, int bat
 std::vector<Task> tasks_of(const Graph& graph, const Capabilities& device, Precision precision,
                            int batch, bool fp32_outputs = true);
 
-/// The first algorithm that suits the task, or else that takes it, with its own guess at settings.
+/// The first proven algorithm that suits the task, or else the first that takes it, with its own
+/// guess at settings.
 Choice rule_of_thumb(const Task& task);
 
 }  // namespace cnn

@@ -132,10 +132,17 @@ bool Planner::is_forced_on(const Task& task) const {
   return options_.forced.algorithm != nullptr && options_.forced.algorithm->takes(task);
 }
 
-Choice Planner::choose(const Task& task) const {
+Choice Planner::winner_of(Contest contest, Undecided undecided) const {
+  if (std::optional<Choice> winner = contest.winner(*context_)) return *std::move(winner);
+  Choice proven = contest.entrants.front();
+  if (undecided != nullptr && !options_.calibrating) undecided->push_back(std::move(contest));
+  return proven;
+}
+
+Choice Planner::choose(const Task& task, Undecided undecided) const {
   std::optional<Choice> choice = tuned_.find(task);
   if (!choice) choice = TuningTable::shipped().find_similar(task);
-  if (!is_forced_on(task)) return choice ? *choice : rule_of_thumb(task);
+  if (!is_forced_on(task)) return choice ? *choice : winner_of(Contest::for_layer(task), undecided);
 
   const auto& [algorithm, settings] = options_.forced;
   if (settings.empty()) {
@@ -149,8 +156,9 @@ Choice Planner::choose(const Task& task) const {
 }
 
 /// A group does not form over what the user chose for its members.
-Choice Planner::choose_for_group(const Task& group, const Algorithm& claimant) const {
-  if (is_forced_on(group)) return choose(group);
+Choice Planner::choose_for_group(const Task& group, const Algorithm& claimant,
+                                 Undecided undecided) const {
+  if (is_forced_on(group)) return choose(group, undecided);
   const auto any_member = [&](const auto& holds) {
     return std::ranges::any_of(group.members, holds, &Member::task);
   };
@@ -159,7 +167,9 @@ Choice Planner::choose_for_group(const Task& group, const Algorithm& claimant) c
   const bool overrules = !claimant.keeps_choices() && any_member([&](const Task& task) {
     return tuned_.find(task).has_value();
   });
-  return !overrules && claimant.suits(group) ? Choice{&claimant, claimant.guess(group)} : Choice{};
+  if (overrules || !claimant.suits(group)) return {};
+  const Choice joined{&claimant, claimant.guess(group)};
+  return claimant.must_win(group) ? winner_of({group, {Choice{}, joined}}, undecided) : joined;
 }
 
 bool Planner::is_between_planes(const Task& task) const {
@@ -175,21 +185,21 @@ bool Planner::is_between_planes(const Task& task) const {
          });
 }
 
-std::vector<Member> Planner::layers(int batch, const Habits& habits) const {
+std::vector<Member> Planner::layers(int batch, const Habits& habits, Undecided undecided) const {
   std::vector<Member> chosen;
   for (Task& task : tasks_of(fused_.graph, context_->capabilities(), options_.precision, batch,
                              options_.fp32_outputs)) {
     task.is_between_planes = is_between_planes(task);
     task.open = options_.open;
     const std::optional<Choice> habit = habits.choice_for(task);
-    Choice choice = habit ? *habit : choose(task);
+    Choice choice = habit ? *habit : choose(task, undecided);
     chosen.push_back({std::move(task), std::move(choice)});
   }
   return chosen;
 }
 
 std::vector<Member> Planner::grouped(std::span<const Member> layers, const Habits& habits,
-                                     std::vector<Member>& offered) const {
+                                     std::vector<Member>& offered, Undecided undecided) const {
   const auto next_step = [&]() -> Member {
     if (std::optional<Member> group = habits.group_at(layers)) return *std::move(group);
     const bool is_settled = habits.has_met(layers.front().task);
@@ -197,7 +207,7 @@ std::vector<Member> Planner::grouped(std::span<const Member> layers, const Habit
       if (is_settled && !claimant->regroups_freely()) continue;
       std::optional<Task> group = claimed_group(*claimant, layers);
       if (!group || options_.calibrating) continue;
-      Choice choice = choose_for_group(*group, *claimant);
+      Choice choice = choose_for_group(*group, *claimant, undecided);
       offered.push_back({std::move(*group), std::move(choice)});
       if (offered.back().choice.algorithm != nullptr) return offered.back();
     }
@@ -213,7 +223,7 @@ std::vector<Member> Planner::grouped(std::span<const Member> layers, const Habit
 
 std::vector<Member> Planner::groups(int batch) const {
   std::vector<Member> offered;
-  grouped(layers(batch), {}, offered);
+  grouped(layers(batch), {}, offered, nullptr);
   return offered;
 }
 
@@ -235,9 +245,10 @@ Ports Planner::ports(int batch) const {
   return made;
 }
 
-Plan Planner::plan(int batch, const Habits& habits) const {
+Plan Planner::plan(int batch, const Habits& habits, Undecided undecided) const {
   std::vector<Member> offered;
-  const std::vector<Member> work = grouped(layers(batch, habits), habits, offered);
+  const std::vector<Member> work =
+      grouped(layers(batch, habits, undecided), habits, offered, undecided);
   const Algorithm* forced = options_.forced.algorithm;
   if (forced != nullptr && std::ranges::none_of(work, [&](const Member& step) {
         return step.choice.algorithm == forced;
@@ -254,7 +265,8 @@ Plan Planner::plan(int batch, const Habits& habits) const {
 }
 
 Blueprint Planner::blueprint(int batch, const Habits& habits) const {
-  Blueprint made{plan(batch, habits)};
+  Blueprint made;
+  made.plan = plan(batch, habits, &made.undecided);
   for (const Step& step : made.plan.steps) made.recipes.push_back(made.plan.draft_of(step));
   made.memory = plan_memory(made.plan, made.recipes, options_.callers_ports);
   return made;

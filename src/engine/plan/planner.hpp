@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "device/context.hpp"
+#include "engine/plan/contest.hpp"
 #include "engine/plan/habits.hpp"
 #include "engine/plan/lay_out.hpp"
 #include "engine/plan/memory_plan.hpp"
@@ -44,6 +45,7 @@ struct Blueprint {
   MemoryPlan memory;
   std::vector<std::string> failed_trials;
   std::vector<std::size_t> new_steps;  ///< Those with programs that the model had not had before.
+  std::vector<Contest> undecided;      ///< Where it took the proven choice for want of a verdict.
 
   /// The most capable that any step uses.
   [[nodiscard]] Instructions instructions() const;
@@ -53,9 +55,12 @@ struct Blueprint {
 
 /// Fuses a graph, chooses an algorithm for each layer, lets algorithms claim groups of those, and
 /// only then gives the values layouts and buffers. A choice comes from the model's habits, the
-/// options, the user's tuning file, a shipped table or the rule of thumb, in that order.
+/// options, the user's tuning file, a shipped table, a contest or the rule of thumb, in that order.
 class Planner {
  public:
+  /// Unless it is null, the contests that have no verdict are added to it.
+  using Undecided = std::vector<Contest>*;
+
   Planner(Context& context, const Graph& graph, const PlanOptions& options);
 
   /// For the same model at another size or batch. It does not read the tuning file again.
@@ -66,9 +71,11 @@ class Planner {
 
   /// Its steps have not been tried, and those of routines have no source yet.
   [[nodiscard]] Blueprint largest_that_fits(const Habits& habits) const;
-  [[nodiscard]] Plan plan(int batch, const Habits& habits = {}) const;
+  [[nodiscard]] Plan plan(int batch, const Habits& habits = {},
+                          Undecided undecided = nullptr) const;
   /// Each fused layer with its own choice.
-  [[nodiscard]] std::vector<Member> layers(int batch, const Habits& habits = {}) const;
+  [[nodiscard]] std::vector<Member> layers(int batch, const Habits& habits = {},
+                                           Undecided undecided = nullptr) const;
   /// The groups that algorithms offer to run, whether or not they do, each with the present choice.
   [[nodiscard]] std::vector<Member> groups(int batch) const;
   /// As if the user's tuning file said so.
@@ -82,11 +89,13 @@ class Planner {
 
   [[nodiscard]] bool is_forced_on(const Task& task) const;
   [[nodiscard]] bool is_between_planes(const Task& task) const;
-  [[nodiscard]] Choice choose(const Task& task) const;
-  [[nodiscard]] Choice choose_for_group(const Task& group, const Algorithm& claimant) const;
+  [[nodiscard]] Choice winner_of(Contest contest, Undecided undecided) const;
+  [[nodiscard]] Choice choose(const Task& task, Undecided undecided) const;
+  [[nodiscard]] Choice choose_for_group(const Task& group, const Algorithm& claimant,
+                                        Undecided undecided) const;
   /// The steps' work. Adds every group that was considered to `offered`.
   std::vector<Member> grouped(std::span<const Member> layers, const Habits& habits,
-                              std::vector<Member>& offered) const;
+                              std::vector<Member>& offered, Undecided undecided) const;
   [[nodiscard]] Ports ports(int batch) const;
   [[nodiscard]] Blueprint blueprint(int batch, const Habits& habits) const;
 

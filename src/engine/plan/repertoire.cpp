@@ -1,6 +1,8 @@
 #include "engine/plan/repertoire.hpp"
 
 #include <algorithm>
+#include <iterator>
+#include <utility>
 
 #include "device/builders.hpp"
 #include "engine/check/trial.hpp"
@@ -31,7 +33,7 @@ std::vector<std::size_t> take_in(std::span<Recipe> recipes, std::set<ProgramText
 
 std::vector<Blueprint> Repertoire::settle(Context& context, const Planner& planner,
                                           Samples samples) {
-  for (;;) {
+  for (Referee referee;;) {
     Habits habits = habits_;
     std::vector<Blueprint> made(1);
     const auto plan_samples = [&] {
@@ -47,7 +49,10 @@ std::vector<Blueprint> Repertoire::settle(Context& context, const Planner& plann
     habits.learn(made.front().plan);
     if (!samples.lead) plan_samples();
 
-    if (!admit(context, made)) continue;
+    std::vector<Contest> undecided;
+    for (Blueprint& each : made)
+      std::ranges::move(std::exchange(each.undecided, {}), std::back_inserter(undecided));
+    if (referee.hold(context, undecided) || !admit(context, made)) continue;
     habits_ = std::move(habits);
     made.front().failed_trials = context.failed_trials();
     return made;

@@ -18,8 +18,8 @@ class Repertoire {
     bool lead = false;  ///< The choices are made for the first of them.
   };
 
-  /// Settles the batch, and returns the blueprint and then those of the samples that fit. What
-  /// fails its trial is withdrawn from the context.
+  /// Settles the batch and the contests, and returns the blueprint and then those of the samples
+  /// that fit. What fails its trial is withdrawn from the context.
   std::vector<Blueprint> settle(Context& context, const Planner& planner, Samples samples);
   /// Tries the steps whose programs are new, in each blueprint in turn. If all pass, it takes those
   /// programs in and marks those steps.

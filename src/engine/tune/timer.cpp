@@ -2,7 +2,10 @@
 
 #include <algorithm>
 
+#include "core/parallel.hpp"
 #include "core/stopwatch.hpp"
+#include "device/builders.hpp"
+#include "engine/check/check.hpp"
 
 namespace cnn {
 namespace {
@@ -38,6 +41,24 @@ double StepTimer::time(LoadedStep& step, int batch, double hopeless) {
   for (int sample = 0; sample < samples; ++sample)
     best = std::min(best, time_runs(step, batch, runs));
   return best;
+}
+
+double time_alone(Context& context, const Plan& plan, const Recipe& recipe, int images) {
+  constexpr double long_enough = 0.02;
+  LoadedStep loaded(context, recipe);
+  loaded.bind(private_bindings(context, plan, plan.steps.back(), recipe, small_in_every_float));
+  return StepTimer(context).time(loaded, images, long_enough);
+}
+
+void build_what_builds(Context& context, const std::set<std::string_view>& sources) {
+  build_ahead(context, sources);
+  const std::vector listed(sources.begin(), sources.end());
+  parallel_for(listed.size(), [&](std::size_t index) {
+    try {
+      context.program(std::string(listed[index]));
+    } catch (const BuildError&) {  // NOLINT(bugprone-empty-catch): the context keeps it.
+    }
+  });
 }
 
 }  // namespace cnn

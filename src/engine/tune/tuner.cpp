@@ -11,7 +11,6 @@
 #include "core/fail.hpp"
 #include "core/parallel.hpp"
 #include "core/stopwatch.hpp"
-#include "device/builders.hpp"
 #include "engine/check/check.hpp"
 #include "engine/tune/timer.hpp"
 
@@ -97,7 +96,6 @@ class Search {
     Choice choice;
     Plan plan;
     std::size_t workspace_bytes = 0;
-    bool built = true;
   };
 
   [[nodiscard]] const Task& task() const { return tuned_.task; }
@@ -226,17 +224,9 @@ class Search {
     for (const Recipe& recipe : all) {
       for (const Launch& launch : recipe.launches) sources.insert(recipe.source_of(launch));
     }
-    build_ahead(context_, sources);
-    parallel_for(heat.size(), [&](std::size_t index) {
-      try {
-        for (const Recipe& recipe : untimed_recipes(heat[index]))
-          context_.program(recipe.source.text());
-      } catch (const BuildError&) {
-        heat[index].built = false;
-      }
-    });
+    build_what_builds(context_, sources);
     for (const Entrant& entrant : heat) {
-      const std::optional<double> seconds = entrant.built ? time(entrant) : std::nullopt;
+      const std::optional<double> seconds = time(entrant);
       if (!seconds) {
         warn(entrant.choice, "did not build");
         continue;
@@ -259,12 +249,13 @@ class Search {
       const auto& [algorithm, settings] = entrant.choice;
       if (algorithm == nullptr || settings == algorithm->guess(task())) throw;
       return {};
+    } catch (const BuildError&) {
+      return {};
     }
     return std::max(total, 0.0) / instances_;
   }
 
   double time(const Plan& plan, const Step& step) {
-    constexpr cl_uchar small_in_every_float = 0x2c;
     const Recipe recipe = plan.recipe_of(step);
     LoadedStep loaded(context_, recipe);
     loaded.bind(private_bindings(context_, plan, step, recipe, small_in_every_float));

@@ -19,7 +19,9 @@ std::span<const Algorithm* const> all_algorithms() {
       &nvidia_wgmma(),           //
       &gpu_depthwise(),          //
       &nvidia_gemm(),            //
+      &gpu_matrix(),             //
       &nvidia_mma(),             //
+      &gpu_packed(),             //
       &cpu_depthwise(),          //
       &cpu_planar(),             //
       &cpu_winograd(),           //

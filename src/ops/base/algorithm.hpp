@@ -33,6 +33,8 @@ class Algorithm {
   [[nodiscard]] virtual std::string objection(const Task& task) const = 0;
   /// The rule of thumb: false leaves the task to an algorithm further down the list.
   [[nodiscard]] virtual bool suits(const Task& /*task*/) const { return true; }
+  /// Whether nobody has timed it on such a device. It is then chosen only by beating the next one.
+  [[nodiscard]] virtual bool must_win(const Task& /*task*/) const { return false; }
 
   /// The layouts that it can take for one input, and give its output; the best first.
   [[nodiscard]] virtual std::vector<Layout> reads(const Task& /*task*/, int /*input*/) const {

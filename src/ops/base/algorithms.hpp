@@ -17,7 +17,9 @@ const Algorithm& cpu_chain();
 const Algorithm& nvidia_wgmma();
 const Algorithm& gpu_depthwise();
 const Algorithm& nvidia_gemm();
+const Algorithm& gpu_matrix();  // It shares gpu_tiled with gpu_packed.
 const Algorithm& nvidia_mma();
+const Algorithm& gpu_packed();
 const Algorithm& cpu_depthwise();
 const Algorithm& cpu_planar();
 const Algorithm& cpu_winograd();

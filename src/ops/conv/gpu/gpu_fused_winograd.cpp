@@ -33,10 +33,12 @@ class GpuFusedWinograd final : public Winograd {
   /// It transforms each patch again for every 32 outputs. From 256 inputs on, that costs more than
   /// the traffic of gpu_winograd's three passes.
   bool suits(const Task& task) const override {
-    return task.device.has_many_registers && cheapest_points(task) == points &&
+    return !task.device.is_cpu() && cheapest_points(task) == points &&
            task.input().shape.channels >= 16 && task.input().shape.channels <= 128 &&
            groups(task, task.batch()) >= std::size_t{2} * task.device.info.compute_units;
   }
+
+  bool must_win(const Task& task) const override { return !task.device.has_many_registers; }
 
   SearchSpace search_space(const Task& /*task*/) const override { return {{"ahead", {1, 2, 4}}}; }
   Settings guess(const Task& /*task*/) const override { return {{"ahead", 2}}; }

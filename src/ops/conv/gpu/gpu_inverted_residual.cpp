@@ -102,10 +102,16 @@ class GpuInvertedResidual final : public GroupAlgorithm {
     const bool strided = task.members[1].task.convolution()->window.stride != Extent{};
     const int most_portable_inputs = strided ? 24 : 0;
     const int most_inputs = on_tensor_cores(task) ? 48 : most_portable_inputs;
-    return task.device.has_many_registers && task.input().element != Element::tf32 &&
+    return !task.device.is_cpu() && task.input().element != Element::tf32 &&
            task.input().shape.channels <= most_inputs &&
            task.batch() * BlockTile(task, guess(task)).per_image >=
                std::size_t{1} * task.device.info.compute_units;
+  }
+
+  /// Without tensor cores it multiplies floats, which layers in fp16 need not do alone.
+  bool must_win(const Task& task) const override {
+    return !task.device.has_many_registers ||
+           (task.input().element == Element::f16 && !on_tensor_cores(task));
   }
 
   SearchSpace search_space(const Task& task) const override {
