@@ -12,8 +12,8 @@ namespace {
 
 cl::Kernel own_kernel(Context& context, const Recipe& recipe, const Launch& launch) {
   cl::Kernel kernel(context.program(recipe.source_of(launch)), launch.kernel.c_str());
-  // NVIDIA's driver reports 256 for kernels that take more. A vendor path has its trial instead.
-  if (recipe.instructions == Instructions::portable)
+  // NVIDIA's driver reports 256 for kernels that take more. Its tensor cores have their trial.
+  if (recipe.instructions < Instructions::turing_mma)
     context.require_work_group(kernel, launch.group_size);
   return kernel;
 }

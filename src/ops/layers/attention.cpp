@@ -1,4 +1,4 @@
-// The two attention algorithms. Mirrors cl/layers/attention.h.
+#include "ops/layers/attention.hpp"
 
 #include <cmath>
 
@@ -8,9 +8,7 @@
 #include "ops/layers/simple_layer.hpp"
 
 namespace cnn {
-namespace {
 
-/// Launches `kernel`, from the file of its name.
 Recipe attention_recipe(const Task& task, const std::string& kernel, Source source, int group_size,
                         PerBatch groups) {
   const Attention& attention = *task.operation<Attention>();
@@ -35,6 +33,8 @@ Recipe attention_recipe(const Task& task, const std::string& kernel, Source sour
   recipe.launches = {{kernel, group_size, std::move(groups), arguments}};
   return recipe;
 }
+
+namespace {
 
 Recipe prepare_attention(const Task& task, const Attention& attention) {
   const int lanes = task.device.is_cpu() ? vector_width(task.device) : 1;
