@@ -197,6 +197,20 @@ void bind_session(nb::module_& module) {
             return names;
           },
           WithoutGil())
+      .def(
+          "time_images",
+          [](SharedSession& shared, const ImageSource& images, int batches, int samples) {
+            require_opencl();
+            return shared.first().time_resident(images, batches, samples);
+          },
+          WithoutGil())
+      .def("time_tensors",
+           [](SharedSession& shared, const nb::dict& inputs, int batches, int samples) {
+             require_opencl();
+             const NamedTensors given = views_of(inputs, false);
+             const nb::gil_scoped_release released;
+             return shared.first().time_resident(given, batches, samples);
+           })
       .def("empty", &SharedSession::empty)
       .def_prop_ro("devices",
                    [](const SharedSession& shared) {

@@ -140,6 +140,19 @@ class Session:
             return refused
         return self._collector.add(lambda: self._in_order(call.collect(), out, kept))
 
+    def time_resident(
+        self, inputs: Mapping[str, Any] | NDArray[Any], batches: int, samples: int
+    ) -> list[float]:
+        """Uploads one batch, and runs it `batches` times back to back for each of `samples`.
+
+        Returns each sample's seconds for a batch. A dict takes the steps of run(), and an array of
+        images those of classify().
+        """
+        if isinstance(inputs, Mapping):
+            return self._native.time_tensors(self._views(inputs, {})[0], batches, samples)
+        part, *_ = open_images(self._model, inputs, None)
+        return self._native.time_images(part.source, batches, samples)
+
     def empty(self, shape: int | Sequence[int], dtype: DTypeLike = np.float32) -> NDArray[Any]:
         """An array, not yet filled, that the device reads and writes without staging."""
         sizes = [int(size) for size in np.atleast_1d(shape)]
