@@ -3,6 +3,7 @@ project(cnn_cifar VERSION 0.4.0 DESCRIPTION "Fast CNN inference on OpenCL" LANGU
 
 option(CNN_BUILD_TESTS "Build the test suite" ${PROJECT_IS_TOP_LEVEL})
 option(CNN_WARNINGS_AS_ERRORS "Fail the build on a compiler warning" OFF)
+option(CNN_BUILD_PYTHON "Build the Python module; a wheel's build does so anyway" OFF)
 option(CNN_FUZZ "Build the libFuzzer driver; tools/fuzz sets it" OFF)
 set(CNN_SANITIZE "" CACHE STRING "Sanitizers, such as address,undefined or thread")
 
@@ -15,8 +16,12 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_CXX_VISIBILITY_PRESET hidden) # The headers of include/cnn lift it.
 set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
-add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wno-missing-field-initializers -Wno-psabi
-                    $<$<BOOL:${CNN_WARNINGS_AS_ERRORS}>:-Werror>)
+if(MSVC)
+  add_compile_options(/utf-8 /bigobj)
+else()
+  add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wno-missing-field-initializers -Wno-psabi
+                      $<$<BOOL:${CNN_WARNINGS_AS_ERRORS}>:-Werror> $<$<BOOL:${MINGW}>:-Wa,-mbig-obj>)
+endif()
 if(CNN_SANITIZE)
   # These two checks are slow to compile, and a crash or AddressSanitizer shows their faults too.
   add_compile_options(-fsanitize=${CNN_SANITIZE} -fno-sanitize=null,vptr -fno-sanitize-recover=all)
@@ -26,10 +31,10 @@ endif()
 find_package(CLI11 REQUIRED)
 find_package(fmt REQUIRED)
 find_package(GIF 5.1 REQUIRED)
-find_package(Iconv REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(ONNX REQUIRED)
-if(NOT TARGET protobuf::libprotobuf) # Newer releases find it themselves, and fail if we have.
+# Newer releases find protobuf themselves, and fail if we have. On Windows it is part of the library.
+if(NOT TARGET protobuf::libprotobuf AND NOT WIN32)
   find_package(Protobuf REQUIRED)
 endif()
 if(NOT TARGET ONNX::onnx_proto) # Older releases have no namespace.
@@ -53,15 +58,16 @@ include(cmake/layers.cmake)
 include(cmake/embed.cmake)
 include(cmake/bundle.cmake)
 
-cnn_layer(core USES fmt::fmt Threads::Threads PRIVATELY ${CMAKE_DL_LIBS})
+cnn_layer(system USES Threads::Threads PRIVATELY ${CMAKE_DL_LIBS} $<$<PLATFORM_ID:Windows>:shlwapi>)
+cnn_layer(core USES cnn_system fmt::fmt)
 cnn_layer(graph USES cnn_core)
 cnn_layer(reference USES cnn_graph)
 cnn_layer(io USES cnn_graph cnn_reference
-          PRIVATELY nlohmann_json::nlohmann_json ONNX::onnx_proto protobuf::libprotobuf
-                    GIF::GIF Iconv::Iconv PkgConfig::avif PkgConfig::jpeg PkgConfig::png
+          PRIVATELY nlohmann_json::nlohmann_json ONNX::onnx_proto
+                    GIF::GIF PkgConfig::avif PkgConfig::jpeg PkgConfig::png
                     PkgConfig::stb PkgConfig::tiff PkgConfig::utf8proc PkgConfig::webp
                     PkgConfig::zip ZLIB::ZLIB)
-cnn_layer(device USES cnn_core OpenCL::OpenCL PRIVATELY ${CMAKE_DL_LIBS})
+cnn_layer(device USES cnn_core OpenCL::OpenCL)
 cnn_layer(ops USES cnn_graph cnn_device)
 cnn_layer(engine USES cnn_ops cnn_reference PRIVATELY nlohmann_json::nlohmann_json)
 cnn_layer(api USES cnn_engine cnn_io)
@@ -75,7 +81,7 @@ include(cmake/library.cmake)
 add_subdirectory(src/builder)
 add_subdirectory(src/cli)
 add_subdirectory(provider)
-if(SKBUILD)
+if(SKBUILD OR CNN_BUILD_PYTHON)
   add_subdirectory(python)
 endif()
 include(cmake/install.cmake)

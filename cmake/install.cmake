@@ -1,7 +1,8 @@
 # The program, the library and its files find each other by relative paths, so an installed tree can
 # be moved. That is why the folders are not GNUInstallDirs', whose depth varies.
 install(TARGETS cnn_cifar DESTINATION bin)
-install(TARGETS cnn EXPORT cnn_cifar LIBRARY DESTINATION lib INCLUDES DESTINATION include)
+install(TARGETS cnn EXPORT cnn_cifar LIBRARY DESTINATION lib ARCHIVE DESTINATION lib
+        RUNTIME DESTINATION bin INCLUDES DESTINATION include)
 install(TARGETS cnn_builder DESTINATION libexec/cnn_cifar)
 install(DIRECTORY ${cnn_share} DESTINATION share)
 install(FILES LICENSE DESTINATION share/doc/cnn_cifar)
@@ -16,7 +17,7 @@ include(CMakePackageConfigHelpers)
 write_basic_package_version_file(cnn_cifarConfigVersion.cmake COMPATIBILITY SameMajorVersion)
 install(FILES ${PROJECT_BINARY_DIR}/cnn_cifarConfigVersion.cmake DESTINATION lib/cmake/cnn_cifar)
 
-if(PROJECT_IS_TOP_LEVEL)
+if(PROJECT_IS_TOP_LEVEL AND NOT WIN32)
   set(CPACK_GENERATOR DEB TGZ)
   set(CPACK_STRIP_FILES ON)
   set(CPACK_PACKAGE_CONTACT "The cnn_cifar project")

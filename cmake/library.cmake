@@ -1,3 +1,12 @@
+# Windows looks for a program's libraries beside it.
+if(WIN32)
+  set(cnn_library_folder bin)
+  set(cnn_program_folder ${PROJECT_BINARY_DIR}/bin)
+else()
+  set(cnn_library_folder lib)
+  set(cnn_program_folder ${PROJECT_BINARY_DIR})
+endif()
+
 add_library(cnn SHARED)
 add_library(cnn::cnn ALIAS cnn)
 target_link_libraries(cnn PRIVATE ${cnn_layers})
@@ -5,9 +14,12 @@ target_include_directories(cnn PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/in
 target_compile_features(cnn PUBLIC cxx_std_20)
 
 set(cnn_exports ${CMAKE_CURRENT_LIST_DIR}/exports.map)
-target_link_options(cnn PRIVATE LINKER:--version-script=${cnn_exports})
+if(NOT MSVC)
+  target_link_options(cnn PRIVATE LINKER:--version-script=${cnn_exports})
+endif()
 set_target_properties(cnn PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib
-                                     LINK_DEPENDS ${cnn_exports})
+                                     RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin
+                                     WINDOWS_EXPORT_ALL_SYMBOLS ON LINK_DEPENDS ${cnn_exports})
 
 # A minor release may add members to the public structs. A wheel cannot hold the link to a
 # versioned name, and its library serves that wheel alone.

@@ -1,6 +1,6 @@
 find_path(CNN_ONNXRUNTIME_INCLUDE onnxruntime_ep_c_api.h
           HINTS ${PROJECT_SOURCE_DIR}/.cache/onnxruntime/include
-          PATH_SUFFIXES onnxruntime onnxruntime/core/session)
+          PATH_SUFFIXES onnxruntime onnxruntime/core/session NO_CMAKE_FIND_ROOT_PATH)
 if(NOT CNN_ONNXRUNTIME_INCLUDE)
   message(NOTICE "The ONNX Runtime provider is left out: its headers, of 1.24 or later, were not "
                  "found. See docs/onnxruntime.md.")
@@ -12,10 +12,8 @@ add_library(cnn_onnxruntime MODULE factory.cpp kernel.cpp offers.cpp output_memo
                                   partition.cpp provider.cpp serialise.cpp)
 target_include_directories(cnn_onnxruntime SYSTEM PRIVATE ${CNN_ONNXRUNTIME_INCLUDE})
 target_compile_definitions(cnn_onnxruntime PRIVATE ORT_API_MANUAL_INIT)
-target_link_libraries(cnn_onnxruntime PRIVATE cnn ONNX::onnx_proto)
-set_target_properties(cnn_onnxruntime PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib
+target_link_libraries(cnn_onnxruntime PRIVATE cnn cnn_system ONNX::onnx_proto)
+set_target_properties(cnn_onnxruntime PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${cnn_library_folder}
                                                  INSTALL_RPATH $ORIGIN)
-# ONNX Runtime unloads it when it is unregistered, even if a session still uses it.
-target_link_options(cnn_onnxruntime PRIVATE LINKER:-z,nodelete)
 cnn_optimise_lightly(cnn_onnxruntime)
-install(TARGETS cnn_onnxruntime DESTINATION lib)
+install(TARGETS cnn_onnxruntime DESTINATION ${cnn_library_folder})

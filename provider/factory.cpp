@@ -8,6 +8,7 @@
 #include "offers.hpp"
 #include "provider.hpp"
 #include "status.hpp"
+#include "system/process.hpp"
 
 namespace cnn::provider {
 namespace {
@@ -18,7 +19,7 @@ bool runtime_takes_allocators = false;
 bool takes_allocators(std::string_view release) {
   constexpr int first_minor = 28;
   int minor = 0;
-  std::from_chars(release.begin() + release.find('.') + 1, release.end(), minor);
+  std::from_chars(release.data() + release.find('.') + 1, release.data() + release.size(), minor);
   return minor >= first_minor;
 }
 
@@ -84,6 +85,8 @@ extern "C" OrtStatus* CreateEpFactories(const char* /*name*/, const OrtApiBase* 
     return base->GetApi(1)->CreateStatus(ORT_FAIL, "this ONNX Runtime is older than the provider");
   }
   Ort::InitApi(api);
+  // ONNX Runtime unloads it when it is unregistered, even if a session still uses it.
+  cnn::system::pin_own_module();
   cnn::provider::runtime_takes_allocators =
       cnn::provider::takes_allocators(base->GetVersionString());
   static OrtEpFactory factory = cnn::provider::make_factory();

@@ -27,7 +27,7 @@ OrtStatus* status_of(const auto& work) noexcept {
 }
 
 inline void report(const Ort::Logger& logger, OrtLoggingLevel level, const std::string& message) {
-  logger.LogMessage(level, "cnn_cifar", 0, provider_name, message.c_str());
+  logger.LogMessage(level, ORT_TSTR("cnn_cifar"), 0, provider_name, message.c_str());
 }
 
 }  // namespace cnn::provider

@@ -1,13 +1,12 @@
 #include "process.hpp"
 
-#include <unistd.h>
-
 #include <atomic>
 #include <chrono>
 #include <thread>
 
 #include "bindings.hpp"
 #include "cnn/error.hpp"
+#include "system/process.hpp"
 
 namespace cnn::python {
 
@@ -15,17 +14,17 @@ namespace {
 
 using Clock = std::chrono::steady_clock;
 
-std::atomic<pid_t> first_user = 0;
+std::atomic<std::int64_t> first_user = 0;
 /// The next call ends a turn sooner.
 std::atomic<Clock::time_point> turn_ends;
 
 }  // namespace
 
-bool owns_opencl() { return first_user == 0 || first_user == ::getpid(); }
+bool owns_opencl() { return first_user == 0 || first_user == system::process_id(); }
 
 void require_opencl() {
-  pid_t nobody = 0;
-  first_user.compare_exchange_strong(nobody, ::getpid());
+  std::int64_t nobody = 0;
+  first_user.compare_exchange_strong(nobody, system::process_id());
   if (owns_opencl()) return;
   throw DeviceError(
       "OpenCL was in use before this process was forked, and cannot be used in it. Start workers "

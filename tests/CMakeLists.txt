@@ -6,6 +6,9 @@ target_link_libraries(cnn_internals PUBLIC ${cnn_layers})
 
 add_library(cnn_test_support OBJECT)
 file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
+if(WIN32)
+  list(FILTER support_sources EXCLUDE REGEX /program.cpp$)
+endif()
 target_sources(cnn_test_support PRIVATE ${support_sources})
 target_include_directories(cnn_test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(cnn_test_support PUBLIC cnn_internals doctest::doctest
@@ -23,6 +26,10 @@ endif()
 file(GLOB suites CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */*_test.cpp)
 list(TRANSFORM suites REPLACE "/.*" "")
 list(REMOVE_DUPLICATES suites)
+# These run programs through a Unix shell. On Linux, they can test the Windows command under Wine.
+if(WIN32)
+  list(REMOVE_ITEM suites cli faults full_data offline released)
+endif()
 foreach(suite IN LISTS suites)
   file(GLOB sources CONFIGURE_DEPENDS ${suite}/*.cpp)
   add_executable(${suite}_tests ${sources})
@@ -40,8 +47,15 @@ set_tests_properties(kernels PROPERTIES COST 1000)
 # These do no arithmetic to speak of, and compile much sooner unoptimised.
 foreach(target cnn_test_support cli_tests faults_tests full_data_tests io_tests released_tests
                threads_tests)
-  target_compile_options(${target} PRIVATE -O0)
+  if(TARGET ${target})
+    target_compile_options(${target} PRIVATE -O0)
+  endif()
 endforeach()
+
+target_compile_definitions(fuzz_tests PRIVATE CNN_FUZZ_SEEDS="${CMAKE_CURRENT_SOURCE_DIR}/fuzz/seeds")
+if(WIN32)
+  return()
+endif()
 
 add_library(faulty_opencl MODULE faults/layer/faulty_opencl.cpp)
 set_target_properties(faulty_opencl PROPERTIES CXX_VISIBILITY_PRESET default) # For the loader.
@@ -53,7 +67,6 @@ target_compile_definitions(cli_tests PRIVATE CNN_EXAMPLES="${PROJECT_SOURCE_DIR}
 target_compile_definitions(released_tests
                            PRIVATE CNN_RELEASED_FILES="${CMAKE_CURRENT_SOURCE_DIR}/released/files")
 
-target_compile_definitions(fuzz_tests PRIVATE CNN_FUZZ_SEEDS="${CMAKE_CURRENT_SOURCE_DIR}/fuzz/seeds")
 if(CNN_FUZZ)
   add_executable(fuzzer fuzz/driver/main.cpp fuzz/parsers.cpp fuzz/box_parsers.cpp
                         fuzz/picture_parsers.cpp)

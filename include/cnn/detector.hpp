@@ -45,7 +45,7 @@ class Detector {
   [[nodiscard]] std::size_t images_in_last_run() const;
 
  private:
-  struct __attribute__((visibility("hidden"))) State;
+  struct [[gnu::visibility("hidden")]] State;
   std::unique_ptr<State> state_;
 };
 

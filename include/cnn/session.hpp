@@ -123,7 +123,7 @@ class Session {
  private:
   friend class Team;
   friend PlanInfo describe_plan(const Model& model, const SessionOptions& options);
-  struct __attribute__((visibility("hidden"))) State;
+  struct [[gnu::visibility("hidden")]] State;
 
   /// Takes each session's rate in images a second.
   static Results classify_on(std::span<Session> sessions, const ImageSource& images,

@@ -34,7 +34,7 @@ class TensorReader {
   [[nodiscard]] HostTensor all() const;
 
  private:
-  struct __attribute__((visibility("hidden"))) Source;
+  struct [[gnu::visibility("hidden")]] Source;
   std::shared_ptr<const Source> source_;
   ValueType type_;
   std::vector<int> shape_;

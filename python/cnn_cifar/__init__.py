@@ -4,6 +4,7 @@
 >>> results = cnn_cifar.Session().classify(cnn_cifar.SAMPLE)
 """
 
+from cnn_cifar import _system  # noqa: F401
 from cnn_cifar._arrays import DeviceArray
 from cnn_cifar._core import DeviceError, Error, InputError, bundled_sample
 from cnn_cifar._detections import Boxes, Detections

@@ -1,12 +1,11 @@
 """The cnn_cifar command: fetches a model that is named, and hands over to the native program."""
 
-import os
 import signal
 import sys
 from contextlib import redirect_stdout
 from pathlib import Path
 
-from cnn_cifar import _core, _pretrained
+from cnn_cifar import _core, _pretrained, _system
 
 BAD_INPUT = 2
 
@@ -41,8 +40,7 @@ def main() -> None:
         sys.exit(BAD_INPUT)
     except KeyboardInterrupt:
         sys.exit(128 + signal.SIGINT)
-    signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # Python ignores it, and exec would keep that.
-    os.execv(program, [str(program), *arguments])
+    _system.become(program, arguments)
 
 
 if __name__ == "__main__":

@@ -1,7 +1,6 @@
 """Finds the ONNX file of a model that is given by its name on Hugging Face, or by its folder."""
 
 import hashlib
-import os
 import re
 import shutil
 import tempfile
@@ -12,7 +11,7 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 from urllib.parse import quote
 
-from cnn_cifar import _core
+from cnn_cifar import _core, _system
 from cnn_cifar._pretrained_export import (
     CONFIG_FILES,
     MODEL_FILE,
@@ -66,9 +65,7 @@ class Files:
 
 
 def cache_folder() -> Path:
-    # The XDG specification says to ignore a relative path.
-    named = Path(os.environ.get("XDG_CACHE_HOME", ""))
-    return (named if named.is_absolute() else Path.home() / ".cache") / "cnn_cifar" / "models"
+    return _system.user_cache_folder() / "cnn_cifar" / "models"
 
 
 def kept(entry: Path, fill: Callable[[Path], None]) -> Path:

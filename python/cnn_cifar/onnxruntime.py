@@ -11,7 +11,7 @@ from typing import Any, Literal
 
 import onnxruntime
 
-from cnn_cifar import _core
+from cnn_cifar import _core, _system
 
 PROVIDER = "OpenCLExecutionProvider"
 
@@ -20,7 +20,7 @@ _registering = threading.Lock()
 
 def library_path() -> Path:
     """The plugin, for onnxruntime.register_execution_provider_library()."""
-    path = Path(_core.__file__).parent / "lib" / "libcnn_onnxruntime.so"
+    path = Path(_core.__file__).parent / _system.PROVIDER_LIBRARY
     if not path.exists():
         raise _core.Error(
             "cnn_cifar was built without ONNX Runtime's headers, so it has no provider. "

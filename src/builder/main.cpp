@@ -3,9 +3,8 @@
 
 #include "device/builders.hpp"
 
-int main(int count, char** arguments) try {
-  if (count != 2) return 2;
-  cnn::serve_as_builder(arguments[1]);
+int main() try {
+  cnn::serve_as_builder();
   return 0;
 } catch (const std::exception&) {
   return 3;

@@ -1,9 +1,13 @@
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 add_executable(cnn_cifar ${sources})
 target_include_directories(cnn_cifar PRIVATE .)
-target_link_libraries(cnn_cifar PRIVATE cnn CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json)
-set_target_properties(cnn_cifar PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}
+target_link_libraries(cnn_cifar PRIVATE cnn cnn_system CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json)
+set_target_properties(cnn_cifar PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${cnn_program_folder}
                                            BUILD_RPATH_USE_ORIGIN ON INSTALL_RPATH $ORIGIN/../lib)
+if(WIN32)
+  enable_language(RC)
+  target_sources(cnn_cifar PRIVATE ${PROJECT_SOURCE_DIR}/src/system/windows/program.rc)
+endif()
 cnn_optimise_lightly(cnn_cifar)
 # It alone includes CLI11, so it costs little apart, and the build's last step then fills two cores.
 set_source_files_properties(arguments.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

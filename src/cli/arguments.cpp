@@ -501,7 +501,7 @@ std::string advice_on(const std::string& argument, const CLI::App& app) {
 
 }  // namespace
 
-Command parse_arguments(int argc, char** argv, Options& options) {
+Command parse_arguments(const std::vector<std::string>& arguments, Options& options) {
   CLI::App app("Classifies images with a convolutional network on any OpenCL device.", "cnn_cifar");
   app.get_formatter()->column_width(32);
   app.set_version_flag("--version", "cnn_cifar " CNN_VERSION);
@@ -523,7 +523,8 @@ Command parse_arguments(int argc, char** argv, Options& options) {
   app.footer(examples);
 
   try {
-    app.parse(argc, argv);
+    // CLI11 takes them last first.
+    app.parse(std::vector(arguments.rbegin(), arguments.rend() - (arguments.empty() ? 0 : 1)));
   } catch (const CLI::Success& request) {
     app.exit(request);
     return nullptr;

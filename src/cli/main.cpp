@@ -1,6 +1,5 @@
 #include <atomic>
 #include <cerrno>
-#include <csignal>
 #include <cstdio>
 #include <cstdlib>
 #include <system_error>
@@ -10,15 +9,10 @@
 #include "cnn/driver_advice.hpp"
 #include "cnn/error.hpp"
 #include "cnn/output_file.hpp"
+#include "system/command.hpp"
 
 namespace cnn::cli {
 namespace {
-
-void stop_cleanly(int signal) {
-  remove_unfinished_output();
-  std::signal(signal, SIG_DFL);
-  std::raise(signal);
-}
 
 [[noreturn]] void end_as_device_failure(const char* what) {
   remove_unfinished_output();
@@ -27,24 +21,8 @@ void stop_cleanly(int signal) {
   std::_Exit(static_cast<int>(ExitStatus::device_failure));
 }
 
-void explain_crash(int signal) {
+void explain_crash() {
   if (*advice_on_driver_crash() != '\0') end_as_device_failure("cnn_cifar: the run crashed. ");
-  stop_cleanly(signal);
-}
-
-void handle_signals() {
-  // PoCL's LLVM takes this signal as it loads, and never passes an abort on.
-  call_on_choosing_device([] { std::signal(SIGABRT, explain_crash); });
-  for (const int signal : {SIGBUS, SIGSEGV}) {
-    // A sanitizer's own handler says more.
-    if (const auto earlier = std::signal(signal, explain_crash); earlier != SIG_DFL)
-      std::signal(signal, earlier);
-  }
-  for (const int signal : {SIGHUP, SIGINT, SIGTERM}) {
-    // One that the caller ignores, as nohup does, stays ignored.
-    if (std::signal(signal, stop_cleanly) == SIG_IGN) std::signal(signal, SIG_IGN);
-  }
-  std::signal(SIGXFSZ, SIG_IGN);  // A file size limit is then a failed write, like a full disk.
 }
 
 std::atomic<bool> running = false;
@@ -55,11 +33,14 @@ void blame_driver_for_exit() {
 }
 
 ExitStatus run(int argc, char** argv) {
-  handle_signals();
+  system::prepare_streams();
+  system::handle_ends({remove_unfinished_output, explain_crash});
+  // PoCL's LLVM takes that signal as it loads, and never passes an abort on.
+  call_on_choosing_device(system::handle_aborts);
   std::atexit(blame_driver_for_exit);
   try {
     Options options;
-    const Command command = parse_arguments(argc, argv, options);
+    const Command command = parse_arguments(system::command_arguments(argc, argv), options);
     const ExitStatus status = command != nullptr ? command(options) : ExitStatus::success;
     if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0) {
       throw std::system_error(errno, std::generic_category(), "cannot write to standard output");

@@ -1,16 +1,12 @@
 #include "core/cache_folder.hpp"
 
-#include <cstdlib>
+#include "system/process.hpp"
 
 namespace cnn {
 
 std::filesystem::path cache_folder() {
-  namespace fs = std::filesystem;
-  // The XDG specification says to ignore a relative path.
-  const char* cache = std::getenv("XDG_CACHE_HOME");
-  if (cache != nullptr && fs::path(cache).is_absolute()) return fs::path(cache) / "cnn_cifar";
-  const char* home = std::getenv("HOME");
-  return home != nullptr ? fs::path(home) / ".cache/cnn_cifar" : fs::path{};
+  const std::filesystem::path folder = system::user_cache_folder();
+  return folder.empty() ? folder : folder / "cnn_cifar";
 }
 
 }  // namespace cnn

@@ -1,16 +1,14 @@
 #include "core/install_folder.hpp"
 
-#include <dlfcn.h>
+#include "system/files.hpp"
+#include "system/process.hpp"
 
 namespace cnn {
 namespace {
 
 std::filesystem::path locate_folder() noexcept {
-  static const char anchor = 0;
-  Dl_info library{};
-  ::dladdr(&anchor, &library);
   std::error_code ignored;
-  return std::filesystem::weakly_canonical(library.dli_fname, ignored).parent_path().parent_path();
+  return system::real_path(system::own_module(), ignored).parent_path().parent_path();
 }
 
 // Found on loading: the loader's path may be relative, and the program may change folder later.

@@ -1,12 +1,12 @@
 #include "core/parallel.hpp"
 
-#include <sched.h>
-
 #include <algorithm>
 #include <exception>
 #include <mutex>
 #include <system_error>
 #include <utility>
+
+#include "system/process.hpp"
 
 namespace cnn {
 namespace {
@@ -22,12 +22,7 @@ void await_change(const std::atomic<int>& counter, int seen, std::chrono::micros
 
 }  // namespace
 
-std::size_t usable_cores() {
-  cpu_set_t allowed;
-  if (::sched_getaffinity(0, sizeof allowed, &allowed) != 0)
-    return std::thread::hardware_concurrency();
-  return CPU_COUNT(&allowed);
-}
+std::size_t usable_cores() { return system::usable_cores(); }
 
 struct Workers::Loop {
   const Work* work;

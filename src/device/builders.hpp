@@ -13,7 +13,7 @@ namespace cnn {
 /// fails: what they leave undone, Context::program() builds.
 void build_ahead(const Context& context, const std::set<std::string_view>& sources);
 
-/// All that such a process does. Its standard input is the list that they share.
-void serve_as_builder(std::string_view device_name);
+/// All that such a process does.
+void serve_as_builder();
 
 }  // namespace cnn

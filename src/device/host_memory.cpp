@@ -1,9 +1,9 @@
 #include "device/host_memory.hpp"
 
-#include <sys/mman.h>
-
 #include <algorithm>
 #include <new>
+
+#include "system/process.hpp"
 
 namespace cnn {
 namespace {
@@ -13,13 +13,7 @@ constexpr std::align_val_t page_alignment{4096};
 
 }  // namespace
 
-void prefer_huge_pages(std::span<std::byte> bytes) {
-  constexpr std::size_t huge_page = 2 << 20;
-  void* start = bytes.data();
-  std::size_t size = bytes.size();
-  if (std::align(huge_page, huge_page, start, size) != nullptr)
-    ::madvise(start, size - size % huge_page, MADV_HUGEPAGE);
-}
+void prefer_huge_pages(std::span<std::byte> bytes) { system::prefer_huge_pages(bytes); }
 
 HostBlock::HostBlock(cl::CommandQueue queue, std::size_t bytes) : queue_(std::move(queue)) {
   if (queue_() == nullptr) {

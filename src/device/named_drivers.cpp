@@ -1,9 +1,8 @@
 #include "device/named_drivers.hpp"
 
-#include <dlfcn.h>
-
-#include <cstdlib>
 #include <sstream>
+
+#include "system/process.hpp"
 
 namespace cnn {
 namespace {
@@ -12,9 +11,8 @@ namespace {
 std::vector<cl_platform_id> platforms_of_driver(const std::string& library) {
   using Find = void* (*)(const char*);
   using List = cl_int (*)(cl_uint, cl_platform_id*, cl_uint*);
-  void* driver = library.empty() ? nullptr : ::dlopen(library.c_str(), RTLD_NOW);
-  if (driver == nullptr) return {};
-  const auto find = reinterpret_cast<Find>(::dlsym(driver, "clGetExtensionFunctionAddress"));
+  const auto find =
+      reinterpret_cast<Find>(system::function_of(library, "clGetExtensionFunctionAddress"));
   if (find == nullptr) return {};
   const auto list = reinterpret_cast<List>(find("clIcdGetPlatformIDsKHR"));
   cl_uint count = 0;
@@ -27,10 +25,9 @@ std::vector<cl_platform_id> platforms_of_driver(const std::string& library) {
 }  // namespace
 
 std::vector<cl::Platform> named_platforms() {
-  const char* variable = std::getenv("OCL_ICD_FILENAMES");
-  std::istringstream libraries(variable != nullptr ? variable : "");
+  std::istringstream libraries(system::path_variable("OCL_ICD_FILENAMES").string());
   std::vector<cl::Platform> platforms;
-  for (std::string library; std::getline(libraries, library, ':');) {
+  for (std::string library; std::getline(libraries, library, system::path_list_separator);) {
     for (cl_platform_id platform : platforms_of_driver(library)) platforms.emplace_back(platform);
   }
   return platforms;

@@ -3,10 +3,10 @@
 #include <fmt/format.h>
 
 #include <atomic>
-#include <cstdlib>
 #include <filesystem>
 
 #include "cnn/driver_advice.hpp"
+#include "system/process.hpp"
 
 namespace cnn {
 namespace {
@@ -17,13 +17,9 @@ std::atomic<const char*> crash_advice = "";
 std::atomic<void (*)()> on_choosing_device = nullptr;
 
 std::filesystem::path pocl_cache_folder() {
-  for (const auto& [variable, below] :
-       {std::pair("POCL_CACHE_DIR", ""), std::pair("XDG_CACHE_HOME", "/pocl"),
-        std::pair("HOME", "/.cache/pocl")}) {
-    const char* folder = std::getenv(variable);
-    if (folder != nullptr && *folder != '\0') return std::string(folder) + below;
-  }
-  return "/tmp/pocl";
+  if (auto chosen = system::path_variable("POCL_CACHE_DIR"); !chosen.empty()) return chosen;
+  const std::filesystem::path caches = system::user_cache_folder();
+  return (caches.empty() ? "/tmp" : caches) / "pocl";
 }
 
 }  // namespace

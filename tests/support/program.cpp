@@ -24,9 +24,11 @@ bool Outcome::failed(int expected_status, std::string_view text) const {
 
 Outcome run_program(const Scratch& scratch, std::string_view arguments,
                     std::string_view environment) {
+  // A command in place of this build's program, such as "wine cnn_cifar.exe".
+  const char* other = std::getenv("CNN_CIFAR_TEST_PROGRAM");
   const std::string command =
-      fmt::format("cd '{}' && {} '{}' >.out 2>.err {}", scratch.folder().string(), environment,
-                  CNN_PROGRAM, arguments);
+      fmt::format("cd '{}' && {} {} >.out 2>.err {}", scratch.folder().string(), environment,
+                  other != nullptr ? other : "'" CNN_PROGRAM "'", arguments);
   const int status = run_shell(command);
   return {status, read_file(scratch / ".out"), read_file(scratch / ".err")};
 }

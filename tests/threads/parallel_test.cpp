@@ -1,7 +1,6 @@
 #include "core/parallel.hpp"
 
 #include <doctest/doctest.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <mutex>
@@ -14,14 +13,16 @@ namespace {
 TEST_CASE("a loop within a loop runs each index once, on the same threads") {
   constexpr std::size_t side = 40;
   std::vector<int> visits(side * side);
-  std::set<pid_t> threads;
+  std::set<std::size_t> threads;
   std::mutex mutex;
   parallel_for(side, [&](std::size_t row) {
     parallel_for(side, [&](std::size_t column) {
       ++visits[row * side + column];
       std::this_thread::yield();
       const std::scoped_lock lock(mutex);
-      threads.insert(::gettid());
+      // Unlike its id, this is not given again once a thread has ended.
+      thread_local const std::size_t number = threads.size();
+      threads.insert(number);
     });
   });
   CHECK(std::ranges::count(visits, 1) == side * side);

@@ -7,6 +7,7 @@
 
 #include "cnn/error.hpp"
 #include "output/file_name.hpp"
+#include "system/files.hpp"
 
 namespace cnn::cli {
 namespace {
@@ -24,7 +25,7 @@ std::multimap<std::string, std::filesystem::path> files_by_stem(
   for (const auto& entry : std::filesystem::directory_iterator(folder, error)) {
     const std::filesystem::path& path = entry.path();
     if (!entry.is_directory() && !path.filename().string().starts_with('.'))
-      files.emplace(path.stem(), path);
+      files.emplace(path.stem().string(), path);
   }
   if (error)
     throw InputError(fmt::format("{}: cannot list it: {}", folder.string(), error.message()));
@@ -35,10 +36,11 @@ std::multimap<std::string, std::filesystem::path> files_by_stem(
 
 std::map<std::string, std::string> file_stems(const Model& model) {
   std::map<std::string, std::string> stems;
-  std::set<std::string> taken;
+  std::set<std::filesystem::path> taken;
   for (const TensorInfo& output : model.outputs()) {
     std::string stem = file_name_for(output.name);
-    while (!taken.insert(stem).second) stem += '_';
+    if (system::is_reserved_name(stem)) stem.insert(0, 1, '_');
+    while (!taken.insert(system::comparable(stem)).second) stem += '_';
     stems[output.name] = stem;
   }
   return stems;

@@ -7,8 +7,8 @@
 namespace cnn::cli {
 namespace {
 
-std::string named(const std::filesystem::path& path, std::string_view otherwise) {
-  return std::string(path.empty() ? otherwise : path.native());
+std::string named(const std::filesystem::path& path, const std::string& otherwise) {
+  return path.empty() ? otherwise : path.string();
 }
 
 std::string sides_of(Extent size) { return fmt::format("{}x{}", size.height, size.width); }
@@ -24,7 +24,8 @@ Json source_json(const std::string& source) { return source.empty() ? Json() : J
 
 Json provenance_json(const Options& options, std::string_view usual_data) {
   constexpr std::size_t most_named = 5;
-  std::vector<std::string> data(options.dataset.images.begin(), options.dataset.images.end());
+  std::vector<std::string> data;
+  for (const std::filesystem::path& path : options.dataset.images) data.push_back(path.string());
   if (data.size() > most_named) {
     data[most_named - 1] = fmt::format("and {} more", data.size() - most_named + 1);
     data.resize(most_named);
@@ -36,7 +37,7 @@ Json provenance_json(const Options& options, std::string_view usual_data) {
   const bool describes_itself =
       options.weights.extension() == ".safetensors" || options.weights.extension() == ".onnx";
   const std::string& algorithm = options.session.algorithm;
-  return {{"model", named(options.model, describes_itself ? options.weights.native() : "VGG-16")},
+  return {{"model", named(options.model, describes_itself ? options.weights.string() : "VGG-16")},
           {"weights", named(options.weights, named(options.model, "bundled"))},
           {"data", fmt::format("{}", fmt::join(data, ", "))},
           {"algorithm",

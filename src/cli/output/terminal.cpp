@@ -1,12 +1,13 @@
 #include "output/terminal.hpp"
 
 #include <fmt/format.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <chrono>
 #include <cstdio>
 #include <memory>
+
+#include "system/command.hpp"
 
 namespace cnn::cli {
 namespace {
@@ -74,7 +75,7 @@ void print_warnings(std::span<const std::string> warnings) {
 }
 
 Progress progress_bar() {
-  if (::isatty(STDERR_FILENO) == 0) return {};
+  if (!system::is_terminal(stderr)) return {};
   return [bar = std::make_shared<Bar>()](auto... report) { bar->update(report...); };
 }
 

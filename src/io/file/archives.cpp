@@ -12,6 +12,7 @@
 #include "io/file/file_error.hpp"
 #include "io/file/limits.hpp"
 #include "io/file/text.hpp"
+#include "system/files.hpp"
 
 namespace cnn {
 namespace {
@@ -114,7 +115,9 @@ class Npz {
 };
 
 InputFile gunzip(const std::string& name) {
-  const std::unique_ptr<gzFile_s, int (*)(gzFile)> stream(gzopen(name.c_str(), "rb"), gzclose);
+  const system::Stream file = system::open_file(name, system::Opening::read);
+  const std::unique_ptr<gzFile_s, int (*)(gzFile)> stream(
+      file ? gzdopen(system::copy_descriptor(file.get()), "rb") : nullptr, gzclose);
   if (!stream) fail_from_errno(name, "open");
   return drain(name, limits::gzip_bytes, 0, [&](std::span<char> room) {
     const int count = gzread(stream.get(), room.data(), static_cast<unsigned>(room.size()));

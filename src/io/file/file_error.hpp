@@ -21,7 +21,8 @@ auto within(std::string_view place, const Work& work) {
 
 [[noreturn]] inline void fail_from_errno(const std::filesystem::path& path,
                                          std::string_view action) {
-  const std::string cause = std::generic_category().message(errno);
+  const std::string cause =
+      errno == EBUSY ? "another program is using it" : std::generic_category().message(errno);
   fail("{}: cannot {}: {}", path.string(), action, cause);
 }
 

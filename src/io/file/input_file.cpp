@@ -1,22 +1,22 @@
 #include "io/file/input_file.hpp"
 
-#include <unistd.h>
-
 #include <algorithm>
 
 #include "io/file/file_error.hpp"
 #include "io/file/text.hpp"
+#include "system/files.hpp"
 
 namespace cnn {
 
 InputFile::InputFile(std::filesystem::path path) : path_(std::move(path)) {
   std::error_code ignored;
-  const auto status = std::filesystem::status(path_, ignored);
-  if (is_directory(status)) fail("{}: expected a file, found a folder", name());
-  if (is_other(status)) fail("{}: expected a file, found a pipe or a device", name());
-  stream_.reset(std::fopen(path_.c_str(), "rb"));
-  if (!stream_) fail_from_errno(path_, "open");
-  size_ = std::filesystem::file_size(path_);
+  if (system::is_device_or_pipe(path_))
+    fail("{}: expected a file, found a pipe or a device", name());
+  if (is_directory(path_, ignored)) fail("{}: expected a file, found a folder", name());
+  stream_ = system::open_file(path_, system::Opening::read);
+  const std::int64_t size = stream_ ? system::size_of_file(stream_.get()) : -1;
+  if (size < 0) fail_from_errno(path_, "open");
+  size_ = size;
 }
 
 void InputFile::read(std::size_t offset, std::span<std::byte> bytes) const {
@@ -27,8 +27,7 @@ void InputFile::read(std::size_t offset, std::span<std::byte> bytes) const {
     return;
   }
   while (!bytes.empty()) {
-    const ssize_t count =
-        ::pread(::fileno(stream_.get()), bytes.data(), bytes.size(), static_cast<off_t>(offset));
+    const std::int64_t count = system::read_at(stream_.get(), offset, bytes);
     if (count < 0) fail_from_errno(path_, "read");
     if (count == 0) fail("{}: it shrank from {} bytes while it was being read", name(), size_);
     offset += count;

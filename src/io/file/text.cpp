@@ -1,7 +1,6 @@
 #include "io/file/text.hpp"
 
 #include <fmt/format.h>
-#include <iconv.h>
 #include <utf8proc.h>
 
 #include <algorithm>
@@ -10,6 +9,7 @@
 #include <cstdint>
 #include <cstdlib>
 #include <limits>
+#include <locale>
 #include <memory>
 
 #include "io/file/file_error.hpp"
@@ -46,20 +46,22 @@ std::string_view take_line(std::string_view& text) {
   return line;
 }
 
-std::string from_utf16(std::string text) {
-  const iconv_t opened = iconv_open("UTF-8", "UTF-16");
-  if (reinterpret_cast<std::intptr_t>(opened) == -1) fail("this system cannot decode UTF-16");
-  const std::unique_ptr<std::remove_pointer_t<iconv_t>, int (*)(iconv_t)> decoder(opened,
-                                                                                  iconv_close);
-  std::string decoded(text.size() / 2 * 3, '\0');  // Two bytes become three at most.
-  char* from = text.data();
-  char* to = decoded.data();
-  std::size_t unread = text.size();
-  std::size_t room = decoded.size();
-  iconv(decoder.get(), &from, &unread, &to, &room);
-  if (unread != 0) fail("its UTF-16 is damaged at byte {}", text.size() - unread);
-  decoded.resize(decoded.size() - room);
-  return decoded;
+/// It starts with a byte order mark, which is kept.
+std::string from_utf16(std::string_view text) {
+  const std::size_t low = text.starts_with("\xFF") ? 0 : 1;
+  std::u16string units(text.size() / 2, 0);
+  for (std::size_t at = 0; at < units.size(); ++at)
+    units[at] = (text[2 * at + low] & 0xFF) | (text[2 * at + 1 - low] & 0xFF) << 8;
+  std::u8string decoded(3 * units.size(), 0);  // Two bytes become three at most.
+  std::mbstate_t state{};
+  const char16_t* read = nullptr;
+  char8_t* written = nullptr;
+  std::use_facet<std::codecvt<char16_t, char8_t, std::mbstate_t>>(std::locale::classic())
+      .out(state, units.data(), units.data() + units.size(), read, decoded.data(),
+           decoded.data() + decoded.size(), written);
+  const std::size_t understood = 2 * (read - units.data());
+  if (understood != text.size()) fail("its UTF-16 is damaged at byte {}", understood);
+  return {decoded.data(), written};
 }
 
 }  // namespace
@@ -70,7 +72,7 @@ std::string read_unicode(const InputFile& file, std::size_t limit) {
   constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
   std::string text = file.contents(limit);
   if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF"))
-    text = within(file.name(), [&] { return from_utf16(std::move(text)); });
+    text = within(file.name(), [&] { return from_utf16(text); });
   if (text.find('\0') != std::string::npos) {
     fail("{}: it is not text in UTF-8, or in UTF-16 with a byte order mark; save it as UTF-8",
          file.name());

@@ -7,6 +7,7 @@
 #include "core/fail.hpp"
 #include "io/file/text.hpp"
 #include "io/images/picture_format.hpp"
+#include "system/files.hpp"
 
 namespace cnn {
 namespace {
@@ -27,11 +28,11 @@ std::vector<std::pair<std::string, fs::path>> visible_entries(const fs::path& fo
 }
 
 void walk(const fs::path& folder, std::vector<fs::path> ancestors, FolderListing& listing) {
-  const fs::path real = fs::canonical(folder);
+  std::error_code ignored;
+  const fs::path real = system::real_path(folder, ignored);
   if (std::ranges::count(ancestors, real) != 0) return;  // A link has led back.
   ancestors.push_back(real);
   for (const auto& [key, path] : visible_entries(folder)) {
-    std::error_code ignored;
     if (fs::is_directory(path, ignored)) {
       walk(path, ancestors, listing);
     } else {

@@ -1,6 +1,7 @@
 #include "io/images/pictures.hpp"
 
 #include <algorithm>
+#include <mutex>
 
 #include "core/parallel.hpp"
 #include "io/file/file_error.hpp"
@@ -12,16 +13,39 @@
 namespace cnn {
 namespace {
 
-/// What a thread keeps from one picture to the next, since fresh pages cost more than the resize.
+/// Kept from one picture to the next, since fresh pages cost more than the resize.
 struct PictureRooms {
   std::vector<std::uint8_t> decoded;
   std::vector<std::uint8_t> half_resized;
 
-  /// One huge picture must not hold its memory for good.
-  void trim() {
-    constexpr std::size_t most_kept = 48 << 20;
-    if (decoded.size() + half_resized.size() > most_kept) *this = {};
+  [[nodiscard]] std::size_t bytes() const { return decoded.size() + half_resized.size(); }
+};
+
+/// Not a thread_local for each, because MinGW frees those before it destroys them.
+class SpareRooms {
+ public:
+  PictureRooms take() {
+    const std::scoped_lock lock(mutex_);
+    if (spare_.empty()) return {};
+    PictureRooms rooms = std::move(spare_.back());
+    spare_.pop_back();
+    bytes_ -= rooms.bytes();
+    return rooms;
   }
+
+  /// Huge pictures must not hold their memory for good.
+  void keep(PictureRooms rooms) {
+    constexpr std::size_t most_kept = 96 << 20;
+    const std::scoped_lock lock(mutex_);
+    if (bytes_ + rooms.bytes() > most_kept) return;
+    bytes_ += rooms.bytes();
+    spare_.push_back(std::move(rooms));
+  }
+
+ private:
+  std::mutex mutex_;
+  std::vector<PictureRooms> spare_;
+  std::size_t bytes_ = 0;
 };
 
 void fit_picture(std::string& encoded, const Shape& shape, const Preparation& preparation,
@@ -36,11 +60,12 @@ void fit_picture(std::string& encoded, const Shape& shape, const Preparation& pr
               {planes.data(), pixels, shape.channels, pixels});
     return;
   }
-  thread_local PictureRooms rooms;
+  static SpareRooms spare;
+  PictureRooms rooms = spare.take();
   const PictureFit fit(decoder->size(), decoder->orientation(), shape, preparation);
   fit.apply(decoder->decode(fit.region(), shape.channels, rooms.decoded), planes,
             rooms.half_resized);
-  rooms.trim();
+  spare.keep(std::move(rooms));
 }
 
 }  // namespace

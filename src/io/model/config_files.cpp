@@ -6,6 +6,7 @@
 #include "io/model/image_processors.hpp"
 #include "io/model/metadata.hpp"
 #include "io/model/scores.hpp"
+#include "system/files.hpp"
 
 namespace cnn {
 namespace {
@@ -26,11 +27,11 @@ std::vector<std::filesystem::path> folders_around(std::filesystem::path file) {
     std::error_code error;
     if (folder.filename() == "onnx") {
       folders.push_back(folder.parent_path());
-    } else if (canonical(folder / ".", error).filename() == "onnx" ||
+    } else if (system::real_path(folder / ".", error).filename() == "onnx" ||
                (folder.empty() && std::filesystem::current_path(error).filename() == "onnx")) {
       folders.push_back(folder / "..");
     }
-    file = folder / read_symlink(file, error);
+    file = folder / system::link_target(file, error);
     if (error) break;
   }
   return folders;

@@ -6,6 +6,7 @@
 #include "io/file/output_target.hpp"
 #include "io/images/picture_folder.hpp"
 #include "io/results/earlier_results.hpp"
+#include "system/files.hpp"
 
 namespace cnn {
 namespace {
@@ -24,7 +25,8 @@ void refuse_replacing(std::span<const fs::path> outputs, std::span<const fs::pat
   std::error_code ignored;
   std::multimap<FileStamp, fs::path> existing;
   for (const fs::path& output : outputs) {
-    if (fs::is_regular_file(output, ignored)) existing.emplace(stamp_of(output), output);
+    if (!system::is_device_or_pipe(output) && fs::is_regular_file(output, ignored))
+      existing.emplace(stamp_of(output), output);
   }
   if (existing.empty()) return;
   for (const fs::path& input : inputs) {
@@ -40,7 +42,7 @@ void refuse_replacing(std::span<const fs::path> outputs, std::span<const fs::pat
 
 bool would_be_lost(const PlannedOutput& output) {
   std::error_code ignored;
-  return fs::is_regular_file(output.path, ignored) && !is_written_directly(output.path) &&
+  return !is_written_directly(output.path) && fs::is_regular_file(output.path, ignored) &&
          !fs::is_empty(output.path, ignored) && !is_earlier_result(output.path, output.kind);
 }
 
@@ -50,9 +52,8 @@ void check_outputs(std::span<const fs::path> outputs, std::span<const fs::path> 
   refuse_replacing(outputs, inputs);
   std::set<fs::path> taken;
   for (const fs::path& output : outputs) {
-    std::error_code ignored;
-    if (output.empty() || fs::is_other(output, ignored)) continue;
-    if (!taken.insert(destination(output)).second)
+    if (output.empty() || system::is_device_or_pipe(output)) continue;
+    if (!taken.insert(system::comparable(destination(output))).second)
       fail("{}: two outputs cannot share one file", output.string());
     const OutputFile trial(output);
   }
