@@ -6,6 +6,7 @@
 
 #include <CLI/CLI.hpp>
 #include <charconv>
+#include <set>
 
 #include "cnn/error.hpp"
 #include "spelling.hpp"
@@ -427,6 +428,13 @@ void define_verify(CLI::App& app, Options& options) {
   add_tuning_option(app, options);
   add_kernel_option(app, options);
   add_json_flag(app, options);
+  const std::vector<CLI::Option*> of_a_model = app.get_options([](const CLI::Option* option) {
+    return !std::set<std::string>{"--help", "--device", "--algorithm", "--json"}.contains(
+        option->get_name());
+  });
+  CLI::Option* all = app.add_flag("--all", options.all_paths,
+                                  "Check and time every path of the device, for a report");
+  for (CLI::Option* option : of_a_model) all->excludes(option);
 }
 
 void define_convert(CLI::App& app, Options& options) {

@@ -49,6 +49,7 @@ struct Options {
   bool force = false;  ///< An output may replace a file of another kind.
   std::optional<int> top;
   bool per_class = false;
+  bool all_paths = false;  ///< verify tries the device on layers of its own, and not a model.
   bool json = false;
 
   // For run.
