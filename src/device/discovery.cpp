@@ -10,16 +10,13 @@
 #include "device/named_drivers.hpp"
 #include "device/pocl_cache.hpp"
 #include "device/vendors.hpp"
+#include "system/process.hpp"
 
 namespace cnn {
 namespace {
 
 /// Kernels index with 32 bits, and some step a little past the end before they stop.
 constexpr cl_ulong largest_indexable_buffer = cl_ulong{2047} << 20;
-
-constexpr const char* what_to_install =
-    "Install your GPU vendor's OpenCL driver, or PoCL for the CPU (on Debian and Ubuntu: apt "
-    "install pocl-opencl-icd)";
 
 DeviceKind kind_of(cl_device_type type) {
   if ((type & CL_DEVICE_TYPE_CPU) != 0) return DeviceKind::cpu;
@@ -94,6 +91,7 @@ Survey survey() {
   const std::scoped_lock lock(mutex);
 
   Survey found;
+  if (!system::has_opencl_loader()) return found;
   const auto attempt = [&](const auto& query) {
     try {
       query();
@@ -151,7 +149,7 @@ Device select_device(std::string_view selector) {
   auto [devices, failures, cache_fault] = survey();
   if (devices.empty())
     fail<DeviceError>("no OpenCL device was found{}. {}", failures,
-                      cache_fault.empty() ? what_to_install : cache_fault);
+                      cache_fault.empty() ? system::how_to_get_a_driver : cache_fault);
   const Device* best = nullptr;
   std::string available;
   for (const Device& device : devices) {
@@ -166,7 +164,7 @@ Device select_device(std::string_view selector) {
   if (best == nullptr) fail("no device matches '{}'. Available:{}", selector, available);
   if (const Capabilities& found = best->capabilities; !found.info.unusable.empty())
     fail<DeviceError>("{} cannot be used: {}. {}", found.info.name, found.info.unusable,
-                      what_to_install);
+                      system::how_to_get_a_driver);
   note_platform_in_use(best->capabilities.info.platform);
   return *best;
 }

@@ -1,59 +1,28 @@
 #include "device/vendors.hpp"
 
-#include <cstdlib>
 #include <filesystem>
-
-#if defined(__x86_64__) && defined(__linux__)
-#include <cpuid.h>
-#include <sys/syscall.h>
-#include <unistd.h>
-#endif
 
 #include "core/cache_folder.hpp"
 #include "core/fail.hpp"
+#include "system/process.hpp"
+#include "system/processor.hpp"
 
 namespace cnn {
 namespace {
 
 constexpr std::string_view pocl = "Portable Computing Language";
 
-bool host_has_fma() {
-#ifdef __x86_64__
-  return __builtin_cpu_supports("fma");
-#else
-  return true;
-#endif
-}
-
-/// Linux ends a process that uses AMX without having asked for it.
-[[maybe_unused]] bool host_grants_amx() {
-#if defined(__x86_64__) && defined(__linux__)
-  constexpr unsigned bf16_and_int8 = 1U << 22 | 1U << 25;
-  constexpr int request_permission = 0x1023;
-  constexpr int tile_data = 18;
-  unsigned other = 0;
-  unsigned features = 0;
-  return __get_cpuid_count(7, 0, &other, &other, &other, &features) != 0 &&
-         (features & bf16_and_int8) == bf16_and_int8 &&
-         syscall(SYS_arch_prctl, request_permission, tile_data) == 0;
-#else
-  return false;
-#endif
-}
-
 /// A CPU device's name says nothing of these, so the host is asked.
-void add_x86_instructions([[maybe_unused]] Capabilities& capabilities) {
-#ifdef __x86_64__
-  std::set<Instructions>& instructions = capabilities.instructions;
-  const bool wide = capabilities.vector_width == 16;
-  if (capabilities.vector_width == 8 && __builtin_cpu_supports("avx2")) {
-    instructions.insert(Instructions::avx2);
-  }
-  if (wide && __builtin_cpu_supports("avx512bw")) instructions.insert(Instructions::avx512_bw);
-  if (wide && __builtin_cpu_supports("avx512vnni")) instructions.insert(Instructions::avx512_vnni);
-  if (wide && __builtin_cpu_supports("avx512bf16")) instructions.insert(Instructions::avx512_bf16);
-  if (wide && host_grants_amx()) instructions.insert(Instructions::amx);
-#endif
+void add_x86_instructions(Capabilities& capabilities) {
+  const auto add = [&](int vector_width, system::CpuFeature feature, Instructions instructions) {
+    if (capabilities.vector_width == vector_width && system::cpu_has(feature))
+      capabilities.instructions.insert(instructions);
+  };
+  add(8, system::CpuFeature::avx2, Instructions::avx2);
+  add(16, system::CpuFeature::avx512_bw, Instructions::avx512_bw);
+  add(16, system::CpuFeature::avx512_vnni, Instructions::avx512_vnni);
+  add(16, system::CpuFeature::avx512_bf16, Instructions::avx512_bf16);
+  add(16, system::CpuFeature::amx, Instructions::amx);
 }
 
 std::string replace_all(std::string text, std::string_view from, std::string_view to) {
@@ -69,7 +38,7 @@ void add_vendor_capabilities(Capabilities& capabilities) {
   const DeviceInfo& info = capabilities.info;
   // llvmpipe silently ends every loop of a work-item once they have made 65,535 turns between them.
   if (info.name.starts_with("llvmpipe")) capabilities.runs_long_loops = false;
-  if (capabilities.is_cpu()) capabilities.has_fma = host_has_fma();
+  if (capabilities.is_cpu()) capabilities.has_fma = system::cpu_has(system::CpuFeature::fma);
   if (info.platform == "NVIDIA CUDA") {
     capabilities.has_fma = true;
     capabilities.has_many_registers = true;
@@ -89,9 +58,9 @@ void add_vendor_capabilities(Capabilities& capabilities) {
 void require_room_to_build(const DeviceInfo& device) {
   constexpr std::uintmax_t least_mebibytes = 8;
   if (device.platform != pocl) return;
-  const char* chosen = std::getenv("POCL_CACHE_DIR");
+  const std::filesystem::path chosen = system::path_variable("POCL_CACHE_DIR");
   const std::filesystem::path folder =
-      chosen != nullptr ? chosen : cache_folder().parent_path() / "pocl";
+      chosen.empty() ? cache_folder().parent_path() / "pocl" : chosen;
   std::error_code unknown;
   if (space(folder, unknown).available >= least_mebibytes << 20) return;
   fail<DeviceError>(
