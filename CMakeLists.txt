@@ -51,6 +51,7 @@ pkg_check_modules(tiff REQUIRED IMPORTED_TARGET libtiff-4>=4.5)
 pkg_check_modules(webp REQUIRED IMPORTED_TARGET libwebp libwebpdemux)
 pkg_check_modules(utf8proc REQUIRED IMPORTED_TARGET libutf8proc)
 pkg_check_modules(stb REQUIRED IMPORTED_TARGET stb)
+pkg_check_modules(yaml REQUIRED IMPORTED_TARGET yaml-0.1)
 pkg_check_modules(zip REQUIRED IMPORTED_TARGET libzip)
 
 include(cmake/compile_time.cmake)
@@ -66,7 +67,7 @@ cnn_layer(io USES cnn_graph cnn_reference
           PRIVATELY nlohmann_json::nlohmann_json ONNX::onnx_proto
                     GIF::GIF PkgConfig::avif PkgConfig::jpeg PkgConfig::png
                     PkgConfig::stb PkgConfig::tiff PkgConfig::utf8proc PkgConfig::webp
-                    PkgConfig::zip ZLIB::ZLIB)
+                    PkgConfig::yaml PkgConfig::zip ZLIB::ZLIB)
 cnn_layer(device USES cnn_core OpenCL::OpenCL)
 cnn_layer(ops USES cnn_graph cnn_device)
 cnn_layer(engine USES cnn_ops cnn_reference PRIVATELY nlohmann_json::nlohmann_json)

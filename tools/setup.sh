@@ -6,8 +6,9 @@ build_dir=$(realpath -m "${CNN_CIFAR_BUILD_DIR:-$root/build}")
 
 build_packages=(
   cmake doctest-dev g++ libavif-dev libcli11-dev libfmt-dev libgif-dev libjpeg-dev libonnx-dev
-  libpng-dev libprotobuf-dev libstb-dev libtiff-dev libutf8proc-dev libwebp-dev libzip-dev
-  ninja-build nlohmann-json3-dev ocl-icd-opencl-dev opencl-clhpp-headers pkg-config zlib1g-dev
+  libpng-dev libprotobuf-dev libstb-dev libtiff-dev libutf8proc-dev libwebp-dev libyaml-dev
+  libzip-dev ninja-build nlohmann-json3-dev ocl-icd-opencl-dev opencl-clhpp-headers pkg-config
+  zlib1g-dev
 )
 
 # An .icd file may outlive the library that it names.

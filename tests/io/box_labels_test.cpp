@@ -164,12 +164,21 @@ TEST_CASE("a data set's YAML file names its classes in any of the usual ways") {
         "names: [cat,\r\n  'hot, dog',\r\n  it's\r\n]\r\n",
         "names:\n- cat\n# none\n- hot, dog\n- it's\nnc: 3",
         "names:\n  1: hot, dog # food\n  0: cat\n  '2': \"it's\"\nrun: |\n  names: 1",
-        "names: {0: cat, 1: 'hot, dog', 2: it's}"}) {
+        "names: {0: cat, 1: 'hot, dog', 2: it's}",
+        R"({"val": [a, {names: [b]}], "names": ["c\x61t", "hot, dog", "it\u0027s"]})",
+        "---\n  names: &all\n  - !!str cat\n  - >-\n    hot,\n    dog\n  - it's\n"}) {
     INFO(text);
     CHECK(names(text) == std::vector<std::string>{"cat", "hot, dog", "it's"});
   }
   CHECK_REFUSED(names("names:\n  1: cat"), "lack the number 0");
   CHECK_REFUSED(names("names: coco.names"), "neither a list nor");
+  CHECK(names("names: ['a #1']") == std::vector<std::string>{"a #1"});
+  CHECK(names("nc: 3").empty());
+  CHECK_REFUSED(names("names: {0: cat, 0: dog}"), "two of its names have the number 0");
+  CHECK_REFUSED(names("names: [[cat]]"), "neither a list nor");
+  CHECK_REFUSED(names("nc: 1\nnames:\n\t- cat"), "line 3: it is not YAML");
+  CHECK_REFUSED(names("- cat"), "expected a dictionary");
+  CHECK_REFUSED(names("val: " + std::string(1000, '[')), "nested more than");
 }
 
 TEST_CASE("YOLO's text files are found in each usual layout, and never in another split") {

@@ -12,6 +12,7 @@
 #include "io/file/limits.hpp"
 #include "io/file/text.hpp"
 #include "io/labels/class_names.hpp"
+#include "system/files.hpp"
 
 namespace cnn {
 namespace {
@@ -20,74 +21,6 @@ namespace fs = std::filesystem;
 
 bool is_yaml(const fs::path& path) {
   return extension_of(path) == ".yaml" || extension_of(path) == ".yml";
-}
-
-/// Removes one of YAML's scalars from `text`: a quoted one, or a plain one up to any of `ends`.
-std::string take_yaml_scalar(std::string_view& text, std::string_view ends) {
-  text = trim(text);
-  const char quote = text.empty() ? '\0' : text.front();
-  if (quote != '\'' && quote != '"') {
-    const std::string_view plain = text.substr(0, text.find_first_of(ends));
-    text.remove_prefix(plain.size());
-    return std::string(trim(plain));
-  }
-  std::string name;
-  for (std::size_t at = 1; at < text.size(); ++at) {
-    const bool escapes = quote == '"' ? text[at] == '\\' : text.substr(at, 2) == "''";
-    if (!escapes && text[at] == quote) {
-      text = trim(text.substr(at + 1));
-      return name;
-    }
-    if (escapes && at + 1 < text.size()) ++at;
-    name += text[at];
-  }
-  fail("a quote among its names is never closed");
-}
-
-/// The text of the key's value, without comments. It ends at the next key that is not indented.
-std::optional<std::string> yaml_value(std::string_view text, std::string_view key) {
-  std::optional<std::string> value;
-  for (std::size_t start = 0; start < text.size();) {
-    std::string_view line = text.substr(start, text.find('\n', start) - start);
-    start += line.size() + 1;
-    if (trim(line).empty() || trim(line).starts_with('#')) continue;
-    line = line.substr(0, line.find(" #"));
-    if (!value) {
-      if (line.starts_with(key) && trim(line.substr(key.size())).starts_with(':'))
-        value = line.substr(line.find(':') + 1);
-    } else if (line.find_first_of(" \t-]}'\"") == 0) {
-      *value += fmt::format("\n{}", line);
-    } else {
-      break;
-    }
-  }
-  return value;
-}
-
-/// A list, or a dictionary by the numbers from 0, in brackets or on lines.
-std::vector<std::string> names_in_yaml(std::string_view text) {
-  text = trim(text);
-  const bool bracketed = text.starts_with('[') || text.starts_with('{');
-  const bool numbered = !text.starts_with('[') && !text.starts_with('-');
-  if (bracketed) text = trim(text.substr(1, text.find_last_of("]}") - 1));
-  std::map<int, std::string> names;
-  while (!text.empty()) {
-    std::optional<int> number = static_cast<int>(names.size());
-    if (numbered) number = parse_whole_number(take_yaml_scalar(text, ":"));
-    const bool has_mark = numbered || !bracketed;
-    if (!number || (has_mark && !text.starts_with(numbered ? ':' : '-')))
-      fail("its names are neither a list nor a dictionary by the numbers from 0");
-    text.remove_prefix(has_mark ? 1 : 0);
-    if (!names.emplace(*number, take_yaml_scalar(text, bracketed ? "," : "\n")).second)
-      fail("two of its names have the number {}", *number);
-    text = trim(text.substr(text.starts_with(',') ? 1 : 0));
-  }
-  std::vector<std::string> listed;
-  for (const auto& [number, name] : names) {
-    if (number != std::ssize(listed)) fail("its names lack the number {}", listed.size());
-    listed.push_back(name);
-  }
-  return listed;
 }
 
 /// Spaces part them, or else commas. Among spaces, a comma is a decimal point.
@@ -178,9 +111,10 @@ using LabelLayout = std::function<fs::path(const fs::path&)>;
 
 std::vector<LabelLayout> label_layouts(const fs::path& labels) {
   if (is_yaml(labels)) return {mirrored_in_labels, std::identity()};
-  const auto inside = [root = fs::weakly_canonical(labels)](const fs::path& folder) {
+  std::error_code unresolved;
+  const auto inside = [root = system::real_path(labels, unresolved)](const fs::path& folder) {
     std::error_code error;
-    const fs::path way = fs::weakly_canonical(folder, error).lexically_relative(root);
+    const fs::path way = system::real_path(folder, error).lexically_relative(root);
     return way.empty() || *way.begin() == ".." ? fs::path() : folder;
   };
   std::vector<LabelLayout> layouts{
@@ -212,12 +146,6 @@ void refuse_shared_text_files(const std::vector<fs::path>& files,
 }
 
 }  // namespace
-
-YoloClasses parse_yolo_yaml(std::string_view text) {
-  require_utf8(text);
-  return {names_in_yaml(yaml_value(text, "names").value_or("")),
-          yaml_value(text, "kpt_shape").has_value()};
-}
 
 YoloClasses read_yolo_classes(const fs::path& path) {
   if (!is_yaml(path)) return {read_class_names(path), false, path};
