@@ -14,6 +14,9 @@ from typing import Any
 
 from errors import InputError
 
+# Workers are killed, so it is the tracker's job to remove their semaphores, and no news.
+os.environ.setdefault("PYTHONWARNINGS", "ignore:resource_tracker")
+
 
 class WorkerError(Exception):
     """The call failed. If the process died or ran out of time, so does every later one."""
