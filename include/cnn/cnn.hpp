@@ -40,6 +40,7 @@
 #include "cnn/tiles.hpp"
 #include "cnn/tune.hpp"
 #include "cnn/verify.hpp"
+#include "cnn/verify_device.hpp"
 #include "cnn/version.hpp"
 #include "cnn/weight_type.hpp"
 #include "cnn/window.hpp"

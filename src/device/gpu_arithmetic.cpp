@@ -80,7 +80,10 @@ std::set<Instructions> instructions_in(const DriverReport& report) {
   // Without any of these, a sum of halves could be further off than its rounding, and not show it.
   constexpr cl_device_fp_config sound = CL_FP_DENORM | CL_FP_INF_NAN | CL_FP_ROUND_TO_NEAREST;
   if ((report.halves & sound) == sound) found.insert(halves);
-  if (report.extensions.contains("cl_khr_integer_dot_product")) found.insert(byte_dots);
+  // Intel's older drivers reach the instruction without naming it.
+  if (report.extensions.contains("cl_khr_integer_dot_product") ||
+      report.extensions.contains("cl_intel_subgroups_char"))
+    found.insert(byte_dots);
   if (report.extensions.contains("cl_intel_subgroup_matrix_multiply_accumulate")) {
     if (report.sub_group_size == 8) found.insert(xmx_8);
     if (report.sub_group_size == 16) found.insert(xmx_16);
@@ -101,6 +104,7 @@ void keep_only(std::string_view list, Capabilities& capabilities) {
   const std::map<std::string, std::vector<Instructions>> classes{
       {"none", {}},
       {"registers", {}},
+      {"memory", {}},
       {"halves", {halves, amd_half_dots}},
       {"dots", {byte_dots, amd_signed_dots, amd_mixed_dots, dp4a}},
       {"matrix", {xmx_8, xmx_16, rdna3_wmma, rdna4_wmma, turing_mma}},
@@ -108,7 +112,7 @@ void keep_only(std::string_view list, Capabilities& capabilities) {
       {"hopper", {mma_sync, tensor_maps, wgmma}}};
   if (list.empty()) return;
   std::set<Instructions> kept{portable};
-  bool keeps_registers = false;
+  std::set<std::string> listed;
   std::istringstream words{std::string(list)};
   for (std::string word; std::getline(words, word, ',');) {
     const auto named = classes.find(word);
@@ -117,10 +121,13 @@ void keep_only(std::string_view list, Capabilities& capabilities) {
            fmt::join(std::views::keys(classes), ", "));
     }
     kept.insert(named->second.begin(), named->second.end());
-    keeps_registers |= word == "registers";
+    listed.insert(word);
   }
   std::erase_if(capabilities.instructions, [&](Instructions each) { return !kept.contains(each); });
-  capabilities.has_many_registers &= keeps_registers;
+  capabilities.has_many_registers &= listed.contains("registers");
+  constexpr std::size_t least_local_bytes = 32 << 10;  // Of any device of OpenCL 1.2.
+  if (!listed.contains("memory"))
+    capabilities.local_bytes = std::min(capabilities.local_bytes, least_local_bytes);
   capabilities.info.name += fmt::format(" (with only {})", list);
 }
 

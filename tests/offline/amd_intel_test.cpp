@@ -4,18 +4,15 @@
 #include <doctest/doctest.h>
 #include <fmt/format.h>
 
-#include <regex>
 #include <set>
 
 #include "cnn/model.hpp"
 #include "core/parallel.hpp"
 #include "engine/plan/planner.hpp"
 #include "graph/model_data.hpp"
+#include "offline/amd_intel.hpp"
 #include "offline/indexing_network.hpp"
 #include "offline/modern_network.hpp"
-#include "support/files.hpp"
-#include "support/shell.hpp"
-#include "support/skip.hpp"
 
 namespace cnn::test {
 namespace {
@@ -26,29 +23,6 @@ struct Target {
 };
 
 constexpr int widest_sub_group = 64;
-constexpr std::string_view amd_builtins = "/usr/lib/clc/amdgcn--amdhsa.bc";
-
-/// What the compiler says of a fault or of spilt registers; empty if there is neither.
-std::string complaints(const Target& target, const std::string& source) {
-  const Scratch scratch;
-  scratch.write("kernel.cl", source);
-  const std::string command =
-      target.name.starts_with("gfx")
-          ? fmt::format(
-                "clang-15 -w -O3 -cl-std=CL1.2 -target amdgcn-amd-amdhsa -mcpu={} -nogpulib -S -o "
-                "- "
-                "-Xclang -mlink-builtin-bitcode -Xclang {} kernel.cl",
-                target.name, amd_builtins)
-          : fmt::format("ocloc compile -file kernel.cl -options -cl-std=CL1.2 -device {}",
-                        target.name);
-  const int status =
-      run_shell(fmt::format("cd '{}' && {} >log 2>&1", scratch.folder().string(), command));
-  std::string log = read_file(scratch / "log");
-  if (status != 0) return "it does not compile: " + log;
-  std::smatch found;
-  std::regex_search(log, found, std::regex(R"(ScratchSize: [1-9]\d*|SIMD\d+ .*spilled.*)"));
-  return found.str();
-}
 
 class Sample {
  public:
@@ -74,7 +48,7 @@ class Sample {
     const std::vector<std::pair<std::string, std::string>> programs(names_.begin(), names_.end());
     std::vector<std::string> found(programs.size());
     parallel_for(found.size(), [&](std::size_t index) {
-      found[index] = complaints(target_, programs[index].first);
+      found[index] = complaints_in(compile_for_gpu(target_.name, programs[index].first));
     });
     REQUIRE(found.size() >= 4);
     for (std::size_t index = 0; index < found.size(); ++index) {
@@ -112,15 +86,13 @@ void compile_for(const Target& target) {
 }
 
 TEST_CASE("the portable kernels compile for AMD without spills") {
-  if (run_shell(fmt::format("(which clang-15 && ls {}) >/dev/null 2>&1", amd_builtins)) != 0)
-    return skip("compiling for AMD needs clang-15 and libclc-15");
+  if (!can_compile_for_amd()) return;
   compile_for({"gfx1030", 36});
   compile_for({"gfx1100", 48});
 }
 
 TEST_CASE("the portable kernels compile for Intel without spills") {
-  if (run_shell("which ocloc >/dev/null") != 0)
-    return skip("compiling for Intel needs ocloc, from intel-opencl-icd");
+  if (!can_compile_for_intel()) return;
   compile_for({"tgllp", 96});
   compile_for({"dg2-g10", 512});
 }

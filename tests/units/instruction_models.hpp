@@ -52,7 +52,13 @@ int2 b_at(int k, int column, int lane) { return (int2)(column, k); }
 int2 d_at(int lane, int i) { return (int2)(i, lane); }
 #endif
 
-Sum weight_in(uint word, int element) {
+#if INTEGER
+typedef int Term;
+#else
+typedef float Term;
+#endif
+
+Term weight_in(uint word, int element) {
 #if INTEGER
   return (char)(word >> element % 4 * 8);
 #else
@@ -61,7 +67,7 @@ Sum weight_in(uint word, int element) {
 #endif
 }
 
-Sum value_in(uint word, int element) {
+Term value_in(uint word, int element) {
 #if INTEGER && !UNIT_SDOT4
   return (uchar)(word >> element % 4 * 8);
 #else
@@ -72,6 +78,21 @@ Sum value_in(uint word, int element) {
 #define PER_WORD (INTEGER ? 4 : 2)
 #define PRODUCT(a, b, k) (weight_in((a)[(k) / PER_WORD], k) * value_in((b)[(k) / PER_WORD], k))
 
+#if !INTEGER
+uint rounded_pair(float2 pair) {
+  uint word;
+  vstore_half2_rte(pair, 0, (half*)&word);
+  return word;
+}
+
+uint multiply_pairs(uint a, uint b, uint c) {
+  return rounded_pair(fma(vload_half2(0, (const half*)&a), vload_half2(0, (const half*)&b),
+                          vload_half2(0, (const half*)&c)));
+}
+
+float sum_of_pair(uint word) { return weight_in(rounded_pair(weight_in(word, 0) + weight_in(word, 1)), 0); }
+#endif
+
 #ifdef TERMS
 Fragment modelled(const uint* a, const uint* b, Fragment c, local uint* exchange) {
   const int lane = get_local_id(0) % LANES;
@@ -80,27 +101,19 @@ Fragment modelled(const uint* a, const uint* b, Fragment c, local uint* exchange
   for (int word = 0; word < WEIGHT_WORDS; ++word) team[lane * 16 + word] = a[word];
   for (int word = 0; word < VALUE_WORDS; ++word) team[lane * 16 + 8 + word] = b[word];
   barrier(CLK_LOCAL_MEM_FENCE);
-  const int results = sizeof c / sizeof(Sum);
+  const int results = sizeof c / sizeof(Term);
   for (int index = 0; index < results * TERMS; ++index) {
     const int2 d = d_at(lane, index / TERMS);
     const int2 left = a_at(d.x, index % TERMS, lane), right = b_at(index % TERMS, d.y, lane);
-    ((Sum*)&c)[index / TERMS] += weight_in(team[left.x * 16 + left.y / PER_WORD], left.y) *
+    ((Term*)&c)[index / TERMS] += weight_in(team[left.x * 16 + left.y / PER_WORD], left.y) *
                                  value_in(team[right.x * 16 + 8 + right.y / PER_WORD], right.y);
   }
   return c;
 }
 #define multiply_fragments(a, b, c) modelled(a, b, c, (local uint*)(stage + 2))
 #elif UNIT_HALVES
-float as_a_half(float value) {
-  ushort bits;
-  vstore_half_rte(value, 0, (half*)&bits);
-  return vload_half(0, (const half*)&bits);
-}
-
 Fragment multiply_fragments(const uint* a, const uint* b, Fragment c) {
-  float runs[2] = {0, 0};
-  for (int k = 0; k < 32; ++k) runs[k % 2] = as_a_half(PRODUCT(a, b, k) + runs[k % 2]);
-  return c + as_a_half(runs[0] + runs[1]);
+  return (Fragment)(c.x, as_float(multiply_pairs(a[0], b[0], as_uint(c.y))));
 }
 #else
 Fragment multiply_fragments(const uint* a, const uint* b, Fragment c) {

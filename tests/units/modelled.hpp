@@ -3,7 +3,10 @@
 #include <doctest/doctest.h>
 
 #include "engine/check/check.hpp"
+#include "engine/check/transfer.hpp"
 #include "kernels/harness.hpp"
+#include "ops/base/algorithms.hpp"
+#include "ops/conv/gpu/matrix_unit.hpp"
 #include "units/instruction_models.hpp"
 
 // Runs another device's kernels on this one, with a model in place of the one instruction.
@@ -17,10 +20,29 @@ inline Capabilities gpu_with(std::set<Instructions> instructions) {
           .instructions = std::move(instructions)};
 }
 
+inline const MatrixUnit& unit_named(std::string_view name) {
+  const auto found = std::ranges::find(matrix_units(), name, &MatrixUnit::name);
+  REQUIRE(found != matrix_units().end());
+  return *found;
+}
+
+inline Precision precision_of(const MatrixUnit& unit) {
+  return unit.element == Element::u8 ? Precision::int8 : Precision::fp16;
+}
+
+inline const Algorithm& algorithm_of(const MatrixUnit& unit) {
+  return unit.is_dot_product() ? gpu_packed() : gpu_matrix();
+}
+
+inline Task task_on(const MatrixUnit& unit, const Case& tried) {
+  return task_of(tried, gpu_with({unit.instructions}), precision_of(unit));
+}
+
 inline std::string with_model(std::string source) {
-  const std::size_t start = source.find("INLINE Fragment multiply_fragments(");
-  if (start == std::string::npos) return source;
-  source.replace(start, source.find("\n}\n", start) + 2 - start, instruction_models);
+  const std::size_t start = source.find("#define WORDS_2(");
+  REQUIRE(start != std::string::npos);
+  const std::size_t end = source.find("\n}\n", source.find("Fragment multiply_fragments(")) + 2;
+  source.replace(start, end - start, instruction_models);
   const auto replace = [&](std::string_view from, std::string_view to) {
     if (const std::size_t at = source.find(from); at != std::string::npos)
       source.replace(at, from.size(), to);
@@ -60,6 +82,20 @@ inline void check_modelled(const Plan& plan, int images) {
   const Verdict verdict = judge(plan, step, sample.inputs, sample.output);
   CHECK(sample.sound);
   CHECK(verdict.error <= verdict.tolerance);
+}
+
+/// For one image, which stands for each of the step's inputs.
+inline std::vector<double> output_for(const Plan& plan, const Maps& input) {
+  const Step& step = plan.steps.back();
+  const Recipe recipe = modelled_recipe(plan);
+  Context& context = modelling_context();
+  const Bindings bindings = private_bindings(context, plan, step, recipe, 0);
+  for (const cl::Buffer& buffer : bindings.inputs)
+    upload(context, buffer, plan.tensors[step.inputs.front()], input);
+  LoadedStep loaded(context, recipe);
+  loaded.bind(bindings);
+  loaded.enqueue(1);
+  return download(context, bindings.output, plan.tensors[step.output], 1).values;
 }
 
 }  // namespace cnn::test

@@ -1,30 +1,9 @@
-#include "engine/check/transfer.hpp"
 #include "graph/fuse.hpp"
-#include "ops/base/algorithms.hpp"
-#include "ops/conv/gpu/matrix_unit.hpp"
 #include "support/graphs.hpp"
 #include "units/modelled.hpp"
 
 namespace cnn::test {
 namespace {
-
-const MatrixUnit& unit_named(std::string_view name) {
-  const auto found = std::ranges::find(matrix_units(), name, &MatrixUnit::name);
-  REQUIRE(found != matrix_units().end());
-  return *found;
-}
-
-Precision precision_of(const MatrixUnit& unit) {
-  return unit.element == Element::u8 ? Precision::int8 : Precision::fp16;
-}
-
-const Algorithm& algorithm_of(const MatrixUnit& unit) {
-  return unit.is_dot_product() ? gpu_packed() : gpu_matrix();
-}
-
-Task task_on(const MatrixUnit& unit, const Case& tried) {
-  return task_of(tried, gpu_with({unit.instructions}), precision_of(unit));
-}
 
 void check_on(std::string_view name, const Case& tried, const Settings& changes = {},
               bool open = false) {
@@ -118,18 +97,9 @@ TEST_CASE("a run of halves that overflows leaves a sum that fits") {
   convolution.weights = share(weights);
   convolution.bias = share({0});
   const Plan plan = plan_alone(task_on(unit_named("HALVES"), tried), gpu_packed());
-  const Step& step = plan.steps.back();
-  const Recipe recipe = modelled_recipe(plan);
-  Context& context = modelling_context();
-  const Bindings bindings = private_bindings(context, plan, step, recipe, 0);
   Maps input{1, tried.input};
   std::ranges::fill(input.values, 300);
-  upload(context, bindings.inputs.front(), plan.tensors[step.inputs.front()], input);
-  LoadedStep loaded(context, recipe);
-  loaded.bind(bindings);
-  loaded.enqueue(1);
-  CHECK(download(context, bindings.output, plan.tensors[step.output], 1).values ==
-        std::vector<double>{300, 300});
+  CHECK(output_for(plan, input) == std::vector<double>{300, 300});
 }
 
 }  // namespace

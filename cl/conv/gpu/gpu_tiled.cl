@@ -8,7 +8,6 @@
 // SAME_CELLS       each output cell reads just the input cell of its own number
 // FIRST_INPUT(c)   where the tile that starts at channel c reads
 // RESIDUAL_INPUT   unless it is 0, an input of the output's shape, which is the tensor RESIDUAL
-// RUNS_OVERFLOW    the unit sums in halves for a while
 #include "conv/gpu/unit_tile.h"
 #include "conv/gpu/window_rows.h"
 
@@ -158,12 +157,12 @@ INLINE void multiply_tile(Sizes sizes, TileSums* sums, Tile tile, local Stage st
     stage_fetched(sizes, stage, &fetched, tile, rows, number);
     barrier(CLK_LOCAL_MEM_FENCE);
     if (number + 1 < tile.end_stage) fetch(sizes, &fetched, tile, rows, number + 1);
-    FOR(chunk, DEPTH) FOR(turn, TURNS) multiply_turn(sums, stage, chunk, turn);
+    FOR(chunk, DEPTH) multiply_chunk(sums, stage, chunk);
   }
   take_out_zero_points(sums, (tile.end_stage - tile.first_stage) * STAGE_BYTES);
 }
 
-#if RUNS_OVERFLOW
+#if SUMS_IN_RUNS
 // One of a work-item's sums, in floats. Each lane of such a unit multiplies whole rows.
 INLINE float sum_in_floats(Sizes sizes, Tile tile, int channel, int cell) {
   const Row row = tile_row(sizes, tile, item_row(cell));
@@ -247,11 +246,17 @@ INLINE void finish_tile(Sizes sizes, TileSums* sums, Tile tile) {
       const Cell place = cell_at(LAYER.output, number, 1);
       Floats values = add_bias(own, best);
       EPILOGUE(values, buffers, place, channel)
+      const uint offset = number * LAYER.output.pitch + channel;
+      if (LAYER.output.element == U8) {
+        store_bytes(
+            buffers.output, offset,
+            fmin(fmax(values, clamp(LAYER.low, 0.0f, 255.0f)), clamp(LAYER.high, 0.0f, 255.0f)));
+        continue;
+      }
       values = clamp_to(values, LAYER.low, LAYER.high);
       // Zero times an infinity is NaN, which fmax() passes over.
       largest = fmax(largest, fabs(fast_fma(values, (Floats)0, values)));
-      store_unchecked(LAYER.output.element, buffers.output, number * LAYER.output.pitch + channel,
-                      values);
+      store_unchecked(LAYER.output.element, buffers.output, offset, values);
     }
   }
   if (LAYER.low < -LARGEST_HALF || LAYER.high > LARGEST_HALF)
@@ -267,7 +272,7 @@ void convolve(CONVOLUTION_PARAMETERS, global const uint4* restrict weights,
   const Tile tile = own_tile(sizes, BUFFERS, weights, images);
   TileSums sums;
   multiply_tile(sizes, &sums, tile, stages);
-#if RUNS_OVERFLOW
+#if SUMS_IN_RUNS
   redo_overflowed_sums(sizes, &sums, tile);
 #endif
   if (SLICES > 1) {

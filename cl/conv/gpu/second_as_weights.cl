@@ -30,6 +30,6 @@ kernel WORK_GROUP(GROUP_SIZE) void order_weights(global const Stored* restrict s
         stored = second[offset_of(SECOND, (Cell){0, tile / CHANNEL_TILES, term}, channel)];
       words[element * INPUT_BYTES / 4] |= stored << element * INPUT_BYTES % 4 * 8;
     }
-    weights[index] = WORDS_4(words) ^ EACH_BYTE(INTEGER ? 128 : 0);
+    weights[index] = (uint4)(words[0], words[1], words[2], words[3]) ^ EACH_BYTE(INTEGER ? 128 : 0);
   }
 }

@@ -20,6 +20,7 @@
 // VALUE_PARTS, VALUE_PART(l)       the lanes that share those, and which lane l is
 // WEIGHT_SLOTS, WEIGHT_SLOT(l)     the lanes that differ in their weights, and which lane l is
 // VALUE_WORDS, WEIGHT_WORDS        what a lane gives to one instruction
+// SUMS_IN_RUNS                     whether the unit sums in halves for a while
 // VALUE_FLIP                       128 if the unit takes only signed bytes, or else 0
 // VALUE_ZERO, WEIGHT_ZERO          what to take from each byte before it is multiplied
 #include "conv/convolution.h"
@@ -36,9 +37,6 @@
 #define TURN_VALUES (TURN_INSTRUCTIONS * VALUE_WORDS / 4)
 #define TURN_WEIGHTS (TURN_INSTRUCTIONS * WEIGHT_WORDS / 4)
 #define TURNS (CHUNK_PIECES / (VALUE_PARTS * TURN_VALUES))
-
-#define FOR(index, count) UNROLL for (int index = 0; index < (count); ++index)
-#define EACH_BYTE(byte) (((byte)&0xff) * 0x01010101u)
 
 typedef struct {
   uint4 values[DEPTH][TILE_CELLS * CHUNK_PIECES];
@@ -84,10 +82,6 @@ INLINE uint weight_place(int fragment, int piece) {
          WEIGHT_SLOT(unit_lane());
 }
 
-INLINE void spread(uint* words, uint4 piece) {
-  words[0] = piece.x, words[1] = piece.y, words[2] = piece.z, words[3] = piece.w;
-}
-
 INLINE void clear_sums(TileSums* sums) {
   FOR(channels, CHANNEL_FRAGMENTS) {
     sums->by_channel[channels] = 0;
@@ -129,6 +123,17 @@ INLINE void multiply_turn(TileSums* sums, local Stage* stage, int chunk, int tur
   FOR(each, TURN_INSTRUCTIONS) FOR(cells, CELL_FRAGMENTS) {
     sums->by_cell[cells] =
         multiply_fragments(zeros[1], values[cells] + each * VALUE_WORDS, sums->by_cell[cells]);
+  }
+#endif
+}
+
+INLINE void multiply_chunk(TileSums* sums, local Stage* stage, int chunk) {
+  FOR(turn, TURNS) multiply_turn(sums, stage, chunk, turn);
+#if SUMS_IN_RUNS
+  // Each run has had 16 terms. Longer ones would round off too much more than storing halves does.
+  FOR(channels, CHANNEL_FRAGMENTS) FOR(cells, CELL_FRAGMENTS) {
+    const Fragment both = sums->of[channels][cells];
+    sums->of[channels][cells] = (Fragment)(both.x + sum_of_pair(as_uint(both.y)), 0.0f);
   }
 #endif
 }

@@ -5,29 +5,56 @@
 // Fragment  a lane's sums
 #include "base/common.h"
 
+#define FOR(index, count) UNROLL for (int index = 0; index < (count); ++index)
+#define EACH_BYTE(byte) (((byte)&0xff) * 0x01010101u)
+
+INLINE void spread(uint* words, uint4 piece) {
+  words[0] = piece.x, words[1] = piece.y, words[2] = piece.z, words[3] = piece.w;
+}
+
 #define WORDS_2(words) (uint2)((words)[0], (words)[1])
 #define WORDS_4(words) (uint4)(WORDS_2(words), WORDS_2((words) + 2))
 #define WORDS_8(words) (uint8)(WORDS_4(words), WORDS_4((words) + 4))
 
 #if UNIT_HALVES || UNIT_FDOT2 || UNIT_RDNA3_F16 || UNIT_RDNA4_F16
 #pragma OPENCL EXTENSION cl_khr_fp16 : enable
+
+// NVIDIA's compiler has no as_half2().
+INLINE half2 pair_in(uint word) { return *(const half2*)&word; }
+
+INLINE uint multiply_pairs(uint a, uint b, uint c) {
+  const half2 sums = pair_in(a) * pair_in(b) + pair_in(c);
+  return *(const uint*)&sums;
+}
+
+INLINE float sum_of_pair(uint word) { return pair_in(word).x + pair_in(word).y; }
 #endif
 
-// The name alone reaches the instruction, and drivers declare it only from OpenCL C 2.0 on.
-#if UNIT_BYTE_DOTS && !defined(__opencl_c_integer_dot_product_input_4x8bit_packed)
-int __attribute__((overloadable)) dot_4x8packed_su_int(uint a, uint b);
+// Intel's offline compiler knows these, but does not declare them.
+#define BUILTIN __attribute__((overloadable))
+#if UNIT_XMX8_F16 || UNIT_XMX8_U8
+float8 BUILTIN intel_sub_group_f16_f16_matrix_mad_k16(int8 a, int8 b, float8 c);
+int8 BUILTIN intel_sub_group_i8_u8_matrix_mad_k32(int8 a, uint8 b, int8 c);
+#elif UNIT_XMX16_F16 || UNIT_XMX16_U8
+float8 BUILTIN intel_sub_group_f16_f16_matrix_mad_k16(short8 a, int8 b, float8 c);
+int8 BUILTIN intel_sub_group_i8_u8_matrix_mad_k32(short8 a, uint8 b, int8 c);
 #endif
 
 INLINE Fragment multiply_fragments(const uint* a, const uint* b, Fragment c) {
 #if UNIT_HALVES
-  // Two runs of 16 products. Longer ones would round off more than storing the operands does.
-  half2 run = as_half2(a[0]) * as_half2(b[0]);
-  UNROLL for (int word = 1; word < 16; ++word) run = as_half2(a[word]) * as_half2(b[word]) + run;
-  return c + (float)(run.x + run.y);
+  // The sum so far, and then the bits of two runs of halves that are yet to be added to it.
+  return (Fragment)(c.x, as_float(multiply_pairs(a[0], b[0], as_uint(c.y))));
 #elif UNIT_FDOT2
-  return __builtin_amdgcn_fdot2(as_half2(a[0]), as_half2(b[0]), c, false);
-#elif UNIT_BYTE_DOTS
+  return __builtin_amdgcn_fdot2(pair_in(a[0]), pair_in(b[0]), c, false);
+#elif UNIT_BYTE_DOTS && defined(__opencl_c_integer_dot_product_input_4x8bit_packed)
   return c + dot_4x8packed_su_int(a[0], b[0]);
+#elif UNIT_BYTE_DOTS
+  // A driver may keep the function from OpenCL C 1.2. Intel's compiler finds the instruction in
+  // this.
+  const char4 weights = as_char4(a[0]);
+  const uchar4 values = as_uchar4(b[0]);
+  return c + weights.x * values.x + weights.y * values.y + weights.z * values.z +
+         weights.w * values.w;
 #elif UNIT_SDOT4
   return __builtin_amdgcn_sdot4(a[0], b[0], c, false);
 #elif UNIT_SUDOT4

@@ -2,9 +2,8 @@
 
 #include <algorithm>
 
-#include "cnn/device.hpp"
 #include "commands/commands.hpp"
-#include "output/json.hpp"
+#include "commands/devices.hpp"
 
 namespace cnn::cli {
 namespace {
@@ -16,7 +15,9 @@ std::vector<std::string_view> precisions_of(const DeviceInfo& device) {
   return names;
 }
 
-Json device_json(const DeviceInfo& device, bool is_default) {
+}  // namespace
+
+Json device_json(const DeviceInfo& device) {
   Json object{{"index", device.index},
               {"name", device.name},
               {"kind", to_string(device.kind)},
@@ -28,15 +29,13 @@ Json device_json(const DeviceInfo& device, bool is_default) {
               {"shares_memory", device.shares_memory},
               {"sub_group_size", device.sub_group_size},
               {"instructions", device.instructions},
-              {"precisions", precisions_of(device)},
-              {"default", is_default}};
+              {"precisions", precisions_of(device)}};
   if (device.precisions.empty()) object["unusable"] = device.unusable;
   return object;
 }
 
-void print_device(const DeviceInfo& device, bool is_default) {
+void print_device(const DeviceInfo& device) {
   constexpr double gibibyte = 1 << 30;
-  fmt::print("{}: {}{}\n", device.index, device.name, is_default ? " (default)" : "");
   fmt::print("   {}, {} compute units at {} MHz, {:.1f} GiB\n", to_string(device.kind),
              device.compute_units, device.clock_mhz,
              static_cast<double>(device.memory_bytes) / gibibyte);
@@ -50,8 +49,6 @@ void print_device(const DeviceInfo& device, bool is_default) {
   }
 }
 
-}  // namespace
-
 ExitStatus run_devices(const Options& options) {
   const std::vector<DeviceInfo> devices = list_devices();
   const bool all_unusable =
@@ -61,10 +58,12 @@ ExitStatus run_devices(const Options& options) {
   const int default_index = all_unusable ? -1 : find_device().index;
   Json list = Json::array();
   for (const DeviceInfo& device : devices) {
+    const bool is_default = device.index == default_index;
     if (options.json) {
-      list.push_back(device_json(device, device.index == default_index));
+      list.emplace_back(device_json(device))["default"] = is_default;
     } else {
-      print_device(device, device.index == default_index);
+      fmt::print("{}: {}{}\n", device.index, device.name, is_default ? " (default)" : "");
+      print_device(device);
     }
   }
   if (options.json) print_json(list);

@@ -5,6 +5,7 @@
 #include "cnn/benchmark.hpp"
 #include "commands/commands.hpp"
 #include "commands/inputs.hpp"
+#include "commands/verify_all.hpp"
 #include "output/json.hpp"
 #include "output/terminal.hpp"
 
@@ -47,6 +48,7 @@ Json checks_json(std::span<const StepCheck> checks) {
 }  // namespace
 
 ExitStatus run_verify(const Options& options) {
+  if (options.all_paths) return verify_all(options);
   const Model model = load_model(options);
   const auto images = images_to_check(options, model);
   const SessionOptions settings = session_for(model, options);

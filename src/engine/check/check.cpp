@@ -92,7 +92,7 @@ double tolerance(const Task& task, const Algorithm& algorithm, const Maps& expec
   if (task.operation<Attention>() != nullptr && !task.is_integer())
     operands = 2 * rounding_error(task.input().element);
   // A run of halves is rounded at each of its terms.
-  if (&algorithm == &gpu_packed() && !task.is_integer())
+  if ((&algorithm == &gpu_packed() || &algorithm == &packed_attention()) && !task.is_integer())
     operands += 3 * rounding_error(Element::f16);
   if (task.output.element == Element::u8) {
     return (task.is_integer() ? 1 : algorithm.error_growth()) * summing + operands +

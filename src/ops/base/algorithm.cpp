@@ -56,6 +56,7 @@ std::span<const Algorithm* const> all_algorithms() {
       &resample_layer(),         //
       &matrix_product(),         //
       &nvidia_attention(),       //
+      &packed_attention(),       //
       &portable_attention(),     //
       &integer_layer(),          //
       &integer_literal_layer(),  //

@@ -54,6 +54,7 @@ const Algorithm& literal_layer();
 const Algorithm& resample_layer();
 const Algorithm& matrix_product();
 const Algorithm& nvidia_attention();
+const Algorithm& packed_attention();
 const Algorithm& portable_attention();
 // These are in ops/indexing/, but for the literal.
 const Algorithm& integer_layer();

@@ -13,6 +13,8 @@
 //   FAULTY_SERIAL=1     take a while over each map, and refuse one that overlaps another
 //   FAULTY_PLATFORM=1   list a broken platform first
 //   FAULTY_SOURCE=1     put an error into every program's source
+//   FAULTY_DOTS=<text>  claim 8-bit dot products, and define their function by the text
+//   FAULTY_SLOW=<text>  take a while over each launch of the kernels whose source holds the text
 
 #define CL_TARGET_OPENCL_VERSION 300
 #include <CL/cl_layer.h>
@@ -90,7 +92,13 @@ void stage_device_faults() {
     return driver.clCreateContext(properties, count, devices, notify, data, status);
   };
   staged.clGetDeviceInfo = [](cl_device_id device, cl_device_info what, size_t size, void* value,
-                              size_t* written) {
+                              size_t* written) -> cl_int {
+    if (what == CL_DEVICE_EXTENSIONS && is_on("FAULTY_DOTS")) {
+      const auto extensions = std::to_array("cl_khr_integer_dot_product");
+      if (written != nullptr) *written = extensions.size();
+      if (value != nullptr) std::ranges::copy(extensions, static_cast<char*>(value));
+      return CL_SUCCESS;
+    }
     const cl_int status = driver.clGetDeviceInfo(device, what, size, value, written);
     if (value == nullptr) return status;
     const bool is_card = is_named_in("FAULTY_CARD", device);
@@ -114,12 +122,16 @@ std::string source_of(cl_kernel kernel) {
   return source;
 }
 
-void stage_idle_kernels() {
+bool holds(cl_kernel kernel, const char* variable) {
+  return is_on(variable) && source_of(kernel).find(setting(variable)) != std::string::npos;
+}
+
+void stage_idle_and_slow_kernels() {
   staged.clEnqueueNDRangeKernel = [](cl_command_queue queue, cl_kernel kernel, cl_uint axes,
                                      const size_t* offset, const size_t* items, const size_t* group,
                                      auto... events) {
-    if (source_of(kernel).find(setting("FAULTY_IDLE")) != std::string::npos)
-      return driver.clEnqueueMarkerWithWaitList(queue, events...);
+    if (holds(kernel, "FAULTY_SLOW")) std::this_thread::sleep_for(std::chrono::milliseconds(100));
+    if (holds(kernel, "FAULTY_IDLE")) return driver.clEnqueueMarkerWithWaitList(queue, events...);
     return driver.clEnqueueNDRangeKernel(queue, kernel, axes, offset, items, group, events...);
   };
 }
@@ -195,6 +207,19 @@ void stage_source_error() {
   };
 }
 
+void stage_dot_products() {
+  staged.clCreateProgramWithSource = [](cl_context context, cl_uint, const char** sources,
+                                        const size_t* lengths, cl_int* status) {
+    std::string text(*sources, *lengths);
+    if (text.find("UNIT_BYTE_DOTS 1") != std::string::npos) {
+      text.insert(0, "#define __opencl_c_integer_dot_product_input_4x8bit_packed 1\n" +
+                         std::string(setting("FAULTY_DOTS")) + "\n");
+    }
+    const char* source = text.c_str();
+    return driver.clCreateProgramWithSource(context, 1, &source, nullptr, status);
+  };
+}
+
 void make_calls_fallible() {
 #define FALLIBLE(function) make_fallible<&cl_icd_dispatch::function>(#function, layer.function)
   FALLIBLE(clGetPlatformIDs);
@@ -250,7 +275,8 @@ cl_int clInitLayer(cl_uint entries, const cl_icd_dispatch* below, cl_uint* own_e
   stage_device_faults();
   if (is_on("FAULTY_PLATFORM")) stage_broken_platform();
   if (is_on("FAULTY_GROUP")) stage_small_work_groups();
-  if (is_on("FAULTY_IDLE")) stage_idle_kernels();
+  if (is_on("FAULTY_IDLE") || is_on("FAULTY_SLOW")) stage_idle_and_slow_kernels();
+  if (is_on("FAULTY_DOTS")) stage_dot_products();
   if (is_on("FAULTY_ABORT")) stage_aborted_launch();
   if (is_on("FAULTY_SERIAL")) stage_serial_maps();
   if (is_on("FAULTY_SOURCE")) stage_source_error();

@@ -1,5 +1,7 @@
-#include "core/arithmetic.hpp"
-#include "graph/quantisation.hpp"
+#include <fmt/format.h>
+
+#include <limits>
+
 #include "ops/base/algorithms.hpp"
 #include "ops/conv/convolution.hpp"
 #include "ops/conv/gpu/unit_recipes.hpp"
@@ -83,8 +85,10 @@ class GpuTiled final : public Algorithm {
   int slices_for(const Task& task, const UnitTiling& tiling) const {
     if (task.convolution() == nullptr) return 1;
     const UnitTiling::Product product = product_of(task, tiling.tile_channels);
+    // A shorter sum ends before the launch of `reduce` would.
+    if (tiling.stages(product) < (dot_product_ ? 12 : 24)) return 1;
     int slices = 1;
-    while (slices < 32 && tiling.stages(product) >= 8 * slices &&
+    while (slices < 32 && tiling.stages(product) >= 6 * slices &&
            std::cmp_less(tiling.tiles(product) * slices, task.device.info.compute_units))
       slices *= 2;
     return slices;

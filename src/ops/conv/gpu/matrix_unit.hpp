@@ -28,6 +28,8 @@ struct MatrixUnit {
   Operand sums;
 
   [[nodiscard]] bool is_dot_product() const { return sums.elements() == 1; }
+  /// Whether it sums in halves, which must then be added to floats every few terms.
+  [[nodiscard]] bool sums_in_runs() const { return instructions == Instructions::halves; }
   /// Defines its name, and what cl/conv/gpu/units.h and unit_tile.h want to know of it.
   Source& define_in(Source& source) const;
 };

@@ -1,11 +1,64 @@
 #include "ops/conv/gpu/unit_tiling.hpp"
 
 #include <algorithm>
-#include <limits>
+#include <array>
+#include <optional>
 
 #include "core/arithmetic.hpp"
 
 namespace cnn {
+namespace {
+
+struct TileShape {
+  int cells;
+  int channels;
+  int item_sums;
+  int depth;
+  double tiles_per_unit;  ///< That it takes to keep the device busy.
+};
+
+/// From a sweep on a Hopper GPU. A small tile is short of loads in flight, and so takes deep
+/// stages.
+constexpr std::array<TileShape, 12> largest_shape_first{{{64, 128, 64, 1, 2.5},
+                                                         {128, 64, 64, 1, 2.5},
+                                                         {64, 64, 32, 1, 2},
+                                                         {128, 32, 32, 1, 2},
+                                                         {64, 64, 16, 1, 2},
+                                                         {128, 16, 16, 1, 2},
+                                                         {64, 64, 16, 2, 0.8},
+                                                         {64, 32, 16, 2, 0.8},
+                                                         {32, 32, 8, 4, 0},
+                                                         {32, 32, 8, 2, 0},
+                                                         {64, 32, 16, 2, 0},
+                                                         {64, 32, 32, 1, 0}}};
+
+/// What a work-item reads from local memory for each chunk.
+int pieces_read(const UnitTiling& tiling, const MatrixUnit& unit) {
+  const int cell_fragments = tiling.item_cells / unit.sums.column.of_elements().count();
+  const int channel_fragments = tiling.item_channels / unit.sums.row.of_elements().count();
+  const int instructions = chunk_bytes / size_of(unit.element) / unit.values.column.count();
+  return (cell_fragments * unit.values.elements() + channel_fragments * unit.weights.elements()) *
+         instructions * size_of(unit.element) / piece_bytes;
+}
+
+/// Shares a tile out among work-items so that they read the least. Nothing if it cannot be done.
+std::optional<UnitTiling> shared_out(const TileShape& shape, const Capabilities& device,
+                                     const MatrixUnit& unit, const UnitTiling::Product& product) {
+  int depth = shape.depth;
+  while (depth > 1 && 4 * round_up(product.row_bytes, depth * chunk_bytes) > 5 * product.row_bytes)
+    depth /= 2;
+  std::optional<UnitTiling> best;
+  for (const int channels : {8, 4, 16, 32}) {
+    const UnitTiling tiling{shape.cells, shape.channels, shape.item_sums / channels,
+                            channels,    depth,          std::min(channels, 8)};
+    if (tiling.fits(device, unit, product.corners) &&
+        (!best || pieces_read(tiling, unit) < pieces_read(*best, unit)))
+      best = tiling;
+  }
+  return best;
+}
+
+}  // namespace
 
 UnitTiling UnitTiling::from(const Settings& settings) {
   return {settings.at("tile_cells"),    settings.at("tile_channels"), settings.at("item_cells"),
@@ -29,23 +82,20 @@ SearchSpace UnitTiling::search_space() {
 
 UnitTiling UnitTiling::guess(const Capabilities& device, const MatrixUnit& unit,
                              const Product& product) {
-  const SearchSpace space = search_space();
-  UnitTiling best{};
-  double least = std::numeric_limits<double>::max();
-  for (const int cells : space.at("tile_cells"))
-    for (const int channels : space.at("tile_channels"))
-      for (const int item_cells : space.at("item_cells"))
-        for (const int item_channels : space.at("item_channels")) {
-          const UnitTiling tiling{cells, channels, item_cells, item_channels, 1, 4};
-          if (!tiling.fits(device, unit, product.corners) || item_cells * item_channels > 64)
-            continue;
-          const double cost =
-              std::max<double>(tiling.tiles(product), device.info.compute_units) * cells *
-              channels *
-              (1 + 32.0 / cells + 32.0 / channels + 2.0 / item_cells + 2.0 / item_channels);
-          if (cost < least) least = cost, best = tiling;
-        }
-  return best;
+  // A dot product gains little from more sums. Lanes of a narrow sub-group have half the registers,
+  // and a run takes one of its own.
+  const bool is_narrow = device.info.sub_group_size < 32;
+  int most_sums = unit.is_dot_product() || is_narrow ? 32 : 64;
+  if (is_narrow && unit.sums_in_runs()) most_sums = 16;
+  std::optional<UnitTiling> tiling;
+  for (const TileShape& shape : largest_shape_first) {
+    const int narrowest = round_up(product.widest, unit.sums.row.of_lanes().count() < 8 ? 16 : 32);
+    const bool is_wasteful = 3 * round_up(narrowest, shape.channels) > 4 * narrowest;
+    if (shape.tiles_per_unit > 0 && (shape.item_sums > most_sums || is_wasteful)) continue;
+    tiling = shared_out(shape, device, unit, product);
+    if (tiling && tiling->tiles(product) >= shape.tiles_per_unit * device.info.compute_units) break;
+  }
+  return tiling.value();
 }
 
 std::size_t UnitTiling::tiles(const Product& product) const {
