@@ -12,8 +12,6 @@ from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any
 
-from errors import InputError
-
 # Workers are killed, so it is the tracker's job to remove their semaphores, and no news.
 os.environ.setdefault("PYTHONWARNINGS", "ignore:resource_tracker")
 
@@ -23,7 +21,7 @@ class WorkerError(Exception):
 
 
 def describe(error: Exception) -> str:
-    if isinstance(error, InputError):
+    if type(error).__name__ in ("InputError", "DeviceError"):  # The tools' own, and the package's.
         return str(error)
     if isinstance(error, ModuleNotFoundError):
         return f"{error.name} is not installed"

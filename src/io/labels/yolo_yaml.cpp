@@ -34,7 +34,6 @@ class YamlEvents {
     const yaml_event_type_t type = event.type;
     scalar_.clear();
     if (type == YAML_SCALAR_EVENT) {
-      // NOLINTNEXTLINE(cppcoreguidelines-pro-type-union-access)
       const auto& scalar = event.data.scalar;
       scalar_.assign(scalar.value, scalar.value + scalar.length);
     }
