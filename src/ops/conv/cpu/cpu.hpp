@@ -52,6 +52,12 @@ inline int vector_registers(const Capabilities& device) {
   return device.vector_width == 8 ? 16 : 32;
 }
 
+/// How many of them a tile's sums may take. NEON cannot multiply by a value in memory, so it needs
+/// more for operands, and 16 sums are enough to keep its four units busy.
+inline int sum_registers(const Capabilities& device) {
+  return device.vector_width == 4 ? 16 : 3 * vector_registers(device) / 4;
+}
+
 /// Whether a tile of "rows" by "vectors" sums, and its operands, stay in registers.
 inline bool tile_fits_registers(const Capabilities& device, const Settings& settings) {
   const int rows = settings.at("rows");
@@ -66,14 +72,13 @@ struct RegisterTile {
 
 /// The widest tile that leaves no lanes idle, with as many rows as the registers hold.
 inline RegisterTile largest_tile(const Task& task) {
-  const int registers = vector_registers(task.device);
-  int vectors = registers / 8;
+  int vectors = vector_registers(task.device) / 8;
   // The channels of a tile share their inputs, so it should not span more groups than it must.
   const int groups = task.convolution()->groups;
   const int channels =
       groups > 1 ? task.convolution()->outputs / groups : task.output.stored_channels();
   while (vectors > 1 && channels % (vectors * task.device.vector_width) != 0) --vectors;
-  return {std::min(3 * registers / 4 / vectors, 12), vectors};
+  return {std::min(sum_registers(task.device) / vectors, 12), vectors};
 }
 
 /// A core's own cache, which PoCL and others report as local memory.

@@ -11,7 +11,8 @@ RegisterTile fitting_tile(const Task& task) {
   };
   // A further tile is another routine to build, so it must spare a twentieth of the sums.
   const bool three_fit = task.convolution()->groups == 1 && lanes(3) < 0.95 * lanes(usual.vectors);
-  return three_fit ? RegisterTile{vector_registers(task.device) / 4, 3} : usual;
+  const int even_rows = sum_registers(task.device) / 3 / 2 * 2;
+  return three_fit ? RegisterTile{even_rows, 3} : usual;
 }
 
 Settings guess_blocks(const Task& task, RegisterTile tile, std::size_t row_bytes) {
