@@ -12,6 +12,7 @@
 #include "io/file/file_error.hpp"
 #include "io/file/input_file.hpp"
 #include "io/file/text.hpp"
+#include "system/files.hpp"
 
 namespace cnn::importer {
 namespace {
@@ -34,14 +35,19 @@ std::vector<float> to_reals(const std::vector<Stored>& stored, Convert convert) 
   return values;
 }
 
+std::filesystem::path real_folder_of(const std::filesystem::path& file) {
+  std::error_code error;
+  auto folder = system::real_path(file.has_parent_path() ? file.parent_path() : ".", error);
+  if (error) fail("cannot find its folder: {}", error.message());
+  return folder;
+}
+
 class TensorReader {
  public:
   TensorReader(const std::filesystem::path& model, Budget& budget)
-      : folder_(model.empty() ? model : canonical(absolute(model).parent_path())),
-        store_(folder_),
-        budget_(&budget) {
+      : folder_(model.empty() ? model : real_folder_of(model)), store_(folder_), budget_(&budget) {
     std::error_code leads_to_no_file;  // As a link to a pipe does.
-    const std::filesystem::path target = canonical(model, leads_to_no_file);
+    const std::filesystem::path target = system::real_path(model, leads_to_no_file);
     if (!leads_to_no_file) store_ = target.parent_path();
   }
 
@@ -135,7 +141,7 @@ class TensorReader {
     if (folder_.empty()) fail("a model in memory cannot have the side file {}", excerpt(location));
     if (!side_files_.contains(location)) {
       std::error_code error;
-      const auto resolved = std::filesystem::weakly_canonical(folder_ / location, error);
+      const auto resolved = system::real_path(folder_ / location, error);
       const auto is_inside = [&](const std::filesystem::path& path) {
         return std::ranges::mismatch(folder_, path).in1 == folder_.end();
       };

@@ -12,7 +12,7 @@ class UserKernel final : public Algorithm {
  public:
   explicit UserKernel(KernelFile file)
       : file_(std::make_shared<const KernelFile>(std::move(file))),
-        name_(std::filesystem::path(file_->name()).filename()) {}
+        name_(std::filesystem::path(file_->name()).filename().string()) {}
 
  private:
   std::string_view name() const override { return name_; }
