@@ -93,17 +93,12 @@ INLINE Floats from_halves(int element, WIDE(ushort) bits) {
                         : WIDE(as_float)(WIDE(convert_uint)(bits) << 16);
 }
 
-// NVIDIA's compiler would move eight narrow values in two halves, but moves words all at once.
+// NVIDIA's compiler would move eight bytes four at a time, but moves words all at once.
 #define AS_WORDS (VECTOR_WIDTH == 8 && !ON_CPU)
 
 // `offset` is a multiple of VECTOR_WIDTH, here and in store().
 INLINE Floats load(int element, global const void* data, uint offset) {
 #if AS_WORDS
-  if (element_size(element) == 2) {
-    const uint4 words = *(global const uint4*)((global const ushort*)data + offset);
-    return from_halves(element, (ushort8)(as_ushort2(words.x), as_ushort2(words.y),
-                                          as_ushort2(words.z), as_ushort2(words.w)));
-  }
   if (element == U8) {
     const uint2 words = *(global const uint2*)((global const uchar*)data + offset);
     return convert_float8((uchar8)(as_uchar4(words.x), as_uchar4(words.y)));
@@ -161,12 +156,7 @@ INLINE void store_unchecked(int element, global void* data, uint offset, Floats 
     // Through a register, or NVIDIA's compiler stores each half on its own.
     WIDE(ushort) bits;
     WIDE(vstorea_half)(values, 0, (half*)&bits);
-#if AS_WORDS
-    *(global uint4*)((global ushort*)data + offset) =
-        (uint4)(as_uint(bits.s01), as_uint(bits.s23), as_uint(bits.s45), as_uint(bits.s67));
-#else
     *(global WIDE(ushort)*)((global ushort*)data + offset) = bits;
-#endif
   } else if (element == BF16) {
     *(global WIDE(ushort)*)((global ushort*)data + offset) =
         WIDE(convert_ushort)(round_off(values, 16) >> 16);

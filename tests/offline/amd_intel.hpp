@@ -13,12 +13,12 @@
 // nothing.
 namespace cnn::test {
 
-inline constexpr std::string_view amd_builtins = "/usr/lib/clc/amdgcn-amd-amdhsa.bc";
+inline constexpr std::string_view amd_builtins = "/usr/lib/clc/amdgcn--amdhsa.bc";
 
 inline bool can_compile_for_amd() {
   if (run_shell(fmt::format("(which clang-22 && ls {}) >/dev/null 2>&1", amd_builtins)) == 0)
     return true;
-  skip("compiling for AMD needs clang-22 and libclc-22");
+  skip("compiling for AMD needs clang-22 and libclc-15");
   return false;
 }
 
@@ -35,7 +35,8 @@ inline std::string compile_for_gpu(std::string_view target, const std::string& s
   const std::string command =
       target.starts_with("gfx")
           ? fmt::format(
-                "clang-22 -w -O3 -cl-std=CL1.2 -target amdgcn-amd-amdhsa -mcpu={} -nogpulib -S -o "
+                "clang-22 -w -O3 -cl-std=CL1.2 -cl-denorms-are-zero -target amdgcn-amd-amdhsa "
+                "-mcpu={} -nogpulib -S -o "
                 "- "
                 "-Xclang -mlink-builtin-bitcode -Xclang {} kernel.cl",
                 target, amd_builtins)

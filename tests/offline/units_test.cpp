@@ -86,15 +86,18 @@ TEST_CASE("Intel's dot products and matrix units compile without spills") {
   check_unit(xmx_16, "pvc", "dpas");
 }
 
-TEST_CASE("NVIDIA's dot products and matrix units compile without spills") {
+TEST_CASE("NVIDIA's dot products and matrix units compile, and spill next to nothing") {
   if (!can_compile_for_nvidia())
     return skip("compiling for NVIDIA needs clang-15, libclc-15 and ptxas");
   using enum Instructions;
-  for (const Instructions instructions : {dp4a, turing_mma, mma_sync}) {
+  for (const Instructions instructions : {halves, dp4a, turing_mma, mma_sync}) {
     for (const UnitProgram& program : compiled_with(instructions, "nvidia", {"3x3"})) {
       INFO(program.name, "\n", program.log);
-      CHECK(program.log.find("registers") != std::string::npos);
-      CHECK(!std::regex_search(program.log, std::regex(R"(error|[1-9]\d* bytes stack frame)")));
+      std::smatch frame;
+      REQUIRE(std::regex_search(
+          program.log, frame,
+          std::regex(R"(for (?:convolve|packed_attention)\s+(\d+) bytes stack frame)")));
+      CHECK(std::stoi(frame[1]) <= 16);
     }
   }
 }

@@ -111,11 +111,7 @@ Fragment modelled(const uint* a, const uint* b, Fragment c, local uint* exchange
   return c;
 }
 #define multiply_fragments(a, b, c) modelled(a, b, c, (local uint*)(stage + 2))
-#elif UNIT_HALVES
-Fragment multiply_fragments(const uint* a, const uint* b, Fragment c) {
-  return (Fragment)(c.x, as_float(multiply_pairs(a[0], b[0], as_uint(c.y))));
-}
-#else
+#elif !UNIT_HALVES
 Fragment multiply_fragments(const uint* a, const uint* b, Fragment c) {
   for (int k = 0; k < PER_WORD; ++k) c += PRODUCT(a, b, k);
   return c;
@@ -125,6 +121,8 @@ Fragment multiply_fragments(const uint* a, const uint* b, Fragment c) {
 // PoCL takes minutes over a hundred barriers in a row.
 #undef UNROLL
 #define UNROLL _Pragma("nounroll")
+
+#if !UNIT_HALVES  // What follows in the kernel is made of pairs, and needs no model.
 )";
 
 }  // namespace cnn::test

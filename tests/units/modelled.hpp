@@ -47,7 +47,8 @@ inline std::string with_model(std::string source) {
     if (const std::size_t at = source.find(from); at != std::string::npos)
       source.replace(at, from.size(), to);
   };
-  replace("local Stage stages[2];", "local Stage stages[3 + 64 * TILE_ITEMS / sizeof(Stage) + 1];");
+  replace("local Stage stages[STAGES];",
+          "local Stage stages[3 + 64 * TILE_ITEMS / sizeof(Stage) + 1];");
   replace("__attribute__((intel_reqd_sub_group_size(LANES)))", "");
   return source;
 }

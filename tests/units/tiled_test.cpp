@@ -40,8 +40,24 @@ TEST_CASE("every unit's lanes hold what its vendor says") {
               {"item_cells", 4},
               {"depth", 1},
               {"vector_width", 4},
+              {"row_taps", 1},
               {"slices", 1}});
   }
+}
+
+TEST_CASE("neighbouring cells share their rows, but not across a map's edge") {
+  const Window strided_down{.size = {2, 3}, .stride = {2, 1}, .padding = {1, 1, 0, 1}};
+  const Settings sharing{{"row_taps", 3},
+                         {"tile_cells", 32},
+                         {"tile_channels", 64},
+                         {"item_cells", 2},
+                         {"item_channels", 8}};
+  check_on(
+      "TURING_U8",
+      with_zero_point(with_residual(convolving({40, 5, 7}, {.outputs = 40, .window = same_3x3}))),
+      sharing);
+  check_on("RDNA3_F16", convolving({24, 9, 1}, {.outputs = 20, .window = strided_down}, 9), sharing,
+           true);
 }
 
 TEST_CASE("the tiled kernel pools, and splits a long sum") {

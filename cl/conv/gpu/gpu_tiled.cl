@@ -6,6 +6,7 @@
 // SKIP_PADDING     a tile is one pixel of many images, and skips the taps in the padding
 // CORNERS          4 in a pooled layer, where so many fragments are the corners of the same cells
 // SAME_CELLS       each output cell reads just the input cell of its own number
+// SUMS_IN_RUNS     the unit sums in halves for a while
 // FIRST_INPUT(c)   where the tile that starts at channel c reads
 // RESIDUAL_INPUT   unless it is 0, an input of the output's shape, which is the tensor RESIDUAL
 #include "conv/gpu/unit_tile.h"
@@ -17,9 +18,12 @@
 
 #define CHANNEL_TILES DIVIDE_UP((uint)LAYER.output.stored_channels, TILE_CHANNELS)
 #define STAGE_BYTES (DEPTH * 64)
-#define CHUNK_WEIGHTS (TILE_CHANNELS * CHUNK_PIECES)
+// The first and the last row are there only as neighbours.
+#define OWN_CELLS (TILE_CELLS / CORNERS - (ROW_TAPS - 1))
+// A stage of three taps is long enough to pay for a second barrier, and too large to have twice.
+#define STAGES (ROW_TAPS > 1 ? 1 : 2)
 #define ROW_FETCHES DIVIDE_UP(TILE_CELLS* CHUNK_PIECES, TILE_ITEMS)
-#define WEIGHT_FETCHES DIVIDE_UP(DEPTH* CHUNK_WEIGHTS, TILE_ITEMS)
+#define WEIGHT_FETCHES DIVIDE_UP(STAGE_WEIGHTS, TILE_ITEMS)
 #define ITEM_VECTORS (ITEM_CHANNELS / VECTOR_WIDTH)
 
 // What a work-group multiplies.
@@ -44,11 +48,14 @@ INLINE uint output_pixels(Sizes sizes) { return LAYER.output.height * LAYER.outp
 // That keeps branches out of the epilogue, whose loads can then all be in flight at once.
 INLINE uint cell_number(Sizes sizes, Tile tile, uint row) {
   const uint own = row / (CORNERS * UNIT_CELLS) * UNIT_CELLS + row % UNIT_CELLS;
-  return min(tile.first_cell + own * (SKIP_PADDING ? output_pixels(sizes) : 1), tile.last_cell);
+  const uint step_size = SKIP_PADDING ? output_pixels(sizes) : 1;
+  return min(tile.first_cell + (ROW_TAPS > 1 ? min(own, (uint)OWN_CELLS - 1) : own) * step_size,
+             tile.last_cell);
 }
 
 INLINE Row tile_row(Sizes sizes, Tile tile, uint row) {
-  const uint number = cell_number(sizes, tile, row);
+  const uint number = ROW_TAPS > 1 ? min(max(tile.first_cell + row, 1u) - 1, tile.last_cell)
+                                   : cell_number(sizes, tile, row);
   // Saves the divisions, which are slow for open sizes.
   if (SAME_CELLS && !HAS_PROLOGUE) return row_at(sizes, (Cell){0, 0, number});
   return row_at(sizes,
@@ -62,13 +69,13 @@ INLINE Tile own_tile(Sizes sizes, Buffers buffers, global const uint4* weights, 
   const uint pixels = output_pixels(sizes);
   Tile tile = {buffers,
                weights,
-               cell_tile * (TILE_CELLS / CORNERS),
+               cell_tile * OWN_CELLS,
                images * pixels - 1,
                channel_tile * TILE_CHANNELS,
                group % SLICES,
                {all_taps(LAYER.window), FIRST_INPUT(channel_tile * TILE_CHANNELS)}};
-  const uint tile_weights =
-      DIVIDE_UP(row_bytes(sizes, tile.span), STAGE_BYTES) * DEPTH * CHUNK_WEIGHTS;
+  if (ROW_TAPS > 1) tile.span.taps = (Taps){0, 1, LAYER.window.height, 1};
+  const uint tile_weights = DIVIDE_UP(row_bytes(sizes, tile.span), STAGE_BYTES) * STAGE_WEIGHTS;
   tile.weights += channel_tile * tile_weights;
   if (SHEET_CELLS > 0) {
     const uint sheet_tiles = DIVIDE_UP(max(SHEET_CELLS, 1), TILE_CELLS);
@@ -103,7 +110,12 @@ INLINE global const uint4* weights_of_chunk(Sizes sizes, Tile tile, uint chunk) 
         (taps.top + tap / taps.width) * LAYER.window.width + taps.left + tap % taps.width;
     chunk += (among_all - tap) * (PIXEL_BYTES / 64);
   }
-  return tile.weights + chunk * CHUNK_WEIGHTS;
+  return tile.weights + chunk * ROW_TAPS * CHUNK_WEIGHTS;
+}
+
+INLINE bool has_weights(int fetch_number) {
+  return (fetch_number + 1) * TILE_ITEMS <= STAGE_WEIGHTS ||
+         fetch_number * TILE_ITEMS + get_local_id(0) < STAGE_WEIGHTS;
 }
 
 INLINE void fetch(Sizes sizes, Fetched* fetched, Tile tile, const Row rows[ROW_FETCHES],
@@ -119,7 +131,7 @@ INLINE void fetch(Sizes sizes, Fetched* fetched, Tile tile, const Row rows[ROW_F
   }
   global const uint4* weights = weights_of_chunk(sizes, tile, stage_number * DEPTH);
   FOR(index, WEIGHT_FETCHES) {
-    fetched->weights[index] = (weights + item % (DEPTH * CHUNK_WEIGHTS))[index * TILE_ITEMS];
+    fetched->weights[index] = has_weights(index) ? (weights + item)[index * TILE_ITEMS] : (uint4)0;
   }
 }
 
@@ -138,26 +150,51 @@ INLINE void stage_fetched(Sizes sizes, local Stage* stage, const Fetched* fetche
           piece ^ EACH_BYTE(VALUE_FLIP);
     }
   }
-  if (TILE_ITEMS > DEPTH * CHUNK_WEIGHTS && item >= DEPTH * CHUNK_WEIGHTS) return;
-  FOR(index, WEIGHT_FETCHES)(stage->weights + item)[index * TILE_ITEMS] = fetched->weights[index];
+  FOR(index, WEIGHT_FETCHES) {
+    if (has_weights(index)) (stage->weights + item)[index * TILE_ITEMS] = fetched->weights[index];
+  }
 }
 
-INLINE void multiply_tile(Sizes sizes, TileSums* sums, Tile tile, local Stage stages[2]) {
+INLINE void find_neighbours(Sizes sizes, Neighbours neighbours, Tile tile, local Stage* stage) {
+  FOR(fragment, CELL_FRAGMENTS) {
+    const uint number = cell_number(
+        sizes, tile, first_team_row() + fragment * UNIT_CELLS + VALUE_CELL(unit_lane()));
+    FOR(tap, ROW_TAPS) {
+      const bool exists = number % LAYER.output.width + tap - 1 < (uint)LAYER.output.width;
+      neighbours[tap][fragment] =
+          value_place(exists ? number - tile.first_cell + tap : PADDING_ROW, first_own_piece());
+    }
+  }
+  if (get_local_id(0) >= CHUNK_PIECES) return;
+  FOR(chunk, DEPTH) {
+    stage->values[chunk][PADDING_ROW * CHUNK_PIECES + get_local_id(0)] =
+        EACH_BYTE((uint)LAYER.input.zero_point);
+  }
+}
+
+INLINE void multiply_tile(Sizes sizes, TileSums* sums, Tile tile, local Stage stages[STAGES]) {
   Row rows[ROW_FETCHES];
   FOR(index, ROW_FETCHES) {
     rows[index] =
         tile_row(sizes, tile, ((uint)get_local_id(0) + index * TILE_ITEMS) / CHUNK_PIECES);
   }
+  Neighbours neighbours;
+#if ROW_TAPS > 1
+  find_neighbours(sizes, neighbours, tile, stages);
+#endif
   clear_sums(sums);
   Fetched fetched;
   if (tile.first_stage < tile.end_stage) fetch(sizes, &fetched, tile, rows, tile.first_stage);
 #pragma unroll 1
   for (int number = tile.first_stage; number < tile.end_stage; ++number) {
-    local Stage* stage = &stages[number & 1];
+    local Stage* stage = &stages[number & (STAGES - 1)];
     stage_fetched(sizes, stage, &fetched, tile, rows, number);
     barrier(CLK_LOCAL_MEM_FENCE);
     if (number + 1 < tile.end_stage) fetch(sizes, &fetched, tile, rows, number + 1);
-    FOR(chunk, DEPTH) multiply_chunk(sums, stage, chunk);
+    FOR(chunk, DEPTH) FOR(tap, ROW_TAPS) FOR(turn, TURNS) {
+      multiply_turn(sums, stage, neighbours, chunk, tap, turn);
+    }
+    if (STAGES == 1) barrier(CLK_LOCAL_MEM_FENCE);
   }
   take_out_zero_points(sums, (tile.end_stage - tile.first_stage) * STAGE_BYTES);
 }
@@ -267,7 +304,7 @@ kernel WORK_GROUP(TILE_ITEMS)
 UNIT_ATTRIBUTES
 void convolve(CONVOLUTION_PARAMETERS, global const uint4* restrict weights,
               global Sums* restrict partial_sums) {
-  local Stage stages[2];
+  local Stage stages[STAGES];
   const Sizes sizes = table.at;
   const Tile tile = own_tile(sizes, BUFFERS, weights, images);
   TileSums sums;

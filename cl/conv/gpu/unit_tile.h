@@ -12,6 +12,10 @@
 // lane reads whole pieces and gives each instruction the next words. The host puts the weights in
 // the order that this asks for, and so that a lane's channels make whole vectors.
 //
+// Neighbouring windows overlap. If ROW_TAPS is 3, a stage holds the middle column of each, and
+// serves for three chunks of weights: a cell reads the row before its own, its own, and the one
+// after.
+//
 // LANE_CHANNELS, LANE_CELLS        the sums that a lane has of one instruction
 // SUM_INDEX(channel, cell)         where those are in its Fragment
 // CHANNEL_LANES, CHANNEL_LANE(l)   the lanes that differ in their channels, and which lane l is
@@ -20,7 +24,6 @@
 // VALUE_PARTS, VALUE_PART(l)       the lanes that share those, and which lane l is
 // WEIGHT_SLOTS, WEIGHT_SLOT(l)     the lanes that differ in their weights, and which lane l is
 // VALUE_WORDS, WEIGHT_WORDS        what a lane gives to one instruction
-// SUMS_IN_RUNS                     whether the unit sums in halves for a while
 // VALUE_FLIP                       128 if the unit takes only signed bytes, or else 0
 // VALUE_ZERO, WEIGHT_ZERO          what to take from each byte before it is multiplied
 #include "conv/convolution.h"
@@ -38,10 +41,18 @@
 #define TURN_WEIGHTS (TURN_INSTRUCTIONS * WEIGHT_WORDS / 4)
 #define TURNS (CHUNK_PIECES / (VALUE_PARTS * TURN_VALUES))
 
+// The row that holds only padding, for a cell that has no such neighbour.
+#define PADDING_ROW TILE_CELLS
+#define CHUNK_WEIGHTS (TILE_CHANNELS * CHUNK_PIECES)
+#define STAGE_WEIGHTS (DEPTH * ROW_TAPS * CHUNK_WEIGHTS)
+
 typedef struct {
-  uint4 values[DEPTH][TILE_CELLS * CHUNK_PIECES];
-  uint4 weights[DEPTH * TILE_CHANNELS * CHUNK_PIECES];  // [chunk][fragment][piece][slot]
+  uint4 values[DEPTH][(TILE_CELLS + (ROW_TAPS > 1)) * CHUNK_PIECES];
+  uint4 weights[STAGE_WEIGHTS];  // [chunk][tap][fragment][piece][slot]
 } Stage;
+
+// If ROW_TAPS is 3, where a lane's first piece of each row lies in a chunk.
+typedef uint Neighbours[ROW_TAPS][CELL_FRAGMENTS];
 
 typedef struct {
   Fragment of[CHANNEL_FRAGMENTS][CELL_FRAGMENTS];
@@ -75,6 +86,8 @@ INLINE uint value_place(uint row, uint piece) {
   return row * CHUNK_PIECES + (piece ^ row % UNIT_CELLS / 2 % CHUNK_PIECES);
 }
 
+INLINE uint first_own_piece(void) { return VALUE_PART(unit_lane()) * TURNS * TURN_VALUES; }
+
 // Within a chunk's weights.
 INLINE uint weight_place(int fragment, int piece) {
   return ((channel_team() * CHANNEL_FRAGMENTS + fragment) * TURNS * TURN_WEIGHTS + piece) *
@@ -83,30 +96,36 @@ INLINE uint weight_place(int fragment, int piece) {
 }
 
 INLINE void clear_sums(TileSums* sums) {
-  FOR(channels, CHANNEL_FRAGMENTS) {
-    sums->by_channel[channels] = 0;
-    FOR(cells, CELL_FRAGMENTS) sums->of[channels][cells] = sums->by_cell[cells] = 0;
-  }
+  FOR(channels, CHANNEL_FRAGMENTS) sums->by_channel[channels] = 0;
+  FOR(cells, CELL_FRAGMENTS) sums->by_cell[cells] = 0;
+  FOR(channel, ITEM_CHANNELS) FOR(cell, ITEM_CELLS) SUM_AT(sums, channel, cell) = 0;
 }
 
-INLINE void multiply_turn(TileSums* sums, local Stage* stage, int chunk, int turn) {
+INLINE uint4 value_piece(local const uint4* chunk, const uint* neighbours, int fragment,
+                         uint piece) {
+  if (ROW_TAPS > 1) return chunk[neighbours[fragment] ^ piece];
+  // So that the fragments share one address.
+  return (chunk + first_team_row() * CHUNK_PIECES +
+          value_place(VALUE_CELL(unit_lane()),
+                      first_own_piece() + piece))[fragment * UNIT_CELLS * CHUNK_PIECES];
+}
+
+INLINE void multiply_turn(TileSums* sums, local Stage* stage, const Neighbours neighbours,
+                          int chunk, int tap, int turn) {
   uint values[CELL_FRAGMENTS][4 * TURN_VALUES], zeros[2][16];
   FOR(word, 16) zeros[0][word] = EACH_BYTE(VALUE_ZERO - VALUE_FLIP);
   FOR(word, 16) zeros[1][word] = EACH_BYTE(WEIGHT_ZERO);
   FOR(cells, CELL_FRAGMENTS) FOR(piece, TURN_VALUES) {
-    const uint place = value_place(VALUE_CELL(unit_lane()),
-                                   (VALUE_PART(unit_lane()) * TURNS + turn) * TURN_VALUES + piece);
-    spread(values[cells] + 4 * piece, (stage->values[chunk] + first_team_row() * CHUNK_PIECES +
-                                       place)[cells * UNIT_CELLS * CHUNK_PIECES]);
+    spread(values[cells] + 4 * piece,
+           value_piece(stage->values[chunk], neighbours[tap], cells, turn * TURN_VALUES + piece));
   }
+  local const uint4* own_weights =
+      stage->weights + weight_place(0, 0) + (chunk * ROW_TAPS + tap) * CHUNK_WEIGHTS;
   FOR(channels, CHANNEL_FRAGMENTS) {
     uint weights[4 * TURN_WEIGHTS];
     FOR(piece, TURN_WEIGHTS) {
-      spread(
-          weights + 4 * piece,
-          (stage->weights +
-           weight_place(0, 0))[chunk * TILE_CHANNELS * CHUNK_PIECES +
-                               ((channels * TURNS + turn) * TURN_WEIGHTS + piece) * WEIGHT_SLOTS]);
+      spread(weights + 4 * piece,
+             own_weights[((channels * TURNS + turn) * TURN_WEIGHTS + piece) * WEIGHT_SLOTS]);
     }
     FOR(each, TURN_INSTRUCTIONS) {
       const uint* own = weights + each * WEIGHT_WORDS;
@@ -123,17 +142,6 @@ INLINE void multiply_turn(TileSums* sums, local Stage* stage, int chunk, int tur
   FOR(each, TURN_INSTRUCTIONS) FOR(cells, CELL_FRAGMENTS) {
     sums->by_cell[cells] =
         multiply_fragments(zeros[1], values[cells] + each * VALUE_WORDS, sums->by_cell[cells]);
-  }
-#endif
-}
-
-INLINE void multiply_chunk(TileSums* sums, local Stage* stage, int chunk) {
-  FOR(turn, TURNS) multiply_turn(sums, stage, chunk, turn);
-#if SUMS_IN_RUNS
-  // Each run has had 16 terms. Longer ones would round off too much more than storing halves does.
-  FOR(channels, CHANNEL_FRAGMENTS) FOR(cells, CELL_FRAGMENTS) {
-    const Fragment both = sums->of[channels][cells];
-    sums->of[channels][cells] = (Fragment)(both.x + sum_of_pair(as_uint(both.y)), 0.0f);
   }
 #endif
 }

@@ -16,18 +16,30 @@ INLINE void spread(uint* words, uint4 piece) {
 #define WORDS_4(words) (uint4)(WORDS_2(words), WORDS_2((words) + 2))
 #define WORDS_8(words) (uint8)(WORDS_4(words), WORDS_4((words) + 4))
 
-#if UNIT_HALVES || UNIT_FDOT2 || UNIT_RDNA3_F16 || UNIT_RDNA4_F16
-#pragma OPENCL EXTENSION cl_khr_fp16 : enable
-
-// NVIDIA's compiler has no as_half2().
-INLINE half2 pair_in(uint word) { return *(const half2*)&word; }
-
+#if UNIT_HALVES && (defined(__NV_CL_C_VERSION) || defined(__NVPTX__))
+// NVIDIA's compiler would flush small halves to zero, as it is told to do with floats.
 INLINE uint multiply_pairs(uint a, uint b, uint c) {
-  const half2 sums = pair_in(a) * pair_in(b) + pair_in(c);
-  return *(const uint*)&sums;
+  __asm__("fma.rn.f16x2 %0, %1, %2, %0;" : "+r"(c) : "r"(a), "r"(b));
+  return c;
 }
 
-INLINE float sum_of_pair(uint word) { return pair_in(word).x + pair_in(word).y; }
+INLINE float sum_of_pair(uint word) {
+  float sum;
+  __asm__(
+      "{.reg .f16 low, high;\nmov.b32 {low, high}, %1;\nadd.f16 low, low, high;\n"
+      "cvt.f32.f16 %0, low;}"
+      : "=f"(sum)
+      : "r"(word));
+  return sum;
+}
+#elif UNIT_HALVES || UNIT_FDOT2 || UNIT_RDNA3_F16 || UNIT_RDNA4_F16
+#pragma OPENCL EXTENSION cl_khr_fp16 : enable
+
+INLINE uint multiply_pairs(uint a, uint b, uint c) {
+  return as_uint(as_half2(a) * as_half2(b) + as_half2(c));
+}
+
+INLINE float sum_of_pair(uint word) { return as_half2(word).x + as_half2(word).y; }
 #endif
 
 // Intel's offline compiler knows these, but does not declare them.
@@ -40,12 +52,10 @@ float8 BUILTIN intel_sub_group_f16_f16_matrix_mad_k16(short8 a, int8 b, float8 c
 int8 BUILTIN intel_sub_group_i8_u8_matrix_mad_k32(short8 a, uint8 b, int8 c);
 #endif
 
+#if !UNIT_HALVES
 INLINE Fragment multiply_fragments(const uint* a, const uint* b, Fragment c) {
-#if UNIT_HALVES
-  // The sum so far, and then the bits of two runs of halves that are yet to be added to it.
-  return (Fragment)(c.x, as_float(multiply_pairs(a[0], b[0], as_uint(c.y))));
-#elif UNIT_FDOT2
-  return __builtin_amdgcn_fdot2(pair_in(a[0]), pair_in(b[0]), c, false);
+#if UNIT_FDOT2
+  return __builtin_amdgcn_fdot2(as_half2(a[0]), as_half2(b[0]), c, false);
 #elif UNIT_BYTE_DOTS && defined(__opencl_c_integer_dot_product_input_4x8bit_packed)
   return c + dot_4x8packed_su_int(a[0], b[0]);
 #elif UNIT_BYTE_DOTS
@@ -114,3 +124,12 @@ INLINE Fragment multiply_fragments(const uint* a, const uint* b, Fragment c) {
   return (Fragment)(x, y, z, w);
 #endif
 }
+#else
+// Four runs of 8 products. Runs of 16 can more than double the error that storing halves causes.
+INLINE Fragment multiply_fragments(const uint* a, const uint* b, Fragment c) {
+  const uint ones = 0x3c003c00;
+  uint runs[2] = {0, 0};
+  FOR(word, 16) runs[word / 8] = multiply_pairs(a[word], b[word], runs[word / 8]);
+  return c + sum_of_pair(multiply_pairs(runs[0], ones, runs[1]));
+}
+#endif

@@ -51,8 +51,9 @@ INLINE Place place_at(Sizes sizes, Span span, uint start, uint within, uint stag
 }
 
 INLINE bool is_inside(Sizes sizes, Row row, Place place) {
-  return place.exists &&
-         (!PADDED || contains(LAYER.input, row.corner.y + place.y, row.corner.x + place.x));
+  // A window's middle column is never in the padding.
+  const int x = ROW_TAPS > 1 ? 0 : row.corner.x + place.x;
+  return place.exists && (!PADDED || contains(LAYER.input, row.corner.y + place.y, x));
 }
 
 INLINE uint4 load_piece(Sizes sizes, global const uchar* input, Row row,

@@ -74,8 +74,8 @@ class GpuTiled final : public Algorithm {
   }
 
   bool allows(const Task& task, const Settings& settings) const override {
-    return UnitTiling::from(settings).fits(task.device, *unit_for(task),
-                                           task.convolution() != nullptr ? corner_count(task) : 1);
+    const UnitTiling tiling = UnitTiling::from(settings);
+    return tiling.fits(task.device, *unit_for(task), as_unit_product(task, tiling.tile_channels));
   }
 
   UnitTiling::Product product_of(const Task& task, int tile_channels) const {
@@ -95,13 +95,17 @@ class GpuTiled final : public Algorithm {
   }
 
   Settings guess(const Task& task) const override {
-    const UnitTiling tiling = UnitTiling::guess(task.device, *unit_for(task), product_of(task, 32));
+    constexpr int ample_images = 512;  // To fill the tiles of one pixel.
+    const bool skips = task.convolution() != nullptr && !task.open && !task.convolution()->pooled &&
+                       padding_share(task) > 0.1 && task.input().quantisation.zero_point == 0 &&
+                       task.batch() >= ample_images;
+    UnitTiling::Product product = product_of(task, 32);
+    // Bytes are staged quickly enough without.
+    product.can_share_rows &= !skips && !task.is_integer() && product.row_bytes >= 9 * chunk_bytes;
+    const UnitTiling tiling = UnitTiling::guess(task.device, *unit_for(task), product);
     Settings settings = tiling.settings();
     settings["slices"] = slices_for(task, tiling);
-    settings["skip_padding"] = task.convolution() != nullptr && !task.open &&
-                               !task.convolution()->pooled && padding_share(task) > 0.1 &&
-                               task.input().quantisation.zero_point == 0 &&
-                               task.batch() >= 4 * tiling.tile_cells;
+    settings["skip_padding"] = skips;
     return settings;
   }
 

@@ -25,7 +25,7 @@ std::span<const MatrixUnit> matrix_units() {
     const LaneBits group{l2, l3, l4};  // PTX's groupID.
     // clang-format off
     return std::vector<MatrixUnit>{
-        dot("HALVES", halves, f16, {e0}),
+        dot("HALVES", halves, f16, {e0, e1, e2, e3, e4}),
         dot("FDOT2", amd_half_dots, f16, {e0}),
         dot("BYTE_DOTS", byte_dots, u8, {e0, e1}),
         dot("SDOT4", amd_signed_dots, u8, {e0, e1}),
@@ -85,12 +85,12 @@ Source& MatrixUnit::define_in(Source& source) const {
                  weights.row.then(weights.column).of_lanes().sorted());
   const bool is_intels =
       instructions == Instructions::xmx_8 || instructions == Instructions::xmx_16;
-  const int words = sums_in_runs() ? 2 : sums.elements();
+  const std::string fragment = (element == Element::u8 ? "int" : "float") +
+                               (is_dot_product() ? "" : literal(sums.elements()));
   const LaneBits cells = sums.column.of_elements();
   return source.define(fmt::format("UNIT_{}", name), 1)
       .define("LANES", lanes)
-      .define_code("Fragment", fmt::format("{}{}", element == Element::u8 ? "int" : "float",
-                                           words > 1 ? literal(words) : ""))
+      .define_code("Fragment", fragment)
       .define("WEIGHT_WORDS", weights.elements() * size_of(element) / 4)
       .define("VALUE_WORDS", values.elements() * size_of(element) / 4)
       .define("LANE_CHANNELS", sums.row.of_elements().count())

@@ -46,17 +46,20 @@ Constant weights_for_unit(const Task& task, const MatrixUnit& unit, const UnitTi
     const std::vector<UnitTiling::Weight> order = tiling.weight_order(unit);
     for (int tile = 0; tile < channels; tile += tiling.tile_channels) {
       for (int first = 0; first < terms; first += chunk) {
-        for (const auto [channel, term] : order) {
-          bundle.put(writer, tile + channel, (first + term) % bundle.inputs(),
-                     (first + term) / bundle.inputs());
+        for (int tap = 0; tap < tiling.row_taps; ++tap) {
+          for (const auto [channel, term] : order) {
+            bundle.put(writer, tile + channel, (first + term) % bundle.inputs(),
+                       (first + term) / bundle.inputs() * tiling.row_taps + tap);
+          }
         }
       }
     }
   };
-  return packed_weights(task,
-                        fmt::format("{} {} {} {} {}", unit.name, tiling.tile_channels,
-                                    tiling.item_channels, tiling.vector_width, terms),
-                        std::size_t{1} * channels * terms, write);
+  return packed_weights(
+      task,
+      fmt::format("{} {} {} {} {} {}", unit.name, tiling.tile_channels, tiling.item_channels,
+                  tiling.vector_width, terms, tiling.row_taps),
+      std::size_t{1} * channels * terms * tiling.row_taps, write);
 }
 
 /// ChannelParameters that turn a product's sums into stored values.
@@ -85,14 +88,20 @@ UnitTiling::Product as_unit_product(const Task& task, int tile_channels) {
             channels,
             channels,
             task.input().stored_channels() * bytes,
-            1};
+            1,
+            false};
   }
+  const Window& window = task.convolution()->window;
+  const bool can_share_rows = window.size.width == 3 && window.stride.width == 1 &&
+                              window.dilation.width == 1 && window.padding.left == 1 &&
+                              window.padding.right == 1 && !task.convolution()->pooled;
   return {1,
           images * shape.pixels(),
           channels,
           channels / task.convolution()->groups,
           tap_count(task) * Bundle(task, tile_channels).inputs() * bytes,
-          corner_count(task)};
+          corner_count(task),
+          can_share_rows};
 }
 
 Recipe convolve_on_unit(const Task& task, const MatrixUnit& unit, const Settings& settings) {
@@ -103,6 +112,7 @@ Recipe convolve_on_unit(const Task& task, const MatrixUnit& unit, const Settings
   const UnitTiling::Product product = as_unit_product(task, tiling.tile_channels);
   // A stage must not span two taps.
   const bool skips = settings.at("skip_padding") != 0 && product.corners == 1 &&
+                     tiling.row_taps == 1 &&
                      bundle.inputs() * size_of(unit.element) % (tiling.depth * chunk_bytes) == 0;
 
   Source source = tiled_source(task, unit, settings, Sizes::of_maps(task.open));

@@ -15,12 +15,16 @@ struct TileShape {
   int item_sums;
   int depth;
   double tiles_per_unit;  ///< That it takes to keep the device busy.
+  int row_taps = 1;
+  bool is_for_runs = false;
 };
 
 /// From a sweep on a Hopper GPU. A small tile is short of loads in flight, and so takes deep
 /// stages.
-constexpr std::array<TileShape, 12> largest_shape_first{{{64, 128, 64, 1, 2.5},
+constexpr std::array<TileShape, 14> largest_shape_first{{{128, 64, 64, 1, 2.5, 3},
+                                                         {64, 128, 64, 1, 2.5},
                                                          {128, 64, 64, 1, 2.5},
+                                                         {64, 64, 32, 2, 2, 1, true},
                                                          {64, 64, 32, 1, 2},
                                                          {128, 32, 32, 1, 2},
                                                          {64, 64, 16, 1, 2},
@@ -47,11 +51,13 @@ std::optional<UnitTiling> shared_out(const TileShape& shape, const Capabilities&
   int depth = shape.depth;
   while (depth > 1 && 4 * round_up(product.row_bytes, depth * chunk_bytes) > 5 * product.row_bytes)
     depth /= 2;
+  const int widest_vector = 8 / size_of(unit.element);  // NVIDIA's compiler splits a longer store.
   std::optional<UnitTiling> best;
   for (const int channels : {8, 4, 16, 32}) {
-    const UnitTiling tiling{shape.cells, shape.channels, shape.item_sums / channels,
-                            channels,    depth,          std::min(channels, 8)};
-    if (tiling.fits(device, unit, product.corners) &&
+    const UnitTiling tiling{shape.cells,   shape.channels, shape.item_sums / channels,
+                            channels,      depth,          std::min(channels, widest_vector),
+                            shape.row_taps};
+    if (tiling.fits(device, unit, product) &&
         (!best || pieces_read(tiling, unit) < pieces_read(*best, unit)))
       best = tiling;
   }
@@ -62,13 +68,15 @@ std::optional<UnitTiling> shared_out(const TileShape& shape, const Capabilities&
 
 UnitTiling UnitTiling::from(const Settings& settings) {
   return {settings.at("tile_cells"),    settings.at("tile_channels"), settings.at("item_cells"),
-          settings.at("item_channels"), settings.at("depth"),         settings.at("vector_width")};
+          settings.at("item_channels"), settings.at("depth"),         settings.at("vector_width"),
+          settings.at("row_taps")};
 }
 
 Settings UnitTiling::settings() const {
   return {{"tile_cells", tile_cells}, {"tile_channels", tile_channels},
           {"item_cells", item_cells}, {"item_channels", item_channels},
-          {"depth", depth},           {"vector_width", vector_width}};
+          {"depth", depth},           {"vector_width", vector_width},
+          {"row_taps", row_taps}};
 }
 
 SearchSpace UnitTiling::search_space() {
@@ -77,13 +85,14 @@ SearchSpace UnitTiling::search_space() {
           {"item_cells", {1, 2, 4, 8, 16}},
           {"item_channels", {4, 8, 16, 32}},
           {"depth", {1, 2, 4}},
-          {"vector_width", {4, 8}}};
+          {"vector_width", {4, 8}},
+          {"row_taps", {1, 3}}};
 }
 
 UnitTiling UnitTiling::guess(const Capabilities& device, const MatrixUnit& unit,
                              const Product& product) {
   // A dot product gains little from more sums. Lanes of a narrow sub-group have half the registers,
-  // and a run takes one of its own.
+  // and runs take many for their operands.
   const bool is_narrow = device.info.sub_group_size < 32;
   int most_sums = unit.is_dot_product() || is_narrow ? 32 : 64;
   if (is_narrow && unit.sums_in_runs()) most_sums = 16;
@@ -92,6 +101,7 @@ UnitTiling UnitTiling::guess(const Capabilities& device, const MatrixUnit& unit,
     const int narrowest = round_up(product.widest, unit.sums.row.of_lanes().count() < 8 ? 16 : 32);
     const bool is_wasteful = 3 * round_up(narrowest, shape.channels) > 4 * narrowest;
     if (shape.tiles_per_unit > 0 && (shape.item_sums > most_sums || is_wasteful)) continue;
+    if (shape.is_for_runs && !unit.sums_in_runs()) continue;
     tiling = shared_out(shape, device, unit, product);
     if (tiling && tiling->tiles(product) >= shape.tiles_per_unit * device.info.compute_units) break;
   }
@@ -99,28 +109,31 @@ UnitTiling UnitTiling::guess(const Capabilities& device, const MatrixUnit& unit,
 }
 
 std::size_t UnitTiling::tiles(const Product& product) const {
-  return product.sheets * divide_up(product.cells * product.corners, tile_cells) *
+  return product.sheets * divide_up(product.cells * product.corners, tile_cells - (row_taps - 1)) *
          divide_up(product.channels, tile_channels);
 }
 
 int UnitTiling::stages(const Product& product) const {
-  return divide_up(product.row_bytes, depth * chunk_bytes);
+  return divide_up(product.row_bytes / row_taps, depth * chunk_bytes);
 }
 
-bool UnitTiling::fits(const Capabilities& device, const MatrixUnit& unit, int corners) const {
+bool UnitTiling::fits(const Capabilities& device, const MatrixUnit& unit,
+                      const Product& product) const {
   constexpr int most_sums = 128;
   constexpr int most_fetched_pieces = 16;
   const auto& [channel, cell] = unit.sums;
   const std::size_t stage_bytes =
-      std::size_t{1} * depth * chunk_bytes * (tile_cells + tile_channels);
+      std::size_t{1} * depth * chunk_bytes * (tile_cells + row_taps * tile_channels);
+  // A dot product is bound by its arithmetic, and has nothing to gain.
+  if (row_taps > 1 && (!product.can_share_rows || unit.is_dot_product())) return false;
+  const std::size_t local_bytes = stage_bytes + (row_taps > 1 ? depth * chunk_bytes : stage_bytes);
   const bool has_whole_teams =
       item_channels >= std::max(channel.of_elements().count(), vector_width) &&
-      item_cells >= corners * cell.of_elements().count() &&
+      item_cells >= product.corners * cell.of_elements().count() &&
       tile_channels >= item_channels * channel.of_lanes().count() &&
       tile_cells >= item_cells * cell.of_lanes().count();
   return has_whole_teams && item_cells * item_channels <= most_sums && items() >= 32 &&
-         items() <= std::min(device.largest_work_group, 256) &&
-         2 * stage_bytes <= device.local_bytes &&
+         items() <= std::min(device.largest_work_group, 256) && local_bytes <= device.local_bytes &&
          std::cmp_less_equal(stage_bytes, most_fetched_pieces * piece_bytes * items());
 }
 

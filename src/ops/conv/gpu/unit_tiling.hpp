@@ -15,6 +15,7 @@ struct UnitTiling {
   int item_channels;
   int depth;
   int vector_width;
+  int row_taps;  ///< 3 if neighbouring cells share their rows, and else 1.
 
   /// What a tiling is chosen for.
   struct Product {
@@ -24,6 +25,7 @@ struct UnitTiling {
     int widest;  ///< The channels that read the same inputs.
     int row_bytes;
     int corners;
+    bool can_share_rows;
   };
 
   /// A weight's place in a tile's chunk.
@@ -44,7 +46,8 @@ struct UnitTiling {
   }
   [[nodiscard]] std::size_t tiles(const Product& product) const;
   [[nodiscard]] int stages(const Product& product) const;
-  [[nodiscard]] bool fits(const Capabilities& device, const MatrixUnit& unit, int corners) const;
+  [[nodiscard]] bool fits(const Capabilities& device, const MatrixUnit& unit,
+                          const Product& product) const;
   /// A chunk's weights, in the order in which the lanes read them.
   [[nodiscard]] std::vector<Weight> weight_order(const MatrixUnit& unit) const;
 };
