@@ -1,6 +1,7 @@
+#include <random>
+
 #include "faulty_job.hpp"
 #include "support/refusal.hpp"
-#include "support/two_layers.hpp"
 
 namespace cnn::test {
 namespace {
@@ -12,7 +13,7 @@ constexpr std::string_view right_dots =
 constexpr std::string_view wrong_dots =
     "int __attribute__((overloadable)) dot_4x8packed_su_int(uint a, uint b) { return a & b & 255; "
     "}";
-constexpr std::string_view missing_dots = "#define dot_4x8packed_su_int +";
+constexpr std::string_view missing_dots = "#error there is no such function";
 
 constexpr std::string_view portable_kernels = "ITEM_ROWS";
 constexpr std::string_view packed_kernels = "UNIT_BYTE_DOTS 1";
@@ -20,11 +21,17 @@ constexpr std::string_view packed_kernels = "UNIT_BYTE_DOTS 1";
 /// A GPU that claims dot products. Verdicts go into the job's folder, and PoCL's programs do not.
 struct Contested : FaultyJob {
   Contested() {
-    write_two_layers(*this);
-    REQUIRE(run_program(*this,
-                        fmt::format("convert {} --calibration batch.bin --output two.safetensors",
-                                    two_layers))
-                .status == 0);
+    write("one.json", R"({"version": 1, "input": {"shape": [3, 32, 32], "mean": 128, "std": 64},
+      "layers": [{"name": "scores", "op": "dense", "outputs": 3}]})");
+    std::vector<float> weights(3 * 3 * 32 * 32 + 3);
+    std::mt19937 random;
+    for (float& weight : weights) weight = std::normal_distribution<float>(0, 0.02F)(random);
+    write("one.bin", bytes_of(weights));
+    const Outcome converted =
+        run_program(*this,
+                    "convert --model one.json --weights one.bin --calibration batch.bin --all-int8 "
+                    "--output one.safetensors");
+    REQUIRE(converted.status == 0);
   }
 
   Outcome on_gpu(std::string_view arguments, std::string_view dots, std::string_view slow) const {
@@ -38,7 +45,7 @@ struct Contested : FaultyJob {
 
   std::string path_with(std::string_view dots, std::string_view slow) const {
     const Outcome outcome = on_gpu(
-        "--weights two.safetensors --precision int8 --images batch.bin --count 4 --json "
+        "--weights one.safetensors --precision int8 --images batch.bin --count 4 --json "
         "--logits logits.npy",
         dots, slow);
     CHECK(outcome.err.find("cnn_cifar") == std::string::npos);  // PoCL counts its errors there.
@@ -66,7 +73,7 @@ TEST_CASE_FIXTURE(Contested, "a path that does not build is passed over without 
 TEST_CASE_FIXTURE(Contested, "a winner that gives wrong results is not kept, and verify names it") {
   if (!loader_takes_layers()) return;
   CHECK_SAYS(path_with(wrong_dots, portable_kernels),
-             "portable OpenCL C (8-bit dot products failed its trial");
+             "portable OpenCL C (gpu_packed failed its trial");
 
   constexpr std::string_view verify = "verify --all --algorithm packed_attention";
   const Outcome wrong = on_gpu(verify, wrong_dots, "");

@@ -1,3 +1,6 @@
+#include <cstdlib>
+#include <random>
+
 #include "graph/fuse.hpp"
 #include "support/graphs.hpp"
 #include "units/modelled.hpp"
@@ -81,6 +84,24 @@ TEST_CASE("the tiled kernel takes pictures, groups and any window") {
             {"item_channels", 8},
             {"depth", 2},
             {"vector_width", 8}});
+}
+
+TEST_CASE("a seeded sample of the tuner's settings matches the reference") {
+  const char* size = std::getenv("CNN_CIFAR_TEST_SAMPLES");
+  std::mt19937 generator;
+  for (int left = size != nullptr ? std::stoi(size) : 1; left > 0;) {
+    const MatrixUnit& unit = matrix_units()[generator() % matrix_units().size()];
+    const Convolution convolution{
+        .outputs = 40, .window = same_3x3, .pooled = generator() % 3 == 0};
+    const Case tried = convolving({generator() % 2 == 0 ? 64 : 20, 4, 5}, convolution);
+    const Task task = task_on(unit, tried);
+    Settings settings;
+    for (const auto& [name, values] : algorithm_of(unit).search_space(task))
+      settings[name] = values[generator() % values.size()];
+    if (!algorithm_of(unit).allows(task, settings)) continue;
+    check_on(unit.name, tried, settings, generator() % 2 == 0);
+    --left;
+  }
 }
 
 TEST_CASE("the tiled kernel applies both lists") {

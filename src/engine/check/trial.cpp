@@ -50,6 +50,10 @@ std::string kind_of(const Plan& plan, const Step& step, const Recipe& recipe) {
                      to_string(input.element), to_string(recipe.instructions));
 }
 
+bool won_its_place(const Step& step) {
+  return step.task && step.choice.algorithm->must_win(*step.task);
+}
+
 struct Trial {
   const Step* step;
   const Recipe* recipe;
@@ -98,7 +102,9 @@ void withdraw(Context& context, const Trial& trial, std::string_view failure) {
   const std::string algorithm = trial.step->edge == Step::Edge::none
                                     ? trial.step->algorithm_name()
                                     : "the step '" + trial.step->name() + "'";
-  const Instructions instructions = trial.recipe->instructions;
+  // A contest's winner may share its instructions with proven algorithms, which keep them.
+  const Instructions instructions =
+      won_its_place(*trial.step) ? Instructions::portable : trial.recipe->instructions;
   const bool portable = instructions == Instructions::portable;
   const std::string reason = fmt::format("{} failed its trial: {}",
                                          portable ? algorithm : to_string(instructions), failure);
@@ -116,17 +122,23 @@ bool pass_trials(Context& context, const Plan& plan, std::span<const Recipe> rec
   std::vector<Trial> trials = trials_of(plan, recipes, steps);
   for (Trial& trial : trials) trial.failure = verdicts.find(context.identity() + trial.key);
 
+  // A driver may build one layer's kernel and not the next one's.
+  for (const std::size_t index : steps) {
+    if (won_its_place(plan.steps[index]))
+      trials.push_back({.step = &plan.steps[index], .recipe = &recipes[index], .failure = ""});
+  }
+
   // Vendors do not promise inline assembly, so it is built even where it has passed before.
   parallel_for(trials.size(), [&](std::size_t index) {
     Trial& trial = trials[index];
     const Instructions instructions = trial.recipe->instructions;
-    if (trial.failure && (!trial.failure->empty() || instructions == Instructions::portable))
-      return;
+    const bool must_build = instructions == Instructions::portable && !won_its_place(*trial.step);
+    if (trial.failure && (!trial.failure->empty() || must_build)) return;
     try {
       for (const Launch& launch : trial.recipe->launches)
         context.program(trial.recipe->source_of(launch));
     } catch (const BuildError&) {
-      if (instructions == Instructions::portable) throw;
+      if (must_build) throw;
       trial.failure =
           fmt::format("the driver could not build it{}", driver_needed_for(instructions));
     }
