@@ -55,6 +55,14 @@ def stem(*shape: int | str) -> Net:
     return net
 
 
+def test_a_constant_that_takes_its_type_from_the_images_is_no_output(tmp_path: Path) -> None:
+    net = stem("n", 3, 4, 4)
+    maps = net.then("Neg")
+    one = net.node("CastLike", np.int64(1), maps)
+    net.node("Add", net.node("Cosh", one), maps)
+    assert "Conv" not in left_to_the_cpu(net, noise(2, 3, 4, 4), tmp_path)
+
+
 def test_convolutions_around_an_lstm_of_any_length_are_ours(tmp_path: Path) -> None:
     net = stem("n", 3, 4, "length")
     net.then("ReduceMean", axes=[2], keepdims=0)
@@ -257,6 +265,8 @@ def test_no_node_gives_a_wrong_result(case: Any) -> None:
     except Exception as error:
         pytest.skip(f"ONNX Runtime alone does not run it: {type(error).__name__}")
     if "averagepool_1d_dilations_same" in case.name:  # ONNX Runtime's is a value short.
+        expected = case.data_sets[0][1]
+    if "qk_matmul_bias" in case.name and case.name.endswith("causal"):  # Its scores are not ONNX's.
         expected = case.data_sets[0][1]
     for ours, theirs in zip(session(model).run(None, inputs), expected, strict=True):
         if "bernoulli" in case.name or "training_dropout" in case.name:  # They draw numbers.

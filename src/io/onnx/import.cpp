@@ -206,6 +206,22 @@ bool takes_only_small_sizes(const NodeRecord& node, const Translation& translati
          translation.value_of(node.inputs.front()).rank() == 5;
 }
 
+/// A model cannot give a constant, and a node may make one though it reads the input, as CastLike
+/// does.
+std::vector<std::string> makers_of_constant_outputs(const OnnxFile& file,
+                                                    const Translation& translation) {
+  std::set<std::string> constant;
+  for (const PortRecord& port : file.outputs) {
+    if (translation.value_of(port.name).constant) constant.insert(port.name);
+  }
+  const auto is_constant = [&](const std::string& name) { return constant.contains(name); };
+  std::vector<std::string> makers;
+  for (const NodeRecord& node : file.nodes) {
+    if (std::ranges::any_of(node.outputs, is_constant)) makers.push_back(node.name);
+  }
+  return makers;
+}
+
 std::vector<std::string> obstacles_at(const OnnxFile& file, int open_size, Budget budget) {
   std::vector<Dims> dims;
   for (const PortRecord& input : file.inputs)
@@ -214,6 +230,7 @@ std::vector<std::string> obstacles_at(const OnnxFile& file, int open_size, Budge
   Builder builder(graph, budget);
   const Translation translation(file, builder);
   std::vector<std::string> refused = translation.obstacles().nodes();
+  if (refused.empty()) refused = makers_of_constant_outputs(file, translation);
   if (has_open_size(describe_inputs(file))) {
     for (const NodeRecord& node : file.nodes) {
       if (takes_only_small_sizes(node, translation)) refused.push_back(node.name);
