@@ -3,9 +3,20 @@
 // Tensors and layers reach functions as constant structs, which fold away once they are inlined.
 #define INLINE static inline __attribute__((always_inline))
 #define UNROLL _Pragma("unroll")
+
+// Under LINK, a kernel is a function of a chain: see conv/nvidia/link.h. Its LOCAL memory, of which
+// it may have one piece, is then the chain's.
+#ifdef LINK
+#define WORK_GROUP(size)
+#define LOCAL(Type, name) local Type* const name = (local Type*)table.memory
+#else
 // Without the hint, Intel's CPU runtime spends minutes on vectorising what is already vectors.
 #define WORK_GROUP(size) \
   __attribute__((reqd_work_group_size(size, 1, 1), vec_type_hint(WIDE(float))))
+#define LOCAL(Type, name)   \
+  local Type name##_memory; \
+  local Type* const name = &name##_memory
+#endif
 
 #define PASTE(a, b) a##b
 #define JOIN(a, b) PASTE(a, b)
@@ -27,12 +38,17 @@ typedef WIDE(uint) Uints;
 
 // The host's macros name a size that it leaves open as `sizes[n]`, so a function that uses one
 // takes `sizes` first. A kernel is given the table as an argument. Mirrors ops/base/sizes.hpp.
-#ifndef OPEN_SIZES
-#define OPEN_SIZES 1
-#endif
+#if defined(LINK)
+typedef LinkTable SizeTable;
+#elif defined(OPEN_SIZES)
 typedef struct {
   int at[OPEN_SIZES];
 } SizeTable;
+#else
+typedef struct {
+  int at[1];
+} SizeTable;
+#endif
 typedef const int* Sizes;
 
 // For a value below 2^31, and the two numbers that the host makes of the divisor.

@@ -1,7 +1,9 @@
 // What the element-wise lists that the host writes are made of. Mirrors ops/base/elementwise.hpp.
 //
 // AND_OPERAND_PARAMETERS  a kernel parameter for each of the layer's inputs after the first
-// AND_OPERANDS            their names
+// AND_OPERANDS            where each of those starts
+// INPUT_DATA              where the first input starts
+// STAGED_PARAMETERS       the kernel copies its parameters to local memory, and tells Buffers where
 // APPROXIMATE             the result is stored in so few bits that a GPU's quick functions serve
 #include "base/tensor.h"
 
@@ -13,17 +15,28 @@
 
 #define OUTPUT_DATA (output_buffer + output_offset)
 
+#if STAGED_PARAMETERS
+#define PARAMETER_SPACE local
+#define UNLESS_STAGED(parameters) 0
+#else
+#define PARAMETER_SPACE global
+#define UNLESS_STAGED(parameters) parameters
+#endif
+
 typedef struct {
   global const void* tensors[4];  // The layer's inputs.
   global void* output;
-  global const float* parameters;
+  PARAMETER_SPACE const float* parameters;
   Overflow overflow;
   int at_cell;  // Unless it is 0, the input whose pointer has been moved to the cell at hand.
 } Buffers;
 
 // In a kernel that has LAYER_PARAMETERS and `parameters`.
-#define BUFFERS \
-  ((Buffers){{input AND_OPERANDS}, OUTPUT_DATA, parameters, {first_overflow, layer_number}})
+#define BUFFERS                         \
+  ((Buffers){{INPUT_DATA AND_OPERANDS}, \
+             OUTPUT_DATA,               \
+             UNLESS_STAGED(parameters), \
+             {first_overflow, layer_number}})
 
 // Stored values, with the tensor's axes of size 1 repeated.
 INLINE Floats broadcast_at(Tensor tensor, global const void* data, Cell cell, int channel) {
@@ -44,10 +57,19 @@ INLINE Floats without_padding(Tensor tensor, int channel, Floats values) {
   return channel + lane_numbers() < tensor.channels ? values : (Floats)0;
 }
 
+// As broadcast_at(), of floats among the parameters.
+INLINE Floats parameter_at(Tensor tensor, PARAMETER_SPACE const float* data, Cell cell,
+                           int channel) {
+  const Cell own = {cell.image, tensor.height > 1 ? cell.y : 0, tensor.width > 1 ? cell.x : 0};
+  if (tensor.channels == 1) return data[offset_of(tensor, own, 0)];
+  return *(PARAMETER_SPACE const Floats*)(data + offset_of(tensor, own, channel));
+}
+
 // `constants` holds the weights as its first image and the bias as its second.
-INLINE Floats scaled(Floats x, Tensor constants, global const float* data, Cell cell, int channel) {
-  return fast_fma(x, broadcast_at(constants, data, (Cell){0, cell.y, cell.x}, channel),
-                  broadcast_at(constants, data, (Cell){1, cell.y, cell.x}, channel));
+INLINE Floats scaled(Floats x, Tensor constants, PARAMETER_SPACE const float* data, Cell cell,
+                     int channel) {
+  return fast_fma(x, parameter_at(constants, data, (Cell){0, cell.y, cell.x}, channel),
+                  parameter_at(constants, data, (Cell){1, cell.y, cell.x}, channel));
 }
 
 INLINE Floats leaky_relu(Floats x, float slope) { return x < 0 ? slope * x : x; }

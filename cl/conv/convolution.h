@@ -67,13 +67,14 @@ typedef struct {
   Ints sum_offset;
 } ChannelParameters;
 
-INLINE ChannelParameters load_parameters(Convolution layer, global const float* arrays,
+INLINE ChannelParameters load_parameters(Convolution layer, PARAMETER_SPACE const float* arrays,
                                          int channel) {
   const int stored = layer.output.stored_channels;
-  ChannelParameters parameters = {*(global const Floats*)(arrays + channel), (Floats)1, (Ints)0};
-  if (INTEGER) parameters.scale = *(global const Floats*)(arrays + stored + channel);
+  ChannelParameters parameters = {*(PARAMETER_SPACE const Floats*)(arrays + channel), (Floats)1,
+                                  (Ints)0};
+  if (INTEGER) parameters.scale = *(PARAMETER_SPACE const Floats*)(arrays + stored + channel);
   if (layer.input.zero_point != 0) {
-    parameters.sum_offset = *(global const Ints*)(arrays + 2 * stored + channel);
+    parameters.sum_offset = *(PARAMETER_SPACE const Ints*)(arrays + 2 * stored + channel);
   }
   return parameters;
 }
@@ -98,7 +99,7 @@ INLINE Floats add_bias(ChannelParameters parameters, Sums sums) {
 INLINE Floats scale_exactly(Convolution layer, Buffers buffers, Cell cell, int channel,
                             Floats bits) {
   WIDE(long) total = WIDE(convert_long)(WIDE(as_int)(bits));
-  total += WIDE(convert_long)(*(global const Ints*)(buffers.parameters + channel));
+  total += WIDE(convert_long)(*(PARAMETER_SPACE const Ints*)(buffers.parameters + channel));
   if (WINDOW_WEIGHT != 0) {
     const uint index = (cell.image * layer.output.height + cell.y) * layer.output.width + cell.x;
     total += (long)WINDOW_WEIGHT * ((global const int*)buffers.tensors[1])[index];

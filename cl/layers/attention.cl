@@ -45,8 +45,11 @@ kernel WORK_GROUP(GROUP_SIZE) void attention(LAYER_PARAMETERS, global const floa
   if (image >= images) return;
 
   Split queries[DEPTH], results[VALUE_DEPTH];
+  BiasRow biases[LANES];
   for (int lane = 0; lane < LANES; ++lane) {
-    const uint offset = query_offset(sizes, image, head, min(first + lane, QUERIES - 1));
+    const int query = min(first + lane, QUERIES - 1);
+    if (BIASED) biases[lane] = bias_row(sizes, ALL_BIASES, image, head, query);
+    const uint offset = query_offset(sizes, image, head, query);
     for (int at = 0; at < DEPTH; ++at)
       queries[at].each[lane] = SCALE * real_of(INPUT, input, offset, at);
   }
@@ -62,7 +65,7 @@ kernel WORK_GROUP(GROUP_SIZE) void attention(LAYER_PARAMETERS, global const floa
       values[key] = value_offset(sizes, image, head, own);
       Split start = {0};
       for (int lane = 0; BIASED && lane < LANES; ++lane) {
-        start.each[lane] = bias[(head * QUERIES + min(first + lane, QUERIES - 1)) * KEYS + own];
+        start.each[lane] = bias_at(sizes, biases[lane], own);
       }
       scores[key] = block + key < KEYS ? start.vector : (Lanes)-INFINITY;
     }

@@ -1,8 +1,9 @@
 // The kernel of any layer whose own file, above this, says in result_at() how to make one vector.
-// A chain holds such a file once for each link, so it may define no other function.
 
 kernel WORK_GROUP(GROUP_SIZE) void each_vector(LAYER_PARAMETERS,
                                                global const float* restrict parameters) {
   const Sizes sizes = table.at;
-  STORE_OWN_VECTORS(result_at(sizes, BUFFERS, cell, channel))
+  // A GPU's input may have less padding than its output.
+  STORE_OWN_VECTORS(ON_CPU || channel < OUTPUT.channels ? result_at(sizes, BUFFERS, cell, channel)
+                                                        : (Floats)0)
 }

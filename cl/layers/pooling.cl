@@ -49,22 +49,24 @@ INLINE Floats result_of(Sizes sizes, Floats pooled, Cell cell) {
 #if PARTS == 1
 kernel WORK_GROUP(GROUP_SIZE) void pooling(LAYER_PARAMETERS) {
   const Sizes sizes = table.at;
-  STORE_OWN_VECTORS(result_of(sizes, pooled_part(sizes, input, cell, channel, 0), cell));
+  STORE_OWN_VECTORS(result_of(sizes, pooled_part(sizes, INPUT_DATA, cell, channel, 0), cell));
 }
 #else
+typedef Floats Parts[PARTS * LANES];
+
 kernel WORK_GROUP(LANES* PARTS) void pooling(LAYER_PARAMETERS) {
-  local Floats parts[PARTS * LANES];
+  LOCAL(Parts, parts);
   const Sizes sizes = table.at;
   const uint item = get_local_id(0);
   const uint count = cell_count(OUTPUT, images, 1) * OUTPUT_VECTORS;
   const uint own = IN_CACHE_ORDER(get_group_id(0), get_num_groups(0)) * LANES + item % LANES;
   const Cell cell = cell_at(OUTPUT, min(own, count - 1) / OUTPUT_VECTORS, 1);
   const int channel = min(own, count - 1) % OUTPUT_VECTORS * VECTOR_WIDTH;
-  Floats pooled = pooled_part(sizes, input, cell, channel, item / LANES);
+  Floats pooled = pooled_part(sizes, INPUT_DATA, cell, channel, item / LANES);
   UNROLL for (uint others = PARTS / 2 * LANES; others >= LANES; others /= 2) {
-    if (item >= others && item < 2 * others) parts[item] = pooled;
+    if (item >= others && item < 2 * others) (*parts)[item] = pooled;
     barrier(CLK_LOCAL_MEM_FENCE);
-    if (item < others) pooled = combined(pooled, parts[item + others]);
+    if (item < others) pooled = combined(pooled, (*parts)[item + others]);
   }
   if (item < LANES && own < count) {
     put_real(sizes, OUTPUT_DATA, cell, channel, result_of(sizes, pooled, cell),

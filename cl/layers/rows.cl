@@ -84,8 +84,11 @@ INLINE Floats exponential(Floats x) {
        channel += TEAM * VECTOR_WIDTH)                                        \
   PUT((Floats)(real))
 
+typedef float Board[GROUP_SIZE];
+
 kernel WORK_GROUP(GROUP_SIZE) void rows(LAYER_PARAMETERS, global const Floats* parameters) {
-  local float board[GROUP_SIZE];
+  LOCAL(Board, boards);
+  local float* board = *boards;
   const Sizes sizes = table.at;
   FOR_OWN_ROWS(row, owned, cell_count(OUTPUT, images, 1)) {
     const Cell cell = {0, 0, row};  // Offsets are linear in x, across rows and images too.

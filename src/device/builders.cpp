@@ -20,9 +20,13 @@ using Counter = std::uint32_t;
 
 /// A process takes as long to start as a program takes to build, and holds a context of its own,
 /// which is up to half a gigabyte of the device's memory.
-std::size_t builders_for(const DeviceInfo& device, std::size_t programs) {
+std::size_t builders_for(const DeviceInfo& device, std::span<const std::string_view> programs) {
   constexpr std::size_t most = 12;
-  return std::min<std::size_t>({most, usable_cores(), programs / 2, device.memory_bytes >> 30});
+  constexpr std::size_t long_program_bytes = 200'000;  // Such as a chain, which takes seconds.
+  const std::size_t long_ones = std::ranges::count_if(
+      programs, [](std::string_view source) { return source.size() > long_program_bytes; });
+  return std::min<std::size_t>(
+      {most, usable_cores(), (programs.size() + long_ones) / 2, device.memory_bytes >> 30});
 }
 
 void build_into_cache(Context& context, const std::string& source) try {
@@ -41,7 +45,7 @@ void build_ahead(const Context& context, const std::set<std::string_view>& sourc
   std::vector<std::string_view> missing;
   std::ranges::copy_if(sources, std::back_inserter(missing),
                        [&](std::string_view source) { return !context.has_binary_of(source); });
-  const std::size_t count = builders_for(device.info, missing.size());
+  const std::size_t count = builders_for(device.info, missing);
   if (count < 2) return;
 
   // One run's builders take all the cores, and those of several could fill the device's memory.

@@ -210,6 +210,7 @@ bool can_make_infinity(const Graph& graph, const Layer& layer, Bounds& bounds) {
     return has_infinity(graph, scale->bias);
   if (const auto* gather = std::get_if<Gather>(&layer.operation))
     return has_infinity(graph, gather->weights);
+  if (const auto* pad = std::get_if<Pad>(&layer.operation)) return std::isinf(pad->value);
   if (is_arithmetic(layer, Arithmetic::Kind::divide) ||
       is_arithmetic(layer, Arithmetic::Kind::remainder))
     return holds_zero(bounds.of(layer.inputs[1]));

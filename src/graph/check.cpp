@@ -94,10 +94,6 @@ void check_complete(const Graph& graph) {
   if (graph.layers.empty()) fail("the model has no layers");
   if (graph.outputs.empty()) fail("the model has no outputs");
   for (const Layer& layer : graph.layers) {
-    if (const auto* pad = std::get_if<Pad>(&layer.operation);
-        pad != nullptr && std::isinf(pad->value)) {
-      fail("layer {}: it pads with {}, which only a max pool may follow", layer.name, pad->value);
-    }
     const ParameterCounts counts = parameter_counts(graph, layer);
     std::visit(
         [&](const auto& operation) {

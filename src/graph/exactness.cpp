@@ -158,7 +158,9 @@ std::vector<bool> factors_of(const Graph& graph) {
     const auto* convolution = std::get_if<Convolution>(&layer.operation);
     if (convolution != nullptr && convolution->prologue.empty()) factors[layer.inputs[0]] = true;
     if (!is_any<MatrixProduct, Attention>(layer)) continue;
-    for (const ValueId input : layer.inputs) factors[input] = true;
+    for (std::size_t input = 0; input < std::min(layer.inputs.size(), Attention::first_term);
+         ++input)
+      factors[layer.inputs[input]] = true;
   }
   return factors;
 }

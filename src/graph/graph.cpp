@@ -190,7 +190,9 @@ Shape output_shape(const MatrixProduct& /*product*/, Inputs inputs) {
 }
 
 Shape output_shape(const Attention& attention, Inputs inputs) {
-  require_inputs(inputs, 3);
+  if (attention.terms.size() > Attention::most_terms)
+    fail("it may have at most {} terms", Attention::most_terms);
+  require_inputs(inputs, Attention::first_term + attention.terms.size());
   check_shape(attention.shape);
   if (std::min({attention.heads, attention.queries, attention.keys}) < 1 ||
       std::min(attention.depth, attention.value_depth) < 1 ||
@@ -209,6 +211,19 @@ Shape output_shape(const Attention& attention, Inputs inputs) {
   checked(0, inputs[0], attention.queries, attention.depth);
   checked(1, inputs[1], attention.keys, attention.depth);
   checked(2, inputs[2], attention.keys, attention.value_depth);
+  for (std::size_t input = Attention::first_term; const Attention::Term& term : attention.terms) {
+    const Shape& shape = inputs[input++];
+    if (!std::isfinite(term.factor)) fail("the factor of a term is {}", term.factor);
+    term.rows.check(std::size_t{1} * attention.heads * attention.queries, shape.size());
+    term.keys.check(attention.keys, shape.channels);
+    View whole = term.rows;
+    const auto pixels = static_cast<int>(shape.pixels());
+    for (const auto [size, stride] : term.keys.simplified().axes)
+      whole.axes.push_back({size, stride * pixels});
+    whole.offset += term.keys.offset * pixels;
+    whole.check(std::size_t{1} * attention.heads * attention.queries * attention.keys,
+                shape.size());
+  }
   if (!checked(3, attention.shape, attention.queries, attention.value_depth)
            .covers(attention.shape.size())) {
     fail("its results do not fill its shape");

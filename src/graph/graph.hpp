@@ -255,10 +255,20 @@ struct Resample {
 /// A matrix product for each row y: output[n][y][m] = Σ first[k][y][m] * second[n][y][k].
 struct MatrixProduct {};
 
-/// softmax(scale * queries * keysᵀ + bias) * values, for each of several heads. Its three inputs
-/// are read where they lie: a query, key, value or result is a run of one pixel's channels, and a
-/// view visits where the runs start, as [head][token], in a tensor flattened as [channel][y][x].
+/// softmax(scale * queries * keysᵀ + bias) * values, for each of several heads. Its first three
+/// inputs are read where they lie: a query, key, value or result is a run of one pixel's channels,
+/// and a view visits where the runs start, as [head][token], in a tensor flattened as
+/// [channel][y][x].
 struct Attention {
+  /// A further input that is part of the bias, such as a mask.
+  struct Term {
+    View rows;  ///< Where each query's values start, as [head][query].
+    View keys;  ///< How many channels on from there each key's lies.
+    float factor = 1;
+  };
+  static constexpr std::size_t first_term = 3;  ///< Among the inputs.
+  static constexpr std::size_t most_terms = 2;
+
   int heads = 1;  ///< Those of all the windows, if the map is cut into windows.
   int queries = 1;
   int keys = 1;
@@ -270,6 +280,9 @@ struct Attention {
   bool biased = false;
   Parameters bias;          ///< [head][query][key]
   bool clears_nan = false;  ///< Weights that the softmax leaves as NaN count as 0.
+  std::vector<Term> terms;
+
+  [[nodiscard]] bool has_bias() const { return biased || !terms.empty(); }
 };
 
 using Operation =

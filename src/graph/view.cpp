@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cstdint>
 #include <functional>
-#include <numeric>
 
 #include "core/fail.hpp"
 
@@ -78,25 +77,44 @@ bool View::covers(std::size_t size) const {
   return sorted.simplified() == whole(size);
 }
 
+std::optional<View> View::after(const View& inner) const {
+  const std::vector<Axis> digits = inner.simplified().axes;
+  View view{.offset = inner.index_at(offset)};
+  std::vector<std::int64_t> reached(digits.size());  // No loop of `inner` may carry into the next.
+  for (auto [size, stride] : simplified().axes) {
+    if (stride == 0) {
+      view.axes.push_back({size, 0});
+      continue;
+    }
+    const auto end = std::ssize(view.axes);
+    std::int64_t distance = stride;
+    for (std::size_t digit = digits.size(); digit-- > 0 && size > 1;) {
+      const auto [radix, inner_stride] = digits[digit];
+      if (distance % radix == 0) {
+        distance /= radix;
+        continue;
+      }
+      const bool ends_here = distance * (size - 1) < radix;
+      const auto turns = static_cast<int>(ends_here ? size : radix / distance);
+      if (distance < 0 || (!ends_here && (radix % distance != 0 || size % turns != 0))) return {};
+      view.axes.insert(view.axes.begin() + end, {turns, static_cast<int>(distance) * inner_stride});
+      reached[digit] += distance * (turns - 1);
+      size /= turns;
+      distance = 1;
+    }
+    if (size > 1) return {};
+  }
+  for (int rest = offset, digit = static_cast<int>(digits.size()); digit-- > 0;) {
+    if (reached[digit] + rest % digits[digit].size >= digits[digit].size) return {};
+    rest /= digits[digit].size;
+  }
+  return view.simplified();
+}
+
 std::optional<View> View::through(const View& inner) const {
   std::size_t steps = 1;
   for (const Axis& axis : inner.axes) steps *= axis.size;
-  if (!covers(steps)) return std::nullopt;
-
-  std::vector<int> order(axes.size());
-  std::iota(order.begin(), order.end(), 0);
-  std::ranges::sort(order, std::greater{}, [&](int axis) { return axes[axis].stride; });
-  std::vector<int> sizes(order.size());
-  std::ranges::transform(order, sizes.begin(), [&](int axis) { return axes[axis].size; });
-  const auto parts = inner.split(sizes);
-  if (!parts) return std::nullopt;
-
-  View view{.offset = inner.offset};
-  for (int axis = 0; axis < std::ssize(axes); ++axis) {
-    const std::vector<Axis>& loops = (*parts)[std::ranges::find(order, axis) - order.begin()];
-    view.axes.insert(view.axes.end(), loops.begin(), loops.end());
-  }
-  return view.simplified();
+  return covers(steps) ? after(inner) : std::nullopt;
 }
 
 bool View::starts_vectors(int pixels, int multiple) const {

@@ -34,7 +34,9 @@ struct View {
   /// Whether it visits each index below `size` once, by positive strides.
   [[nodiscard]] bool covers(std::size_t size) const;
   /// Where this walks through what `inner` visited, the walk through the array that `inner` read.
-  /// Empty unless this covers `inner`, with loops that part as those of `inner` do.
+  /// Empty unless its loops part as those of `inner` do, and go forwards or stand still.
+  [[nodiscard]] std::optional<View> after(const View& inner) const;
+  /// The same, and empty unless this covers `inner`.
   [[nodiscard]] std::optional<View> through(const View& inner) const;
   /// In maps of `pixels` flattened as [channel][y][x], whether every channel that it visits is a
   /// multiple of `multiple`. It may say no when it cannot tell.

@@ -5,6 +5,8 @@
 #include <functional>
 #include <numeric>
 
+#include "core/parallel.hpp"
+
 namespace cnn::reference {
 namespace {
 
@@ -85,25 +87,44 @@ double reduce_row(Reduction::Kind kind, const Row& row) {
   return std::reduce(row.begin(), row.end());
 }
 
-/// The result for one query, counted as [head][token].
-Row attend(const Attention& attention, Inputs inputs, int image, int query) {
-  const auto row_of = [&](int input, int token, int depth) {
-    return row_at(inputs[input], image, attention.starts.at(input).index_at(token), depth);
-  };
-  const int first_key = query / attention.queries * attention.keys;
-  const Row asked = row_of(0, query, attention.depth);
-  Row scores(attention.keys);
-  for (int key = 0; key < attention.keys; ++key) {
-    scores[key] = attention.scale * dot(asked, row_of(1, first_key + key, attention.depth));
-    if (attention.biased) scores[key] += (*attention.bias)[query * attention.keys + key];
+/// The queries, keys or values of one head.
+std::vector<Row> tokens_of(const Attention& attention, Inputs inputs, int input, int image,
+                           int head) {
+  const int count = input == 0 ? attention.queries : attention.keys;
+  std::vector<Row> tokens(count);
+  for (int token = 0; token < count; ++token) {
+    tokens[token] =
+        row_at(inputs[input], image, attention.starts.at(input).index_at(head * count + token),
+               input == 2 ? attention.value_depth : attention.depth);
   }
+  return tokens;
+}
+
+/// Of one query, counted as [head][token].
+Row biases_of(const Attention& attention, Inputs inputs, int image, int query) {
+  Row biases(attention.keys);
+  if (attention.biased) {
+    std::copy_n(&(*attention.bias)[std::size_t{1} * query * attention.keys], attention.keys,
+                biases.begin());
+  }
+  for (std::size_t input = Attention::first_term; const Attention::Term& term : attention.terms) {
+    const Maps& maps = inputs[input++];
+    const std::size_t start = image * maps.shape.size() + term.rows.index_at(query);
+    for (int key = 0; key < attention.keys; ++key)
+      biases[key] +=
+          term.factor * maps.values[start + term.keys.index_at(key) * maps.shape.pixels()];
+  }
+  return biases;
+}
+
+/// The sum of the values, weighed by the softmax of the scores.
+Row attend(const Attention& attention, Row scores, const std::vector<Row>& values) {
   scores = log_softmax(std::move(scores));
   Row result(attention.value_depth);
   for (int key = 0; key < attention.keys; ++key) {
-    const Row value = row_of(2, first_key + key, attention.value_depth);
     const double weight =
         attention.clears_nan && std::isnan(scores[key]) ? 0 : std::exp(scores[key]);
-    for (std::size_t at = 0; at < result.size(); ++at) result[at] += weight * value[at];
+    for (std::size_t at = 0; at < result.size(); ++at) result[at] += weight * values[key][at];
   }
   return result;
 }
@@ -178,12 +199,20 @@ Maps along_channels(const MatrixProduct& /*product*/, Inputs inputs, const Shape
 
 Maps along_channels(const Attention& attention, Inputs inputs, const Shape& shape) {
   Maps output{inputs[0].images, shape};
-  for (int image = 0; image < output.images; ++image) {
-    for (int query = 0; query < attention.heads * attention.queries; ++query) {
-      put_row(output, image, attention.starts.back().index_at(query),
-              attend(attention, inputs, image, query));
+  parallel_for(std::size_t{1} * output.images * attention.heads, [&](std::size_t index) {
+    const int image = static_cast<int>(index) / attention.heads;
+    const int head = static_cast<int>(index) % attention.heads;
+    const std::vector<Row> keys = tokens_of(attention, inputs, 1, image, head);
+    const std::vector<Row> values = tokens_of(attention, inputs, 2, image, head);
+    for (int query = head * attention.queries;
+         const Row& asked : tokens_of(attention, inputs, 0, image, head)) {
+      Row scores = biases_of(attention, inputs, image, query);
+      for (int key = 0; key < attention.keys; ++key)
+        scores[key] += attention.scale * dot(asked, keys[key]);
+      put_row(output, image, attention.starts.back().index_at(query++),
+              attend(attention, std::move(scores), values));
     }
-  }
+  });
   return output;
 }
 

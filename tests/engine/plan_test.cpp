@@ -2,7 +2,9 @@
 
 #include "engine/check/check.hpp"
 #include "engine/check/own_data.hpp"
+#include "engine/check/transfer.hpp"
 #include "engine/plan/planner.hpp"
+#include "engine/run/network.hpp"
 #include "engine/small_network.hpp"
 #include "engine/tune/tuning_table.hpp"
 #include "graph/fuse.hpp"
@@ -47,6 +49,31 @@ TEST_CASE("no step writes a buffer whose tensor is still to be read") {
           made.plan.tensors[step.output].bytes());
   }
   CHECK(made.memory.buffer_bytes.size() == 2);
+}
+
+TEST_CASE("a GPU reads slices, and the parts of a concatenation, where they lie") {
+  constexpr Window same_pool{.size = {3, 3}, .padding = {1, 1, 1, 1}};
+  Sketch sketch({32, 3, 5});
+  const ValueId whole = sketch.scale();
+  const ValueId half = sketch.add(Rearrange{{16, 3, 5}, {{{16 * 15, 1}}, 16 * 15}});
+  const ValueId pooled = sketch.add(Pooling{.window = same_pool});
+  const ValueId sum = sketch.combine(Arithmetic::Kind::add, half, pooled);
+  sketch.add(Concat{}, {sketch.add(Concat{}, {whole, pooled}), sum});
+  sketch.scale();
+  const Graph graph = sketch.finished();
+
+  Device device = select_device(std::to_string(test_context().capabilities().info.index));
+  device.capabilities.info.kind = DeviceKind::gpu;
+  Context context(device);
+  Network network(context, graph, {.batch = 2});
+  const Plan& plan = network.plan();
+  CHECK(plan.steps.size() == 4);
+  const Maps input = noise_maps(graph.shape_of(0), 2);
+  upload(context, network.buffer_of(plan.inputs[0]), plan.tensors[plan.inputs[0]], input);
+  network.enqueue(2);
+  const Maps output =
+      download(context, network.buffer_of(plan.outputs[0]), plan.tensors[plan.outputs[0]], 2);
+  CHECK(relative_error(output, reference::run(graph, {input}).front()) < 1e-6);
 }
 
 TEST_CASE("a batch that cannot fit is named, with one that can") {

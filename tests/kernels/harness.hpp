@@ -39,6 +39,9 @@ void check_algorithms(const Case& tried, Precision precision = Precision::fp32);
 void check_graph(const Graph& graph, Precision precision = Precision::fp32, int images = 3);
 /// The same for each group that an algorithm claims in it. Returns how many there are.
 int check_groups(const Graph& graph, Precision precision = Precision::fp32, int images = 3);
+/// The same for one algorithm, which must claim the whole graph. `of_last` runs its last member.
+void check_block(const Algorithm& algorithm, const Graph& graph, Precision precision,
+                 const Algorithm* of_last = nullptr, int images = 2);
 
 /// Takes each algorithm's choice for each layer and group of a graph at 16 x 16, and checks it at
 /// every one of `sizes`, where it must have the same source.

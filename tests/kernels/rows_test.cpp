@@ -76,6 +76,10 @@ TEST_CASE("divisions and roots match the reference as a GPU refines them") {
   check_both_forms({{5, 1, 3}, {.operation = Reduction{Reduction::Kind::length}}});
 }
 
+TEST_CASE("attention with a bias that other layers make matches the reference") {
+  check_graph(attention_with_terms({2, 3}, 4), Precision::fp32, 2);
+}
+
 TEST_CASE("products, resampling and joins of pixels match the reference") {
   check_algorithms({{11, 2, 11}, {.operation = MatrixProduct{}, .inputs = {0, 0}}});
   const Resample resample{{2, {-1, 0, 2}}, {3, {-2, 1}}, noise_parameters(12)};

@@ -30,12 +30,14 @@ class OfflineKernels {
     }
   }
 
-  void add(const Case& tried, Precision precision) {
-    const Task task = task_of(tried, hopper(), precision);
+  void add(const Case& tried, Precision precision, bool has_wgmma = true) {
+    Capabilities device = hopper();
+    if (!has_wgmma) device.instructions.erase(Instructions::wgmma);
+    const Task task = task_of(tried, device, precision);
     const Choice choice = rule_of_thumb(task);
     names_.emplace_back(choice.algorithm->name());
     recipes_.push_back(choice.algorithm->prepare(task, choice.settings));
-    CHECK(recipes_.back().instructions == Instructions::mma_sync);
+    CHECK(recipes_.back().instructions >= Instructions::mma_sync);
   }
 
   std::size_t step_count(const Graph& graph) {
@@ -106,7 +108,7 @@ TEST_CASE("the kernels for open sizes compile, and spill next to nothing") {
   kernels.check(16);
 }
 
-TEST_CASE("attention and layer norm compile without spills") {
+TEST_CASE("the layers of transformers compile without spills") {
   if (!can_compile_for_nvidia())
     return skip("compiling for NVIDIA needs clang-15, libclc-15 and ptxas");
   OfflineKernels kernels;
@@ -114,6 +116,14 @@ TEST_CASE("attention and layer norm compile without spills") {
   kernels.add(attending({.tokens = {14, 14}, .window = 7, .heads = 3, .depth = 32}),
               Precision::bf16);
   kernels.add(guarded(attending({.tokens = {14, 14}, .window = 14, .depth = 64})), Precision::fp16);
+  kernels.add(attending({.tokens = {1, 197}, .heads = 12, .depth = 64}), Precision::fp16, false);
+  kernels.add({{64, 3, 64}, {.operation = MatrixProduct{}, .inputs = {0, 0}}}, Precision::fp16);
+  for (const auto& [batch, algorithm] :
+       {std::pair(1, "nvidia_chain"), {256, "nvidia_normed_gemm"}}) {
+    Graph blocks = transformer_blocks({14, 14}, 64);
+    blocks.output_last();
+    kernels.add(blocks, Precision::fp16, batch, {algorithm});
+  }
   kernels.add(normalising({768, 1, 197}), Precision::fp16);
   kernels.check();
 }
@@ -136,6 +146,10 @@ TEST_CASE("the blocks that are held to few registers spill little") {
   OfflineKernels kernels;
   kernels.add(Model::bundled().data().graph, Precision::fp16, 4224, {"nvidia_stem_pair"});
   kernels.add(modern_network(), Precision::bf16, 256, {"gpu_inverted_residual"});
+  for (const Precision precision : {Precision::fp16, Precision::int8}) {
+    kernels.add(residual_stage(), precision, 256,
+                {"nvidia_pooled_stem", "nvidia_whole_bottleneck", "nvidia_halo"});
+  }
   kernels.check(320);
 }
 

@@ -132,6 +132,7 @@ IN_FP32: dict[str, Formula] = IN_ANY_PRECISION | {
     "pad_that_wins": chain(
         ("Mul", -1e3), ("Pad", [0, 0, 1, 1] * 2, -1e4), ("MaxPool", {"kernel_shape": [2, 2]})
     ),
+    "infinite_pad": chain(("Pad", [0, 0, 1, 1] * 2, -np.inf), ("Softmax", {"axis": 2})),
     "log_sum_exp": chain(("Relu",), LOG, ("ReduceLogSumExp", {"axes": [1]})),
     "softplus": chain(INVERSE, ("Softplus",)),
     "infinity_in_a_window": chain(*SPIKE, ("Conv", noise(32, 4, 3, 3), {"pads": [1] * 4})),

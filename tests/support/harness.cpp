@@ -35,15 +35,19 @@ std::vector<Settings> sample_settings(const Algorithm& algorithm, const Task& ta
   return sample;
 }
 
+bool is_asked_for(const Algorithm& algorithm) {
+  const char* only = std::getenv("CNN_CIFAR_TEST_ALGORITHM");
+  return only == nullptr || algorithm.name().starts_with(only);
+}
+
 /// With its sizes as constants, or as run-time values.
 void check_form(const Task& task, int images) {
   INFO(describe_layer(task), std::string(task.open ? ", open" : ""));
-  const char* only = std::getenv("CNN_CIFAR_TEST_ALGORITHM");
   int takers = 0;
   for (const Algorithm* algorithm : all_algorithms()) {
     if (!algorithm->objection(task).empty()) continue;
     ++takers;
-    if (only != nullptr && !algorithm->name().starts_with(only)) continue;
+    if (!is_asked_for(*algorithm)) continue;
     for (const Settings& settings : sample_settings(*algorithm, task))
       check_choice(task, {algorithm, settings}, images);
   }
@@ -176,6 +180,23 @@ int check_groups(const Graph& graph, Precision precision, int images) {
   return groups;
 }
 
+void check_block(const Algorithm& algorithm, const Graph& graph, Precision precision,
+                 const Algorithm* of_last, int images) {
+  INFO(to_string(precision));
+  std::vector<Member> layers;
+  for (const Task& task : fused_tasks(graph, precision, images))
+    layers.push_back({task, rule_of_thumb(task)});
+  for (const bool open : {false, true}) {
+    REQUIRE(algorithm.claim(layers) == layers.size());
+    Task group = open ? opened(group_of(layers)) : group_of(layers);
+    if (Member& last = group.members.back(); of_last != nullptr)
+      last.choice = {of_last, of_last->guess(last.task)};
+    if (open && !algorithm.takes(group)) continue;
+    for (const Settings& settings : sample_settings(algorithm, group))
+      check_choice(group, {&algorithm, settings}, images);
+  }
+}
+
 void check_sizes(const std::function<Graph(Extent)>& graph_at, Precision precision,
                  std::span<const Extent> sizes) {
   Habits habits;
@@ -193,7 +214,8 @@ void check_sizes(const std::function<Graph(Extent)>& graph_at, Precision precisi
       REQUIRE(alike != first.end());
       const Task& usual = *alike;
       for (const Algorithm* algorithm : all_algorithms()) {
-        if (!algorithm->takes(usual) || !algorithm->takes(task)) continue;
+        if (!algorithm->takes(usual) || !algorithm->takes(task) || !is_asked_for(*algorithm))
+          continue;
         const Settings guess = algorithm->guess(usual);
         const Choice choice{algorithm, algorithm->resized(task, guess)};
         check_choice(task, choice, images);

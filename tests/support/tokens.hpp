@@ -69,4 +69,39 @@ inline Case guarded(Case tried) {
   return tried;
 }
 
+/// Attention on a map, whose bias has a term for each key's row and one for its column.
+inline Graph attention_with_terms(Extent tokens, int depth) {
+  constexpr int heads = 2;
+  const Case plain = attending({.tokens = tokens, .heads = heads, .depth = depth});
+  const int pixels = tokens.area();
+  Sketch sketch(plain.input);
+  const ValueId by_row = sketch.convolve({.outputs = heads * tokens.height}, {}, 0);
+  const ValueId by_column = sketch.convolve({.outputs = tokens.width}, {}, 0);
+  auto attention = std::get<Attention>(plain.layer.operation);
+  attention.terms = {{{{{heads, tokens.height * pixels}, {pixels, 1}}},
+                      {{{tokens.height, 1}, {tokens.width, 0}}},
+                      3},
+                     {{{{heads, 0}, {pixels, 1}}}, {{{tokens.height, 0}, {tokens.width, 1}}}, -2}};
+  sketch.add(attention, {0, 0, 0, by_row, by_column});
+  return sketch.graph;
+}
+
+/// Two alike blocks of a transformer with two heads, and then a softmax.
+inline Graph transformer_blocks(Extent tokens, int depth) {
+  const int channels = 2 * depth;
+  const Operation norm = normalising({channels}).layer.operation;
+  Sketch sketch({channels, tokens.height, tokens.width});
+  for (int block = 0; block < 2; ++block) {
+    const ValueId input = sketch.graph.last();
+    sketch.add(norm);
+    const ValueId all = sketch.convolve({.outputs = 3 * channels});
+    sketch.add(attending({.tokens = tokens, .heads = 2, .depth = depth}).layer.operation,
+               {all, all, all});
+    sketch.combine(Arithmetic::Kind::add, input, sketch.convolve({.outputs = channels}));
+  }
+  sketch.add(norm);
+  sketch.add(Softmax{});
+  return sketch.graph;
+}
+
 }  // namespace cnn::test

@@ -26,6 +26,45 @@ TEST_CASE("attention on tensor cores matches the reference") {
   }
 }
 
+TEST_CASE("attention on tensor cores takes a bias that other layers make, and a cleared row") {
+  if (!test_context().capabilities().has(Instructions::mma_sync))
+    return skip("it needs an NVIDIA GPU from Ampere on");
+  for (const Extent tokens : {Extent{8, 16}, Extent{7, 11}})
+    check_graph(attention_with_terms(tokens, 32), Precision::fp16, 2);
+  check_algorithms(guarded(attending({.tokens = {9, 9}, .window = 9})), Precision::bf16);
+}
+
+TEST_CASE("attention with wgmma matches the reference in each of its forms") {
+  const Capabilities& device = test_context().capabilities();
+  if (!device.has(Instructions::wgmma)) return skip("it needs a Hopper GPU");
+  const Task task = task_of(attending({.tokens = {1, 421}, .depth = 32, .value_depth = 96}), device,
+                            Precision::fp16);
+  for (const Settings& settings : {Settings{{"block", 32}, {"key_parts", 2}, {"stages", 4}},
+                                   Settings{{"block", 64}, {"key_parts", 1}, {"stages", 3}}})
+    check_choice(task, {&nvidia_wgmma_attention(), settings}, 1);
+}
+
+TEST_CASE("a product of two tensors on tensor cores reads them through views") {
+  if (!test_context().capabilities().has(Instructions::mma_sync))
+    return skip("it needs an NVIDIA GPU from Ampere on");
+  check_algorithms({{139, 2, 139}, {.operation = MatrixProduct{}, .inputs = {0, 0}}},
+                   Precision::bf16);
+
+  // Two heads of 24 channels on 37 tokens.
+  const Rearrange by_token{{24, 2, 37}, {{{24, 37}, {2, 24 * 37}, {37, 1}}}};
+  const Rearrange by_channel{{37, 2, 24}, {{{37, 1}, {2, 24 * 37}, {24, 37}}}};
+  for (const bool over_tokens : {false, true}) {
+    Sketch sketch({48, 1, 37});
+    const ValueId first = sketch.add(over_tokens ? by_channel : by_token, {0});
+    sketch.add(MatrixProduct{}, {first, sketch.add(over_tokens ? by_token : by_channel, {0})});
+    check_block(nvidia_product(), sketch.graph, Precision::fp16);
+  }
+  Sketch table({48, 1, 37});
+  const ValueId first = table.add(by_token, {0});
+  table.add(MatrixProduct{}, {first, table.add(Literal{{5, 2, 24}, noise_parameters(240)}, {0})});
+  check_block(nvidia_product(), table.graph, Precision::fp16);
+}
+
 TEST_CASE("rows that are reduced by shuffles match the reference") {
   if (!test_context().capabilities().has(Instructions::mma_sync)) {
     return skip("it needs an NVIDIA GPU from Ampere on");

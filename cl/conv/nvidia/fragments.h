@@ -38,8 +38,9 @@ INLINE uint packed_halves(Convolution layer, float2 pair, Peak* peak) {
 INLINE uint4 packed_quad(Convolution layer, Floats values, Peak* peak) {
   const int element = layer.output.element;
   if (element == U8) {
-    values = fmin(fmax(values, fmax(layer.low, 0.0f)), fmin(layer.high, 255.0f));
-    return pack_bytes(as_uint4(values + ROUNDING_BIAS));
+    if (layer.low > 0) values = fmax(values, layer.low);
+    if (layer.high < 255) values = fmin(values, layer.high);
+    return pack_bytes(values);
   }
   const bool halves = element_size(element) == 2;
   if (layer.low > -INFINITY && !(halves && layer.low == 0))
@@ -53,7 +54,7 @@ INLINE uint4 packed_quad(Convolution layer, Floats values, Peak* peak) {
 
 // The opposite, without the clamp.
 INLINE Floats unpacked_quad(int element, const uint* words) {
-  if (element == U8) return convert_float4(as_uchar4(words[0]));
+  if (element == U8) return unpack_bytes(words[0]);
   if (element_size(element) == 2) return unpack_quad(element, (uint2)(words[0], words[1]));
   return as_float4((uint4)(words[0], words[1], words[2], words[3]));
 }

@@ -1,9 +1,8 @@
-// The epilogue of nvidia_gemm.cl's consumers, for COLUMNS channels of LAYER.
+// The epilogue of a warpgroup's sums, for COLUMNS channels of LAYER.
 //
-// RUN              adjacent channels that a work-item holds and stores
 // RESIDUAL         the input, of the output's own shape and type, that is loaded ahead; or 0
 // RESIDUAL_TENSOR  its Tensor
-#include "conv/nvidia/gemm_multiply.h"
+#include "conv/nvidia/gemm_sums.h"
 
 #define SPANS (COLUMNS / (4 * RUN))
 #define OUTPUT_BYTES element_size(LAYER.output.element)
@@ -50,7 +49,8 @@ INLINE void find_targets(Sizes sizes, Targets* targets, Tile tile, int images, i
 }
 
 INLINE bool has_channel(Sizes sizes, int channel) {
-  return LAYER.output.stored_channels % COLUMNS == 0 || channel < LAYER.output.stored_channels;
+  return LAYER.output.stored_channels == COLUMN_TILES * COLUMNS ||
+         channel < LAYER.output.stored_channels;
 }
 
 // Where spans are a constant distance apart, the compiler is shown so.

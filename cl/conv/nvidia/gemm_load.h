@@ -109,7 +109,7 @@ kernel WORK_GROUP(1) void describe_input(global const void* input, global uint* 
       {width, BOXED ? BOX_WIDTH : ROWS, BOX_WIDTH > 1 ? LAYER.window.stride_x : 1, pixel},
       {height, LARGER(BOX_HEIGHT, 1), BOX_HEIGHT > 1 ? LAYER.window.stride_y : 1, pixel * width},
       {BOXED ? batch : 1, LARGER(BOX_IMAGES, 1), 1, pixel * width * height}};
-  write_tensor_map(map, input, axes);
+  write_tensor_map(map, INPUT_DATA, axes);
 }
 
 INLINE void prepare_source(Sizes sizes, GemmWork work) {

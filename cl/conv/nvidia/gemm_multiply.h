@@ -1,15 +1,8 @@
 // The products of nvidia_gemm.cl's consumers.
 //
-// MULTIPLY       one instruction: a block of 64 rows by all columns, over 32 bytes
-// UNROLL_SPLITS  UNROLL, if their number is a constant
+// MULTIPLY  one instruction: a block of 64 rows by all columns, over 32 bytes
 #include "conv/nvidia/gemm_load.h"
-
-#define BLOCKS (ROWS / 128)
-#define FOR_SUMS(block, index)                        \
-  UNROLL for (int block = 0; block < BLOCKS; ++block) \
-      UNROLL for (int index = 0; index < COLUMNS / 2; ++index)
-
-typedef Sum TileSums[BLOCKS][COLUMNS / 2];
+#include "conv/nvidia/gemm_sums.h"
 
 // A consumer changes its own rows where they lie. The layer is pointwise.
 INLINE void apply_prologue(Sizes sizes, local uchar* rows, GemmWork work, Tile tile, uint chunk,
@@ -36,8 +29,8 @@ INLINE void apply_prologue(Sizes sizes, local uchar* rows, GemmWork work, Tile t
   sync_some(1 + consumer, WARPGROUP);
 }
 
-INLINE void multiply_stage(TileSums sums, local Stages* stages, uint stage, int consumer,
-                           int bytes) {
+INLINE void multiply_stage(TileSums sums, local Stages* stages, uint stage, int consumer, int bytes,
+                           Moments moments) {
   const ulong rows = swizzled_descriptor(
       shared_address(stages->rows[stage]) + consumer * ROWS / 2 * CHUNK_BYTES, CHUNK_BYTES);
   const ulong weights = swizzled_descriptor(shared_address(stages->weights[stage]), CHUNK_BYTES);
@@ -48,15 +41,15 @@ INLINE void multiply_stage(TileSums sums, local Stages* stages, uint stage, int 
       MULTIPLY(sums[block], rows + (64 * block * CHUNK_BYTES + byte) / 16, weights + byte / 16);
     }
   }
-  await_products();
+  commit_products();
+  if (NORMED) add_moments(moments, stages->rows[stage] + consumer * ROWS / 2 * CHUNK_BYTES);
+  await_committed_products(false);
 }
 
 INLINE void multiply_tile(Sizes sizes, TileSums sums, local Stages* stages, Cursor* cursor,
                           GemmWork work, Tile tile, int consumer) {
-  FOR_SUMS(block, index) {
-    sums[block][index] = 0;
-    PIN(sums[block][index]);
-  }
+  Moments moments;
+  clear_sums(sums, moments);
 #pragma unroll 1
   for (uint step_number = tile.first_step; step_number < tile.end_step; ++step_number) {
     await_stage(cursor);
@@ -69,37 +62,12 @@ INLINE void multiply_tile(Sizes sizes, TileSums sums, local Stages* stages, Curs
     if (LAST_CHUNK_BYTES < CHUNK_BYTES && step_number % CHUNKS == CHUNKS - 1) {
       // Or the compiler shares the first products of both branches, and ptxas runs them one by one.
       __asm__ volatile("// A short stage.");
-      multiply_stage(sums, stages, cursor->stage, consumer, LAST_CHUNK_BYTES);
+      multiply_stage(sums, stages, cursor->stage, consumer, LAST_CHUNK_BYTES, moments);
     } else {
-      multiply_stage(sums, stages, cursor->stage, consumer, CHUNK_BYTES);
+      multiply_stage(sums, stages, cursor->stage, consumer, CHUNK_BYTES, moments);
     }
     release_stage(cursor);
   }
   FOR_SUMS(block, index) PIN(sums[block][index]);
-}
-
-// Every split stores its sums. The warp that does so last adds them up, always in the same order,
-// and returns true.
-INLINE bool add_up_splits(Sizes sizes, TileSums sums, GemmWork work, Tile tile, int warp) {
-  const uint own = tile.number * CONSUMER_WARPS + warp;
-  const uint quads = BLOCKS * COLUMNS / 8;
-  global Sums* partial = work.partial_sums + own * SPLITS * quads * WARP + lane_id();
-  Sum* flat = (Sum*)sums;
-  UNROLL for (int four = 0; four < quads; ++four) {
-    partial[(tile.split * quads + four) * WARP] =
-        (Sums)(flat[4 * four], flat[4 * four + 1], flat[4 * four + 2], flat[4 * four + 3]);
-  }
-  sync_warp();
-  if (from_first_lane(lane_id() == 0 ? count_arrival(&work.arrivals[own], SPLITS) : 0) < SPLITS - 1)
-    return false;
-  sync_warp();
-  FOR_SUMS(block, index) sums[block][index] = 0;
-  UNROLL_SPLITS for (int split = 0; split < SPLITS; ++split, partial += quads * WARP) {
-    UNROLL for (int four = 0; four < quads; ++four) {
-      const Sums part = partial[four * WARP];
-      flat[4 * four] += part.x, flat[4 * four + 1] += part.y;
-      flat[4 * four + 2] += part.z, flat[4 * four + 3] += part.w;
-    }
-  }
-  return true;
+  if (NORMED) normalise(sizes, sums, moments, work.buffers.parameters, tile);
 }

@@ -1,6 +1,8 @@
-// The tiles of nvidia_gemm.cl: which cell each row is, and which bytes each stage holds.
+// The tiles of nvidia_gemm.cl and its kin: which cell each row is, and which bytes
+// each stage holds.
 //
 // ROWS, COLUMNS  a tile's cells and output channels
+// COLUMN_TILES   tiles that span the output's channels
 // BOX_WIDTH, BOX_HEIGHT, BOX_IMAGES
 //                its cells as a box of window positions, with x the fastest. Unless it is BOXED
 //                they are a run of cell_at()'s instead, under IMAGE_GROUP
@@ -12,7 +14,6 @@
 #include "conv/convolution.h"
 
 #define BOX_ROWS (BOXED ? BOX_WIDTH * BOX_HEIGHT * BOX_IMAGES : ROWS)
-#define COLUMN_TILES DIVIDE_UP(LAYER.output.stored_channels, COLUMNS)
 #define INPUT_BYTES element_size(LAYER.input.element)
 #define PIXEL_BYTES (BUNDLE_INPUTS * INPUT_BYTES)
 #define ALL_TAPS (LAYER.window.height * LAYER.window.width)

@@ -1,10 +1,8 @@
 // Hopper's asynchronous copies, barriers and warpgroup products, as inline PTX. The host turns
 // lines that start with the mark of device/vendors.hpp from comments into instructions.
-#include "conv/nvidia/nvidia.h"
+#include "conv/nvidia/warp.h"
 
 #define WARPGROUP (4 * WARP)
-
-INLINE uint shared_address(local const void* pointer) { return (uint)(size_t)pointer; }
 
 // A barrier's phase ends once all its arrivals, and all the bytes that they announce, have come.
 typedef ulong Barrier;
@@ -66,8 +64,6 @@ INLINE void arrive_after_copies(local Barrier* mbarrier) {
       : "memory");
 }
 
-INLINE void await_own_copies(void) { __asm__ volatile("cp.async.wait_all;" ::: "memory"); }
-
 INLINE void sync_warp(void) { __asm__ volatile("bar.warp.sync -1;" ::: "memory"); }
 
 // Shows this work-item's ordinary writes to later bulk copies and warpgroup products.
@@ -103,10 +99,21 @@ INLINE ulong matrix_descriptor(uint address, uint bytes_between_pieces,
   return upsample(bytes_between_row_groups / 16, bytes_between_pieces / 16 << 16 | address / 16);
 }
 
-// A matrix whose rows of 32, 64 or 128 bytes lie one after another, swizzled.
-INLINE ulong swizzled_descriptor(uint address, uint row_bytes) {
+// A matrix whose rows have 32, 64 or 128 bytes, swizzled. Each 8 lie one after another.
+INLINE ulong spaced_descriptor(uint address, uint row_bytes, uint bytes_between_row_groups) {
   const uint mode = row_bytes == 128 ? 1 : row_bytes == 64 ? 2 : 3;
-  return upsample(mode << 30 | 8 * row_bytes / 16, 1 << 16 | address / 16);
+  return upsample(mode << 30 | bytes_between_row_groups / 16, 1 << 16 | address / 16);
+}
+
+// The same where all do.
+INLINE ulong swizzled_descriptor(uint address, uint row_bytes) {
+  return spaced_descriptor(address, row_bytes, 8 * row_bytes);
+}
+
+// The same bytes as a right matrix whose rows are the terms of the sum. A row that is longer goes
+// on in further such matrices, so many bytes apart.
+INLINE ulong transposed_descriptor(uint address, uint row_bytes, uint bytes_between_matrices) {
+  return swizzled_descriptor(address, row_bytes) + ((bytes_between_matrices / 16 - 1) << 16);
 }
 
 // What a row of such a matrix does to the numbers of its pieces, by exclusive or.
@@ -116,9 +123,21 @@ INLINE uint swizzle_of(uint row, uint row_bytes) {
 
 INLINE void begin_products(void) { __asm__ volatile("//@wgmma.fence.sync.aligned;" ::: "memory"); }
 
+INLINE void commit_products(void) {
+  __asm__ volatile("//@wgmma.commit_group.sync.aligned;" ::: "memory");
+}
+
+INLINE void await_committed_products(bool but_the_latest) {
+  if (but_the_latest) {
+    __asm__ volatile("//@wgmma.wait_group.sync.aligned 1;" ::: "memory");
+  } else {
+    __asm__ volatile("//@wgmma.wait_group.sync.aligned 0;" ::: "memory");
+  }
+}
+
 INLINE void await_products(void) {
-  __asm__ volatile("//@wgmma.commit_group.sync.aligned;\n//@wgmma.wait_group.sync.aligned 0;" ::
-                       : "memory");
+  commit_products();
+  await_committed_products(false);
 }
 
 // Keeps the compiler from moving other uses of a sum across the products that own it.

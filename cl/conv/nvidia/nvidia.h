@@ -1,7 +1,6 @@
 // NVIDIA's instructions from Ampere on, as inline PTX.
 #include "conv/convolution.h"
-
-#define WARP 32
+#include "conv/nvidia/warp.h"
 
 // Asm operands that hold one sum.
 #if INTEGER
@@ -11,16 +10,6 @@
 #define SUM(value) "+f"(value)
 #define LEAST_SUM (-INFINITY)
 #endif
-
-INLINE int lane_id(void) { return get_local_id(0) % WARP; }
-
-INLINE int from_first_lane(int value) {
-  __asm__ volatile("shfl.sync.idx.b32 %0, %0, 0, 31, -1;" : "+r"(value));
-  return value;
-}
-
-// Through a shuffle, which tells the compiler that all lanes agree.
-INLINE int warp_id(void) { return from_first_lane(get_local_id(0) / WARP); }
 
 // Swaps with the lane whose number differs in the bits of `mask`.
 INLINE Sum swap_across_lanes(Sum value, int mask) {
@@ -57,16 +46,6 @@ INLINE Sums larger_sums(Sums a, Sums b) {
 #else
   return larger_floats(a, b);
 #endif
-}
-
-INLINE uint pack_pair(int element, float2 pair) {
-  uint packed;
-  if (element == F16) {
-    __asm__("cvt.rn.f16x2.f32 %0, %2, %1;" : "=r"(packed) : "f"(pair.x), "f"(pair.y));
-  } else {
-    __asm__("cvt.rn.bf16x2.f32 %0, %2, %1;" : "=r"(packed) : "f"(pair.x), "f"(pair.y));
-  }
-  return packed;
 }
 
 // With ReLU on the way.
@@ -114,24 +93,28 @@ INLINE uint2 pack_quad(int element, Floats four) {
     piece = round_off(only, 13);                                                                \
   }
 
-// The low byte of each word.
-INLINE uint pack_bytes(Uints words) {
-  uint low, high, packed;
-  __asm__("prmt.b32 %0, %1, %2, 0x40;" : "=r"(low) : "r"(words.x), "r"(words.y));
-  __asm__("prmt.b32 %0, %1, %2, 0x40;" : "=r"(high) : "r"(words.z), "r"(words.w));
-  __asm__("prmt.b32 %0, %1, %2, 0x5410;" : "=r"(packed) : "r"(low), "r"(high));
+// Rounds to nearest even, and saturates.
+INLINE uint pack_bytes(Floats values) {
+  uint packed;
+  __asm__(
+      "{.reg .s32 a, b, c, d;\n"
+      "cvt.rni.s32.f32 a, %1;\ncvt.rni.s32.f32 b, %2;\ncvt.rni.s32.f32 c, %3;\ncvt.rni.s32.f32 d, "
+      "%4;\n"
+      "cvt.pack.sat.u8.s32.b32 %0, d, c, 0;\ncvt.pack.sat.u8.s32.b32 %0, b, a, %0;}"
+      : "=r"(packed)
+      : "f"(values.x), "f"(values.y), "f"(values.z), "f"(values.w));
   return packed;
 }
 
-// Ordered across work-groups, which OpenCL C 1.2 cannot ask for.
-INLINE uint acquire(global const uint* counter) {
-  uint value;
-  __asm__ volatile("ld.acquire.gpu.global.u32 %0, [%1];" : "=r"(value) : "l"(counter) : "memory");
-  return value;
-}
-
-INLINE void release_increment(global uint* counter) {
-  __asm__ volatile("red.release.gpu.global.add.u32 [%0], 1;" ::"l"(counter) : "memory");
+// Each byte becomes the low bits of a float of 2^23. Converting it would take eight times as long.
+INLINE Floats unpack_bytes(uint word) {
+  float floats[4];
+  UNROLL for (int byte = 0; byte < 4; ++byte) {
+    uint bits;
+    __asm__("prmt.b32 %0, %1, 0x4b000000, %2;" : "=r"(bits) : "r"(word), "r"(0x7440 + byte));
+    floats[byte] = as_float(bits) - 0x1p23f;
+  }
+  return (Floats)(floats[0], floats[1], floats[2], floats[3]);
 }
 
 // Returns how many came before. The last of `count` leaves the counter at zero.
@@ -143,8 +126,6 @@ INLINE uint count_arrival(global uint* counter, uint count) {
                    : "memory");
   return before;
 }
-
-INLINE void fence_device(void) { __asm__ volatile("fence.acq_rel.gpu;" ::: "memory"); }
 
 #ifdef SHAPE_AND_TYPES
 // A warp adds a matrix of 16 rows times one of 8 columns, over 32 bytes of the channel sum.

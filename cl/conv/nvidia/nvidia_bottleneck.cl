@@ -6,8 +6,9 @@
 // The second's weights follow the first's stages through the ring, in the place of the rows. They
 // are [pass][64 inputs], each a swizzled matrix.
 //
-// MIDDLE  the channels between the two: 64 or 128
-// WIDEN   one instruction of the second
+// MIDDLE        the channels between the two: 64 or 128
+// FIRST_PIECES  of the staged parameters, those of the first
+// WIDEN         one instruction of the second
 #include "conv/nvidia/gemm_finish.h"
 
 #define WIDENING_STAGES (MIDDLE / 64)
@@ -22,6 +23,10 @@ typedef struct {
   LAYER_PARAMETERS, MEMBER_PARAMETERS, GEMM_PARAMETERS, global const uchar* widening
 #define WORK \
   { GEMM_WORK(BUFFERS_0), BUFFERS_1, widening }
+#define STAGE_PARAMETERS(room, items)                                                        \
+  work.first.buffers.parameters = stage_parameters(room, parameters_0, FIRST_PIECES, items); \
+  work.buffers.parameters =                                                                  \
+      stage_parameters(room + FIRST_PIECES, parameters_1, PARAMETER_PIECES - FIRST_PIECES, items)
 
 INLINE void prepare_stages(Sizes sizes, local Stages* stages, Work work) {
   prepare_source(sizes, work.first);

@@ -11,10 +11,14 @@
 //               +-------------------------+   make a span of 4 x RUN.
 //
 // A pooled layer's box is 2, 4 or 8 wide, so that the four rows of a cell lie within one warp.
+#include "conv/nvidia/gemm_multiply.h"
+// After the prologue, since it changes how a list reads its operands.
 #include "conv/nvidia/gemm_finish.h"
 
 #define KERNEL_PARAMETERS CONVOLUTION_PARAMETERS, GEMM_PARAMETERS
 #define WORK GEMM_WORK(BUFFERS)
+#define STAGE_PARAMETERS(room, items) \
+  work.buffers.parameters = stage_parameters(room, parameters, PARAMETER_PIECES, items)
 typedef GemmWork Work;
 
 INLINE void prepare_stages(Sizes sizes, local Stages* stages, Work work) {
@@ -34,7 +38,8 @@ INLINE void compute_tile(Sizes sizes, local Stages* stages, Cursor* cursor, Work
   if (RESIDUAL) load_residuals(sizes, residuals, &targets, work.buffers);
   TileSums sums;
   multiply_tile(sizes, sums, stages, cursor, work, tile, warp / 4);
-  if (SPLITS > 1 && !add_up_splits(sizes, sums, work, tile, warp)) return;
+  if (SPLITS > 1 && !add_up_splits(sizes, sums, work.arrivals, work.partial_sums, tile, warp))
+    return;
   finish_columns(sizes, sums, residuals, targets, work.buffers, peak);
 }
 

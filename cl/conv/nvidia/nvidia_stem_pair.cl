@@ -168,11 +168,8 @@ kernel WORK_GROUP(WARPGROUPS* WARPGROUP) void convolve(LAYER_PARAMETERS, MEMBER_
                                                        global const uint4* second_weights) {
   local Shared shared __attribute__((aligned(1024)));
   const Sizes sizes = table.at;
-  for (int piece = get_local_id(0); piece < 10 * MATRIX_PIECES; piece += WARPGROUPS * WARPGROUP) {
-    copy_ahead(
-        shared_address(shared.weights) + 16 * piece,
-        piece < MATRIX_PIECES ? first_weights + piece : second_weights + piece - MATRIX_PIECES, 16);
-  }
+  copy_all(shared.weights[0], first_weights, MATRIX_PIECES, WARPGROUPS * WARPGROUP);
+  copy_all(shared.weights[1], second_weights, 9 * MATRIX_PIECES, WARPGROUPS * WARPGROUP);
   await_own_copies();
   publish_to_async_units();
   barrier(CLK_LOCAL_MEM_FENCE);

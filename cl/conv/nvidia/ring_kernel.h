@@ -5,6 +5,7 @@
 //   Stages, prepare_stages()       what the ring holds, and its set-up
 //   Work, WORK, KERNEL_PARAMETERS  what the tiles need, and its value from those parameters
 //   tile_count(), load_tile(), compute_tile()
+//   STAGE_PARAMETERS(room, items)  under STAGED_PARAMETERS, starts to copy PARAMETER_PIECES there
 //   PRODUCER_WARPS                 that call load_tile()
 //   PRODUCER_ARRIVALS              at each stage's barrier
 #include "conv/nvidia/ring.h"
@@ -16,13 +17,16 @@
 kernel WORK_GROUP(3 * WARPGROUP) void convolve(KERNEL_PARAMETERS) {
   local Stages stages;
   local Ring ring;
+#if STAGED_PARAMETERS
+  local uint4 staged[PARAMETER_PIECES];
+#endif
   const Sizes sizes = table.at;
   if (get_local_id(0) < STAGES) {
     init_barrier(&ring.filled[get_local_id(0)], PRODUCER_ARRIVALS);
     init_barrier(&ring.emptied[get_local_id(0)], CONSUMER_WARPS);
   }
   if (get_local_id(0) == 0) init_barrier(&ring.head_start, 1);
-  const Work work = WORK;
+  Work work = WORK;
   prepare_stages(sizes, &stages, work);
   publish_to_async_units();
   barrier(CLK_LOCAL_MEM_FENCE);
@@ -36,6 +40,11 @@ kernel WORK_GROUP(3 * WARPGROUP) void convolve(KERNEL_PARAMETERS) {
     await_own_copies();
   } else {
     take_registers(PRODUCER_WARPS > 1);
+#if STAGED_PARAMETERS
+    STAGE_PARAMETERS(staged, 2 * WARPGROUP);
+    await_own_copies();
+    sync_some(3, 2 * WARPGROUP);
+#endif
     if (HEAD_START && warp >= 4) await(&ring.head_start, 0);
     Peak peak = 0;
     FOR_OWN_TILES(index, images) compute_tile(sizes, &stages, &cursor, work, index, warp, &peak);

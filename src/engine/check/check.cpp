@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstring>
 #include <random>
 
 #include "core/narrow_float.hpp"
@@ -167,6 +168,24 @@ bool padding_is_finite(const Context& context, const cl::Buffer& buffer, Tensor 
                              [](double value) { return std::isfinite(value); });
 }
 
+/// Whether further runs leave the same bytes. They queue up, since each wait for a GPU is slow.
+bool repeats_itself(const Context& context, LoadedStep& step, const cl::Buffer& output, int images,
+                    int repeats) {
+  if (repeats == 0) return true;
+  const std::size_t bytes = output.getInfo<CL_MEM_SIZE>();
+  const std::size_t all_bytes = (1 + repeats) * bytes;
+  const cl::Buffer results = context.allocate(all_bytes);
+  for (std::size_t place = 0; place < all_bytes; place += bytes) {
+    if (place > 0) step.enqueue(images);
+    context.queue().enqueueCopyBuffer(output, results, 0, place, bytes);
+  }
+  bool are_alike = false;
+  context.map(results, all_bytes, CL_MAP_READ, [&](std::span<std::byte> all) {
+    are_alike = std::memcmp(all.data(), all.data() + bytes, all_bytes - bytes) == 0;
+  });
+  return are_alike;
+}
+
 }  // namespace
 
 Verdict judge(const Plan& plan, const Step& step, std::span<const Maps> inputs,
@@ -229,20 +248,20 @@ Sample run_alone(Context& context, const Plan& plan, const Step& step, const Rec
   std::vector<Maps> inputs;
   for (std::size_t index = 0; index < step.inputs.size(); ++index) {
     const Tensor& tensor = plan.tensors[step.inputs[index]];
+    // A block may read a tensor once for all its members.
+    const auto first = static_cast<std::size_t>(std::ranges::find(step.inputs, step.inputs[index]) -
+                                                step.inputs.begin());
+    const bool repeats_input = first < index && step.task && !step.task->members.empty();
     upload(context, bindings.inputs[index], tensor,
-           noise_for(plan, step, index, images, generator));
+           repeats_input ? inputs[first] : noise_for(plan, step, index, images, generator));
     inputs.push_back(download(context, bindings.inputs[index], tensor, images));
   }
 
   const Tensor& tensor = plan.tensors[step.output];
-  const auto run = [&] {
-    loaded.enqueue(images);
-    return download(context, bindings.output, tensor, images);
-  };
-  Sample sample{std::move(inputs), run()};
-  sample.sound = padding_is_finite(context, bindings.output, tensor, images);
-  for (int repeat = 0; repeat < repeats; ++repeat)
-    sample.sound &= run().values == sample.output.values;
+  loaded.enqueue(images);
+  Sample sample{std::move(inputs), download(context, bindings.output, tensor, images)};
+  sample.sound = padding_is_finite(context, bindings.output, tensor, images) &&
+                 repeats_itself(context, loaded, bindings.output, images, repeats);
   return sample;
 }
 

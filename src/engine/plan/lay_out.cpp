@@ -25,6 +25,11 @@ struct Portion {
   int first_channel = 0;
 };
 
+/// With open sizes, where a part starts may change, and that is in the source.
+bool reads_any_part(const Task& task, const Algorithm& algorithm) {
+  return algorithm.reads_any_part() && !task.open && !task.device.is_cpu();
+}
+
 class PlanBuilder {
  public:
   PlanBuilder(std::span<const Member> work, const Ports& ports)
@@ -37,15 +42,20 @@ class PlanBuilder {
     for (std::size_t index = work.size(); index-- > 0;) {
       const auto& [task, choice, sources] = work[index];
       makers_[task.value] = &task;
+      // A step that converts integers for their readers is such a reader.
+      if (task.output.element == Element::i32) read_from_start_.insert(task.value);
       for (int input = static_cast<int>(task.inputs.size()); input-- > 0;) {
         wanted_[task.layer.inputs[input]] = choice.algorithm->reads(task, input);
         stored_[task.layer.inputs[input]] = task.inputs[input];
+        if (!reads_any_part(task, *choice.algorithm) || task.inputs[input].element == Element::i32)
+          read_from_start_.insert(task.layer.inputs[input]);
       }
     }
   }
 
   /// From the last to the first, so that a list that grows layer by layer lies in its final self.
   void find_joins() {
+    takes_slices_ = true;
     for (std::size_t index = work_.size(); index-- > 0;) {
       const Task& task = work_[index].task;
       if (!may_need_no_step(task)) continue;
@@ -78,6 +88,7 @@ class PlanBuilder {
     std::iota(plan_.wholes.begin(), plan_.wholes.end(), 0);
     for (const auto& [value, part] : parts_)
       plan_.wholes[copies_[value].front()] = copies_[part.whole].front();
+    for (const auto& [slice, source] : slices_) plan_.wholes[slice] = plan_.wholes[source];
     return std::move(plan_);
   }
 
@@ -90,7 +101,8 @@ class PlanBuilder {
            tensor.element == concat.output.element &&
            makers_.at(value)->output.element == tensor.element &&
            tensor.quantisation == concat.output.quantisation &&
-           (place.first_channel == 0 || makers_.at(value)->readers == 1);
+           (place.first_channel == 0 || makers_.at(value)->readers == 1 ||
+            !read_from_start_.contains(value));
   }
 
   int add_tensor(ValueId value, const Tensor& tensor) {
@@ -140,11 +152,30 @@ class PlanBuilder {
     return output.laid_out(shared == wanted.end() ? offered.front() : *shared);
   }
 
+  /// False unless the task's output can be read where its input lies.
+  bool add_slice(const Task& task) {
+    const std::optional<int> start = slice_start(task);
+    const ValueId value = task.layer.inputs.front();
+    if (!takes_slices_ || !start || read_from_start_.contains(task.value) ||
+        parts_.contains(task.value) || !makers_.contains(value) ||
+        std::ranges::count(ports_.outputs, task.value, &Port::value) > 0)
+      return false;
+    const int source = copies_[value].front();
+    const Tensor& whole = plan_.tensors[source];
+    if (whole.layout != channels_last || whole.element != task.output.element) return false;
+    Tensor slice = task.output;
+    slice.whole_channels = whole.pitch();
+    slice.first_channel = whole.first_channel + *start;
+    slices_.emplace_back(add_tensor(task.value, slice), source);
+    return true;
+  }
+
   void add_step(Task task, const Choice& choice) {
     if (joined_.contains(task.value)) {
       add_tensor(task.value, output_of(task, *choice.algorithm));
       return;
     }
+    if (add_slice(task)) return;
     Step step{.choice = choice, .value = task.value};
     for (int input = 0; input < std::ssize(task.inputs); ++input) {
       step.inputs.push_back(find_copy(task.layer.inputs[input], task.inputs[input],
@@ -162,8 +193,11 @@ class PlanBuilder {
   Plan plan_;
   std::map<ValueId, const Task*> makers_;
   std::map<ValueId, std::vector<Layout>> wanted_;  ///< By each value's first reader.
-  std::map<ValueId, Tensor> stored_;  ///< Each value that is read, as its readers take it.
+  std::map<ValueId, Tensor> stored_;   ///< Each value that is read, as its readers take it.
+  std::set<ValueId> read_from_start_;  ///< Those with a reader that takes no other part.
   std::map<ValueId, Portion> parts_;
+  bool takes_slices_ = false;
+  std::vector<std::pair<int, int>> slices_;     ///< Tensors that lie in an earlier one.
   std::set<ValueId> joined_;                    ///< Those that need no step.
   std::map<ValueId, std::vector<int>> copies_;  ///< The tensors that hold each value.
 };

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 
 #include "graph/check.hpp"
 #include "io/file/text.hpp"
@@ -58,12 +59,19 @@ Operation read_pick(Fields& layer) { return Pick{layer.required("channels", list
 
 Operation read_concat(Fields& /*layer*/) { return Concat{}; }
 
+/// JSON has no infinity, which a mask may be padded with.
+float to_padding(const Json& value) {
+  constexpr float infinity = std::numeric_limits<float>::infinity();
+  if (value == "inf") return infinity;
+  return value == "-inf" ? -infinity : to_float(value);
+}
+
 Operation read_pad(Fields& layer) {
   return Pad{
       .before = layer.required("before", to_three_sizes),
       .after = layer.required("after", to_three_sizes),
       .mode = layer.optional("mode", to_one_of<Pad::Mode>(pad_modes)).value_or(Pad::Mode::constant),
-      .value = layer.optional("value", to_float).value_or(0)};
+      .value = layer.optional("value", to_padding).value_or(0)};
 }
 
 Operation read_rearrange(Fields& layer) {
@@ -139,6 +147,8 @@ Operation read_resample(Fields& layer) {
 
 Operation read_product(Fields& /*layer*/) { return MatrixProduct{}; }
 
+std::string term_name(std::size_t index) { return "term" + std::to_string(index + 1); }
+
 template <bool biased>
 Operation read_attention(Fields& layer) {
   Attention attention{.heads = layer.required("heads", to_int),
@@ -152,6 +162,12 @@ Operation read_attention(Fields& layer) {
                       .clears_nan = layer.optional("clears_nan", to_truth).value_or(false)};
   for (std::size_t index = 0; index < attention_parts.size(); ++index) {
     attention.starts.at(index) = read_view(layer, attention_parts.at(index));
+  }
+  for (const float factor :
+       layer.optional("term_factors", list_of(to_float)).value_or(std::vector<float>())) {
+    const std::string term = term_name(attention.terms.size());
+    attention.terms.push_back(
+        {read_view(layer, term + "_row"), read_view(layer, term + "_key"), factor});
   }
   return attention;
 }
@@ -221,7 +237,7 @@ Json write(const Pad& pad) {
           {"before", pad.before},
           {"after", pad.after},
           {"mode", name_of(pad_modes, pad.mode)},
-          {"value", pad.value}};
+          {"value", std::isinf(pad.value) ? Json(fmt::to_string(pad.value)) : Json(pad.value)}};
 }
 
 Json write(const Rearrange& rearrange) {
@@ -286,6 +302,11 @@ Json write(const Attention& attention) {
   if (attention.clears_nan) layer["clears_nan"] = true;
   for (std::size_t index = 0; index < attention_parts.size(); ++index) {
     write_view(layer, attention_parts.at(index), attention.starts.at(index));
+  }
+  for (std::size_t index = 0; const Attention::Term& term : attention.terms) {
+    layer["term_factors"].push_back(term.factor);
+    write_view(layer, term_name(index) + "_row", term.rows);
+    write_view(layer, term_name(index++) + "_key", term.keys);
   }
   return layer;
 }

@@ -91,23 +91,111 @@ Parameters with_terms(const Graph& graph, const Parameters& bias, const Shape& s
   });
 }
 
-/// Walks back from the softmax's input over scales that weigh all scores alike, and gathers them.
-ValueId take_scales(Builder& builder, ValueId scores, Attention& attention) {
+/// A value that is added to the scores, with the walk that finds each score's, as
+/// [key][head][query].
+struct Addend {
+  ValueId value = 0;
+  View view;
+  float factor = 1;
+};
+
+/// The walk through an input of an element-wise layer, whose axes of size 1 are repeated.
+View repeated_to(const Shape& input, const Shape& output) {
+  return {{{output.channels, input.channels > 1 ? static_cast<int>(input.pixels()) : 0},
+           {output.height, input.height > 1 ? input.width : 0},
+           {output.width, input.width > 1 ? 1 : 0}}};
+}
+
+bool is_sum(const Graph& graph, ValueId value) {
+  const auto* arithmetic = made_by<Arithmetic>(graph, value);
+  return arithmetic != nullptr && arithmetic->kind == Arithmetic::Kind::add;
+}
+
+/// Empty unless its keys lie along the channels.
+std::optional<Attention::Term> as_term(const Graph& graph, const Addend& addend,
+                                       const Shape& scores) {
+  const auto parts = addend.view.split(std::array{scores.channels, scores.height * scores.width});
+  if (!parts) return {};
+  const auto pixels = static_cast<int>(graph.shape_of(addend.value).pixels());
+  Attention::Term term{{parts->back(), addend.view.offset}, {parts->front()}, addend.factor};
+  for (View::Axis& loop : term.keys.axes) {
+    if (loop.stride % pixels != 0 || loop.stride < 0) return {};
+    loop.stride /= pixels;
+  }
+  return term;
+}
+
+/// Up to `most` addends from before any copies and sums, which are smaller where those repeat them.
+/// None if they cannot be terms.
+std::vector<Addend> traced_back(const Graph& graph, const Addend& addend, const Shape& scores,
+                                std::size_t most) {
+  const auto before = [&](int input, const View& inner, std::size_t room) {
+    const std::optional<View> view = addend.view.after(inner);
+    return view ? traced_back(graph, {source_of(graph, addend.value, input), *view, addend.factor},
+                              scores, room)
+                : std::vector<Addend>();
+  };
+  const auto summand = [&](int input) {
+    const Shape shape = graph.shape_of(source_of(graph, addend.value, input));
+    return before(input, repeated_to(shape, graph.shape_of(addend.value)), 1);
+  };
+  if (const auto* copy = made_by<Rearrange>(graph, addend.value)) {
+    if (std::vector<Addend> earlier = before(0, copy->view, most); !earlier.empty()) return earlier;
+  } else if (most > 1 && is_sum(graph, addend.value) &&
+             graph.domain_of(addend.value) == Domain::real) {
+    const std::vector<Addend> first = summand(0);
+    const std::vector<Addend> second = summand(1);
+    if (!first.empty() && !second.empty()) return {first.front(), second.front()};
+  }
+  return as_term(graph, addend, scores) ? std::vector{addend} : std::vector<Addend>();
+}
+
+/// Whether a product of `shape` makes it, through scales and at most so many sums.
+bool comes_of_product(const Graph& graph, ValueId value, const Shape& shape, std::size_t sums) {
+  while (made_by<Scale>(graph, value) != nullptr) value = source_of(graph, value);
+  if (graph.shape_of(value) != shape) return false;
+  if (sums == 0 || !is_sum(graph, value)) return made_by<MatrixProduct>(graph, value) != nullptr;
+  return comes_of_product(graph, source_of(graph, value, 0), shape, sums - 1) ||
+         comes_of_product(graph, source_of(graph, value, 1), shape, sums - 1);
+}
+
+/// False unless it weighs all scores alike.
+bool take_scale(Builder& builder, const Scale& scale, const Shape& scores, Attention& attention) {
+  const Graph& graph = builder.graph();
+  const float weight = scale.weights->front();
+  if (!extremes_of(graph, scale.weights).are_all(weight)) return false;
+  if (!extremes_of(graph, scale.bias).are_all(0)) {
+    builder.budget().spend(scores.size());
+    attention.bias = with_terms(graph, attention.bias, scores, scale, attention.scale);
+    attention.biased = true;
+  }
+  attention.scale *= weight;
+  return true;
+}
+
+/// Walks back from the softmax's input to a product, and gathers the scales and the addends on the
+/// way.
+std::optional<ValueId> take_bias(Builder& builder, ValueId scores, Attention& attention,
+                                 std::vector<Addend>& addends) {
   const Graph& graph = builder.graph();
   const Shape shape = graph.shape_of(scores);
-  for (; const auto* scale = made_by<Scale>(graph, scores); scores = source_of(graph, scores)) {
-    const float weight = scale->weights->front();
-    if (!extremes_of(graph, scale->weights).are_all(weight) ||
-        graph.shape_of(source_of(graph, scores)) != shape)
-      break;
-    if (!extremes_of(graph, scale->bias).are_all(0)) {
-      builder.budget().spend(shape.size());
-      attention.bias = with_terms(graph, attention.bias, shape, *scale, attention.scale);
+  while (comes_of_product(graph, scores, shape, Attention::most_terms - addends.size())) {
+    if (made_by<MatrixProduct>(graph, scores) != nullptr) return scores;
+    if (const auto* scale = made_by<Scale>(graph, scores)) {
+      if (!take_scale(builder, *scale, shape, attention)) break;
+      scores = source_of(graph, scores);
+      continue;
     }
-    attention.scale *= weight;
+    const std::size_t room = Attention::most_terms - addends.size();
+    const int main = comes_of_product(graph, source_of(graph, scores), shape, room - 1) ? 0 : 1;
+    const ValueId other = source_of(graph, scores, 1 - main);
+    scores = source_of(graph, scores, main);
+    const Addend addend{other, repeated_to(graph.shape_of(other), shape), attention.scale};
+    std::ranges::copy(
+        traced_back(graph, addend, shape, comes_of_product(graph, scores, shape, 0) ? room : 1),
+        std::back_inserter(addends));
   }
-  attention.biased = attention.bias != nullptr;
-  return scores;
+  return {};
 }
 
 }  // namespace
@@ -125,8 +213,10 @@ std::optional<Value> as_attention(Builder& builder, Value weights, const Value& 
                       .keys = weights.dims[2],
                       .value_depth = values.dims[2],
                       .clears_nan = clears_nan};
-  const ValueId product = take_scales(builder, source_of(graph, weights.stored), attention);
-  if (made_by<MatrixProduct>(graph, product) == nullptr) return {};
+  std::vector<Addend> addends;
+  const auto found = take_bias(builder, source_of(graph, weights.stored), attention, addends);
+  if (!found) return {};
+  const ValueId product = *found;
   attention.depth = graph.shape_of(source_of(graph, product)).channels;
   if (std::max(attention.depth, attention.value_depth) > limits::attention_depth) return {};
 
@@ -145,6 +235,10 @@ std::optional<Value> as_attention(Builder& builder, Value weights, const Value& 
     if (!serves()) operand = stack_in(graph, builder.place(operand, stacked_matrices));
     if (!serves()) return {};
     inputs.push_back(operand.stored);
+  }
+  for (const Addend& addend : addends) {
+    attention.terms.push_back(as_term(graph, addend, graph.shape_of(product)).value());
+    inputs.push_back(addend.value);
   }
   View view = attention.starts[3];
   view.axes.push_back({attention.value_depth, static_cast<int>(attention.shape.pixels())});

@@ -8,6 +8,7 @@
 
 #include "cnn/onnx.hpp"
 #include "graph/fold.hpp"
+#include "graph/projections.hpp"
 #include "io/file/file_error.hpp"
 #include "io/file/foreign_files.hpp"
 #include "io/file/input_file.hpp"
@@ -164,7 +165,7 @@ Graph import_graph(const OnnxFile& file, const std::vector<Dims>& dims,
     }
     graph.outputs.push_back(std::move(output));
   }
-  Graph folded = fold(builder.finished());
+  Graph folded = with_projections_joined(fold(builder.finished()));
   if (budget.memo) budget.memo->forget_unused();
   return folded;
 }

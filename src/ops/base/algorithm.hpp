@@ -15,6 +15,20 @@ namespace cnn {
 /// The values that the tuner may give each setting.
 using SearchSpace = std::map<std::string, std::vector<int>>;
 
+/// What a kernel asks of a chain that runs it as one of its links. Mirrors cl/conv/nvidia/link.h.
+struct ChainLink {
+  static constexpr int group_size = 256;
+  /// What is left of a multiprocessor's memory is the cache that the other links need.
+  static constexpr int most_local_bytes = 192 * 1024;
+
+  /// For a kernel whose work-items share nothing beyond a warp, whatever its own groups.
+  static ChainLink of_items(std::size_t items) { return {(items + group_size - 1) / group_size}; }
+
+  std::size_t groups = 0;  ///< For a whole batch.
+  int local_bytes = 0;     ///< The same at all sizes.
+  bool passes_gate = false;
+};
+
 /// One way to run some kinds of layer, or of group. All but claim() and objection() are asked only
 /// of tasks that it takes.
 class Algorithm {
@@ -44,6 +58,9 @@ class Algorithm {
     return {channels_last};
   }
 
+  /// Whether an input may be a part of another tensor that starts at any channel.
+  [[nodiscard]] virtual bool reads_any_part() const { return false; }
+
   /// Sound settings for an untuned device.
   [[nodiscard]] virtual Settings guess(const Task& /*task*/) const { return {}; }
   /// For a task that had these settings at another size or batch: the best that keep its source and
@@ -55,6 +72,12 @@ class Algorithm {
   /// Whether values from the search space work together.
   [[nodiscard]] virtual bool allows(const Task& /*task*/, const Settings& /*settings*/) const {
     return true;
+  }
+
+  /// Empty unless its recipe is one launch that can be a link.
+  [[nodiscard]] virtual std::optional<ChainLink> as_link(const Task& /*task*/,
+                                                         const Settings& /*settings*/) const {
+    return {};
   }
 
   /// How many times the rounding error of a plain fp32 sum it may make.

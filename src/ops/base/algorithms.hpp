@@ -8,14 +8,19 @@
 namespace cnn {
 
 const Algorithm& nvidia_stem_pair();
+const Algorithm& nvidia_pooled_stem();
+const Algorithm& nvidia_whole_bottleneck();
 const Algorithm& nvidia_bottleneck();
 const Algorithm& gpu_inverted_residual();
 const Algorithm& gpu_squeeze_excite();
 const Algorithm& nvidia_chain();
+const Algorithm& nvidia_normed_gemm();
 const Algorithm& cpu_block();
 const Algorithm& cpu_chain();
 const Algorithm& nvidia_wgmma();
 const Algorithm& gpu_depthwise();
+const Algorithm& nvidia_short_gemm();
+const Algorithm& nvidia_halo();
 const Algorithm& nvidia_gemm();
 const Algorithm& gpu_matrix();  // It shares gpu_tiled with gpu_packed.
 const Algorithm& nvidia_mma();
@@ -53,8 +58,10 @@ const Algorithm& adjoin_layer();
 const Algorithm& literal_layer();
 const Algorithm& resample_layer();
 const Algorithm& matrix_product();
+const Algorithm& nvidia_wgmma_attention();
 const Algorithm& nvidia_attention();
 const Algorithm& packed_attention();
+const Algorithm& nvidia_product();
 const Algorithm& portable_attention();
 // These are in ops/indexing/, but for the literal.
 const Algorithm& integer_layer();

@@ -17,6 +17,7 @@ Constant filled_with(std::size_t bytes, int byte) {
 Constant counters(std::size_t bytes) {
   Constant zeros = filled_with(bytes, 0);
   zeros.key.packing += " to count in";
+  zeros.is_written = true;
   return zeros;
 }
 

@@ -24,6 +24,7 @@ struct Constant {
   std::size_t bytes = 0;
   std::function<void(std::span<std::byte>)> fill;  ///< Must write every byte.
   ConstantKey key;
+  bool is_written = false;  ///< By its kernel, which leaves it as it was.
 };
 
 Constant filled_with(std::size_t bytes, int byte);

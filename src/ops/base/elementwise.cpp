@@ -65,6 +65,12 @@ std::string filled_in(const auto& code, auto kind, const std::string& first,
   return fmt::format(fmt::runtime(code.at(static_cast<std::size_t>(kind))), first, second);
 }
 
+std::string start_of(const std::string& buffer, const Tensor& tensor) {
+  if (tensor.first_channel == 0) return buffer;
+  return fmt::format("((global const uchar*){} + {})", buffer,
+                     tensor.first_channel * size_of(tensor.element));
+}
+
 }  // namespace
 
 Source& define_operands(Source& source, const Task& task) {
@@ -72,10 +78,11 @@ Source& define_operands(Source& source, const Task& task) {
   std::string names;
   for (std::size_t index = 1; index < task.inputs.size(); ++index) {
     parameters += fmt::format(", global const void* restrict operand_{}", index);
-    names += fmt::format(", operand_{}", index);
+    names += ", " + start_of(fmt::format("operand_{}", index), task.inputs[index]);
   }
   const bool narrow = task.output.element != Element::f32;
   return source.define_code("AND_OPERAND_PARAMETERS", parameters)
+      .define_code("INPUT_DATA", start_of("input", task.input()))
       .define_code("AND_OPERANDS", names)
       .define("APPROXIMATE", narrow && !task.device.is_cpu());
 }

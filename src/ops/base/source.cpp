@@ -99,6 +99,8 @@ std::string Source::joined(std::span<const Part> parts) {
   return text;
 }
 
+std::string_view kernel_file(std::string_view name) { return kernel_files().at(name); }
+
 int vector_width(const Capabilities& device) { return device.is_cpu() ? device.vector_width : 4; }
 
 int run_length(const Capabilities& device) { return device.is_cpu() ? 256 : 1; }

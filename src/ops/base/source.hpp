@@ -43,6 +43,9 @@ class Source {
   std::map<std::string, std::string> macros_;
 };
 
+/// A file of cl/ as it is.
+std::string_view kernel_file(std::string_view name);
+
 /// The lanes of a kernel's `Floats`.
 int vector_width(const Capabilities& device);
 /// The indices that a work-item visits with FOR_OWN_INDICES.

@@ -40,6 +40,22 @@ bool may_need_no_step(const Task& task) {
   return (keeps_cells || task.operation<Concat>() != nullptr) && task.layer.clamp == Range{};
 }
 
+std::optional<int> slice_start(const Task& task) {
+  const auto* rearrange = task.operation<Rearrange>();
+  if (rearrange == nullptr || task.layer.clamp != Range{}) return {};
+  const Tensor& input = task.input();
+  const Shape& shape = rearrange->shape;
+  const auto run = static_cast<int>(channels_last.channel_multiple * shape.pixels());
+  // At another size, a view might be a slice by chance.
+  const bool is_slice = !task.open && shape.pixels() == input.shape.pixels() &&
+                        View{rearrange->view.axes}.simplified() == View::whole(shape.size()) &&
+                        rearrange->view.offset % run == 0 && shape.size() % run == 0 &&
+                        input.element == task.output.element &&
+                        input.quantisation == task.output.quantisation;
+  if (!is_slice) return {};
+  return rearrange->view.offset / static_cast<int>(shape.pixels());
+}
+
 std::size_t closed_length(std::span<const Member> layers) {
   std::size_t length = 0;
   int unread = 0;

@@ -41,6 +41,8 @@ struct Task {
   int readers = 1;                            ///< As Graph::count_readers().
   std::vector<Member> members;                ///< Empty for one layer.
   std::shared_ptr<const ExactScaling> exact;  ///< Takes the place of int8's usual scaling.
+  /// It goes before a pointwise convolution, and is folded into that.
+  std::optional<LayerNorm> norm;
   /// It reads only inputs of the graph, only a caller reads it, and all of those may be planar.
   bool is_between_planes = false;
   /// Its sizes change from call to call. Its source and its weights must then serve for any.
@@ -72,6 +74,9 @@ struct Member {
 
 /// A concatenation, or a reshape that keeps the channels and the order of the cells.
 bool may_need_no_step(const Task& task);
+
+/// For a layer that only copies whole runs of a pixel's channels, the first of those.
+std::optional<int> slice_start(const Task& task);
 
 /// The longest start of `layers` of which only the last output is read from outside.
 std::size_t closed_length(std::span<const Member> layers);

@@ -55,7 +55,7 @@ struct Tensor {
   Layout layout;
   Quantisation quantisation;
   /// For part of a channels-last concatenation: the whole's stored channels, and its place in them.
-  /// Kernels read only parts that start at 0, and are told at launch where their output starts.
+  /// Kernels are told at launch where their output starts, and few read parts that start past 0.
   int whole_channels = 0;
   int first_channel = 0;
   /// Unless it is 0, only so many rows exist, and the map's rows take them in turn. A power of two.

@@ -67,10 +67,11 @@ Recipe BlockRecipe::finish(Source source, std::string_view file, std::vector<Lau
       tensors.push_back(inner ? "0" : kernel_input_name(tensor));
     }
     parameters.push_back(fmt::format("global const float* restrict parameters_{}", member));
-    source.define_code(fmt::format("BUFFERS_{}", member),
-                       fmt::format("((Buffers){{{{{0}}}, OUTPUT_DATA, parameters_{1}, "
-                                   "{{first_overflow, layer_number + {1}}}}})",
-                                   fmt::join(tensors, ", "), member));
+    source.define_code(
+        fmt::format("BUFFERS_{}", member),
+        fmt::format("((Buffers){{{{{0}}}, OUTPUT_DATA, UNLESS_STAGED(parameters_{1}), "
+                    "{{first_overflow, layer_number + {1}}}}})",
+                    fmt::join(tensors, ", "), member));
   }
   source.define(common_).define_code("MEMBER_PARAMETERS",
                                      fmt::format("{}", fmt::join(parameters, ", ")));

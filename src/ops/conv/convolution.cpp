@@ -82,9 +82,42 @@ void define_exact_scaling(Source& source, const Task& task) {
       .define_code("AND_OPERANDS", ", window_sums");
 }
 
+/// With the scales of a folded norm.
+Parameters real_weights(const Task& task) {
+  if (!task.norm) return task.convolution()->weights;
+  std::vector<float> weights = *task.convolution()->weights;
+  const std::vector<float>& scales = *task.norm->weights;
+  for (auto row = weights.begin(); row != weights.end(); row += std::ssize(scales))
+    std::transform(scales.begin(), scales.end(), row, row, std::multiplies{});
+  return share(std::move(weights));
+}
+
+/// For a layer with a folded norm: each output's bias, and the sum of its weights as they are
+/// stored, by which a kernel takes the mean off.
+std::array<std::vector<float>, 2> normed_parameters(const Task& task) {
+  const std::vector<float>& scales = *task.norm->weights;
+  const Element element = task.input().element;
+  std::vector<float> biases = *task.convolution()->bias;
+  std::vector<float> totals(biases.size());
+  for (std::size_t output = 0; output < biases.size(); ++output) {
+    double bias = biases[output];
+    double total = 0;
+    for (std::size_t input = 0; input < scales.size(); ++input) {
+      const float weight = (*task.convolution()->weights)[output * scales.size() + input];
+      std::array<std::byte, sizeof(float)> stored{};
+      write_element(element, stored, 0, weight * scales[input]);
+      total += read_element(element, stored, 0);
+      bias += 1.0 * weight * (*task.norm->bias)[input];
+    }
+    biases[output] = static_cast<float>(bias);
+    totals[output] = static_cast<float>(total);
+  }
+  return {std::move(biases), std::move(totals)};
+}
+
 Parameters weights_to_store(const Task& task) {
   if (task.is_integer()) return integer_weights(task);
-  const Parameters& weights = task.convolution()->weights;
+  Parameters weights = real_weights(task);
   if (task.input().element == Element::f16) {
     for (const float weight : *weights) {
       if (std::abs(weight) <= largest_fp16) continue;
@@ -182,6 +215,11 @@ Constant channel_parameters(const Task& task) {
       std::memcpy(&data[section * stored * sizeof(float)], values.data(),
                   values.size() * sizeof(float));
     };
+    if (task.norm) {
+      const auto [biases, totals] = normed_parameters(task);
+      put_section(0, biases);
+      return put_section(1, totals);
+    }
     if (!task.is_integer()) return put_section(0, *task.convolution()->bias);
 
     const int zero_point = task.input().quantisation.zero_point;
@@ -201,6 +239,16 @@ Constant channel_parameters(const Task& task) {
     put_section(2, sum_offsets(filter.weights, filter.bias.size(), zero_point));
   };
   return {lists.size() * sizeof(float), fill, std::move(key)};
+}
+
+std::optional<int> used_parameter_bytes(const Task& task) {
+  const std::size_t stored = task.output.stored_channels();
+  std::size_t floats = Lists(task).writer.size();
+  const bool has_constants = floats > 3 * stored;
+  if (has_constants && task.open) return {};
+  if (!has_constants && task.input().quantisation.zero_point == 0)
+    floats = task.is_integer() || task.norm ? 2 * stored : stored;
+  return static_cast<int>(std::min<std::size_t>(sizeof(float) * floats, 1 << 30));
 }
 
 std::vector<Argument> convolution_arguments(const Task& task, argument::Constant parameters,
@@ -227,6 +275,7 @@ ConstantKey weights_key(const Task& task, std::string_view packing) {
   ConstantKey key{fmt::format("{}, {}x{} in {} groups", packing, convolution.window.size.height,
                               convolution.window.size.width, convolution.groups),
                   {convolution.weights, convolution.bias}};
+  if (task.norm) key.sources.insert(key.sources.end(), {task.norm->weights, task.norm->bias});
   for (const Tensor& tensor : {task.input(), task.output}) {
     key.packing += fmt::format(", {} {} of {} by {} from {}", to_string(tensor.element),
                                tensor.shape.channels, tensor.stored_channels(),

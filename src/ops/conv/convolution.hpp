@@ -51,6 +51,8 @@ inline Source convolution_source(const Task& task, const Settings& settings) {
 Parameters integer_weights(const Task& task);
 /// Biases, the lists' constants and, for integers, what requantisation needs.
 Constant channel_parameters(const Task& task);
+/// How many of those bytes a kernel reads, if that is the same at every size.
+std::optional<int> used_parameter_bytes(const Task& task);
 /// CONVOLUTION_PARAMETERS, then `more`.
 std::vector<Argument> convolution_arguments(const Task& task, argument::Constant parameters,
                                             std::initializer_list<Argument> more);

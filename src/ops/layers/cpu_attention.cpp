@@ -34,6 +34,7 @@ class CpuAttention final : public CpuAlgorithm<> {
       aligned &= attention->starts.at(index++).starts_vectors(static_cast<int>(map.shape.pixels()),
                                                               multiple);
     }
+    if (!attention->terms.empty()) return "it takes only a constant bias";
     if (!aligned) return "its tokens must be whole runs of 16 channels";
     if (scratch_bytes(task, *attention) > most_scratch_bytes) return "a head is too large to copy";
     return objection_to_cpu_form(task);

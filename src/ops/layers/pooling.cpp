@@ -37,6 +37,8 @@ class PoolingLayer final : public Algorithm {
     return own_taps <= (pooling.kind == Pooling::Kind::max ? 32 : 16) ? own_taps : 8;
   }
 
+  bool reads_any_part() const override { return true; }
+
   SearchSpace search_space(const Task& /*task*/) const override {
     return {{"parts", {1, 2, 4, 8, 16, 32, 64, 128, 256}}};
   }
@@ -60,6 +62,16 @@ class PoolingLayer final : public Algorithm {
       parts *= 2;
     }
     return {{"parts", parts}};
+  }
+
+  std::optional<ChainLink> as_link(const Task& task, const Settings& settings) const override {
+    const int parts = settings.at("parts");
+    if (group_size(task) != ChainLink::group_size) return {};
+    ChainLink link = ChainLink::of_items(task.batch() * vectors_per_image(task) * parts);
+    if (parts > 1)
+      link.local_bytes =
+          static_cast<int>(sizeof(float)) * lanes_of_vector(task) * ChainLink::group_size;
+    return link;
   }
 
   Recipe prepare(const Task& task, const Settings& settings) const override {

@@ -11,9 +11,13 @@ namespace {
 /// The vectors of its row that a member may keep in registers.
 constexpr int most_held_vectors = 8;
 
+int vectors_in_row(const Task& task) {
+  return task.input().stored_channels() / RowTeam::vector_width_for(task);
+}
+
 Recipe rows_recipe(const Task& task, const std::string& operation, const LayerNorm& norm = {}) {
   const int channels = task.input().stored_channels();
-  const int vectors = channels / RowTeam::vector_width_for(task);
+  const int vectors = vectors_in_row(task);
   const RowTeam team(task, vectors);
   const int turns = divide_up(vectors, team.size);
   // Only a norm's weights are likely to fix the length of a row.
@@ -50,20 +54,36 @@ Recipe prepare_reduction(const Task& task, const Reduction& reduction) {
   return rows_recipe(task, literal(static_cast<int>(reduction.kind)));
 }
 
+template <class Operation>
+class RowLayer final : public SimpleLayer<Operation> {
+ public:
+  using SimpleLayer<Operation>::SimpleLayer;
+
+  /// If a team is sure to need no barrier.
+  [[nodiscard]] std::optional<ChainLink> as_link(const Task& task,
+                                                 const Settings& /*settings*/) const override {
+    constexpr int warp = 32;
+    const RowTeam team(task, vectors_in_row(task));
+    const bool may_grow = task.open && task.operation<LayerNorm>() == nullptr;
+    if (may_grow || team.size > (team.instructions == Instructions::mma_sync ? warp : 1)) return {};
+    return ChainLink::of_items(task.batch() * task.output.shape.pixels() * team.size);
+  }
+};
+
 }  // namespace
 
 const Algorithm& channel_softmax_layer() {
-  static const SimpleLayer<Softmax> algorithm("channel_softmax", prepare_channel_softmax);
+  static const RowLayer<Softmax> algorithm("channel_softmax", prepare_channel_softmax);
   return algorithm;
 }
 
 const Algorithm& layer_norm() {
-  static const SimpleLayer<LayerNorm> algorithm("layer_norm", prepare_layer_norm);
+  static const RowLayer<LayerNorm> algorithm("layer_norm", prepare_layer_norm);
   return algorithm;
 }
 
 const Algorithm& reduction_layer() {
-  static const SimpleLayer<Reduction> algorithm("reduction", prepare_reduction);
+  static const RowLayer<Reduction> algorithm("reduction", prepare_reduction);
   return algorithm;
 }
 

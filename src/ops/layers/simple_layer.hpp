@@ -40,7 +40,7 @@ class OnlyWay : public Base {
 };
 
 template <class Operation>
-class SimpleLayer final : public OnlyWay<Operation> {
+class SimpleLayer : public OnlyWay<Operation> {
  public:
   using Prepare = Recipe (*)(const Task&, const Operation&);
 

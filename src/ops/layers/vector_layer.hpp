@@ -4,7 +4,7 @@
 
 #include "ops/layers/simple_layer.hpp"
 
-// The layers that make each vector of their output alone, and so can also be links of a chain.
+// The layers that make each vector of their output alone.
 // Mirrors cl/layers/each_vector.cl.
 namespace cnn {
 
@@ -17,7 +17,14 @@ struct VectorCode {
 class VectorAlgorithm : public Algorithm {
  public:
   [[nodiscard]] virtual VectorCode code_of(const Task& task) const = 0;
+  [[nodiscard]] std::vector<Layout> reads(const Task& task, int input) const override;
+  [[nodiscard]] std::vector<Layout> writes(const Task& task) const final;
+  [[nodiscard]] bool reads_any_part() const final { return true; }
   [[nodiscard]] Recipe prepare(const Task& task, const Settings& settings) const final;
+  [[nodiscard]] std::optional<ChainLink> as_link(const Task& task,
+                                                 const Settings& /*settings*/) const final {
+    return ChainLink::of_items(vectors_of(task.device, task.output)(task.batch()));
+  }
 };
 
 template <class Operation>

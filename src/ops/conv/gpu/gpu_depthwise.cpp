@@ -21,14 +21,14 @@ class GpuDepthwise final : public Algorithm {
     return convolution->pooled ? "it does not pool" : "";
   }
 
-  /// Tensor cores multiply 16 times as much, but run a layer this small within a chain.
-  bool suits(const Task& task) const override {
+  /// Small enough to be a link of a chain.
+  static bool is_chained(const Task& task) {
     constexpr std::size_t chained_outputs_per_unit = 4096;
-    const bool chains =
-        task.device.has(Instructions::mma_sync) && task.input().element != Element::f32 &&
-        task.output.size() <= chained_outputs_per_unit * task.device.info.compute_units;
-    return !task.device.is_cpu() && !chains;
+    return task.device.has(Instructions::mma_sync) && task.input().element != Element::f32 &&
+           task.output.size() <= chained_outputs_per_unit * task.device.info.compute_units;
   }
+
+  bool suits(const Task& task) const override { return !task.device.is_cpu(); }
 
   SearchSpace search_space(const Task& /*task*/) const override {
     return {
@@ -48,7 +48,7 @@ class GpuDepthwise final : public Algorithm {
 
   /// A large tile reads the least, as long as there are tiles to fill the device.
   Settings guess(const Task& task) const override {
-    constexpr std::size_t items_per_unit = 512;
+    const std::size_t items_per_unit = is_chained(task) ? ChainLink::group_size / 2 : 512;
     const bool strided = task.convolution()->window.stride != Extent{};
     // A large window's weights take many registers for each lane.
     const bool large = tap_count(task) > 9;
@@ -67,6 +67,10 @@ class GpuDepthwise final : public Algorithm {
     while (too_few() && settings["columns"] > 1)
       settings["columns"] = divide_up(settings["columns"], 2);
     return settings;
+  }
+
+  std::optional<ChainLink> as_link(const Task& task, const Settings& settings) const override {
+    return ChainLink::of_items(task.batch() * tiles_per_image(task, settings));
   }
 
   static std::string raw_type(int bytes) {

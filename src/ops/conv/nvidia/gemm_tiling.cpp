@@ -5,6 +5,7 @@
 #include <tuple>
 
 #include "core/arithmetic.hpp"
+#include "ops/layers/simple_layer.hpp"
 
 namespace cnn {
 namespace {
@@ -45,31 +46,6 @@ Box best_box(const Task& task, Extent positions, int rows) {
   return best;
 }
 
-Constant swizzled_weights(const Task& task, const GemmTiling& tiling) {
-  const int bytes = size_of(task.input().element);
-  const int matrices = tiling.column_tiles * tiling.segments * tiling.chunks;
-  const int past_last_tap = tap_count(task);
-  return packed_weights(
-      task, fmt::format("swizzled {} {} {}", tiling.columns, tiling.run, tiling.gathered),
-      std::size_t{1} * matrices * tiling.columns * tiling.row_bytes / bytes,
-      [=](WeightWriter& writer) {
-        for (int matrix = 0; matrix < matrices; ++matrix) {
-          const int segment = matrix / tiling.chunks % tiling.segments;
-          const int first_output = matrix / (tiling.segments * tiling.chunks) * tiling.columns;
-          for_swizzled_pieces(tiling.columns, tiling.row_bytes, [&](int column, int piece) {
-            const int output = first_output + channel_in_column(column, tiling.run);
-            const int byte = matrix % tiling.chunks * tiling.row_bytes + piece * piece_bytes;
-            for (int term = byte / bytes; term < (byte + piece_bytes) / bytes; ++term) {
-              tiling.bundle.put(writer, output, term % tiling.bundle.inputs(),
-                                term * bytes < tiling.segment_bytes
-                                    ? segment + term / tiling.bundle.inputs()
-                                    : past_last_tap);
-            }
-          });
-        }
-      });
-}
-
 /// The first input that the epilogue reads just as the output is written; or 0.
 int residual_of(const Task& task) {
   for (const Elementwise& step : task.convolution()->epilogue) {
@@ -93,18 +69,20 @@ bool GemmTiling::is_gathered(const Task& task) {
          std::max(window.stride.height, window.stride.width) > longest_box_stride;
 }
 
-GemmTiling::GemmTiling(const Task& task, int tile_rows, int tile_columns, int tile_splits)
+GemmTiling::GemmTiling(const Task& task, int tile_rows, int tile_columns, int tile_splits,
+                       bool gathers)
     : rows(tile_rows),
       columns(tile_columns),
       splits(tile_splits),
-      gathered(is_gathered(task)),
+      gathered(gathers),
       bundle(task, columns),
       segments(gathered ? 1 : tap_count(task)),
       segment_bytes(tap_count(task) / segments * bundle.inputs() * size_of(task.input().element)),
       row_bytes(std::clamp(static_cast<int>(std::bit_ceil(1U * segment_bytes)), 32, 128)),
       chunks(divide_up(segment_bytes, row_bytes)),
       run(std::gcd(piece_bytes / size_of(task.output.element), columns / 4)),
-      column_tiles(divide_up(task.output.stored_channels(), columns)) {
+      column_tiles(
+          round_up(divide_up(task.output.stored_channels(), columns), rows == 64 ? 2 : 1)) {
   const int pool = task.convolution()->pooled ? 2 : 1;
   positions = {pool * task.output.shape.height, pool * task.output.shape.width};
   if (gathered) {
@@ -112,6 +90,29 @@ GemmTiling::GemmTiling(const Task& task, int tile_rows, int tile_columns, int ti
   } else if (task.convolution()->window != Window{} || pool > 1 || task.output.image_group() > 1) {
     box = best_box(task, positions, rows);
   }
+}
+
+Constant GemmTiling::weights(const Task& task) const {
+  const int bytes = size_of(task.input().element);
+  const int matrices = column_tiles * segments * chunks;
+  const int past_last_tap = tap_count(task);
+  return packed_weights(
+      task, fmt::format("swizzled {} {} {} {} {}", columns, column_tiles, row_bytes, run, gathered),
+      std::size_t{1} * matrices * columns * row_bytes / bytes, [=, *this](WeightWriter& writer) {
+        for (int matrix = 0; matrix < matrices; ++matrix) {
+          const int segment = matrix / chunks % segments;
+          const int first_output = matrix / (segments * chunks) * columns;
+          for_swizzled_pieces(columns, row_bytes, [&](int column, int piece) {
+            const int output = first_output + channel_in_column(column, run);
+            const int byte = matrix % chunks * row_bytes + piece * piece_bytes;
+            for (int term = byte / bytes; term < (byte + piece_bytes) / bytes; ++term) {
+              bundle.put(
+                  writer, output, term % bundle.inputs(),
+                  term * bytes < segment_bytes ? segment + term / bundle.inputs() : past_last_tap);
+            }
+          });
+        }
+      });
 }
 
 std::size_t GemmTiling::tiles(std::size_t images) const {
@@ -142,16 +143,20 @@ double GemmTiling::cycles(const Task& task) const {
   return static_cast<double>(waves) * (std::max(computing, loading) + cycles_per_tile + exchange);
 }
 
-void GemmTiling::define_products(Source& source, const Task& task) const {
+void GemmTiling::define_products(Source& source, const Task& task, bool may_split) const {
   const Sizes sizes = Sizes::of_maps(task.open);
-  const bool may_split = task.open ? !gathered : splits > 1;
+  if (task.norm) define_norm(source, *task.norm).define("EPSILON", task.norm->epsilon);
   bundle.define_in(source)
+      .define("NORMED", task.norm.has_value())
+      .define("ELEMENT", static_cast<int>(task.input().element))
+      .define("RUN", run)
+      .define("COLUMN_TILES", column_tiles)
       .define("BOXED", box.width > 0)
       .define_code("BOX_WIDTH",
                    task.convolution()->pooled ? literal(box.width) : sizes.of(box.width))
       .define_code("BOX_HEIGHT", sizes.of(box.height))
       .define_code("BOX_IMAGES", sizes.of(box.images))
-      .define_code("SPLITS", may_split ? sizes.of(splits) : literal(1))
+      .define_code("SPLITS", may_split && !task.norm ? sizes.of(splits) : literal(splits))
       .define_code("UNROLL_SPLITS", task.open ? "" : "UNROLL")
       .define("IMAGE_GROUP", image_group)
       .define("CHUNK_BYTES", row_bytes)
@@ -161,32 +166,24 @@ void GemmTiling::define_products(Source& source, const Task& task) const {
                    wgmma_code(task.input().element, columns, Left::cells));
 }
 
+std::array<Argument, 2> GemmTiling::add_exchange(Recipe& recipe, const Task& task) const {
+  constexpr std::size_t tile_warps = 8;
+  const std::size_t sums = splits > 1 ? tiles(task.batch()) * splits * rows * columns : 1;
+  return {recipe.add(counters(sizeof(int) * tile_warps * most_split_tiles)),
+          recipe.add_scratch(sizeof(float) * sums)};
+}
+
 std::vector<Launch> GemmTiling::launches(Recipe& recipe, const Task& task,
                                          std::vector<Argument> arguments) const {
-  using namespace argument;
-  constexpr std::size_t map_bytes = 128;
-  constexpr std::size_t consumer_warps = 8;
-  auto map_or_padding = filled_with(map_bytes, task.input().quantisation.zero_point);
-  if (!gathered) map_or_padding.key = {};
-  const auto source = recipe.add(std::move(map_or_padding));
-  const auto arrivals = recipe.add(counters(sizeof(int) * consumer_warps * most_split_tiles));
-  Argument partial_sums = source;  // It is not used without splits.
-  if (splits > 1) {
-    partial_sums =
-        recipe.add_scratch(sizeof(float) * tiles(task.batch()) * splits * rows * columns);
-  }
-  arguments.insert(arguments.end(),
-                   {recipe.add(swizzled_weights(task, *this)), source, arrivals, partial_sums});
+  const auto source = recipe.add(
+      gathered ? filled_with(chunk_bytes, task.input().quantisation.zero_point) : tensor_map());
+  const auto [arrivals, partial_sums] = add_exchange(recipe, task);
+  arguments.insert(arguments.end(), {recipe.add(weights(task)), source, arrivals, partial_sums});
   const Launch products = persistent_launch(
       task.device, [*this](std::size_t images) { return tiles(images) * splits; },
       std::move(arguments));
   if (gathered) return {products};
-  return {{"describe_input",
-           1,
-           [](std::size_t) { return 1; },
-           {Input{}, source, Number{task.batch()}, SizeTable{}},
-           true},
-          products};
+  return {describing_launch(task, source), products};
 }
 
 void define_gemm_finish(Source& source, const Task& task, int sums, int run) {

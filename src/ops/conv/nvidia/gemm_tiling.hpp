@@ -20,7 +20,10 @@ struct GemmTiling {
   static constexpr int largest_tile = 256 * 128;
   static constexpr std::size_t most_split_tiles = 1024;  ///< Bounds the partial sums.
 
-  GemmTiling(const Task& task, int tile_rows, int tile_columns, int tile_splits);
+  GemmTiling(const Task& task, int tile_rows, int tile_columns, int tile_splits)
+      : GemmTiling(task, tile_rows, tile_columns, tile_splits, is_gathered(task)) {}
+  /// Tiles of 64 rows come in pairs.
+  GemmTiling(const Task& task, int tile_rows, int tile_columns, int tile_splits, bool gathers);
 
   /// Whether work-items must copy the input, since a tensor map cannot.
   static bool is_gathered(const Task& task);
@@ -31,8 +34,13 @@ struct GemmTiling {
   /// Of the whole layer, by a model of one multiprocessor's tensor cores and its path to L2.
   [[nodiscard]] double cycles(const Task& task) const;
 
-  /// The macros of gemm_tile.h and gemm_multiply.h, less the settings.
-  void define_products(Source& source, const Task& task) const;
+  /// The macros of gemm_tile.h, gemm_sums.h and gemm_multiply.h, less the settings. With
+  /// `may_split`, an open task's source serves for any number of splits.
+  void define_products(Source& source, const Task& task, bool may_split) const;
+  /// As [column tile][segment][chunk], each a swizzled matrix.
+  [[nodiscard]] Constant weights(const Task& task) const;
+  /// What add_up_splits() counts in, and its partial sums.
+  std::array<Argument, 2> add_exchange(Recipe& recipe, const Task& task) const;
   /// Adds the constants and the scratch to `recipe`, and GEMM_PARAMETERS to `arguments`.
   std::vector<Launch> launches(Recipe& recipe, const Task& task,
                                std::vector<Argument> arguments) const;

@@ -31,6 +31,18 @@ int MmaBlocks::steps(const Task& task, int channel_tiles) {
   return divide_up(tap_count(task) * inputs * size_of(task.input().element), chunk_bytes);
 }
 
+double MmaBlocks::cycles(const Task& task, const WarpTiling& tiling) {
+  constexpr double cycles_per_block = 2300;
+  constexpr double bytes_per_cycle = 48;
+  const int warp_steps = divide_up(steps(task, tiling.channel_tiles), tiling.sum_warps);
+  const double bytes = 32.0 * piece_bytes * WarpTiling::warps * warp_steps *
+                       (2 * tiling.channel_tiles + tiling.cell_tiles);
+  const std::size_t blocks =
+      tiling.blocks(task.batch() * position_count(task), task.output.stored_channels());
+  return static_cast<double>(divide_up(blocks, task.device.info.compute_units)) *
+         (cycles_per_block + bytes / bytes_per_cycle);
+}
+
 MmaBlocks::MmaBlocks(const Task& task, const Settings& settings)
     : source(convolution_source(task, settings)) {
   const WarpTiling tiling = WarpTiling::from(settings);

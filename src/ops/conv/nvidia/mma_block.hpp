@@ -3,7 +3,7 @@
 #include "core/arithmetic.hpp"
 #include "ops/conv/nvidia/nvidia.hpp"
 
-// One layer's part of an mma.sync kernel. Mirrors cl/conv/nvidia/mma_block.h.
+// The blocks of a convolution with mma.sync. Mirrors cl/conv/nvidia/nvidia_mma.cl.
 namespace cnn {
 
 struct WarpTiling {
@@ -46,6 +46,8 @@ struct MmaBlocks {
 
   /// The steps of a layer's channel sum, for a warp that owns `channel_tiles`.
   static int steps(const Task& task, int channel_tiles);
+  /// Of a short layer, whose blocks take as long as their operands take to arrive.
+  static double cycles(const Task& task, const WarpTiling& tiling);
 
   Source source;
   Constant weights;

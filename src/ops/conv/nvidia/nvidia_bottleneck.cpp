@@ -49,7 +49,7 @@ class NvidiaBottleneck final : public GroupAlgorithm {
     return {{"stages", {4, 5, 6, 7}}, {"head_start", {0, 1, 2, 3}}};
   }
 
-  Settings guess(const Task& /*task*/) const override { return {{"stages", 7}, {"head_start", 0}}; }
+  Settings guess(const Task& /*task*/) const override { return {{"stages", 6}, {"head_start", 0}}; }
 
   static Constant widening_weights(const Task& second, int middle, int passes) {
     return packed_weights(
@@ -67,19 +67,28 @@ class NvidiaBottleneck final : public GroupAlgorithm {
   }
 
   Recipe prepare(const Task& task, const Settings& settings) const override {
-    BlockRecipe block(task, settings, Instructions::tensor_maps);
+    const std::vector<Task> layers = task.layers();
+    const GemmTiling tiling = tiling_of(layers.front());
+    Settings common = staged_parameters({layers.front(), layers.back()},
+                                        settings.at("stages") * tiling.stage_bytes());
+    common.insert(settings.begin(), settings.end());
+    common["first_pieces"] = used_parameter_bytes(layers.front()).value_or(0) / piece_bytes;
+    BlockRecipe block(task, common, Instructions::tensor_maps);
     const Task& first = block.layer(0);
     const Task& second = block.layer(1);
-    const GemmTiling tiling = tiling_of(first);
     const int passes = divide_up(second.output.stored_channels(), side);
 
     Source products = block.source_of(0);
-    tiling.define_products(products, first);
+    tiling.define_products(products, first, false);
     products.define({{"rows", side}, {"columns", tiling.columns}, {"splits", 1}});
     block.add_part(products, "conv/nvidia/gemm_multiply.h");
     Source finish = block.source_of(1);
     define_gemm_finish(finish, second, side * side, 8);
-    finish.define({{"columns", side}, {"middle", tiling.columns}, {"passes", passes}})
+    finish
+        .define({{"columns", side},
+                 {"column_tiles", passes},
+                 {"middle", tiling.columns},
+                 {"passes", passes}})
         .define_code("WIDEN(sums, left, right)",
                      wgmma_code(second.input().element, side, Left::cells_in_registers));
 

@@ -1,149 +1,226 @@
 #include <fmt/ranges.h>
 
+#include "core/arithmetic.hpp"
+#include "core/overloaded.hpp"
 #include "graph/elementwise.hpp"
-#include "graph/fuse.hpp"
 #include "ops/base/algorithms.hpp"
 #include "ops/base/elementwise.hpp"
-#include "ops/conv/block.hpp"
 #include "ops/conv/chain.hpp"
-#include "ops/conv/nvidia/mma_block.hpp"
-#include "ops/layers/vector_layer.hpp"
+#include "ops/conv/nvidia/chain_layout.hpp"
+#include "ops/conv/nvidia/link_text.hpp"
 
 namespace cnn {
 namespace {
 
+/// Mirrors Record in cl/conv/nvidia/nvidia_chain.cl.
+struct LinkRecord {
+  std::uint32_t kind = 0;
+  std::uint32_t first_block = 0;
+  std::uint32_t end_block = 0;
+  std::uint32_t groups = 0;
+  std::uint32_t turns = 1;
+  std::uint32_t opens_at = 0;
+  ChainLayout::LinkSet wakes = 0;
+
+  [[nodiscard]] std::uint32_t blocks() const { return end_block - first_block; }
+};
+
+/// Links of one source, which the kernel holds once.
+struct LinkKind {
+  Recipe recipe;
+  ChainLink link;
+  std::vector<int> links;
+  std::vector<std::vector<std::string>> arguments;  ///< For each of those.
+
+  [[nodiscard]] bool has_turns() const { return !link.passes_gate && link.local_bytes == 0; }
+
+  [[nodiscard]] std::string chosen_arguments() const {
+    std::vector<std::string> chosen = arguments.back();
+    for (std::size_t which = 0; which + 1 < links.size(); ++which) {
+      for (std::size_t place = 0; place < chosen.size(); ++place) {
+        if (arguments[which][place] == arguments.back()[place]) continue;
+        chosen[place] = fmt::format("link == {} ? {} : {}", links[which], arguments[which][place],
+                                    chosen[place]);
+      }
+    }
+    return fmt::format("{}", fmt::join(chosen, ", "));
+  }
+};
+
+class ChainWriter {
+ public:
+  explicit ChainWriter(const Task& chain)
+      : chain_(chain), sizes_(Sizes::of_maps(chain.open)), layout_(chain) {
+    counters_.add(counters(128 * (1 + ChainLayout::most_links)));
+    parameters_.add(filled_with(piece_bytes, 0));  // No buffer may be empty.
+    weights_.add(filled_with(piece_bytes, 0));
+    for (const ChainLayout::Entry& link : layout_.links()) add(link);
+  }
+
+  [[nodiscard]] Recipe recipe() const {
+    Recipe made{.instructions = Instructions::mma_sync};
+    std::string text(kernel_file("conv/nvidia/link.h"));
+    std::string each_kind;
+    int local_bytes = piece_bytes;
+    for (std::size_t number = 0; const LinkKind& kind : kinds_) {
+      const std::string suffix = fmt::format("_of_link_{}", number);
+      text += link_text(kind.recipe.source.text(), suffix);
+      each_kind += fmt::format("apply({}, {}, {}, {}{}({})) ", number++, kind.link.passes_gate,
+                               kind.has_turns(), kind.recipe.launches.front().kernel, suffix,
+                               kind.chosen_arguments());
+      local_bytes = std::max(local_bytes, kind.link.local_bytes);
+      made.instructions = std::max(made.instructions, kind.recipe.instructions);
+    }
+    Source source(chain_.device);
+    made.source = text + define_operands(source, chain_)
+                             .define("LINKS", records_.size())
+                             .define("LOCAL_BYTES", local_bytes)
+                             .define_code("BLOCKS", sizes_.of(static_cast<int>(blocks())))
+                             .define_code("FOR_KINDS(apply)", each_kind)
+                             .text_of("conv/nvidia/nvidia_chain.cl");
+    std::vector<Argument> arguments = layer_arguments(chain_);
+    arguments.insert(arguments.end(),
+                     {made.add(parameters_.joined()), made.add(weights_.joined()),
+                      made.add(counters_.joined()), made.add(table_of(records_)),
+                      made.add_scratch(layout_.bytes() + scratch_bytes_ + piece_bytes)});
+    made.launches = {{"chain", ChainLink::group_size,
+                      [units = chain_.device.info.compute_units](std::size_t) { return units; },
+                      arguments}};
+    return made;
+  }
+
+ private:
+  [[nodiscard]] std::uint32_t blocks() const {
+    return records_.empty() ? 0 : records_.back().end_block;
+  }
+
+  /// A convolution's weights lie apart, since the other constants may depend on the size.
+  std::string add_constant(const Constant& constant, bool is_weights) {
+    if (constant.is_written) return fmt::format("all_counters + {}", counters_.add(constant));
+    if (is_weights) return fmt::format("all_weights + {}", weights_.add(constant));
+    return "all_parameters + " + sizes_.of(static_cast<int>(parameters_.add(constant)));
+  }
+
+  std::string add_scratch(std::size_t bytes) {
+    const std::size_t offset = layout_.bytes() + scratch_bytes_;
+    scratch_bytes_ += round_up(bytes, ConstantPool::alignment);
+    return "between + " + sizes_.of(static_cast<int>(offset));
+  }
+
+  std::vector<std::string> arguments_of(const ChainLayout::Entry& link, const Recipe& own) {
+    using namespace argument;
+    const auto pointer = [](const std::string& address) {
+      return fmt::format("(global void*)({})", address);
+    };
+    bool has_parameters = false;  // They come before the weights.
+    const Overloaded write{
+        [&](Input input) { return pointer(layout_.address_of(link.layer.sources[input.index])); },
+        [&](Output) { return pointer(layout_.address_of(layout_.output_of(link))); },
+        [&](Scratch scratch) { return pointer(add_scratch(own.scratch_bytes[scratch.index])); },
+        [&](argument::Constant constant) {
+          return pointer(
+              add_constant(own.constants[constant.index], std::exchange(has_parameters, true)));
+        },
+        [](OverflowFlag) { return std::string("first_overflow"); },
+        [&](LayerNumber) { return fmt::format("layer_number + {}", link.member); },
+        [](ImageCount) { return std::string("images"); },
+        [](SizeTable) { return std::string("own"); },
+        [](Number number) { return literal(number.value); },
+        [](const auto& /*pool*/) -> std::string { throw std::logic_error("a link has a pool"); }};
+    std::vector<std::string> written;
+    for (const Argument& each : own.launches.front().arguments)
+      written.push_back(std::visit(write, each));
+    return written;
+  }
+
+  /// Layers that are alike at one size need not be so at another.
+  LinkKind& kind_of(Recipe own, const ChainLink& link) {
+    const auto alike = std::ranges::find_if(kinds_, [&](const LinkKind& kind) {
+      return !chain_.open && kind.recipe.source.text() == own.source.text();
+    });
+    return alike != kinds_.end() ? *alike : kinds_.emplace_back(LinkKind{std::move(own), link});
+  }
+
+  void add(const ChainLayout::Entry& entry) {
+    const auto& [task, choice, sources] = entry.layer;
+    const ChainLink link = choice.algorithm->as_link(task, choice.settings).value();
+    Recipe own = choice.algorithm->prepare(task, choice.settings);
+    std::vector<std::string> arguments = arguments_of(entry, own);
+    LinkKind& kind = kind_of(std::move(own), link);
+    kind.links.push_back(static_cast<int>(records_.size()));
+    kind.arguments.push_back(std::move(arguments));
+
+    const auto groups = static_cast<std::uint32_t>(link.groups);
+    const std::uint32_t turns =
+        kind.has_turns() ? divide_up(groups, chain_.device.info.compute_units) : 1;
+    LinkRecord record{static_cast<std::uint32_t>(&kind - kinds_.data()), blocks(),
+                      blocks() + divide_up(groups, turns), groups, turns};
+    for (std::size_t other = 0; other < records_.size(); ++other) {
+      if ((entry.awaited >> other & 1) == 0) continue;
+      record.opens_at += records_[other].blocks();
+      records_[other].wakes |= ChainLayout::LinkSet{1} << records_.size();
+    }
+    records_.push_back(record);
+  }
+
+  const Task& chain_;
+  Sizes sizes_;
+  ChainLayout layout_;
+  std::vector<LinkKind> kinds_;
+  std::vector<LinkRecord> records_;
+  ConstantPool parameters_;
+  ConstantPool weights_;
+  ConstantPool counters_;
+  std::size_t scratch_bytes_ = 0;
+};
+
 class NvidiaChain final : public Chain {
   std::string_view name() const override { return "nvidia_chain"; }
   bool keeps_choices() const override { return true; }
+  bool reads_any_part() const override { return true; }
 
-  static constexpr int items = 32 * WarpTiling::warps;
-
-  /// Null for a convolution. A layer that may need no step is better off without a link, and one
-  /// that rounds or compares would magnify the errors of the links before it past what `verify`
-  /// allows.
-  static const VectorAlgorithm* as_vector_link(const Member& member) {
-    const Task& task = member.task;
-    const std::optional<Elementwise> step = as_elementwise(task.layer);
-    const bool is_ragged_join = task.operation<Concat>() != nullptr && !joins_whole_vectors(task);
-    if ((may_need_no_step(task) && !is_ragged_join) || (step && jumps({*step}))) return nullptr;
-    return dynamic_cast<const VectorAlgorithm*>(member.choice.algorithm);
-  }
-
-  static bool joins_whole_vectors(const Task& concat) {
-    return concat.input().shape.channels % channels_last.channel_multiple == 0;
-  }
-
-  static bool is_convolution(const Member& member) {
-    return member.choice.algorithm == &nvidia_mma();
-  }
-
-  /// A layer of up to two blocks for each multiprocessor takes less time than its launch.
-  static bool is_short(const Member& member) {
+  /// Whether it takes less time than its launch. One that rounds or compares would magnify the
+  /// errors of the links before it past what `verify` allows.
+  static bool is_short_link(const Member& member) {
     const auto& [task, choice, sources] = member;
-    const std::size_t most = std::size_t{2} * task.device.info.compute_units;
-    if (as_vector_link(member) != nullptr)
-      return vectors_of(task.device, task.output)(task.batch()) <= most * items;
-    return is_convolution(member) && WarpTiling::from(choice.settings)
-                                             .blocks(task.batch() * position_count(task),
-                                                     task.output.stored_channels()) <= most;
+    const std::optional<Elementwise> step = as_elementwise(task.layer);
+    const std::optional<ChainLink> link = choice.algorithm->as_link(task, choice.settings);
+    if (!link || (step && jumps({*step}))) return false;
+    // A turn of work-items that share nothing is much the shorter.
+    const std::size_t rounds = link->passes_gate || link->local_bytes > 0 ? 2 : 6;
+    return link->groups <= rounds * task.device.info.compute_units;
   }
 
   std::size_t claim(std::span<const Member> layers) const override {
-    const auto considered = layers.first(std::min(layers.size(), longest_chain));
-    const auto first = std::ranges::find_if(considered, is_convolution);
-    const auto fits = [&](const Member& member) {
-      // The links share the types of the first convolution.
-      return is_short(member) && (!is_convolution(member) ||
-                                  member.task.input().element == first->task.input().element);
-    };
-    const std::size_t links = std::ranges::find_if_not(considered, fits) - considered.begin();
-    if (std::ranges::none_of(layers.first(links), is_convolution)) return 0;
-    return links < layers.size() && joins_links(layers.first(links + 1)) ? links + 1 : links;
-  }
-
-  /// Whether the last layer concatenates two of the others, which can write its halves themselves.
-  static bool joins_links(std::span<const Member> layers) {
-    const Task& last = layers.back().task;
-    const auto can_write_half = [&](ValueId value) {
-      const auto maker = std::ranges::find(layers, value, [](auto& one) { return one.task.value; });
-      return maker != layers.end() && maker->task.readers == 1 &&
-             maker->task.output.element == last.output.element &&
-             maker->task.output.quantisation == last.output.quantisation;
-    };
-    return last.operation<Concat>() != nullptr && last.layer.clamp == Range{} &&
-           joins_whole_vectors(last) && std::ranges::all_of(last.layer.inputs, can_write_half);
-  }
-
-  /// Takes the concatenation off the `layers`, and points its inputs' `tensors` into its output.
-  static void join_in_place(const Task& chain, std::vector<Task>& layers,
-                            std::vector<std::string>& tensors) {
-    layers.pop_back();
-    for (int channel = 0; const int source : chain.members.back().sources) {
-      Tensor& half = layers[source - chain.inputs.size()].output;
-      half.whole_channels = chain.output.pitch();
-      tensors[source] = fmt::format("OUTPUT_DATA + {}", channel * size_of(half.element));
-      channel += half.shape.channels;
+    // Outside a chain, a concatenation of earlier results may take no step at all.
+    if (!layers.front().task.device.has(Instructions::mma_sync) ||
+        may_need_no_step(layers.front().task))
+      return 0;
+    std::size_t taken = 0;
+    std::size_t links = 0;
+    for (std::size_t entries = 0;
+         taken < layers.size() && links < longest_chain && entries < ChainLayout::most_links;
+         ++entries) {
+      const auto [link, length] = first_link(layers.subspan(taken));
+      const auto is_inner = [&](ValueId value) { return value >= layers.front().task.value; };
+      const bool is_free =
+          slice_start(link.task) ||
+          (may_need_no_step(link.task) && std::ranges::all_of(link.task.layer.inputs, is_inner));
+      if (!(is_free && link.choice.algorithm->as_link(link.task, link.choice.settings)) &&
+          !is_short_link(link))
+        break;
+      taken += length;
+      links += is_free ? 0 : 1;
     }
-  }
-
-  /// Adds its files to `parts`, and returns its parameters and weights.
-  static std::pair<Constant, Constant> add_link(std::vector<Source::Part>& parts, std::size_t link,
-                                                const Task& layer, const Member& member) {
-    if (const VectorAlgorithm* algorithm = as_vector_link(member)) {
-      auto [source, file, parameters] = algorithm->code_of(layer);
-      parts.emplace_back(source.define("LINK", link), file);
-      parts.emplace_back(source, "conv/nvidia/vector_link.h");
-      return {parameters, {}};
-    }
-    MmaBlocks blocks(layer, member.choice.settings);
-    parts.emplace_back(blocks.source.define("LINK", link), "conv/nvidia/mma_block.h");
-    return {channel_parameters(layer), blocks.weights};
+    // A plan in fp32 keeps to portable kernels.
+    const auto is_narrow = [](const Member& member) {
+      return member.task.input().element != Element::f32;
+    };
+    return links > 1 && std::ranges::any_of(layers.first(taken), is_narrow) ? taken : 0;
   }
 
   Recipe prepare(const Task& task, const Settings& /*settings*/) const override {
-    std::vector<Task> layers = task.layers();
-    const InnerTensors between(task);
-    std::vector<std::string> tensors;
-    while (tensors.size() < task.inputs.size())
-      tensors.push_back(kernel_input_name(tensors.size()));
-    for (const std::size_t offset : between.offsets)
-      tensors.push_back(
-          fmt::format("between + {}", Sizes::of_maps(task.open).of(static_cast<int>(offset))));
-    tensors.emplace_back("OUTPUT_DATA");
-    if (joins_links(task.members)) join_in_place(task, layers, tensors);
-
-    // The headers that all links share take their types from the first convolution.
-    const auto first = std::ranges::find_if(task.members, is_convolution);
-    std::vector<Source::Part> parts{
-        {MmaBlocks(layers[first - task.members.begin()], first->choice.settings).source,
-         "conv/nvidia/link_names.h"}};
-    ConstantPool all_parameters;  // Apart, since some may depend on the size.
-    ConstantPool all_weights;
-    std::string each_link;
-    for (std::size_t link = 0; link < layers.size(); ++link) {
-      const Member& member = task.members[link];
-      std::vector<std::string> inputs(most_fused_inputs, "0");
-      std::ranges::transform(member.sources, inputs.begin(), [&](int at) { return tensors[at]; });
-      const auto [parameters, weights] = add_link(parts, link, layers[link], member);
-      const auto parameters_at = static_cast<int>(all_parameters.add(parameters));
-      each_link +=
-          fmt::format("apply({}, {}, {}, {}, {}) ", link, fmt::join(inputs, ", "),
-                      tensors[task.inputs.size() + link],
-                      Sizes::of_maps(task.open).of(parameters_at), all_weights.add(weights));
-    }
-    Source whole(task.device);
-    parts.emplace_back(define_operands(whole, task).define_code("FOR_LINKS(apply)", each_link),
-                       "conv/nvidia/nvidia_chain.cl");
-
-    Recipe recipe{Source::joined(parts), Instructions::mma_sync};
-    std::vector<Argument> arguments = layer_arguments(task);
-    arguments.insert(arguments.end(),
-                     {recipe.add(all_parameters.joined()), recipe.add(all_weights.joined()),
-                      recipe.add(counters(256)), recipe.add_scratch(between.bytes)});
-    recipe.launches = {{"convolve", items,
-                        [units = task.device.info.compute_units](std::size_t) { return units; },
-                        arguments}};
-    return recipe;
+    return ChainWriter(task).recipe();
   }
 };
 

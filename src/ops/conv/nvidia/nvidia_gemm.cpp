@@ -91,6 +91,8 @@ class NvidiaGemm final : public Algorithm {
     return {channels_last, image_tiled(task.output.element)};
   }
 
+  bool reads_any_part() const override { return true; }
+
   SearchSpace search_space(const Task& /*task*/) const override {
     return {{"rows", {128, 256}},
             {"columns", {16, 32, 64, 96, 128, 160, 192, 224, 256}},
@@ -166,7 +168,8 @@ class NvidiaGemm final : public Algorithm {
     const Task task = with_paired_pixels(given).value_or(given);
     const GemmTiling tiling = tiling_of(task, settings);
     Source source = convolution_source(task, settings);
-    tiling.define_products(source, task);
+    source.define(staged_parameters({task}, settings.at("stages") * tiling.stage_bytes()));
+    tiling.define_products(source, task, !tiling.gathered);
     define_gemm_finish(source, task, tiling.rows * tiling.columns, tiling.run);
     Recipe recipe{source.text_of("conv/nvidia/nvidia_gemm.cl"), Instructions::tensor_maps};
     recipe.launches = tiling.launches(

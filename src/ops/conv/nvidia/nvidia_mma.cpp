@@ -26,6 +26,8 @@ class NvidiaMma final : public Algorithm {
     return {channels_last, image_tiled(task.output.element)};
   }
 
+  bool reads_any_part() const override { return true; }
+
   SearchSpace search_space(const Task& /*task*/) const override {
     return {{"channel_tiles", {1, 2, 4}},
             {"cell_tiles", {1, 2, 4, 8}},
@@ -71,6 +73,15 @@ class NvidiaMma final : public Algorithm {
     tiling.ahead = steps_that_fit_registers(2 * tiling.channel_tiles + tiling.cell_tiles);
     if (tiling.sum_warps == 1 && steps == 3) tiling.ahead = 3;
     return tiling.settings();
+  }
+
+  std::optional<ChainLink> as_link(const Task& task, const Settings& settings) const override {
+    constexpr int fragment_bytes = 32 * piece_bytes;
+    const WarpTiling tiling = WarpTiling::from(settings);
+    const std::size_t images =
+        round_up(task.batch(), std::max(task.input().image_group(), task.output.image_group()));
+    return ChainLink{tiling.blocks(images * position_count(task), task.output.stored_channels()),
+                     WarpTiling::warps * tiling.cell_tiles * fragment_bytes, true};
   }
 
   Recipe prepare(const Task& task, const Settings& settings) const override {
