@@ -15,5 +15,8 @@ target_compile_definitions(cnn_onnxruntime PRIVATE ORT_API_MANUAL_INIT)
 target_link_libraries(cnn_onnxruntime PRIVATE cnn cnn_system ONNX::onnx_proto)
 set_target_properties(cnn_onnxruntime PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${cnn_library_folder}
                                                  INSTALL_RPATH $ORIGIN)
+if(WIN32)
+  target_sources(cnn_onnxruntime PRIVATE exports.def)
+endif()
 cnn_optimise_lightly(cnn_onnxruntime)
 install(TARGETS cnn_onnxruntime DESTINATION ${cnn_library_folder})

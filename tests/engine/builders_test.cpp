@@ -3,12 +3,12 @@
 #include <doctest/doctest.h>
 #include <fmt/format.h>
 
-#include <cstdlib>
-
 #include "core/cache_folder.hpp"
 #include "core/parallel.hpp"
 #include "support/files.hpp"
 #include "support/skip.hpp"
+#include "support/system.hpp"
+#include "system/process.hpp"
 
 namespace cnn::test {
 namespace {
@@ -16,13 +16,12 @@ namespace {
 /// For this process and those that it starts.
 class EmptyCache {
  public:
-  EmptyCache() { ::setenv(variable, scratch_.folder().c_str(), 1); }
+  EmptyCache() { set_variable(system::cache_variable, scratch_.folder()); }
   EmptyCache(const EmptyCache&) = delete;
   EmptyCache& operator=(const EmptyCache&) = delete;
-  ~EmptyCache() { ::setenv(variable, before_.c_str(), 1); }
+  ~EmptyCache() { set_variable(system::cache_variable, before_); }
 
  private:
-  static constexpr const char* variable = "XDG_CACHE_HOME";
   Scratch scratch_;
   std::filesystem::path before_ = cache_folder().parent_path();
 };

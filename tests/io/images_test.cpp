@@ -2,6 +2,7 @@
 #include "cnn/dataset.hpp"
 #include "support/colours.hpp"
 #include "support/refusal.hpp"
+#include "support/system.hpp"
 
 namespace cnn::test {
 namespace {
@@ -106,7 +107,7 @@ TEST_CASE_FIXTURE(ImageFiles, "folders are read in natural order, and class fold
   for (const char* name : {"set/Red/10.png", "set/Red/9.png", "set/blue/1.PNG"}) write(name, png);
   for (const char* name : {"set/.DS_Store", "set/Red/._9.png", "set/notes.txt"})
     write(name, "stray");
-  fs::create_directory_symlink(*this / "set", *this / "set/blue/loop");
+  if (!on_windows) fs::create_directory_symlink(*this / "set", *this / "set/blue/loop");
 
   const Dataset dataset = open({*this / "set"});
   CHECK(dataset.files ==

@@ -2,6 +2,7 @@
 
 #include "support/files.hpp"
 #include "support/refusal.hpp"
+#include "support/system.hpp"
 
 namespace cnn::test {
 namespace {
@@ -18,19 +19,28 @@ TEST_CASE_FIXTURE(Scratch, "an earlier file stays intact until the new one is co
   CHECK(read_file(path) == "old");
   CHECK(count_files(folder()) == 1);
 
+  OutputFile file(path);
+  file.write("new");
+  CHECK(read_file(path) == "old");
+  file.commit();
+  CHECK(read_file(path) == "new");
+}
+
+TEST_CASE_FIXTURE(Scratch,
+                  "a replaced file keeps its links and permissions" * doctest::skip(on_windows)) {
+  const fs::path path = write("out.txt", "old");
   constexpr auto private_file = fs::perms::owner_read | fs::perms::owner_write;
   fs::permissions(path, private_file);
   fs::create_symlink(path, *this / "link");
   OutputFile file(*this / "link");
   file.write("new");
-  CHECK(read_file(path) == "old");
   file.commit();
   CHECK(read_file(path) == "new");
   CHECK(fs::status(path).permissions() == private_file);
   CHECK(fs::is_symlink(*this / "link"));
 }
 
-TEST_CASE("a full disk is an error") {
+TEST_CASE("a full disk is an error" * doctest::skip(on_windows)) {
   OutputFile file("/dev/full");
   file.write("text");
   CHECK_REFUSED(file.commit(), "/dev/full: cannot write");
@@ -39,7 +49,7 @@ TEST_CASE("a full disk is an error") {
 TEST_CASE_FIXTURE(Scratch, "outputs are checked before the work, leaving nothing behind") {
   const std::vector inputs{write("in.bin", "data")};
   const auto check = [&](const std::vector<fs::path>& outputs) { check_outputs(outputs, inputs); };
-  check({*this / "a", "", "", "/dev/null", "/dev/null"});
+  check({*this / "a", "", "", null_device, null_device});
   CHECK(count_files(folder()) == 1);
 
   fs::create_hard_link(inputs[0], *this / "alias");

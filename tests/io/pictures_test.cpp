@@ -13,6 +13,7 @@
 #include "io/images/pictures.hpp"
 #include "support/colours.hpp"
 #include "support/refusal.hpp"
+#include "support/system.hpp"
 
 namespace cnn::test {
 namespace {
@@ -195,7 +196,8 @@ TEST_CASE_FIXTURE(PictureFiles,
   write("set/a.JXL", "\xFF\x0A");
   write("set/b", "\0\0\0\030ftypheic"s + std::string(40, '\0'));
   write("set/c.data", webp_file(noisy_picture(4, 4)));
-  std::filesystem::create_symlink("unmounted", *this / "set/d");
+  if (on_windows) write("set/d.png", "");
+  if (!on_windows) std::filesystem::create_symlink("unmounted", *this / "set/d");
   write("set/notes.txt", "BMW");
   const auto [files, strays] = list_pictures(*this / "set");
   CHECK(strays == std::vector{*this / "set/notes.txt"});

@@ -10,6 +10,7 @@
 #include "cnn/tensor_files.hpp"
 #include "support/files.hpp"
 #include "support/refusal.hpp"
+#include "support/system.hpp"
 
 namespace cnn::test {
 namespace {
@@ -17,7 +18,9 @@ namespace {
 struct ResultFiles : Scratch {
   std::vector<std::string> names{"cat", "=fire truck"};
   Results results{.predictions = {{1, 0.75F}, {0, 0.5F}}, .classes = 2, .logits = {1, 2, 4, 4}};
-  Dataset dataset{.files = {"a,\"b\".png", "@\xFF.png"}, .labels = {1, 1}};
+  // No name on Windows has a byte that is not UTF-8.
+  std::string odd_name_shown = on_windows ? "@é.png" : "@\\xFF.png";
+  Dataset dataset{.files = {"a,\"b\".png", on_windows ? "@é.png" : "@\xFF.png"}, .labels = {1, 1}};
 
   std::string saved(std::string_view name) const {
     save_predictions(*this / name, results, dataset, names);
@@ -36,11 +39,12 @@ TEST_CASE_FIXTURE(ResultFiles, "predictions are written in the form that the nam
   CHECK(saved("table.CSV") ==
         "index,file,class,name,confidence,label\n"
         "0,\"a,\"\"b\"\".png\",1,'=fire truck,0.750000,1\n"
-        "1,'@\\xFF.png,0,cat,0.500000,1\n");
+        "1,'" +
+            odd_name_shown + ",0,cat,0.500000,1\n");
   const auto json = nlohmann::json::parse(saved("all.json"));
   CHECK(json["accuracy"] == 0.5);
   CHECK(json["predictions"][0]["name"] == "=fire truck");
-  CHECK(json["predictions"][1]["file"] == "@\\xFF.png");
+  CHECK(json["predictions"][1]["file"] == odd_name_shown);
   CHECK(json["predictions"][1]["confidence"] == 0.5);
 }
 

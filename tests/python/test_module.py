@@ -1,4 +1,5 @@
 import json
+import multiprocessing
 import pickle
 import subprocess
 import sys
@@ -109,6 +110,8 @@ def test_threads_may_share_a_session(session: Any) -> None:
 def test_workers_of_a_pool_make_sessions_or_are_told_why_not(
     colour_files: tuple[Path, Path], method: str, parent: str, outcome: str
 ) -> None:
+    if method not in multiprocessing.get_all_start_methods():
+        pytest.skip(f"this system has no {method}")
     script = Path(__file__).with_name("pool_script.py")
     command = [sys.executable, script, method, parent, *colour_files]
     assert outcome in subprocess.check_output(command, text=True, timeout=120)

@@ -183,7 +183,7 @@ def refused_files() -> Iterator[tuple[bytes, str]]:
 
 @pytest.mark.parametrize("case", list(refused_files()), ids=lambda case: case[1])
 def test_what_cannot_be_read_rightly_stops_the_run(tmp_path: Path, case: tuple[bytes, str]) -> None:
-    with pytest.raises(cnn_cifar.InputError, match=f"set/1: .*{case[1]}"):
+    with pytest.raises(cnn_cifar.InputError, match=f"set.1: .*{case[1]}"):
         by_us([encoded(noise("RGB"), "PNG"), case[0]], tmp_path)
 
 

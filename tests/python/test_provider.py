@@ -169,7 +169,7 @@ def test_a_session_outlives_the_librarys_registration(tmp_path: Path) -> None:
     script = f"""
 import numpy, onnxruntime
 name = "{PROVIDER}"
-onnxruntime.register_execution_provider_library(name, "{library_path()}")
+onnxruntime.register_execution_provider_library(name, {str(library_path())!r})
 options = onnxruntime.SessionOptions()
 offers = [each for each in onnxruntime.get_ep_devices() if each.ep_name == name]
 options.add_provider_for_devices(offers, {{}})
@@ -190,7 +190,7 @@ def test_a_policy_gets_us_only_for_the_kind_of_device_that_we_use(
     onnx.save(stem("n", 3, 4, 10).model(), tmp_path / "model.onnx")
     script = f"""
 import cnn_cifar, onnxruntime
-onnxruntime.register_execution_provider_library("{PROVIDER}", "{library_path()}")
+onnxruntime.register_execution_provider_library("{PROVIDER}", {str(library_path())!r})
 print(*sorted({{device.kind for device in cnn_cifar.devices()}}))
 chosen = []
 for kind in ("cpu", "gpu"):

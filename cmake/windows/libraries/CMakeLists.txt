@@ -21,13 +21,22 @@ foreach(part image image_resize image_write)
   target_sources(stb PRIVATE ${PROJECT_BINARY_DIR}/${part}.c)
 endforeach()
 
-# stb has no file for pkg-config, and xz's CMake build makes none.
-foreach(name stb liblzma)
-  string(REGEX REPLACE ^lib "" library ${name})
+file(GLOB yaml_files ${SOURCES}/libyaml/src/*.c)
+add_library(yaml ${yaml_files})
+target_include_directories(yaml PRIVATE ${SOURCES}/libyaml/include)
+target_compile_definitions(yaml PRIVATE YAML_VERSION_STRING="0.2" YAML_VERSION_MAJOR=0
+                                        YAML_VERSION_MINOR=2 YAML_VERSION_PATCH=0)
+install(FILES ${SOURCES}/libyaml/include/yaml.h TYPE INCLUDE)
+
+# describe(<pkg-config's name> <library> <folder of headers>)
+function(describe name library headers)
   file(CONFIGURE OUTPUT ${name}.pc @ONLY CONTENT "Name: @name@\nDescription: @name@\nVersion: 0
-Libs: -L@CMAKE_INSTALL_PREFIX@/lib -l@library@\nCflags: -I@CMAKE_INSTALL_PREFIX@/include/stb\n")
+Libs: -L@CMAKE_INSTALL_PREFIX@/lib -l@library@\nCflags: -I@CMAKE_INSTALL_PREFIX@/@headers@\n")
   install(FILES ${PROJECT_BINARY_DIR}/${name}.pc DESTINATION lib/pkgconfig)
-endforeach()
+endfunction()
+describe(stb stb include/stb)
+describe(yaml-0.1 yaml include)
+describe(liblzma lzma include) # xz's CMake build leaves that out.
 
 # ONNX's classes, and protobuf's lite runtime under them.
 set(protobuf ${SOURCES}/protobuf)
@@ -44,12 +53,12 @@ install(FILES ${PROJECT_BINARY_DIR}/onnx/onnx.pb.h /usr/include/onnx/onnx_pb.h
 install(TARGETS onnx_proto EXPORT ONNXConfig INCLUDES DESTINATION include)
 install(EXPORT ONNXConfig NAMESPACE ONNX:: DESTINATION lib/cmake/ONNX)
 
-# OpenCL.dll comes with a driver. Loaded only at the first call, its absence can be explained.
+# The import library of OpenCL's loader.
 file(STRINGS /usr/include/CL/cl.h calls REGEX "^cl[A-Z][A-Za-z0-9]*\\(")
 list(TRANSFORM calls REPLACE "\\(.*" "\n")
 file(WRITE ${PROJECT_BINARY_DIR}/OpenCL.def "LIBRARY OpenCL.dll\nEXPORTS\n" ${calls})
-execute_process(COMMAND ${CMAKE_DLLTOOL} --input-def OpenCL.def --output-delaylib libOpenCL.a
+execute_process(COMMAND llvm-dlltool -m i386:x86-64 -d OpenCL.def -l libOpenCL.a
                 WORKING_DIRECTORY ${PROJECT_BINARY_DIR} COMMAND_ERROR_IS_FATAL ANY)
 install(FILES ${PROJECT_BINARY_DIR}/libOpenCL.a TYPE LIB)
 
-install(TARGETS gif stb yuv)
+install(TARGETS gif stb yaml yuv)

@@ -28,7 +28,8 @@ void restore_console() {
 BOOL WINAPI stop_cleanly(DWORD /*event*/) {
   end_handlers.clean_up();
   restore_console();
-  return FALSE;  // Windows's own handler then ends the process.
+  // At once, since a driver's clean-up could wait for its threads. The status is a Unix shell's.
+  return TerminateProcess(GetCurrentProcess(), 128 + SIGINT);
 }
 
 void stop_after_crash() {
