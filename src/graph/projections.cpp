@@ -49,7 +49,7 @@ Graph with_projections_joined(Graph graph) {
       const ValueId value = layer.inputs[input];
       if (!graph.is_input(value) && readers[value] == 1) own[value] = input;
     }
-    for (const auto [value, input] : own) {
+    for (const auto& [value, input] : own) {
       const auto host = std::find_if(own.begin(), own.find(value), [&, at = value](auto& earlier) {
         return layer.inputs[earlier.second] == earlier.first &&
                can_join(graph.layer_of(earlier.first), graph.layer_of(at));

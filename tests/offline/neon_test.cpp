@@ -3,7 +3,6 @@
 #include <doctest/doctest.h>
 #include <fmt/format.h>
 
-#include <optional>
 #include <regex>
 #include <sstream>
 
@@ -52,18 +51,20 @@ NeonLoop neon_tile_loop(const std::string& assembly) {
     return std::regex_search(line, start, std::regex_constants::match_continuous) ? 1 : 0;
   };
   NeonLoop densest;
-  std::optional<NeonLoop> loop;
+  NeonLoop loop;
+  bool is_inside = false;
   std::istringstream lines(assembly);
   for (std::string line; std::getline(lines, line);) {
     if (line.starts_with(".LBB") || line.starts_with("// %bb")) {
-      if (loop && loop->products * densest.lines > densest.products * loop->lines) densest = *loop;
-      loop.reset();
+      if (loop.products * densest.lines > densest.products * loop.lines) densest = loop;
+      loop = {};
+      is_inside = false;
     }
-    if (line.find("This Inner Loop Header") != std::string::npos) loop = NeonLoop();
-    if (!loop) continue;
-    ++loop->lines;
-    loop->products += has(line, product);
-    loop->spills += has(line, spill);
+    is_inside |= line.find("This Inner Loop Header") != std::string::npos;
+    if (!is_inside) continue;
+    ++loop.lines;
+    loop.products += has(line, product);
+    loop.spills += has(line, spill);
   }
   return densest;
 }

@@ -60,7 +60,7 @@ Operation read_pick(Fields& layer) { return Pick{layer.required("channels", list
 Operation read_concat(Fields& /*layer*/) { return Concat{}; }
 
 /// JSON has no infinity, which a mask may be padded with.
-float to_padding(const Json& value) {
+float to_pad_value(const Json& value) {
   constexpr float infinity = std::numeric_limits<float>::infinity();
   if (value == "inf") return infinity;
   return value == "-inf" ? -infinity : to_float(value);
@@ -71,7 +71,7 @@ Operation read_pad(Fields& layer) {
       .before = layer.required("before", to_three_sizes),
       .after = layer.required("after", to_three_sizes),
       .mode = layer.optional("mode", to_one_of<Pad::Mode>(pad_modes)).value_or(Pad::Mode::constant),
-      .value = layer.optional("value", to_padding).value_or(0)};
+      .value = layer.optional("value", to_pad_value).value_or(0)};
 }
 
 Operation read_rearrange(Fields& layer) {

@@ -10,10 +10,6 @@
 namespace cnn {
 namespace {
 
-// A tensor map's limits.
-constexpr int longest_box_side = 256;
-constexpr int longest_box_stride = 8;
-
 std::size_t boxes(const Box& box, Extent positions, std::size_t images) {
   return divide_up(images, box.images) * divide_up(positions.height, box.height) *
          divide_up(positions.width, box.width);

@@ -68,7 +68,6 @@ class NvidiaHalo final : public Algorithm {
   }
 
   bool allows(const Task& task, const Settings& settings) const override {
-    constexpr int longest_box_side = 256;
     const GemmTiling tiling = tiling_of(task, settings);
     const Extent patch = patch_of(task, tiling);
     return std::max(patch.height, patch.width) <= longest_box_side &&

@@ -10,6 +10,10 @@ namespace cnn {
 /// What a static array may take on Hopper, less the barriers.
 inline constexpr int ring_bytes = 226 * 1024;
 
+// A tensor map's limits.
+inline constexpr int longest_box_side = 256;
+inline constexpr int longest_box_stride = 8;
+
 /// What a product's rows are, and where. Those in registers are a uint4, and the others a
 /// descriptor.
 enum class Left { weights, cells, cells_in_registers };
