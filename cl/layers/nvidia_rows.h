@@ -19,6 +19,8 @@
 // instruction with the subtraction of the largest. Exponents are to the base 2.
 #define DEFERRED (!BIASED && SCALE > 0)
 #define LATE_FACTOR (DEFERRED ? SCALE * M_LOG2E_F : M_LOG2E_F)
+// The largest score of a row that has seen no key. Its product with a deferred factor is finite.
+#define LEAST_TOP (DEFERRED ? -0.5f * FLT_MAX / fmax(LATE_FACTOR, 1.0f) : -FLT_MAX)
 
 // What a lane holds of its two rows.
 typedef struct {
@@ -49,7 +51,7 @@ INLINE void start_rows(Sizes sizes, Rows* rows, global const void* input, BiasRo
     words[side] =
         (global const uint*)input + query_offset(sizes, image, head, query) / 2 + lane_id() % 4;
     rows->biases[side] = bias_row(sizes, biases, image, head, query);
-    rows->largest[side] = -FLT_MAX;
+    rows->largest[side] = LEAST_TOP;
     rows->total[side] = 0;
   }
   UNROLL for (int sixteen = 0; sixteen < DEPTH / 16; ++sixteen) {

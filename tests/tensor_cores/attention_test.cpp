@@ -42,6 +42,10 @@ TEST_CASE("attention with wgmma matches the reference in each of its forms") {
   for (const Settings& settings : {Settings{{"block", 32}, {"key_parts", 2}, {"stages", 4}},
                                    Settings{{"block", 64}, {"key_parts", 1}, {"stages", 3}}})
     check_choice(task, {&nvidia_wgmma_attention(), settings}, 1);
+
+  INFO("the second part of the keys is empty, as it can be at an open size");
+  check_choice(task_of(attending({.tokens = {1, 16}}), device, Precision::fp16),
+               {&nvidia_wgmma_attention(), {{"block", 64}, {"key_parts", 2}, {"stages", 3}}}, 1);
 }
 
 TEST_CASE("a product of two tensors on tensor cores reads them through views") {
