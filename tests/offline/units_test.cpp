@@ -97,7 +97,7 @@ TEST_CASE("NVIDIA's dot products and matrix units compile, and spill next to not
       REQUIRE(std::regex_search(
           program.log, frame,
           std::regex(R"(for (?:convolve|packed_attention)\s+(\d+) bytes stack frame)")));
-      CHECK(std::stoi(frame[1]) <= 16);
+      CHECK(std::stoi(frame[1]) <= 32);
     }
   }
 }

@@ -16,7 +16,11 @@ INLINE void spread(uint* words, uint4 piece) {
 #define WORDS_4(words) (uint4)(WORDS_2(words), WORDS_2((words) + 2))
 #define WORDS_8(words) (uint8)(WORDS_4(words), WORDS_4((words) + 4))
 
-#if UNIT_HALVES && (defined(__NV_CL_C_VERSION) || defined(__NVPTX__))
+#if defined(__NV_CL_C_VERSION) || defined(__NVPTX__)
+#define NVIDIAS_COMPILER 1
+#endif
+
+#if UNIT_HALVES && NVIDIAS_COMPILER
 // NVIDIA's compiler would flush small halves to zero, as it is told to do with floats.
 INLINE uint multiply_pairs(uint a, uint b, uint c) {
   __asm__("fma.rn.f16x2 %0, %1, %2, %0;" : "+r"(c) : "r"(a), "r"(b));
@@ -69,9 +73,6 @@ INLINE Fragment multiply_fragments(const uint* a, const uint* b, Fragment c) {
   return __builtin_amdgcn_sdot4(a[0], b[0], c, false);
 #elif UNIT_SUDOT4
   return __builtin_amdgcn_sudot4(true, a[0], false, b[0], c, false);
-#elif UNIT_DP4A
-  __asm__("dp4a.s32.u32 %0, %1, %2, %0;" : "+r"(c) : "r"(a[0]), "r"(b[0]));
-  return c;
 #elif UNIT_XMX8_F16
   return intel_sub_group_f16_f16_matrix_mad_k16(as_int8(WORDS_8(a)), as_int8(WORDS_8(b)), c);
 #elif UNIT_XMX8_U8
@@ -92,6 +93,11 @@ INLINE Fragment multiply_fragments(const uint* a, const uint* b, Fragment c) {
 #elif UNIT_RDNA4_U8
   return __builtin_amdgcn_wmma_i32_16x16x16_iu8_w32_gfx12(true, as_int2(WORDS_2(a)), false,
                                                           as_int2(WORDS_2(b)), c, false);
+#elif !NVIDIAS_COMPILER
+#error "The other units are written in PTX, which can crash a compiler that does not know it."
+#elif UNIT_DP4A
+  __asm__("dp4a.s32.u32 %0, %1, %2, %0;" : "+r"(c) : "r"(a[0]), "r"(b[0]));
+  return c;
 #elif UNIT_TURING_F16
   float x = c.x, y = c.y, z = c.z, w = c.w;
   __asm__ volatile(
