@@ -51,6 +51,7 @@ struct Capabilities {
   bool builtin_prefetch = false;
   bool binaries_save_time = true;  ///< Whether to keep built programs on disk.
   bool builds_in_turn = false;     ///< A process builds one program at a time.
+  bool builds_collide = false;     ///< One can fail while another process builds the same source.
   /// A work-group sees what another wrote before an atomic operation.
   bool groups_may_wait = false;
   bool failures_spread = false;  ///< After an aborted command, every later one fails too.

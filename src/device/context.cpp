@@ -92,9 +92,12 @@ std::string Context::binary_of(const cl::Program& program) const {
 
 void Context::build(const cl::Program& program) const {
   // Program::build() always asks for the log, and a failure there would hide the first one.
-  const cl::Error outcome(
-      clBuildProgram(program(), 1, &device_.handle(), build_options, nullptr, nullptr),
-      "clBuildProgram");
+  const auto attempt = [&] {
+    return clBuildProgram(program(), 1, &device_.handle(), build_options, nullptr, nullptr);
+  };
+  cl_int status = attempt();
+  if (status == CL_BUILD_PROGRAM_FAILURE && capabilities().builds_collide) status = attempt();
+  const cl::Error outcome(status, "clBuildProgram");
   if (outcome.err() == CL_SUCCESS) return;
   const bool has_log =
       outcome.err() == CL_BUILD_PROGRAM_FAILURE || outcome.err() == CL_INVALID_BINARY;

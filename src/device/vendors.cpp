@@ -45,8 +45,12 @@ void add_vendor_capabilities(Capabilities& capabilities) {
     capabilities.failures_spread = true;
     capabilities.builds_in_turn = true;
   }
-  // PoCL keeps its own machine code on disk, and would make it a second time for a binary.
-  if (info.platform == pocl) capabilities.binaries_save_time = false;
+  if (info.platform == pocl) {
+    // It keeps its own machine code on disk, and would make it a second time for a binary.
+    capabilities.binaries_save_time = false;
+    // It removes a file there before it writes it, and fails if another process was quicker.
+    capabilities.builds_collide = true;
+  }
   // Intel's runtime rejects inline assembly. PoCL takes it, but drops OpenCL's own prefetch().
   if (info.platform == pocl && capabilities.is_cpu()) {
     capabilities.builtin_prefetch = true;

@@ -94,7 +94,9 @@ TEST_CASE_FIXTURE(ColourJob, "int8 needs a calibration, which convert stores") {
 
 TEST_CASE_FIXTURE(ColourJob, "eight runs that start at once on cold caches agree") {
   write("eight.sh", R"(for n in 1 2 3 4 5 6 7 8; do "$@" --output $n.txt & done; wait)");
-  run("--images batch.bin --batch 30", "XDG_CACHE_HOME=$PWD POCL_CACHE_DIR=$PWD/pocl sh eight.sh");
+  const Outcome all = run("--images batch.bin --batch 30",
+                          "XDG_CACHE_HOME=$PWD POCL_CACHE_DIR=$PWD/pocl sh eight.sh");
+  INFO(all.err);
   CHECK(read_file(*this / "1.txt").ends_with("Accuracy: 1.000000\n"));
   for (int other = 2; other <= 8; ++other) {
     CHECK(read_file(*this / fmt::format("{}.txt", other)) == read_file(*this / "1.txt"));
