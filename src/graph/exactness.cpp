@@ -175,6 +175,29 @@ std::vector<ValueId> sources_of_size(const Layer& layer) {
   return sources;
 }
 
+/// The values that no sum of many products follows, whose own rounding would hide theirs.
+std::vector<bool> tail_of(const Graph& graph) {
+  std::vector<bool> in_tail(graph.last() + 1, true);
+  for (ValueId value = graph.last(); !graph.is_input(value); --value) {
+    const Layer& layer = graph.layer_of(value);
+    if (in_tail[value] && !starts_afresh(layer)) continue;
+    for (const ValueId input : layer.inputs) in_tail[input] = false;
+  }
+  return in_tail;
+}
+
+/// Whether it has constants for each pixel, as a detector's anchors are. A place in a picture needs
+/// more digits than the offset that is added to it.
+bool applies_grid(const Layer& layer) {
+  const auto has_grid = [](const Elementwise& step) {
+    const auto* scale = std::get_if<Scale>(&step.operation);
+    return scale != nullptr && scale->shape.pixels() > 1;
+  };
+  if (const std::optional<Elementwise> step = as_elementwise(layer)) return has_grid(*step);
+  const auto* convolution = std::get_if<Convolution>(&layer.operation);
+  return convolution != nullptr && std::ranges::any_of(convolution->epilogue, has_grid);
+}
+
 bool only_moves(const Layer& layer) {
   return is_any<Rearrange, Pick, Concat, Adjoin, Gather>(layer);
 }
@@ -252,6 +275,7 @@ std::vector<bool> wide_values(const Graph& graph, bool in_half) {
     const Layer& layer = graph.layer_of(value);
     if (has_tiny_weights(graph, layer)) wide[layer.inputs[0]] = true;
   }
+  const std::vector<bool> in_tail = tail_of(graph);
   // What is wide for the sake of its readers alone does not make all that follows it wide.
   std::vector<bool> grown = made_of_integers(graph);
   for (ValueId value = 0; value <= graph.last(); ++value) {
@@ -263,8 +287,9 @@ std::vector<bool> wide_values(const Graph& graph, bool in_half) {
                                 !is_arithmetic(layer, Arithmetic::Kind::multiply));
       };
       const bool inherits = std::ranges::any_of(sources_of_size(layer), passes_on);
-      const bool grows =
-          inherits || widens(graph, layer) || (in_half && has_tiny_weights(graph, layer));
+      const bool grows = inherits || widens(graph, layer) ||
+                         (in_half && has_tiny_weights(graph, layer)) ||
+                         (in_tail[value] && applies_grid(layer));
       if (is_arg_max(layer) || (grows && !factors[value])) grown[value] = true;
     }
     wide[value] = wide[value] || grown[value] || stakes[value] == Stake::step ||

@@ -231,6 +231,13 @@ def test_what_a_half_cannot_hold_stays_in_fp32(engines: Engines) -> None:
     compare(engines, model_of(IN_ANY_PRECISION), whole_numbers(2, *SHAPE), precision="fp16")
 
 
+def test_places_on_a_last_grid_of_anchors_keep_their_digits_in_fp16(engines: Engines) -> None:
+    anchors = 1000 + noise(1, *SHAPE)  # Where halves are 0.5 apart.
+    near = chain(("Mul", 0.01), ("Add", anchors))
+    width = chain(("Mul", 0.02), ("Add", anchors), ("Sub", near))
+    compare(engines, model_of({"width": width}), whole_numbers(2, *SHAPE), precision="fp16")
+
+
 # Each is rounded once by any engine, so no chain of them may differ.
 EXACT_STEPS: list[Step] = [
     *[(name,) for name in ["Neg", "Abs", "Relu", "Floor", "Ceil", "Round", "Reciprocal", "Sqrt"]],
