@@ -61,16 +61,17 @@ include(cmake/bundle.cmake)
 
 cnn_layer(system USES Threads::Threads PRIVATELY ${CMAKE_DL_LIBS} $<$<PLATFORM_ID:Windows>:shlwapi>)
 cnn_layer(core USES cnn_system fmt::fmt)
+cnn_layer(json USES cnn_core nlohmann_json::nlohmann_json)
 cnn_layer(graph USES cnn_core)
 cnn_layer(reference USES cnn_graph)
-cnn_layer(io USES cnn_graph cnn_reference
-          PRIVATELY nlohmann_json::nlohmann_json ONNX::onnx_proto
+cnn_layer(io USES cnn_graph cnn_reference cnn_json
+          PRIVATELY ONNX::onnx_proto
                     GIF::GIF PkgConfig::avif PkgConfig::jpeg PkgConfig::png
                     PkgConfig::stb PkgConfig::tiff PkgConfig::utf8proc PkgConfig::webp
                     PkgConfig::yaml PkgConfig::zip ZLIB::ZLIB)
 cnn_layer(device USES cnn_core OpenCL::OpenCL)
 cnn_layer(ops USES cnn_graph cnn_device)
-cnn_layer(engine USES cnn_ops cnn_reference PRIVATELY nlohmann_json::nlohmann_json)
+cnn_layer(engine USES cnn_ops cnn_reference PRIVATELY cnn_json)
 cnn_layer(api USES cnn_engine cnn_io)
 
 cnn_embed(cnn_ops kernel_files cl *.cl *.h)

@@ -1,11 +1,13 @@
 #include "bindings.hpp"
 #include "cnn/dataset.hpp"
+#include "cnn/metrics.hpp"
 #include "tensors.hpp"
 
 namespace cnn::python {
 namespace {
 
 using ClassArray = nb::ndarray<const int, nb::ndim<1>, nb::device::cpu>;
+using LogitArray = nb::ndarray<const float, nb::ndim<2>, nb::c_contig, nb::device::cpu>;
 
 Results results_of(const ClassArray& predicted, std::size_t classes) {
   Results results{.predictions = std::vector<Prediction>(predicted.size()), .classes = classes};
@@ -50,6 +52,20 @@ void bind_images(nb::module_& module) {
         return open_dataset(options, model);
       },
       nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg() = false, WithoutGil());
+  nb::class_<ClassCounts>(module, "ClassCounts")
+      .def_prop_ro("precision", &ClassCounts::precision)
+      .def_prop_ro("recall", &ClassCounts::recall);
+  nb::class_<Metrics>(module, "Metrics")
+      .def_prop_ro("accuracy", &Metrics::accuracy)
+      .def_prop_ro("top_k_accuracy", &Metrics::top_k_accuracy)
+      .def_ro("classes", &Metrics::classes)
+      .def_ro("confusion", &Metrics::confusion);
+  module.def("evaluate", [](const ClassArray& predicted, const LogitArray& logits,
+                            const std::vector<int>& labels, std::size_t k) {
+    Results results = results_of(predicted, logits.shape(1));
+    if (k > 0) results.logits.assign(logits.data(), logits.data() + logits.size());
+    return evaluate(results, labels, k);
+  });
   module.def("prepare", prepare_array);
 }
 

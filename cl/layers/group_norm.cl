@@ -3,12 +3,12 @@
 // so nothing cancels.
 //
 //   slice_moments  one index is a vector of channels over SLICE pixels
-//   group_moments  a team (team.h) merges the slices and channels of one group of one image
-//   group_norm     one index is a vector of the output
+//   group_moments  a row group (row_group.h) merges the slices and channels of one group of one
+//   image group_norm     one index is a vector of the output
 //
 // `slices` is [image][slice][mean or squares][channel], and `moments` [image][mean or
 // factor][channel]. `parameters` are the weights, then the biases.
-#include "layers/team.h"
+#include "layers/row_group.h"
 
 #define PIXELS (INPUT.height * INPUT.width)
 #define SLICES DIVIDE_UP(PIXELS, SLICE)
@@ -40,14 +40,14 @@ kernel WORK_GROUP(GROUP_SIZE) void slice_moments(global const void* input, globa
 INLINE float moment(Sizes sizes, global const float* slices, float centre, bool squared,
                     local float* board) {
   float sum = 0, lost = 0;
-  for (int part = MEMBER; part < SLICES * GROUP_CHANNELS; part += TEAM) {
+  for (int part = MEMBER; part < SLICES * GROUP_CHANNELS; part += ROW_GROUP) {
     const int slice = part / GROUP_CHANNELS;
     global const float* own = slices + 2 * slice * OUTPUT.stored_channels + part % GROUP_CHANNELS;
     const float gap = own[0] - centre, count = pixels_in(sizes, slice);
     ADD_COMPENSATED(float, sum, lost,
                     squared ? own[OUTPUT.stored_channels] + count* gap* gap : count* gap)
   }
-  return across_team(sizes, ADD, sum, board);
+  return across_row_group(sizes, ADD, sum, board);
 }
 
 kernel WORK_GROUP(GROUP_SIZE) void group_moments(global const float* slices, global float* moments,
@@ -62,7 +62,7 @@ kernel WORK_GROUP(GROUP_SIZE) void group_moments(global const float* slices, glo
     const float factor = rsqrt(moment(sizes, own, mean, true, board) / count + EPSILON);
     // The last group fills the padding too.
     const int last = row % GROUPS == GROUPS - 1 ? OUTPUT.stored_channels : first + GROUP_CHANNELS;
-    for (int channel = first + MEMBER; owned && channel < last; channel += TEAM) {
+    for (int channel = first + MEMBER; owned && channel < last; channel += ROW_GROUP) {
       moments[2 * image * OUTPUT.stored_channels + channel] = mean;
       moments[(2 * image + 1) * OUTPUT.stored_channels + channel] = factor;
     }

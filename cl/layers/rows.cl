@@ -1,16 +1,16 @@
 // Softmax, layer norm and reductions, over the channels of each cell of a channels-last tensor.
 //
-// A team (team.h) owns a cell, and its members take the cell's vectors in turn:
+// A row group (row_group.h) owns a cell, and its members take the cell's vectors in turn:
 //
 //   vector  0 1 2 3 4 5 6 7 8 9 10 11
-//   member  0 1 2 3 0 1 2 3 0 1 2  3      TEAM 4, TURNS 3
+//   member  0 1 2 3 0 1 2 3 0 1 2  3      ROW_GROUP 4, TURNS 3
 //
 // OPERATION  one of the names below
 // TURNS      vectors for each member
 // HELD       as many, if they stay in registers so that memory is read once; else 0
 // EPSILON, CENTRED, NORM_FACTOR  of a layer norm, whose `parameters` are its weights, then its
 // biases
-#include "layers/team.h"
+#include "layers/row_group.h"
 
 enum {
   SUM,
@@ -35,7 +35,7 @@ enum {
 // The statements see `channel`, and the input there as `x`.
 #define FOR_OWN_VECTORS(statements)                                                         \
   FOR_TURNS(int turn = 0; turn < TURNS; ++turn) {                                           \
-    const int channel = (turn * TEAM + MEMBER) * VECTOR_WIDTH;                              \
+    const int channel = (turn * ROW_GROUP + MEMBER) * VECTOR_WIDTH;                         \
     const Floats x = HELD ? held[HELD ? turn : 0] : vector_at(sizes, input, cell, channel); \
     statements                                                                              \
   }
@@ -47,11 +47,11 @@ enum {
     const Floats neutral = how == ADD ? 0.0f : how == MULTIPLY ? 1.0f : -INFINITY;             \
     Floats own = neutral, lost = 0;                                                            \
     FOR_OWN_VECTORS(accumulate(how, &own, &lost, is_real(sizes, channel) ? (term) : neutral);) \
-    result = across_team(sizes, how, across_lanes(how, own), board);                           \
+    result = across_row_group(sizes, how, across_lanes(how, own), board);                      \
   }
 
 INLINE Ints is_real(Sizes sizes, int channel) {
-  if (INPUT.channels == TURNS * TEAM * VECTOR_WIDTH) return -1;
+  if (INPUT.channels == TURNS * ROW_GROUP * VECTOR_WIDTH) return -1;
   return channel + lane_numbers() < INPUT.channels;
 }
 
@@ -81,7 +81,7 @@ INLINE Floats exponential(Floats x) {
 // A reduction's one channel, and its padding.
 #define PUT_ONLY(real)                                                        \
   for (int channel = MEMBER * VECTOR_WIDTH; channel < OUTPUT.stored_channels; \
-       channel += TEAM * VECTOR_WIDTH)                                        \
+       channel += ROW_GROUP * VECTOR_WIDTH)                                   \
   PUT((Floats)(real))
 
 typedef float Board[GROUP_SIZE];
@@ -94,7 +94,7 @@ kernel WORK_GROUP(GROUP_SIZE) void rows(LAYER_PARAMETERS, global const Floats* p
     const Cell cell = {0, 0, row};  // Offsets are linear in x, across rows and images too.
     Floats held[HELD + 1];
     UNROLL for (int turn = 0; turn < HELD; ++turn) {
-      held[turn] = vector_at(sizes, input, cell, (turn * TEAM + MEMBER) * VECTOR_WIDTH);
+      held[turn] = vector_at(sizes, input, cell, (turn * ROW_GROUP + MEMBER) * VECTOR_WIDTH);
     }
 
     if (OPERATION == LAYER_NORM) {

@@ -53,6 +53,7 @@ struct Metrics {
 };
 
 /// Takes one label for each image. Ties between logits go to the lowest class, in top-k too.
+/// With a `k` of 0 it reads no logits.
 Metrics evaluate(const Results& results, std::span<const int> labels, std::size_t k = 5);
 
 }  // namespace cnn

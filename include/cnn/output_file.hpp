@@ -30,7 +30,8 @@ class OutputFile {
   /// Moves the place of the next write, forwards or back. A pipe cannot.
   void skip(std::int64_t bytes);
 
-  void commit();
+  /// Without `to_disk` a power cut may damage the file, which suits one that can be made again.
+  void commit(bool to_disk = true);
 
  private:
   void require(bool success) const;

@@ -93,6 +93,16 @@ class Results:
     seconds: float
     warnings: list[str]
 
+class ClassCounts:
+    precision: float | None
+    recall: float | None
+
+class Metrics:
+    accuracy: float
+    top_k_accuracy: float
+    classes: list[ClassCounts]
+    confusion: dict[tuple[int, int], int]
+
 class PendingCall:
     def collect(self) -> dict[str, NDArray[Any] | KeptTensor]: ...
 
@@ -174,6 +184,9 @@ def calibrate(
 def check_class_numbers(
     labels: Sequence[int], predicted: NDArray[np.int32], classes: int, /
 ) -> None: ...
+def evaluate(
+    predicted: NDArray[np.int32], logits: NDArray[np.float32], labels: Sequence[int], k: int, /
+) -> Metrics: ...
 def list_devices() -> list[DeviceInfo]: ...
 def open_dataset(
     model: Model,

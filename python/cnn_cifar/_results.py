@@ -7,6 +7,12 @@ from numpy.typing import NDArray
 from cnn_cifar import _core
 
 
+def _checked_k(k: int) -> int:
+    if k < 1:
+        raise _core.InputError(f"expected a k from 1 up, found {k}")
+    return k
+
+
 @dataclass(frozen=True, eq=False)
 class Results:
     """What a session made of some images, in their order. Figures are None without labels."""
@@ -32,49 +38,43 @@ class Results:
 
     def top(self, k: int = 5) -> tuple[NDArray[np.intp], NDArray[np.float32]]:
         """Each image's k likeliest classes and their probabilities. Ties go to the lowest."""
-        if k < 1:
-            raise _core.InputError(f"expected a k from 1 up, found {k}")
-        best = np.argsort(-self.logits, axis=1, kind="stable")[:, :k]
+        best = np.argsort(-self.logits, axis=1, kind="stable")[:, : _checked_k(k)]
         best[self.classes < 0] = -1
         return best, np.take_along_axis(self.probabilities, best, axis=1)
 
     @property
     def accuracy(self) -> float | None:
-        return None if self.labels is None else float(np.mean(self.classes == self.labels))
+        return metrics.accuracy if (metrics := self._metrics()) else None
 
     def top_k_accuracy(self, k: int = 5) -> float | None:
-        if self.labels is None:
-            return None
-        return float(np.mean((self.top(k)[0] == self.labels[:, np.newaxis]).any(axis=1)))
+        return metrics.top_k_accuracy if (metrics := self._metrics(_checked_k(k))) else None
 
     @property
     def confusion(self) -> NDArray[np.int64] | None:
         """[label, predicted class]: how many images."""
-        if self.labels is None:
+        if not (metrics := self._metrics()):
             return None
         counts = np.zeros((self.logits.shape[1],) * 2, np.int64)
-        read = self.classes >= 0
-        np.add.at(counts, (self.labels[read], self.classes[read]), 1)
+        for pair, count in metrics.confusion.items():
+            counts[pair] = count
         return counts
 
     @property
     def precision(self) -> NDArray[np.float64] | None:
         """For each class; NaN for one that was never predicted."""
-        return self._share_right(self.classes)
+        metrics = self._metrics()
+        return np.array([c.precision for c in metrics.classes], np.float64) if metrics else None
 
     @property
     def recall(self) -> NDArray[np.float64] | None:
         """For each class, its own accuracy; NaN for one that no image has."""
-        return None if self.labels is None else self._share_right(self.labels)
+        metrics = self._metrics()
+        return np.array([c.recall for c in metrics.classes], np.float64) if metrics else None
 
-    def _share_right(self, groups: NDArray[np.int32]) -> NDArray[np.float64] | None:
+    def _metrics(self, k: int = 0) -> _core.Metrics | None:
         if self.labels is None:
             return None
-        count = self.logits.shape[1]
-        right = np.bincount(groups[self.classes == self.labels], minlength=count)
-        sizes = np.bincount(groups[groups >= 0], minlength=count)
-        with np.errstate(invalid="ignore"):
-            return np.asarray(right / sizes, np.float64)
+        return _core.evaluate(self.classes, self.logits, self.labels.tolist(), k)
 
 
 class SigmoidResults(Results):

@@ -99,9 +99,10 @@ Model calibrate(const Model& model, const ImageSource& images, const SessionOpti
     }
     forget_ranges(data.graph);
     std::optional<ScoreForm> form;
-    if (sized.is_classifier()) form = {data.head, data.scores == Scores::probabilities};
-    const Graph judged =
-        with_judged_outputs(data.graph, form ? std::optional(data.logits) : std::nullopt);
+    if (sized.is_classifier())
+      form = {data.classifier.head, data.classifier.scores == Scores::probabilities};
+    const Graph judged = with_judged_outputs(
+        data.graph, form ? std::optional(data.classifier.logits) : std::nullopt);
     Context context(select_device(options.device));
     const InModelOrder ordered(images, data);
     Simulation simulation(context, judged, ordered, data.normalisation, options.progress);

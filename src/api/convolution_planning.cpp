@@ -101,7 +101,7 @@ std::vector<std::string> Planning::algorithms() const {
       tasks_of(graph_, context_->capabilities(), options_.precision, problem_.batch, false).front();
   std::vector<std::string> names;
   const auto consider = [&](const Algorithm& algorithm) {
-    if (algorithm.objection(task).empty()) names.emplace_back(algorithm.name());
+    if (algorithm.obstacle(task).empty()) names.emplace_back(algorithm.name());
   };
   std::ranges::for_each(fixed_point_, consider);
   if (!fixed_point_.empty()) return names;

@@ -6,9 +6,9 @@
 
 #include "cnn/model.hpp"
 #include "core/fail.hpp"
+#include "core/file_error.hpp"
 #include "graph/in_model_order.hpp"
 #include "graph/model_data.hpp"
-#include "io/file/file_error.hpp"
 #include "io/images/dataset_files.hpp"
 #include "io/images/image_size.hpp"
 #include "io/images/mixed_images.hpp"

@@ -9,9 +9,9 @@
 #include <numeric>
 
 #include "api/found_boxes.hpp"
+#include "core/file_error.hpp"
 #include "core/parallel.hpp"
 #include "core/stopwatch.hpp"
-#include "io/file/file_error.hpp"
 #include "io/images/detector_pictures.hpp"
 #include "io/labels/box_dataset.hpp"
 #include "io/model/detector_head.hpp"
@@ -66,8 +66,8 @@ bool holds_one_image(const GraphOutput& output) {
 Model with_final_boxes(const ModelData& model, const DetectorRecipe& recipe, DetectOptions stated) {
   ModelData derived = model;
   derived.preparation_for = nullptr;
-  derived.refusal.emplace("the model gives boxes");
-  derived.wishes = {.output = decoded_layout(recipe.layout).boxes.output};
+  derived.classifier.obstacle.emplace("the model gives boxes");
+  derived.classifier.wishes = {.output = decoded_layout(recipe.layout).boxes.output};
   if (!model.is_open()) {
     derived.graph = with_decoding(model.graph, recipe.layout, recipe.options);
     derived.graph_for = nullptr;

@@ -51,7 +51,7 @@ LoadedModel::LoadedModel(const Device& device, Model model, SessionOptions optio
   if (plan_options_.open) {
     for (const ModelData& sample :
          sample_sizes(model_.data(), dims_of(aim_.sized), aim_.use.images)) {
-      if (!aim_.use.classifies || !sample.refusal)
+      if (!aim_.use.classifies || !sample.classifier.obstacle)
         loading.samples.push_back(graph_for(sample, aim_.use));
     }
   }
@@ -83,7 +83,7 @@ LoadedModel::LoadedModel(const Device& device, Model model, SessionOptions optio
 
 bool LoadedModel::serves(Purpose purpose) const {
   if (purpose == Purpose::classify ? aim_.use.classifies : aim_.use.runs) return true;
-  return aim_.sized.data().gives_only_logits();
+  return gives_only_logits(aim_.sized.data());
 }
 
 std::size_t LoadedModel::images_for(const Request& request) const {

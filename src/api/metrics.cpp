@@ -88,7 +88,7 @@ Metrics evaluate(const Results& results, std::span<const int> labels, std::size_
     }
     ++metrics.classes[predicted].predicted;
     ++metrics.confusion[{label, predicted}];
-    if (rank_of(results.logits_of(image), label) < k) ++metrics.in_top_k;
+    if (k > 0 && rank_of(results.logits_of(image), label) < k) ++metrics.in_top_k;
     if (predicted == label) {
       ++metrics.classes[label].correct;
       ++metrics.correct;

@@ -6,11 +6,11 @@
 
 #include "api/image_dims.hpp"
 #include "cnn/bundled.hpp"
+#include "core/file_error.hpp"
 #include "engine/run/feeding.hpp"
 #include "graph/in_model_order.hpp"
 #include "graph/model_data.hpp"
 #include "graph/own_scales.hpp"
-#include "io/file/file_error.hpp"
 #include "io/labels/class_names.hpp"
 #include "io/model/config_files.hpp"
 #include "io/model/inner_outputs.hpp"
@@ -84,7 +84,7 @@ void refuse_byte_scale(std::span<const double> terms, double most, const char* w
 }
 
 Model granting(ModelData model, const auto& wish) {
-  wish(model.wishes);
+  wish(model.classifier.wishes);
   choose_scores(model);
   return Model(std::move(model));
 }
@@ -113,8 +113,10 @@ Model Model::bundled() { return load(bundled::weights()); }
 
 void Model::save(const std::filesystem::path& path, WeightType type) const {
   data_->require_images();
-  if (data_->refusal && data_->refusal->missing() == Missing::scores) data_->require_logits();
-  if (!is_classifier() && data_->graph.outputs.size() > 1 && data_->wishes.output.empty()) {
+  if (data_->classifier.obstacle && data_->classifier.obstacle->missing() == Missing::scores)
+    data_->require_logits();
+  if (!is_classifier() && data_->graph.outputs.size() > 1 &&
+      data_->classifier.wishes.output.empty()) {
     fail("{}: the format holds one output, and the model has {}", path.string(),
          data_->graph.outputs.size());
   }
@@ -239,16 +241,16 @@ std::vector<TensorInfo> Model::outputs() const {
 }
 
 bool Model::is_classifier() const {
-  return !has_open_sizes() && data_->graph.inputs.size() == 1 && !data_->refusal;
+  return !has_open_sizes() && data_->graph.inputs.size() == 1 && !data_->classifier.obstacle;
 }
 
-Head Model::head() const { return data_->head_of_logits(); }
+Head Model::head() const { return head_of_logits(*data_); }
 
 const std::map<std::string, std::string>& Model::metadata() const { return data_->metadata; }
 
 Shape Model::input_shape() const { return data_->image_shape(); }
 
-const std::vector<std::string>& Model::class_names() const { return data_->class_names; }
+const std::vector<std::string>& Model::class_names() const { return data_->classifier.class_names; }
 
 const Preparation& Model::preparation() const { return data_->preparation; }
 

@@ -36,7 +36,7 @@ PlanOptions plan_options(const SessionOptions& options) {
 
 Graph graph_to_plan(const ModelData& model, const SessionOptions& options) {
   model.require_sizes();
-  return options.purpose == Purpose::run ? model.graph : model.logits_graph();
+  return options.purpose == Purpose::run ? model.graph : logits_graph(model);
 }
 
 }  // namespace cnn

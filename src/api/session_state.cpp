@@ -33,8 +33,8 @@ Joiner::Outcome outcome_of(const auto& work) {
 
 SessionOptions for_model(SessionOptions options, const ModelData& model) {
   // A model that cannot classify may still run, and says why not when it is asked to.
-  if (options.purpose == Purpose::classify && model.refusal &&
-      model.refusal->missing() == Missing::nothing)
+  if (options.purpose == Purpose::classify && model.classifier.obstacle &&
+      model.classifier.obstacle->missing() == Missing::nothing)
     options.purpose = Purpose::run;
   return options;
 }

@@ -33,7 +33,7 @@ PlanOptions options_for(PlanOptions options, Use use) {
 Graph graph_for(const ModelData& model, Use use) {
   model.require_sizes();
   if (!use.classifies) return model.graph;
-  return use.runs ? model.graph_with_logits() : model.logits_graph();
+  return use.runs ? graph_with_logits(model) : logits_graph(model);
 }
 
 SizedSession::SizedSession(std::shared_ptr<Program> program, Model sized, Use wanted,
@@ -59,7 +59,7 @@ void SizedSession::prepare_usual_calls(const SessionOptions& options) {
 
 Signature SizedSession::signature_for(PixelType type, Layout layout) const {
   Signature signature = classifying_signature(model.data(), type, layout);
-  if (use.runs && use.classifies) signature.back().port = model.data().logits_port();
+  if (use.runs && use.classifies) signature.back().port = logits_port(model.data());
   return signature;
 }
 

@@ -94,12 +94,12 @@ TileLayout lay_tiles(const Model& model, const NamedTensors& inputs, const TileO
     const ResizableModel network(model, inputs, options.only);
     return layout_of(network, cut_axes(network, options), options);
   }
-  std::optional<InputError> refusal;
+  std::optional<InputError> obstacle;
   try {
     return plain_layout(model.sized_for(inputs), options.only);
   } catch (const InputError& error) {
     if (!model.has_open_sizes()) throw;
-    refusal = error;
+    obstacle = error;
   }
   std::optional<ResizableModel> network;
   std::array<TileAxis, 2> axes;
@@ -107,11 +107,11 @@ TileLayout lay_tiles(const Model& model, const NamedTensors& inputs, const TileO
     network.emplace(model, inputs, options.only);
     axes = cut_axes(*network, options);
   } catch (const InputError&) {
-    throw InputError(*refusal);  // Neither padding nor tiles can help.
+    throw InputError(*obstacle);  // Neither padding nor tiles can help.
   }
   const Extent padded{axes[0].tile, axes[1].tile};
   const bool fits = padded.height >= axes[0].picture && padded.width >= axes[1].picture;
-  if (!fits || (!options.pad && network->graph_if_taken(padded))) throw InputError(*refusal);
+  if (!fits || (!options.pad && network->graph_if_taken(padded))) throw InputError(*obstacle);
   return layout_of(*network, axes, options);
 }
 

@@ -1,7 +1,7 @@
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 add_executable(cnn_cifar ${sources})
 target_include_directories(cnn_cifar PRIVATE .)
-target_link_libraries(cnn_cifar PRIVATE cnn cnn_system CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json)
+target_link_libraries(cnn_cifar PRIVATE cnn cnn_system cnn_json CLI11::CLI11 fmt::fmt)
 set_target_properties(cnn_cifar PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${cnn_program_folder}
                                            BUILD_RPATH_USE_ORIGIN ON INSTALL_RPATH $ORIGIN/../lib)
 if(WIN32)

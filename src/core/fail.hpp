@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <string>
+#include <string_view>
 #include <utility>
 
 #include "cnn/error.hpp"
@@ -18,6 +20,12 @@ template <class Failure = InputError, class... Args>
 template <class... Args>
 [[noreturn]] void fail(Missing missing, fmt::format_string<Args...> format, Args&&... args) {
   throw InputError(fmt::format(format, std::forward<Args>(args)...), missing);
+}
+
+/// The start of `text` in quotes, for a message.
+inline std::string excerpt(std::string_view text) {
+  constexpr std::size_t longest = 60;
+  return fmt::format("{:?}{}", text.substr(0, longest), text.size() > longest ? "..." : "");
 }
 
 }  // namespace cnn

@@ -33,7 +33,7 @@ std::string_view to_string(Instructions instructions) {
   return names.at(static_cast<std::size_t>(instructions));
 }
 
-std::string Capabilities::objection(Precision precision) const {
+std::string Capabilities::obstacle(Precision precision) const {
   if (!info.unusable.empty()) return info.unusable;
   if (precision == Precision::tf32 && !has(Instructions::mma_sync)) {
     return "it needs the tensor cores of an NVIDIA GPU from Ampere on";

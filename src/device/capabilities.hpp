@@ -63,7 +63,7 @@ struct Capabilities {
   [[nodiscard]] bool has(Instructions wanted) const { return instructions.contains(wanted); }
 
   /// Why the device cannot offer a precision; empty if it can.
-  [[nodiscard]] std::string objection(Precision precision) const;
+  [[nodiscard]] std::string obstacle(Precision precision) const;
 };
 
 }  // namespace cnn

@@ -23,7 +23,7 @@ DeviceKind kind_of(cl_device_type type) {
   return (type & CL_DEVICE_TYPE_GPU) != 0 ? DeviceKind::gpu : DeviceKind::other;
 }
 
-std::string flaw_of(const cl::Device& device) {
+std::string obstacle_of(const cl::Device& device) {
   if (device.getInfo<CL_DEVICE_AVAILABLE>() == CL_FALSE) return "it is not available";
   if (device.getInfo<CL_DEVICE_COMPILER_AVAILABLE>() == CL_FALSE) return "it has no compiler";
   const std::string version = device.getInfo<CL_DEVICE_VERSION>();
@@ -50,7 +50,7 @@ Device examine(const cl::Platform& platform, const cl::Device& device, int index
                         .compute_units = number(device.getInfo<CL_DEVICE_MAX_COMPUTE_UNITS>()),
                         .clock_mhz = number(device.getInfo<CL_DEVICE_MAX_CLOCK_FREQUENCY>()),
                         .memory_bytes = device.getInfo<CL_DEVICE_GLOBAL_MEM_SIZE>(),
-                        .unusable = flaw_of(device),
+                        .unusable = obstacle_of(device),
                         .vendor_id = device.getInfo<CL_DEVICE_VENDOR_ID>()};
   Capabilities found{
       .info = info,
@@ -73,7 +73,7 @@ Device examine(const cl::Platform& platform, const cl::Device& device, int index
       found.info.instructions.emplace_back(to_string(instructions));
   }
   for (const Precision precision : all_precisions) {
-    if (found.objection(precision).empty()) found.info.precisions.push_back(precision);
+    if (found.obstacle(precision).empty()) found.info.precisions.push_back(precision);
   }
   return {device, found};
 }

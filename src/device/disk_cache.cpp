@@ -4,11 +4,11 @@
 #include <charconv>
 #include <cstdlib>
 #include <fstream>
-#include <random>
 #include <sstream>
 #include <tuple>
 #include <vector>
 
+#include "cnn/output_file.hpp"
 #include "core/cache_folder.hpp"
 #include "core/fail.hpp"
 #include "core/hash.hpp"
@@ -67,13 +67,15 @@ void DiskCache::store(std::string_view key, std::string_view value) const {
   if (!is_on()) return;
   std::error_code error;
   fs::create_directories(folder_, error);
-  // Renamed only when it is whole, so that no other process reads a part.
-  const fs::path draft = path_of(key).concat(fmt::format(".{}", std::random_device{}()));
-  std::ofstream file(draft, std::ios::binary);
-  file << hash_text(value) << key << value;
-  file.close();
-  if (file) fs::rename(draft, path_of(key), error);
-  fs::remove(draft, error);
+  try {
+    OutputFile file(path_of(key));
+    file.write(hash_text(value));
+    file.write(key);
+    file.write(value);
+    file.commit(/*to_disk=*/false);
+  } catch (const std::runtime_error&) {
+    return;  // What cannot be kept is made again.
+  }
   trim();
 }
 

@@ -25,9 +25,9 @@ bool suits_half(float value);
 std::vector<bool> made_of_integers(const Graph& graph);
 
 /// The values that stay in fp32 when the others are stored in 16 bits: those with a stake, whole
-/// numbers, and what comes of squares, sums, quotients, a last grid of anchors, and constants that a
-/// half cannot hold. With `in_half`, also those around a convolution whose weights are all too small
-/// for a half.
+/// numbers, and what comes of squares, sums, quotients, a last grid of anchors, and constants that
+/// a half cannot hold. With `in_half`, also those around a convolution whose weights are all too
+/// small for a half.
 std::vector<bool> wide_values(const Graph& graph, bool in_half);
 
 }  // namespace cnn

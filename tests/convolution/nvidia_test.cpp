@@ -21,7 +21,7 @@ TEST_CASE("the tensor-core kernels compile with the exact scaling of uint8") {
   for (const char* name : {"nvidia_gemm", "nvidia_mma", "nvidia_wgmma"}) {
     const FixedPointConvolution exact(*find_algorithm(name), 131,
                                       {std::vector<std::int32_t>(128), 0, 1 << 30, 40, 7});
-    REQUIRE(exact.objection(task).empty());
+    REQUIRE(exact.obstacle(task).empty());
     const Plan plan = lay_out_alone(task, {&exact, exact.guess(task)});
     const Recipe recipe = plan.recipe_of(plan.steps.back());
     for (const Launch& launch : {recipe.launches.front(), recipe.launches.back()}) {

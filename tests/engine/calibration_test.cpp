@@ -113,7 +113,7 @@ TEST_CASE_FIXTURE(CalibrationJob, "calibration does not let a map's large channe
   data.graph.layers.back() = {"copy", Pad{.before = {0, 1, 0}}, {pooled_layer}, {}, {24, 4, 4}};
   data.graph.outputs.clear();
   data.graph.output_last();
-  data.refusal.emplace("it gives a map");
+  data.classifier.obstacle.emplace("it gives a map");
   const Model model = calibrated(data);
   CHECK(model.data().graph.calibrated(pooled_layer) == in_floats);
   CHECK(model.calibration().value().float_layers == 1);

@@ -42,7 +42,7 @@ TEST_CASE("a description covers windows, branches, clamps and ranges, and surviv
   CHECK(model.graph.layers[2].shape == Shape{4, 4, 3});
   CHECK(std::get<Pooling>(model.graph.layers[3].operation).kind == Pooling::Kind::average);
   CHECK(model.graph.layers[3].shape == Shape{4, 2, 1});
-  CHECK(model.class_names == std::vector<std::string>{"0", "1"});
+  CHECK(model.classifier.class_names == std::vector<std::string>{"0", "1"});
 }
 
 TEST_CASE("the layers of integers and places survive saving") {

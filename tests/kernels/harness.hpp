@@ -1,5 +1,8 @@
 #pragma once
 
+#include <set>
+#include <string_view>
+
 #include "device/context.hpp"
 #include "engine/plan/lay_out.hpp"
 
@@ -8,6 +11,9 @@ namespace cnn::test {
 
 /// The device that CNN_CIFAR_TEST_DEVICE names, or else the most capable one.
 Context& test_context();
+
+/// The algorithms that check_choice() has run so far.
+std::set<std::string_view>& met_algorithms();
 
 /// A layer to be tried. All its inputs have one shape.
 struct Case {

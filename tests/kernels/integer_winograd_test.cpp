@@ -41,7 +41,7 @@ Maps extreme_images(const Shape& shape) {
 TEST_CASE("integer Winograd is exact at the limits of its numbers, and declines past them") {
   Context& context = test_context();
   if (!context.capabilities().is_cpu()) return skip("integer Winograd is written for CPUs");
-  CHECK(!cpu_winograd().objection(with_extreme_weights(most_channels + 1)).empty());
+  CHECK(!cpu_winograd().obstacle(with_extreme_weights(most_channels + 1)).empty());
 
   const Task task = with_extreme_weights(most_channels);
   for (const int points : {4, 6}) {

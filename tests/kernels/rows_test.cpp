@@ -5,7 +5,7 @@
 namespace cnn::test {
 namespace {
 
-/// On a CPU, also as a GPU would run it: in teams, with barriers and narrow vectors.
+/// On a CPU, also as a GPU would run it: in row groups, with barriers and narrow vectors.
 void check_both_forms(const Case& tried, Precision precision = Precision::fp32) {
   check_algorithms(tried, precision);
   Capabilities device = test_context().capabilities();

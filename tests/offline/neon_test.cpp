@@ -78,7 +78,7 @@ std::string source_for_arm(const Case& layer, Precision precision, std::string_v
                          .groups_may_wait = true};
   const Task task = task_of(layer, arm, precision);
   const Algorithm* algorithm = find_algorithm(name);
-  REQUIRE(algorithm->objection(task).empty());
+  REQUIRE(algorithm->obstacle(task).empty());
   const Plan plan = lay_out_alone(task, {algorithm, algorithm->guess(task)});
   return plan.recipe_of(plan.steps.back()).source.text();
 }

@@ -3,6 +3,7 @@
 import json
 import os
 import subprocess
+import zlib
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -21,6 +22,11 @@ SWEEP = bool(os.environ.get("CNN_CIFAR_ONNX_SWEEP"))
 
 class RefusalError(Exception):
     """The program ended with status 2."""
+
+
+def meets_device() -> bool:
+    """Each model costs a build, so outside a sweep a fixed sample of the tests runs there."""
+    return SWEEP or zlib.crc32(os.environ["PYTEST_CURRENT_TEST"].encode()) % 16 == 0
 
 
 def execute(program: str, *arguments: str | int | Path) -> subprocess.CompletedProcess[str]:
@@ -98,6 +104,6 @@ class Engines:
         return values.reshape(len(images), -1).astype(np.float32)
 
     def results(self, model: Path, images: Floats) -> list[Floats]:
-        """The reference's, and in a sweep the device's too."""
-        ways = [self.reference, self.device] if SWEEP else [self.reference]
+        """The reference's, and for the models that meet the device its results too."""
+        ways = [self.reference, self.device] if meets_device() else [self.reference]
         return [run(model, images) for run in ways]

@@ -81,10 +81,10 @@ int main(int argc, char** argv) try {
   const ModelData model = Model::load(arguments[1]).data();
   // It gives what enters a head that is one last layer, and otherwise the output as it is.
   const ValueId last = model.graph.outputs.back().value;
-  const bool has_head = !model.refusal && model.scores == Scores::logits &&
-                        !model.has_one_score() &&
-                        model.graph.layer_of(last).inputs.front() == model.logits;
-  const Graph graph = fuse(has_head ? model.logits_graph() : model.stored_graph()).graph;
+  const bool has_head = !model.classifier.obstacle && model.classifier.scores == Scores::logits &&
+                        !has_one_score(model) &&
+                        model.graph.layer_of(last).inputs.front() == model.classifier.logits;
+  const Graph graph = fuse(has_head ? logits_graph(model) : stored_graph(model)).graph;
   for (const Layer& layer : graph.layers) fmt::print("{}\n", layer.name);
 
   const InputFile file(arguments[2]);

@@ -43,15 +43,14 @@ bool is_asked_for(const Algorithm& algorithm) {
 /// With its sizes as constants, or as run-time values.
 void check_form(const Task& task, int images) {
   INFO(describe_layer(task), std::string(task.open ? ", open" : ""));
-  int takers = 0;
   for (const Algorithm* algorithm : all_algorithms()) {
-    if (!algorithm->objection(task).empty()) continue;
-    ++takers;
+    if (!algorithm->obstacle(task).empty()) continue;
     if (!is_asked_for(*algorithm)) continue;
     for (const Settings& settings : sample_settings(*algorithm, task))
       check_choice(task, {algorithm, settings}, images);
   }
-  CHECK(takers > 0);
+  CHECK(std::ranges::any_of(all_algorithms(),
+                            [&](const Algorithm* each) { return each->takes(task); }));
 }
 
 Task opened(Task task) {
@@ -108,6 +107,11 @@ Context& test_context() {
   return context;
 }
 
+std::set<std::string_view>& met_algorithms() {
+  static std::set<std::string_view> names;
+  return names;
+}
+
 Case convolving(Shape input, const Convolution& convolution, int images) {
   return {input, sample_layer(convolution, input), images};
 }
@@ -143,6 +147,7 @@ void check_choice(const Task& task, const Choice& choice, int images) {
   const Algorithm& algorithm = *choice.algorithm;
   INFO(algorithm.name(), " ", to_string(choice.settings));
   REQUIRE(algorithm.accepts(task, choice.settings));
+  met_algorithms().insert(algorithm.name());
 
   Plan plan = lay_out_alone(task, choice);
   Step& step = plan.steps.back();

@@ -20,7 +20,7 @@ TEST_CASE("attention on tensor cores matches the reference") {
   for (const Precision precision : {Precision::fp16, Precision::bf16}) {
     for (const AttentionSizes& size : sizes) {
       INFO(to_string(precision), ", ", size.tokens.area(), " tokens of depth ", size.depth);
-      CHECK(nvidia_attention().objection(task_of(attending(size), device, precision)).empty());
+      CHECK(nvidia_attention().obstacle(task_of(attending(size), device, precision)).empty());
       check_algorithms(attending(size), precision);
     }
   }

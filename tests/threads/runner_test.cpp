@@ -32,7 +32,7 @@ ModelData doubling_model() {
 
 Model doubling() {
   ModelData data = doubling_model();
-  data.refusal = InputError("it gives a map");
+  data.classifier.obstacle = InputError("it gives a map");
   return Model(data);
 }
 

@@ -96,17 +96,17 @@ float sum_of_pair(uint word) { return weight_in(rounded_pair(weight_in(word, 0) 
 #ifdef TERMS
 Fragment modelled(const uint* a, const uint* b, Fragment c, local uint* exchange) {
   const int lane = get_local_id(0) % LANES;
-  local uint* team = exchange + get_local_id(0) / LANES * LANES * 16;
+  local uint* warp = exchange + get_local_id(0) / LANES * LANES * 16;
   barrier(CLK_LOCAL_MEM_FENCE);
-  for (int word = 0; word < WEIGHT_WORDS; ++word) team[lane * 16 + word] = a[word];
-  for (int word = 0; word < VALUE_WORDS; ++word) team[lane * 16 + 8 + word] = b[word];
+  for (int word = 0; word < WEIGHT_WORDS; ++word) warp[lane * 16 + word] = a[word];
+  for (int word = 0; word < VALUE_WORDS; ++word) warp[lane * 16 + 8 + word] = b[word];
   barrier(CLK_LOCAL_MEM_FENCE);
   const int results = sizeof c / sizeof(Term);
   for (int index = 0; index < results * TERMS; ++index) {
     const int2 d = d_at(lane, index / TERMS);
     const int2 left = a_at(d.x, index % TERMS, lane), right = b_at(index % TERMS, d.y, lane);
-    ((Term*)&c)[index / TERMS] += weight_in(team[left.x * 16 + left.y / PER_WORD], left.y) *
-                                 value_in(team[right.x * 16 + 8 + right.y / PER_WORD], right.y);
+    ((Term*)&c)[index / TERMS] += weight_in(warp[left.x * 16 + left.y / PER_WORD], left.y) *
+                                 value_in(warp[right.x * 16 + 8 + right.y / PER_WORD], right.y);
   }
   return c;
 }

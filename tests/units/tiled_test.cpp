@@ -29,7 +29,7 @@ void check_last_on(std::string_view name, const Graph& graph, bool open = false)
 }
 
 TEST_CASE("every unit's lanes hold what its vendor says") {
-  // Two teams each way, a sum that ends within a chunk, and tiles that the layer does not fill.
+  // Two warps each way, a sum that ends within a chunk, and tiles that the layer does not fill.
   const Case tried = with_zero_point(
       with_residual(unclamped(convolving({40, 5, 7}, {.outputs = 40, .window = same_3x3}))));
   for (const MatrixUnit& unit : matrix_units()) {

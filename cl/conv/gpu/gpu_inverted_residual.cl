@@ -8,28 +8,28 @@
 //                     local                local
 //
 // The patch has the PATCH_HEIGHT x PATCH_WIDTH pixels under the tile. Both products are
-// team_product.h's. In the depthwise layer a work-item owns a quad of channels of RUN cells below
+// warp_product.h's. In the depthwise layer a work-item owns a quad of channels of RUN cells below
 // one another. Its weights are [tap][channel] floats.
 //
 // ASK_FOR_RESIDENTS  where the compiler can be told, how many work-groups should share a compute
 // unit
-#include "conv/gpu/team_product.h"
+#include "conv/gpu/warp_product.h"
 
-#define TEAMS 8
+#define WARPS 8
 #define CHUNK 32
 #define CHUNKS DIVIDE_UP(layer_0(sizes).output.stored_channels, CHUNK)
 #define PATCH_PIXELS (PATCH_HEIGHT * PATCH_WIDTH)
 #define TILE_CELLS (TILE_HEIGHT * TILE_WIDTH)
-#define PATCH_BLOCKS DIVIDE_UP(PATCH_PIXELS, 16 * TEAMS)
-#define TILE_BLOCKS DIVIDE_UP(TILE_CELLS, 16 * TEAMS)
-#define RUN DIVIDE_UP(TILE_HEIGHT, TEAMS* TEAM / 8 / TILE_WIDTH)
+#define PATCH_BLOCKS DIVIDE_UP(PATCH_PIXELS, 16 * WARPS)
+#define TILE_BLOCKS DIVIDE_UP(TILE_CELLS, 16 * WARPS)
+#define RUN DIVIDE_UP(TILE_HEIGHT, WARPS* WARP / 8 / TILE_WIDTH)
 // Quads from pixel to pixel. Floats need a spare one to spread a column over the banks.
 #define PITCH (TENSOR_CORES ? 8 : 9)
 
 #define FOR_QUADS(side, four) \
   UNROLL for (int side = 0; side < 2; ++side) UNROLL for (int four = 0; four < 2; ++four)
 
-INLINE int first_row(int block) { return (block * TEAMS + get_local_id(0) / TEAM) * 16; }
+INLINE int first_row(int block) { return (block * WARPS + get_local_id(0) / WARP) * 16; }
 
 INLINE Cell cell_in(Cell corner, uint width, uint index) {
   const Cell cell = {corner.image, corner.y + index / width, corner.x + index % width};
@@ -58,7 +58,7 @@ INLINE void expand(Sizes sizes, local Quad* patch, Buffers buffers, global const
       Quad rows[2];
       UNROLL for (int side = 0; side < 2; ++side) {
         // Pixels in the padding read the nearest one, and are then replaced.
-        const Cell cell = cell_in(corner, PATCH_WIDTH, first_row(block) + 8 * side + team_row());
+        const Cell cell = cell_in(corner, PATCH_WIDTH, first_row(block) + 8 * side + warp_row());
         const Cell nearest = {cell.image, clamp(cell.y, 0, input.height - 1),
                               clamp(cell.x, 0, input.width - 1)};
         rows[side] = load_quad(input.element, buffers.tensors[0],
@@ -69,16 +69,16 @@ INLINE void expand(Sizes sizes, local Quad* patch, Buffers buffers, global const
   }
   UNROLL for (int block = 0; block < PATCH_BLOCKS; ++block) {
     FOR_QUADS(side, four) {
-      const int pixel = first_row(block) + 8 * side + team_row();
+      const int pixel = first_row(block) + 8 * side + warp_row();
       if (block == PATCH_BLOCKS - 1 && pixel >= PATCH_PIXELS) continue;
       const Cell cell = cell_in(corner, PATCH_WIDTH, pixel);
-      const int channel = stored_channel(layer_0(sizes), chunk * CHUNK + team_column() + 4 * four);
+      const int channel = stored_channel(layer_0(sizes), chunk * CHUNK + warp_column() + 4 * four);
       const ChannelParameters parameters =
           load_parameters(layer_0(sizes), buffers.parameters, channel);
       const Quad result = quad_of(
           layer_0(sizes),
           result_of_0(sizes, buffers, parameters, cell, channel, sums[block][side][four]), peak);
-      patch[pixel * PITCH + team_column() / 4 + four] =
+      patch[pixel * PITCH + warp_column() / 4 + four] =
           contains(input, cell.y, cell.x) ? result : (Quad)0;
     }
   }
@@ -165,7 +165,7 @@ INLINE void project(Sizes sizes, Projections sums, local const Quad* mixed,
       load_step(own, weights + ((span * CHUNKS + chunk) * steps + step_number) * STEP_VECTORS);
       Quad rows[2];
       UNROLL for (int side = 0; side < 2; ++side) {
-        rows[side] = mixed[min(first_row(block) + 8 * side + team_row(), TILE_CELLS - 1) * PITCH +
+        rows[side] = mixed[min(first_row(block) + 8 * side + warp_row(), TILE_CELLS - 1) * PITCH +
                            step_quad(step_number)];
       }
       multiply_step(sums[block][span], rows, own);
@@ -176,9 +176,9 @@ INLINE void project(Sizes sizes, Projections sums, local const Quad* mixed,
 INLINE void finish_tile(Sizes sizes, Projections sums, Buffers buffers, Cell corner) {
   uint peak = 0;
   FOR_PROJECTIONS(block, span) FOR_QUADS(side, four) {
-    const int index = first_row(block) + 8 * side + team_row();
+    const int index = first_row(block) + 8 * side + warp_row();
     const Cell cell = cell_in(corner, TILE_WIDTH, index);
-    const int channel = 32 * span + team_column() + 4 * four;
+    const int channel = 32 * span + warp_column() + 4 * four;
     const bool stored = index < TILE_CELLS && contains(layer_2(sizes).output, cell.y, cell.x) &&
                         channel < layer_2(sizes).output.stored_channels;
     // All results before any store, so that the loads of a residual are in flight together.
@@ -188,9 +188,9 @@ INLINE void finish_tile(Sizes sizes, Projections sums, Buffers buffers, Cell cor
                     stored ? cell : corner, own, sums[block][span][side][four]);
   }
   FOR_PROJECTIONS(block, span) FOR_QUADS(side, four) {
-    const int index = first_row(block) + 8 * side + team_row();
+    const int index = first_row(block) + 8 * side + warp_row();
     const Cell cell = cell_in(corner, TILE_WIDTH, index);
-    const int channel = 32 * span + team_column() + 4 * four;
+    const int channel = 32 * span + warp_column() + 4 * four;
     if (index >= TILE_CELLS || !contains(layer_2(sizes).output, cell.y, cell.x) ||
         channel >= layer_2(sizes).output.stored_channels)
       continue;
@@ -200,7 +200,7 @@ INLINE void finish_tile(Sizes sizes, Projections sums, Buffers buffers, Cell cor
 }
 #endif
 
-kernel WORK_GROUP(TEAMS* TEAM) void convolve(LAYER_PARAMETERS, MEMBER_PARAMETERS,
+kernel WORK_GROUP(WARPS* WARP) void convolve(LAYER_PARAMETERS, MEMBER_PARAMETERS,
                                              global const uint4* expanding,
                                              global const float* mixing,
                                              global const uint4* projecting) {

@@ -158,7 +158,7 @@ INLINE void stage_fetched(Sizes sizes, local Stage* stage, const Fetched* fetche
 INLINE void find_neighbours(Sizes sizes, Neighbours neighbours, Tile tile, local Stage* stage) {
   FOR(fragment, CELL_FRAGMENTS) {
     const uint number = cell_number(
-        sizes, tile, first_team_row() + fragment * UNIT_CELLS + VALUE_CELL(unit_lane()));
+        sizes, tile, first_warp_row() + fragment * UNIT_CELLS + VALUE_CELL(unit_lane()));
     FOR(tap, ROW_TAPS) {
       const bool exists = number % LAYER.output.width + tap - 1 < (uint)LAYER.output.width;
       neighbours[tap][fragment] =

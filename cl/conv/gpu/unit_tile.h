@@ -2,10 +2,10 @@
 // ops/conv/gpu/unit_tiling.hpp.
 //
 //                      TILE_CELLS
-//                +--------+--------+      A team is the LANES that run one instruction. It owns
-//  TILE_CHANNELS |  team  |  team  |      CHANNEL_FRAGMENTS x CELL_FRAGMENTS of the instruction's
+//                +--------+--------+      A warp is the LANES that run one instruction. It owns
+//  TILE_CHANNELS |  warp  |  warp  |      CHANNEL_FRAGMENTS x CELL_FRAGMENTS of the instruction's
 //                +--------+--------+      results, of which each lane holds ITEM_CHANNELS x
-//                |  team  |  team  |      ITEM_CELLS sums.
+//                |  warp  |  warp  |      ITEM_CELLS sums.
 //                +--------+--------+
 //
 // The sum goes through local memory in chunks of 64 bytes, DEPTH at a time. Its order is free, so a
@@ -32,7 +32,7 @@
 #define CHUNK_PIECES 4
 #define CHANNEL_FRAGMENTS (ITEM_CHANNELS / LANE_CHANNELS)
 #define CELL_FRAGMENTS (ITEM_CELLS / LANE_CELLS)
-#define CHANNEL_TEAMS (TILE_CHANNELS / (CHANNEL_LANES * ITEM_CHANNELS))
+#define CHANNEL_WARPS (TILE_CHANNELS / (CHANNEL_LANES * ITEM_CHANNELS))
 #define TILE_ITEMS (TILE_CHANNELS * TILE_CELLS / (ITEM_CHANNELS * ITEM_CELLS))
 
 // A turn is the instructions that use up the fewest whole pieces of values.
@@ -65,19 +65,19 @@ typedef struct {
       (channel) % LANE_CHANNELS, (cell) % LANE_CELLS)]
 
 INLINE uint unit_lane(void) { return (uint)get_local_id(0) % LANES; }
-INLINE uint channel_team(void) { return (uint)get_local_id(0) / LANES % CHANNEL_TEAMS; }
-INLINE uint first_team_row(void) {
-  return (uint)get_local_id(0) / (LANES * CHANNEL_TEAMS) * CELL_FRAGMENTS * UNIT_CELLS;
+INLINE uint channel_warp(void) { return (uint)get_local_id(0) / LANES % CHANNEL_WARPS; }
+INLINE uint first_warp_row(void) {
+  return (uint)get_local_id(0) / (LANES * CHANNEL_WARPS) * CELL_FRAGMENTS * UNIT_CELLS;
 }
 
 // Where a work-item's cell, and its vector of channels, are in the tile.
 INLINE uint item_row(int cell) {
-  return first_team_row() + cell / LANE_CELLS * UNIT_CELLS +
+  return first_warp_row() + cell / LANE_CELLS * UNIT_CELLS +
          SUM_CELL(unit_lane(), cell % LANE_CELLS);
 }
 
 INLINE uint item_channel(int vector) {
-  return channel_team() * CHANNEL_LANES * ITEM_CHANNELS +
+  return channel_warp() * CHANNEL_LANES * ITEM_CHANNELS +
          (vector * CHANNEL_LANES + CHANNEL_LANE(unit_lane())) * VECTOR_WIDTH;
 }
 
@@ -90,7 +90,7 @@ INLINE uint first_own_piece(void) { return VALUE_PART(unit_lane()) * TURNS * TUR
 
 // Within a chunk's weights.
 INLINE uint weight_place(int fragment, int piece) {
-  return ((channel_team() * CHANNEL_FRAGMENTS + fragment) * TURNS * TURN_WEIGHTS + piece) *
+  return ((channel_warp() * CHANNEL_FRAGMENTS + fragment) * TURNS * TURN_WEIGHTS + piece) *
              WEIGHT_SLOTS +
          WEIGHT_SLOT(unit_lane());
 }
@@ -105,7 +105,7 @@ INLINE uint4 value_piece(local const uint4* chunk, const uint* neighbours, int f
                          uint piece) {
   if (ROW_TAPS > 1) return chunk[neighbours[fragment] ^ piece];
   // So that the fragments share one address.
-  return (chunk + first_team_row() * CHUNK_PIECES +
+  return (chunk + first_warp_row() * CHUNK_PIECES +
           value_place(VALUE_CELL(unit_lane()),
                       first_own_piece() + piece))[fragment * UNIT_CELLS * CHUNK_PIECES];
 }

@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <array>
 #include <fstream>
+#include <sstream>
 
 #include "cnn/error.hpp"
+#include "json/json.hpp"
 #include "output/kernel_table.hpp"
 #include "output/page.hpp"
 #include "output/profile.hpp"
@@ -127,15 +129,11 @@ std::vector<std::string> notes_on(const Comparison& comparison) {
 
 Json read_saved_json(const std::filesystem::path& path) {
   constexpr std::uintmax_t most_bytes = 16 << 20;
-  constexpr int deepest = 16;
   std::error_code error;
   const std::uintmax_t bytes = file_size(path, error);
   if (error) throw InputError(error.message());
   if (bytes > most_bytes) throw InputError(fmt::format("the limit is {} bytes", most_bytes));
-  return Json::parse(std::ifstream(path), [&](int depth, Json::parse_event_t, const Json&) {
-    if (depth > deepest) throw InputError(fmt::format("it nests deeper than {}", deepest));
-    return true;
-  });
+  return parse_json<Json>((std::ostringstream{} << std::ifstream(path).rdbuf()).str());
 }
 
 /// Throws unless all of it can be shown.

@@ -62,7 +62,7 @@ Tensor tensor_of(const Graph& graph, ValueId value, Precision precision, int bat
 
 std::vector<Task> tasks_of(const Graph& graph, const Capabilities& device, Precision precision,
                            int batch, bool fp32_outputs) {
-  if (const std::string reason = device.objection(precision); !reason.empty()) {
+  if (const std::string reason = device.obstacle(precision); !reason.empty()) {
     fail("{} cannot run in {}: {}", device.info.name, to_string(precision), reason);
   }
   const std::vector<Precision> precisions = precisions_of(graph, device, precision, fp32_outputs);

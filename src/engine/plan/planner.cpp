@@ -256,7 +256,7 @@ Plan Planner::plan(int batch, const Habits& habits, Undecided undecided) const {
     if (context_->capabilities().withdrawn.contains(forced->name()))
       fail<DeviceError>("{}", context_->failed_trials().back());
     fail("{} can run no layer of this model. For {}, {}", forced->name(),
-         work.front().task.layer.name, forced->objection(work.front().task));
+         work.front().task.layer.name, forced->obstacle(work.front().task));
   }
   const bool copy_is_wanted = std::ranges::any_of(work, [&](const Member& step) {
     return may_need_no_step(step.task) && is_forced_on(step.task);

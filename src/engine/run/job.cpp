@@ -26,7 +26,7 @@ Signature classifying_signature(const ModelData& model, PixelType type, Layout l
   const bool bytes = type == PixelType::uint8;
   Holding entry{true, 0, bytes ? Element::u8 : Element::f32, layout};
   if (bytes) entry.rule.pixels = pixel_rule_of(model);
-  return {entry, {false, 0, Element::f32, planar, {.head = model.head_of_logits()}}};
+  return {entry, {false, 0, Element::f32, planar, {.head = head_of_logits(model)}}};
 }
 
 Layout layout_of(const ImageSource& images) {
@@ -48,7 +48,7 @@ Job::Job(const ImageSource& source, const ModelData& model, Progress progress, b
       progress_(std::move(progress)),
       traced_(traced),
       dispatcher_(source.size(), rates) {
-  results_.classes = model.class_names.size();
+  results_.classes = model.classifier.class_names.size();
   results_.predictions.resize(source.size());
   results_.logits.resize(source.size() * results_.classes);
   results_.images_by_device.resize(rates.size());

@@ -3,13 +3,12 @@
 #include <array>
 #include <cmath>
 #include <fstream>
-#include <limits>
-#include <nlohmann/json.hpp>
 #include <sstream>
 
 #include "core/cache_folder.hpp"
 #include "core/fail.hpp"
 #include "graph/elementwise.hpp"
+#include "json/json.hpp"
 
 namespace cnn {
 namespace {
@@ -18,13 +17,11 @@ constexpr int format_version = 1;
 constexpr std::string_view apart = "apart";
 constexpr std::uintmax_t largest_tuning_file = 16 << 20;
 
-/// Every number is read as an int, which the JSON library would narrow unchecked.
-bool check_as_parsed(int depth, nlohmann::json::parse_event_t, const nlohmann::json& value) {
-  if (depth > 8) fail("it is nested too deeply");
-  if (value.is_number() && std::abs(value.get<double>()) > std::numeric_limits<int>::max()) {
-    fail("the number {} is too large", value.dump());
-  }
-  return true;
+Settings to_settings(const Json& object) {
+  if (!object.is_object()) fail_expecting("an object", object);
+  Settings settings;
+  for (const auto& setting : object.items()) settings[setting.key()] = to_int(setting.value());
+  return settings;
 }
 
 std::string describe_window(const Window& window) {
@@ -80,26 +77,27 @@ std::optional<Choice> TuningTable::Entry::choice_for(const Task& task) const {
   if (found == nullptr) return {};
   // A setting that is newer than the entry takes the algorithm's guess.
   Settings completed = settings;
-  if (found->objection(task).empty()) completed.merge(found->guess(task));
+  if (found->obstacle(task).empty()) completed.merge(found->guess(task));
   if (!found->accepts(task, completed)) return {};
   return Choice{found, completed};
 }
 
 TuningTable TuningTable::parse(std::string_view json) {
-  try {
-    const auto document = nlohmann::json::parse(json, check_as_parsed);
-    if (document.at("version") != format_version)
-      fail("its format is not version {}", format_version);
-    TuningTable table;
-    for (const auto& entry : document.at("entries")) {
-      const Key key{entry.at("device"), entry.at("layer"), entry.at("batch"), entry.at("driver")};
-      table.entries_.emplace(key,
-                             Entry{entry.at("algorithm"), entry.at("settings").get<Settings>()});
-    }
-    return table;
-  } catch (const nlohmann::json::exception& error) {
-    fail("{}", error.what());
+  const Json document = parse_json(json);
+  Fields root(document);
+  if (root.required("version", to_int) != format_version)
+    fail("its format is not version {}", format_version);
+  const Json& entries = root.at("entries");
+  if (!entries.is_array()) fail_expecting("a list", entries);
+  TuningTable table;
+  for (const Json& item : entries) {
+    Fields entry(item);
+    const Key key{entry.required("device", to_text), entry.required("layer", to_text),
+                  entry.required("batch", to_int), entry.required("driver", to_text)};
+    table.entries_.emplace(
+        key, Entry{entry.required("algorithm", to_text), entry.required("settings", to_settings)});
   }
+  return table;
 }
 
 std::optional<TuningTable> TuningTable::load(const std::filesystem::path& path) {

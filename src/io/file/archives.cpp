@@ -9,7 +9,7 @@
 #include <memory>
 #include <span>
 
-#include "io/file/file_error.hpp"
+#include "core/file_error.hpp"
 #include "io/file/limits.hpp"
 #include "io/file/text.hpp"
 #include "system/files.hpp"

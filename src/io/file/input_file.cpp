@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "io/file/file_error.hpp"
+#include "core/file_error.hpp"
 #include "io/file/text.hpp"
 #include "system/files.hpp"
 

@@ -6,8 +6,7 @@
 
 namespace cnn::limits {
 
-inline constexpr std::size_t json_bytes = 16 << 20;  ///< A description or a safetensors header.
-inline constexpr std::size_t json_depth = 16;
+inline constexpr std::size_t json_bytes = 16 << 20;   ///< A description or a safetensors header.
 inline constexpr std::size_t text_bytes = 128 << 20;  ///< A file of labels, names or answers.
 inline constexpr std::size_t text_lines = 1 << 22;
 inline constexpr std::size_t line_bytes = 1 << 16;

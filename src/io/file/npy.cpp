@@ -8,8 +8,8 @@
 #include <cstring>
 
 #include "core/arithmetic.hpp"
+#include "core/file_error.hpp"
 #include "core/narrow_float.hpp"
-#include "io/file/file_error.hpp"
 #include "io/file/text.hpp"
 
 namespace cnn {

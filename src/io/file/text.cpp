@@ -12,7 +12,7 @@
 #include <locale>
 #include <memory>
 
-#include "io/file/file_error.hpp"
+#include "core/file_error.hpp"
 #include "io/file/limits.hpp"
 
 namespace cnn {
@@ -191,11 +191,6 @@ std::size_t shared_folders(const std::vector<std::string>& paths) {
   for (const std::string& path : paths)
     shared = shared.substr(0, std::ranges::mismatch(shared, path).in1 - shared.begin());
   return shared.rfind('/') + 1;
-}
-
-std::string excerpt(std::string_view text) {
-  constexpr std::size_t longest = 60;
-  return fmt::format("{:?}{}", text.substr(0, longest), text.size() > longest ? "..." : "");
 }
 
 std::optional<int> parse_whole_number(std::string_view text) {

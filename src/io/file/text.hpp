@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "core/fail.hpp"
 #include "io/file/input_file.hpp"
 
 namespace cnn {
@@ -56,9 +57,6 @@ std::string natural_key(std::string_view name);
 
 /// The length of the folders that all of `paths` start with, up to their last slash.
 std::size_t shared_folders(const std::vector<std::string>& paths);
-
-/// The start of `text` in quotes, for a message.
-std::string excerpt(std::string_view text);
 
 /// Empty unless all of `text` is a number.
 template <class Number>

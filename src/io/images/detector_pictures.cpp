@@ -2,7 +2,7 @@
 
 #include <fmt/ranges.h>
 
-#include "io/file/file_error.hpp"
+#include "core/file_error.hpp"
 #include "io/file/limits.hpp"
 #include "io/images/picture_files.hpp"
 

@@ -5,8 +5,8 @@
 #include <algorithm>
 
 #include "cnn/output_file.hpp"
+#include "core/file_error.hpp"
 #include "graph/preparation.hpp"
-#include "io/file/file_error.hpp"
 #include "io/file/limits.hpp"
 #include "io/images/binary_fields.hpp"
 #include "io/images/picture_fit.hpp"

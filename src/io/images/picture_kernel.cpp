@@ -3,7 +3,7 @@
 #include <sstream>
 
 #include "cnn/picture.hpp"
-#include "io/file/file_error.hpp"
+#include "core/file_error.hpp"
 #include "io/file/limits.hpp"
 #include "io/file/text.hpp"
 

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <mutex>
 
+#include "core/file_error.hpp"
 #include "core/parallel.hpp"
-#include "io/file/file_error.hpp"
 #include "io/file/limits.hpp"
 #include "io/images/picture_files.hpp"
 #include "io/images/picture_fit.hpp"

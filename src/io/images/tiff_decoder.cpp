@@ -114,10 +114,10 @@ class TiffDecoder final : public PictureDecoder {
   ByteRows decode(const PictureRegion& region, int channels,
                   std::vector<std::uint8_t>& room) override {
     const int alpha = take_alpha();
-    std::array<char, 1024> refusal{};
+    std::array<char, 1024> cause{};
     TIFFRGBAImage image{};
-    if (TIFFRGBAImageBegin(&image, tiff_.get(), /*stop_on_error=*/1, refusal.data()) == 0)
-      fail("this kind of TIFF is not read; convert it to PNG ({})", refusal.data());
+    if (TIFFRGBAImageBegin(&image, tiff_.get(), /*stop_on_error=*/1, cause.data()) == 0)
+      fail("this kind of TIFF is not read; convert it to PNG ({})", cause.data());
     const std::unique_ptr<TIFFRGBAImage, void (*)(TIFFRGBAImage*)> end(&image, TIFFRGBAImageEnd);
     const bool grey =
         image.photometric == PHOTOMETRIC_MINISBLACK || image.photometric == PHOTOMETRIC_MINISWHITE;

@@ -4,8 +4,8 @@
 #include <limits>
 #include <set>
 
+#include "core/file_error.hpp"
 #include "core/parallel.hpp"
-#include "io/file/file_error.hpp"
 #include "io/file/text.hpp"
 #include "io/images/picture_files.hpp"
 #include "io/images/picture_folder.hpp"

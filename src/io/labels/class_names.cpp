@@ -4,11 +4,11 @@
 #include <cmath>
 #include <utility>
 
-#include "io/file/file_error.hpp"
-#include "io/file/json.hpp"
+#include "core/file_error.hpp"
 #include "io/file/limits.hpp"
 #include "io/file/text.hpp"
 #include "io/model/metadata.hpp"
+#include "json/json.hpp"
 
 namespace cnn {
 namespace {

@@ -6,9 +6,9 @@
 #include <map>
 
 #include "graph/boxes.hpp"
-#include "io/file/json.hpp"
 #include "io/file/limits.hpp"
 #include "io/file/text.hpp"
+#include "json/json.hpp"
 
 namespace cnn {
 namespace {
@@ -65,8 +65,7 @@ class ListedItems final : public Json::json_sax_t {
   bool enter(bool is_list) {
     if (depth_ == 0 && is_list)
       fail("it is a list, as results are. COCO's labels are an object with images and annotations");
-    if (++depth_ > limits::json_depth)
-      fail("the JSON nests deeper than the limit of {}", limits::json_depth);
+    if (++depth_ > deepest_json) fail("the JSON nests deeper than the limit of {}", deepest_json);
     if (depth_ == item_depth) item_ = is_list ? Json::array() : Json::object();
     if (is_in_box()) item_["bbox"] = Json::array();
     return true;

@@ -6,7 +6,7 @@
 #include <map>
 #include <set>
 
-#include "io/file/file_error.hpp"
+#include "core/file_error.hpp"
 #include "io/file/text.hpp"
 #include "io/images/picture_folder.hpp"
 

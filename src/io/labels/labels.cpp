@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "cnn/output_file.hpp"
-#include "io/file/file_error.hpp"
+#include "core/file_error.hpp"
 #include "io/file/foreign_files.hpp"
 #include "io/file/limits.hpp"
 #include "io/file/npy.hpp"

@@ -7,10 +7,10 @@
 #include <cctype>
 #include <map>
 
-#include "io/file/json.hpp"
 #include "io/file/limits.hpp"
 #include "io/file/text.hpp"
 #include "io/images/picture_folder.hpp"
+#include "json/json.hpp"
 
 namespace cnn {
 namespace {

@@ -7,8 +7,8 @@
 #include <map>
 #include <set>
 
+#include "core/file_error.hpp"
 #include "graph/boxes.hpp"
-#include "io/file/file_error.hpp"
 #include "io/file/limits.hpp"
 #include "io/file/text.hpp"
 #include "io/labels/class_names.hpp"

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "cnn/calibration_report.hpp"
-#include "io/file/json.hpp"
+#include "json/json.hpp"
 
 namespace cnn {
 

@@ -77,9 +77,9 @@ bool is_timm_config(const Json& root) {
 /// A folder may hold a config.json for text, or for a network with other classes.
 bool is_about(const Json& root, const ModelData& model) {
   if (root.contains("vocab_size")) return false;
-  if (model.is_open() || model.refusal) return true;
+  if (model.is_open() || model.classifier.obstacle) return true;
   const auto fits = [&](const Json& count) {
-    return count == model.class_count() || (model.has_one_score() && count == 1);
+    return count == class_count(model) || (has_one_score(model) && count == 1);
   };
   if (root.contains("num_classes"))
     return fits(root["num_classes"]) || root["num_classes"] == 0 ||
@@ -131,7 +131,7 @@ void adopt_config_files(ModelData& model, const std::filesystem::path& onnx_file
   const ConfigFile config = model_config_in(folders, model);
   const bool related = is_about(config.root, model);
   if (related) {
-    model.configured = within(config.name, [&] { return classes_in(config); });
+    model.classifier.configured = within(config.name, [&] { return classes_in(config); });
     choose_scores(model);
   }
   ConfigFile pictures =

@@ -4,13 +4,13 @@
 
 #include "graph/check.hpp"
 #include "graph/limits.hpp"
-#include "io/file/json.hpp"
 #include "io/file/text.hpp"
 #include "io/labels/class_names.hpp"
 #include "io/model/calibration_json.hpp"
 #include "io/model/operation_json.hpp"
 #include "io/model/preparation_json.hpp"
 #include "io/model/scores.hpp"
+#include "json/json.hpp"
 
 namespace cnn {
 namespace {
@@ -137,12 +137,13 @@ ModelData parse_description(std::string_view text) {
   model.required("input", [&](const Json& input) { read_input(input, data); });
   read_layers(model.at("layers"), data.graph);
   data.calibration = model.optional("calibration", read_calibration);
-  data.wishes.head = model.optional("head", to_head);
-  data.wishes.class_names =
+  data.classifier.wishes.head = model.optional("head", to_head);
+  data.classifier.wishes.class_names =
       model.optional("classes", list_of(to_text)).value_or(std::vector<std::string>());
   // Names that only count the classes say nothing.
-  if (data.wishes.class_names == numbered_classes(data.wishes.class_names.size()))
-    data.wishes.class_names.clear();
+  if (data.classifier.wishes.class_names ==
+      numbered_classes(data.classifier.wishes.class_names.size()))
+    data.classifier.wishes.class_names.clear();
   GraphOutput& output = data.graph.outputs.front();
   output.dims =
       model
@@ -158,7 +159,7 @@ ModelData parse_description(std::string_view text) {
 }
 
 std::string describe(const ModelData& model) {
-  const Graph graph = model.stored_graph();
+  const Graph graph = stored_graph(model);
   if (graph.domain_of(0) == Domain::integer)
     fail("a description's input is of real numbers, and this model's is of integers");
   if (graph.outputs.front().varying_axis >= 0)
@@ -181,15 +182,15 @@ std::string describe(const ModelData& model) {
   }
   Json root{{"version", format_version},
             {"input", input},
-            {"classes", model.class_names},
+            {"classes", model.classifier.class_names},
             {"layers", layers}};
   const GraphOutput& output = graph.outputs.front();
   if (output.batch_axis == 0 && !output.dims.empty() && output.dims.front() == 1 &&
       output.dims != graph.as_output(output.value, "").dims)
     root["output_shape"] = output.dims;
   if (!is_real(output.type)) root["output_type"] = to_string(output.type);
-  if (model.head == Head::sigmoid || model.wishes.head)
-    root["head"] = model.head == Head::sigmoid ? "sigmoid" : "softmax";
+  if (model.classifier.head == Head::sigmoid || model.classifier.wishes.head)
+    root["head"] = model.classifier.head == Head::sigmoid ? "sigmoid" : "softmax";
   if (model.calibration) root["calibration"] = write_calibration(*model.calibration);
   return dump_json(root);
 }

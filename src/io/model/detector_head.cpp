@@ -83,7 +83,7 @@ class HeadReader {
         stated_(options.head),
         tables_(tables_among(graph.outputs)),
         names_(static_cast<int>(detector_names(model).first.size())),
-        own_names_(static_cast<int>(model.configured.class_names.size())) {}
+        own_names_(static_cast<int>(model.classifier.configured.class_names.size())) {}
 
   [[nodiscard]] HeadLayout read() const {
     if (notes_.task == "obb")
@@ -350,10 +350,11 @@ UltralyticsNotes::UltralyticsNotes(const Metadata& metadata) {
 }
 
 std::pair<std::vector<std::string>, std::string> detector_names(const ModelData& model) {
-  if (!model.wishes.class_names.empty()) return {model.wishes.class_names, model.wishes.source};
+  if (!model.classifier.wishes.class_names.empty())
+    return {model.classifier.wishes.class_names, model.classifier.wishes.source};
   if (auto names = names_in(model.metadata); !names.empty()) return {names, metadata_source};
-  if (model.configured.class_names.empty()) return {};
-  return {model.configured.class_names, model.configured.source};
+  if (model.classifier.configured.class_names.empty()) return {};
+  return {model.classifier.configured.class_names, model.classifier.configured.source};
 }
 
 HeadLayout read_head(const Graph& graph, const ModelData& model, const DetectOptions& options) {

@@ -34,8 +34,8 @@ Graph with_named_layers(Graph graph, const std::vector<std::string>& names) {
 }  // namespace
 
 ModelData with_inner_outputs(ModelData model, const std::vector<std::string>& names) {
-  if (model.wishes.output.empty() && model.graph.outputs.size() == 1)
-    model.wishes.output = model.graph.outputs.front().name;
+  if (model.classifier.wishes.output.empty() && model.graph.outputs.size() == 1)
+    model.classifier.wishes.output = model.graph.outputs.front().name;
   model.inner_outputs.insert(model.inner_outputs.end(), names.begin(), names.end());
   if (model.graph_for) {
     const std::vector<Dims> dims = input_dims(model.graph);

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "io/file/json.hpp"
 #include "io/file/text.hpp"
+#include "json/json.hpp"
 
 namespace cnn {
 namespace {

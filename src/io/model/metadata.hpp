@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "graph/model_data.hpp"
-#include "io/file/json.hpp"
+#include "json/json.hpp"
 
 // What exporters note in a model's file. Entries that cannot be understood are passed over.
 namespace cnn {

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/file_error.hpp"
 #include "graph/fuse.hpp"
-#include "io/file/file_error.hpp"
 #include "io/file/foreign_files.hpp"
 #include "io/file/limits.hpp"
 #include "io/file/text.hpp"
@@ -38,7 +38,7 @@ ModelData with_own_preparation(ModelData model) {
 }
 
 void credit_description(ModelData& model, const std::string& name) {
-  model.wishes.source = name;
+  model.classifier.wishes.source = name;
   if (model.preparation.fit != Fit::unstated) model.sources.fit = name;
   if (!model.normalisation.assumed) model.sources.normalisation = name;
 }
@@ -61,13 +61,13 @@ bool same_normalisation(const Normalisation& one, const Normalisation& other) {
 /// Empty if raw weights of `model` would be read back as the same network.
 std::string difference_between(const ModelData& model, const ModelData& usual) {
   if (model.image_shape() != usual.image_shape()) return "in its input";
-  if (model.refusal) return "in its output";
-  const std::vector<Layer> layers = fuse(model.logits_graph()).graph.layers;
+  if (model.classifier.obstacle) return "in its output";
+  const std::vector<Layer> layers = fuse(logits_graph(model)).graph.layers;
   const std::vector<Layer> usual_layers = fuse(usual.graph).graph.layers;
   const auto first = std::ranges::mismatch(layers, usual_layers, same_convolution).in1;
   if (first != layers.end()) return "at layer " + first->name;
   if (layers.size() != usual_layers.size()) return "in its number of layers";
-  if (model.head != usual.head) return "in its head";
+  if (model.classifier.head != usual.classifier.head) return "in its head";
   if (model.preparation.bgr || model.preparation.fit == Fit::crop ||
       model.preparation.fit == Fit::letterbox)
     return "in how it takes pictures";
@@ -132,7 +132,7 @@ void write_model(const std::filesystem::path& path, const ModelData& model, Weig
   if (extension_of(path) == ".safetensors") {
     write_safetensors(file, model, type);
   } else if (type == WeightType::float32) {
-    write_raw_weights(file, model.stored_graph());
+    write_raw_weights(file, stored_graph(model));
   } else {
     fail("{}: raw weights are float32; int8 needs a .safetensors file", path.string());
   }

@@ -7,7 +7,7 @@
 #include <string_view>
 
 #include "graph/graph.hpp"
-#include "io/file/json.hpp"
+#include "json/json.hpp"
 
 // The members that several kinds of layer have in a description.
 namespace cnn {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "graph/graph.hpp"
-#include "io/file/json.hpp"
+#include "json/json.hpp"
 
 // A new operation needs a reader, its line in the list of readers, and a writer.
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "cnn/preparation.hpp"
-#include "io/file/json.hpp"
+#include "json/json.hpp"
 
 namespace cnn {
 

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "cnn/preparation.hpp"
-#include "io/file/json.hpp"
+#include "json/json.hpp"
 
 namespace cnn {
 

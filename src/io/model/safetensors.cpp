@@ -10,11 +10,11 @@
 #include "core/arithmetic.hpp"
 #include "core/narrow_float.hpp"
 #include "io/file/foreign_files.hpp"
-#include "io/file/json.hpp"
 #include "io/file/limits.hpp"
 #include "io/file/text.hpp"
 #include "io/model/description.hpp"
 #include "io/model/tensors.hpp"
+#include "json/json.hpp"
 
 namespace cnn {
 namespace {
@@ -199,7 +199,7 @@ ModelData read_safetensors(const InputFile& file, std::optional<ModelData> netwo
 }
 
 void write_safetensors(OutputFile& file, const ModelData& model, WeightType type) {
-  Graph graph = model.stored_graph();
+  Graph graph = stored_graph(model);
   Json header{{metadata_key, {{description_key, describe(model)}}}};
   std::vector<std::span<const std::byte>> blocks;
   std::size_t offset = 0;

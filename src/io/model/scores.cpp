@@ -60,13 +60,14 @@ std::vector<ScoresCandidate> candidates_of(const ModelData& model) {
   const Graph& graph = model.graph;
   std::vector<ScoresCandidate> all;
   for (const GraphOutput& output : graph.outputs) {
-    if (graph.outputs.size() == 1 && model.wishes.output.empty())
+    if (graph.outputs.size() == 1 && model.classifier.wishes.output.empty())
       return {candidate_in(graph, output)};
-    if (output.name == model.wishes.output) return {candidate_in(graph, output)};
+    if (output.name == model.classifier.wishes.output) return {candidate_in(graph, output)};
     all.push_back({&output});
   }
-  if (!model.wishes.output.empty())
-    fail("the model has no output {}. It has {}", excerpt(model.wishes.output), names_of(all));
+  if (!model.classifier.wishes.output.empty())
+    fail("the model has no output {}. It has {}", excerpt(model.classifier.wishes.output),
+         names_of(all));
 
   // Logits beside their own probabilities or their own class are one choice.
   for (ScoresCandidate& candidate : all) candidate = candidate_in(graph, *candidate.output);
@@ -91,21 +92,21 @@ std::vector<ScoresCandidate> candidates_of(const ModelData& model) {
 
 /// The user's names, or else the first that fit among the file's own and its configuration's.
 void name_classes(ModelData& model) {
-  const std::size_t classes = model.class_count();
+  const std::size_t classes = class_count(model);
   const auto takes = [&](std::vector<std::string> names, const std::string& source) {
-    if (model.has_one_score() && names.size() == 1)
+    if (has_one_score(model) && names.size() == 1)
       names.insert(names.begin(), "not " + names.front());
     if (names.size() != classes) return false;
-    model.class_names = std::move(names);
+    model.classifier.class_names = std::move(names);
     model.sources.class_names = source;
     return true;
   };
-  const ClassifierWishes& wishes = model.wishes;
+  const ClassifierWishes& wishes = model.classifier.wishes;
   if (takes(wishes.class_names, wishes.source)) return;
   if (!wishes.class_names.empty())
     fail("expected {} class names, found {}", classes, wishes.class_names.size());
   if (takes(names_in(model.metadata), metadata_source) ||
-      takes(model.configured.class_names, model.configured.source))
+      takes(model.classifier.configured.class_names, model.classifier.configured.source))
     return;
   takes(numbered_classes(classes), "");
 }
@@ -113,38 +114,38 @@ void name_classes(ModelData& model) {
 }  // namespace
 
 void choose_scores(ModelData& model) {
-  model.refusal.reset();
-  model.class_names = model.wishes.class_names;
-  const Head usual_head = model.configured.multi_label ? Head::sigmoid : Head::softmax;
-  model.head = model.wishes.head.value_or(usual_head);
+  model.classifier.obstacle.reset();
+  model.classifier.class_names = model.classifier.wishes.class_names;
+  const Head usual_head = model.classifier.configured.multi_label ? Head::sigmoid : Head::softmax;
+  model.classifier.head = model.classifier.wishes.head.value_or(usual_head);
   if (model.is_open()) return;
 
   const std::vector<ScoresCandidate> candidates = candidates_of(model);
   const GraphOutput& output = *candidates.front().output;
   const std::optional<OutputMeaning>& found = candidates.front().meaning;
   const OutputMeaning meaning = found.value_or(OutputMeaning{output.value});
-  model.scores_output = output.name;
-  model.logits = meaning.value;
-  model.scores = meaning.scores;
-  model.head = model.wishes.head.value_or(meaning.head.value_or(usual_head));
-  if (model.scores == Scores::class_number) model.head = Head::softmax;
+  model.classifier.scores_output = output.name;
+  model.classifier.logits = meaning.value;
+  model.classifier.scores = meaning.scores;
+  model.classifier.head = model.classifier.wishes.head.value_or(meaning.head.value_or(usual_head));
+  if (model.classifier.scores == Scores::class_number) model.classifier.head = Head::softmax;
 
   const auto refuse = [&](const std::string& reason) {
-    model.refusal.emplace(fmt::format(
+    model.classifier.obstacle.emplace(fmt::format(
         "the model is no classifier: {}. Use `run` for its tensors, or `detect` if it finds boxes",
         reason));
   };
   if (candidates.size() > 1) {
-    model.refusal.emplace("several outputs could hold the class scores: " + names_of(candidates),
-                          Missing::scores);
+    model.classifier.obstacle.emplace(
+        "several outputs could hold the class scores: " + names_of(candidates), Missing::scores);
   } else if (!found) {
     refuse(fmt::format("its output {} is {} [{}], which is not a row of scores",
                        excerpt(output.name), to_string(output.type), fmt::join(output.dims, ", ")));
-  } else if (model.class_count() > limits::classes) {
-    refuse(fmt::format("it has {} outputs, past the limit of {} classes", model.class_count(),
+  } else if (class_count(model) > limits::classes) {
+    refuse(fmt::format("it has {} outputs, past the limit of {} classes", class_count(model),
                        limits::classes));
-  } else if (model.configured.regression && !model.wishes.head) {
-    refuse(model.configured.source + " says that it is for regression");
+  } else if (model.classifier.configured.regression && !model.classifier.wishes.head) {
+    refuse(model.classifier.configured.source + " says that it is for regression");
   } else {
     name_classes(model);
   }

@@ -130,7 +130,7 @@ Operator typed(const std::string& name, Typing typing, Operator read) {
 }
 
 Operators cast_operators() {
-  return {{"Cast", {one_output(read_cast), through_broadcast, Typing::own}},
+  return {{"Cast", {one_output(read_cast), through_broadcast, Typing::own, vary_fallible}},
           {"CastLike", {one_output(read_cast_like), first_alone, Typing::own}}};
 }
 

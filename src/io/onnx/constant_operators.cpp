@@ -48,10 +48,11 @@ Value read_range(const Node& node) {
 
 Operators constant_operators() {
   return {{"Constant", {one_output(read_constant), mixes_images, Typing::own}},
-          {"ConstantOfShape", {one_output(read_constant_of_shape), mixes_images, Typing::own}},
-          {"Range", {one_output(read_range), mixes_images, Typing::own}},
-          {"Shape", {one_output(read_shape), sees_only_sizes, Typing::own}},
-          {"Size", {one_output(read_size), sees_only_sizes, Typing::own}}};
+          {"ConstantOfShape",
+           {one_output(read_constant_of_shape), mixes_images, Typing::own, vary_constant_of_shape}},
+          {"Range", {one_output(read_range), mixes_images, Typing::own, vary_range}},
+          {"Shape", {one_output(read_shape), sees_only_sizes, Typing::own, vary_shape}},
+          {"Size", {one_output(read_size), sees_only_sizes, Typing::own, vary_shape}}};
 }
 
 }  // namespace cnn::importer

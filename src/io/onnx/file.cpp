@@ -8,8 +8,8 @@
 #include <unordered_set>
 #include <utility>
 
+#include "core/file_error.hpp"
 #include "core/narrow_float.hpp"
-#include "io/file/file_error.hpp"
 #include "io/file/input_file.hpp"
 #include "io/file/text.hpp"
 #include "system/files.hpp"

@@ -149,9 +149,12 @@ BatchFound through_gather_nd(const BatchStep& step) {
 }  // namespace
 
 Operators gather_operators() {
-  return {{"Gather", {one_output(read_gather), through_gather}},
-          {"GatherElements", {folding(one_output(read_gather_elements)), through_gather_elements}},
-          {"GatherND", {one_output(read_gather_nd), through_gather_nd}}};
+  return {{"Gather", {one_output(read_gather), through_gather, Typing::as_input, vary_gather}},
+          {"GatherElements",
+           {folding(one_output(read_gather_elements)), through_gather_elements, Typing::as_input,
+            vary_gather_elements}},
+          {"GatherND",
+           {one_output(read_gather_nd), through_gather_nd, Typing::as_input, vary_gather_nd}}};
 }
 
 }  // namespace cnn::importer

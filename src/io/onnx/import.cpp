@@ -7,9 +7,9 @@
 #include <span>
 
 #include "cnn/onnx.hpp"
+#include "core/file_error.hpp"
 #include "graph/fold.hpp"
 #include "graph/projections.hpp"
-#include "io/file/file_error.hpp"
 #include "io/file/foreign_files.hpp"
 #include "io/file/input_file.hpp"
 #include "io/file/limits.hpp"

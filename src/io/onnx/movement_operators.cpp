@@ -362,13 +362,13 @@ BatchFound through_slice(const BatchStep& step) {
 }  // namespace
 
 Operators movement_operators() {
-  return {{"Concat", {one_output(read_concat), through_concat<0, 1>, Typing::chooses}},
+  return {{"Concat", {one_output(read_concat), through_concat<0, 1>, Typing::chooses, vary_concat}},
           {"DepthToSpace", {one_output(read_depth_to_space), on_first_axis}},
-          {"Expand", {one_output(read_expand), through_expand}},
+          {"Expand", {one_output(read_expand), through_expand, Typing::as_input, vary_expand}},
           {"Flatten", {one_output(read_flatten), through_reshape}},
-          {"Pad", {folding(one_output(read_pad)), through_growth, Typing::chooses}},
-          {"Reshape", {one_output(read_reshape), through_reshape}},
-          {"Slice", {one_output(read_slice), through_slice}},
+          {"Pad", {folding(one_output(read_pad)), through_growth, Typing::chooses, vary_pad}},
+          {"Reshape", {one_output(read_reshape), through_reshape, Typing::as_input, vary_reshape}},
+          {"Slice", {one_output(read_slice), through_slice, Typing::as_input, vary_slice}},
           {"SpaceToDepth", {one_output(read_space_to_depth), on_first_axis}},
           {"Split", {read_split, beside_axis<0>}},
           {"Squeeze", {one_output(read_squeeze), through_reshape}},

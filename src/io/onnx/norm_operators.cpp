@@ -126,9 +126,13 @@ Operators norm_operators() {
           {"LayerNormalization", {folding(one_output(read_layer_norm<true>)), before_axis<-1>}},
           {"LpNormalization", {folding(one_output(read_length_norm)), beside_axis<-1>}},
           {"RMSNormalization", {folding(one_output(read_layer_norm<false>)), before_axis<-1>}},
-          {"LogSoftmax", {folding(one_output(read_softmax<true>)), through_softmax}},
+          {"LogSoftmax",
+           {folding(one_output(read_softmax<true>)), through_softmax, Typing::as_input,
+            vary_with<Neutral::lowest, true>}},
           {"LRN", {folding(one_output(read_local_response_norm)), on_first_axis}},
-          {"Softmax", {folding(one_output(read_softmax<false>)), through_softmax}}};
+          {"Softmax",
+           {folding(one_output(read_softmax<false>)), through_softmax, Typing::as_input,
+            vary_with<Neutral::lowest, true>}}};
 }
 
 }  // namespace cnn::importer

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "io/onnx/batch_rules.hpp"
+#include "io/onnx/length_rules.hpp"
 
 // The table of operators. An operator has one row, in the file that reads it.
 namespace cnn::importer {
@@ -22,6 +23,7 @@ struct OperatorRow {
   Operator read;
   BatchRule batch;  ///< Where it leaves the images of a batch.
   Typing typing = Typing::as_input;
+  LengthRule lengths = nullptr;  ///< How it takes an axis whose length depends on the data.
 };
 
 /// By the type of node, which has its domain before it unless that is ONNX's own.

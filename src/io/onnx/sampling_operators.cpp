@@ -160,7 +160,8 @@ BatchFound through_deformed(const BatchStep& step) {
 Operators sampling_operators() {
   return {{"DeformConv", {folding(one_output(read_deformable_convolution)), through_deformed}},
           {"GridSample", {folding(one_output(read_grid_sample)), through_grid_sample}},
-          {"RoiAlign", {folding(one_output(read_roi_align)), mixes_images}}};
+          {"RoiAlign",
+           {folding(one_output(read_roi_align)), mixes_images, Typing::as_input, vary_roi_align}}};
 }
 
 }  // namespace cnn::importer

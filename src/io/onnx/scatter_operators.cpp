@@ -133,12 +133,13 @@ BatchFound through_one_hot(const BatchStep& step) {
 
 Operators scatter_operators() {
   const OperatorRow elements{folding(one_output(read_scatter_elements)), through_scatter_elements,
-                             Typing::own};
+                             Typing::own, vary_scatter};
   return {{"MaxUnpool", {folding(one_output(read_max_unpool)), through_max_unpool}},
           {"OneHot", {folding(one_output(read_one_hot)), through_one_hot, Typing::own}},
           {"Scatter", elements},
           {"ScatterElements", elements},
-          {"ScatterND", {folding(one_output(read_scatter_nd)), through_scatter_nd, Typing::own}}};
+          {"ScatterND",
+           {folding(one_output(read_scatter_nd)), through_scatter_nd, Typing::own, vary_scatter}}};
 }
 
 }  // namespace cnn::importer

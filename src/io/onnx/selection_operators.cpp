@@ -172,15 +172,17 @@ BatchFound through_compress(const BatchStep& step) {
 }  // namespace
 
 Operators selection_operators() {
-  return {
-      {"Compress", {folding(one_output(read_compress)), through_compress, Typing::own}},
-      {"CumProd",
-       {folding(one_output(read_running<Join::multiply>)), through_running, Typing::computes}},
-      {"CumSum", {folding(one_output(read_running<Join::add>)), through_running, Typing::computes}},
-      {"NonMaxSuppression",
-       {folding(one_output(read_non_max_suppression)), mixes_images, Typing::own}},
-      {"NonZero", {folding(one_output(read_nonzero)), mixes_images, Typing::own}},
-      {"TopK", {folding(read_top_k), beside_axis<-1>, Typing::own}}};
+  return {{"Compress", {folding(one_output(read_compress)), through_compress, Typing::own}},
+          {"CumProd",
+           {folding(one_output(read_running<Join::multiply>)), through_running, Typing::computes}},
+          {"CumSum",
+           {folding(one_output(read_running<Join::add>)), through_running, Typing::computes,
+            vary_with<Neutral::zero, true>}},
+          {"NonMaxSuppression",
+           {folding(one_output(read_non_max_suppression)), mixes_images, Typing::own,
+            vary_suppression}},
+          {"NonZero", {folding(one_output(read_nonzero)), mixes_images, Typing::own, vary_nonzero}},
+          {"TopK", {folding(read_top_k), beside_axis<-1>, Typing::own, vary_top_k}}};
 }
 
 }  // namespace cnn::importer

@@ -1,7 +1,7 @@
 #include "io/onnx/translation.hpp"
 
 #include "core/fail.hpp"
-#include "io/file/file_error.hpp"
+#include "core/file_error.hpp"
 #include "io/file/limits.hpp"
 #include "io/file/text.hpp"
 #include "io/onnx/control_flow.hpp"

@@ -7,7 +7,7 @@
 #include <utility>
 
 #include "cnn/images.hpp"
-#include "io/file/file_error.hpp"
+#include "core/file_error.hpp"
 #include "io/file/npy.hpp"
 #include "io/file/text.hpp"
 #include "io/labels/class_names.hpp"

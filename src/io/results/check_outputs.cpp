@@ -3,7 +3,7 @@
 
 #include "cnn/output_file.hpp"
 #include "core/fail.hpp"
-#include "io/file/output_target.hpp"
+#include "core/output_target.hpp"
 #include "io/images/picture_folder.hpp"
 #include "io/results/earlier_results.hpp"
 #include "system/files.hpp"

@@ -2,8 +2,8 @@
 
 #include "cnn/output_file.hpp"
 #include "cnn/result_files.hpp"
-#include "io/file/json.hpp"
 #include "io/labels/box_dataset.hpp"
+#include "json/json.hpp"
 
 namespace cnn {
 namespace {

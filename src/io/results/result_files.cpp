@@ -7,9 +7,9 @@
 
 #include "cnn/output_file.hpp"
 #include "core/fail.hpp"
-#include "io/file/json.hpp"
 #include "io/file/npy.hpp"
 #include "io/images/picture_folder.hpp"
+#include "json/json.hpp"
 
 namespace cnn {
 namespace {

@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "cnn/workbench.hpp"
-#include "io/file/file_error.hpp"
+#include "core/file_error.hpp"
 #include "io/file/npy.hpp"
 
 namespace cnn {

@@ -92,7 +92,7 @@ bool Algorithm::takes(const Task& task) const {
       std::max(layer->outputs, task.input().shape.channels) > layer->groups &&
       this != &general_convolution())
     return false;
-  return !task.device.withdrawn.contains(name()) && objection(task).empty();
+  return !task.device.withdrawn.contains(name()) && obstacle(task).empty();
 }
 
 bool Algorithm::accepts(const Task& task, const Settings& settings) const {
@@ -121,7 +121,7 @@ std::optional<Task> claimed_group(const Algorithm& algorithm, std::span<const Me
   return algorithm.takes(group) ? std::optional(std::move(group)) : std::nullopt;
 }
 
-std::string GroupAlgorithm::objection(const Task& task) const {
+std::string GroupAlgorithm::obstacle(const Task& task) const {
   const bool claimed = !task.members.empty() && claim(task.members) == task.members.size();
   return claimed ? "" : "it runs only groups of layers of its own kind";
 }

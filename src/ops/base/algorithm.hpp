@@ -29,7 +29,7 @@ struct ChainLink {
   bool passes_gate = false;
 };
 
-/// One way to run some kinds of layer, or of group. All but claim() and objection() are asked only
+/// One way to run some kinds of layer, or of group. All but claim() and obstacle() are asked only
 /// of tasks that it takes.
 class Algorithm {
  public:
@@ -44,7 +44,7 @@ class Algorithm {
   /// Whether a group of any members takes no source and no weights but theirs.
   [[nodiscard]] virtual bool regroups_freely() const { return false; }
   /// Why it cannot run the task; empty if it can.
-  [[nodiscard]] virtual std::string objection(const Task& task) const = 0;
+  [[nodiscard]] virtual std::string obstacle(const Task& task) const = 0;
   /// The rule of thumb: false leaves the task to an algorithm further down the list.
   [[nodiscard]] virtual bool suits(const Task& /*task*/) const { return true; }
   /// Whether nobody has timed it on such a device. It is then chosen only by beating the next one.
@@ -87,7 +87,7 @@ class Algorithm {
 
   [[nodiscard]] virtual Recipe prepare(const Task& task, const Settings& settings) const = 0;
 
-  /// Whether it has no objection, and has not failed its trial on the task's device.
+  /// Whether it has no obstacle, and has not failed its trial on the task's device.
   [[nodiscard]] bool takes(const Task& task) const;
   /// Whether settings from anywhere, such as a file, are valid for the task.
   [[nodiscard]] bool accepts(const Task& task, const Settings& settings) const;
@@ -96,7 +96,7 @@ class Algorithm {
 /// An algorithm that takes just the groups that it claims.
 class GroupAlgorithm : public Algorithm {
  public:
-  [[nodiscard]] std::string objection(const Task& task) const final;
+  [[nodiscard]] std::string obstacle(const Task& task) const final;
 };
 
 /// The group that an algorithm would run, from the first of `layers` on.

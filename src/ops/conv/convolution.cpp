@@ -142,7 +142,7 @@ double share_inside(int size, int positions, int taps, int stride, int dilation,
 
 }  // namespace
 
-std::string objection_to_one_product(const Task& task) {
+std::string obstacle_to_one_product(const Task& task) {
   if (task.convolution() == nullptr) return "it runs only convolutions";
   return task.convolution()->groups > 1 ? "it does not take groups" : "";
 }

@@ -26,7 +26,7 @@ struct ExactScaling {
 };
 
 /// Why an algorithm that treats a convolution as one matrix product cannot; empty if it can.
-std::string objection_to_one_product(const Task& task);
+std::string obstacle_to_one_product(const Task& task);
 
 bool is_depthwise(const Task& task);
 

@@ -75,8 +75,8 @@ int FixedPointConvolution::window_weight() const {
   return products_ == &wide_products() ? 0 : 128 - filter_zero_;
 }
 
-std::string FixedPointConvolution::objection(const Task& task) const {
-  if (std::string reason = products_->objection(task); !reason.empty()) return reason;
+std::string FixedPointConvolution::obstacle(const Task& task) const {
+  if (std::string reason = products_->obstacle(task); !reason.empty()) return reason;
   const Convolution& convolution = *task.convolution();
   if (convolution.groups > 1 && window_weight() != 0) {
     return "it takes groups only with a filter whose zero point is 128";

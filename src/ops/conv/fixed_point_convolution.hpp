@@ -24,7 +24,7 @@ class FixedPointConvolution final : public Algorithm {
   static const Algorithm& wide_products();
 
   [[nodiscard]] std::string_view name() const override { return products_->name(); }
-  [[nodiscard]] std::string objection(const Task& task) const override;
+  [[nodiscard]] std::string obstacle(const Task& task) const override;
   [[nodiscard]] Recipe prepare(const Task& task, const Settings& settings) const override;
   [[nodiscard]] const ExactScaling* exact_scaling() const override { return &scaling_; }
 

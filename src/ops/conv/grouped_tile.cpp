@@ -4,7 +4,7 @@
 
 namespace cnn {
 
-std::string GroupedTile::objection(const Task& task) const {
+std::string GroupedTile::obstacle(const Task& task) const {
   return task.convolution() == nullptr ? "it runs only convolutions" : "";
 }
 

@@ -9,7 +9,7 @@ namespace cnn {
 /// What the algorithms on the tiles of cl/conv/grouped_tile.h share.
 class GroupedTile : public Algorithm {
  public:
-  [[nodiscard]] std::string objection(const Task& task) const override;
+  [[nodiscard]] std::string obstacle(const Task& task) const override;
   [[nodiscard]] Settings guess(const Task& task) const override;
   [[nodiscard]] SearchSpace search_space(const Task& task) const override;
   [[nodiscard]] bool allows(const Task& task, const Settings& settings) const override;

@@ -67,8 +67,8 @@ void write_in_pairs(const Panel& panel, std::size_t width, std::byte* packed) {
 
 }  // namespace
 
-std::string Winograd::objection(const Task& task) const {
-  if (std::string reason = objection_to_one_product(task); !reason.empty()) return reason;
+std::string Winograd::obstacle(const Task& task) const {
+  if (std::string reason = obstacle_to_one_product(task); !reason.empty()) return reason;
   const Window& window = task.convolution()->window;
   if (window.size != Extent{3, 3} || window.stride != Extent{} || window.dilation != Extent{}) {
     return "it needs a 3x3 window with a stride and a dilation of 1";

@@ -10,7 +10,7 @@ namespace cnn {
 /// What the CPU and GPU forms share. A setting "points" picks the transform of cl/conv/winograd.h.
 class Winograd : public Algorithm {
  public:
-  [[nodiscard]] std::string objection(const Task& task) const override;
+  [[nodiscard]] std::string obstacle(const Task& task) const override;
   [[nodiscard]] double error_growth() const override { return 16; }
 
  protected:

@@ -25,7 +25,7 @@ class CpuAttention final : public CpuAlgorithm<> {
            (attention.depth + round_up(attention.value_depth, panel_width) + rows);
   }
 
-  std::string objection(const Task& task) const override {
+  std::string obstacle(const Task& task) const override {
     const auto* attention = task.operation<Attention>();
     if (attention == nullptr) return "it runs only attention layers";
     const int multiple = channels_last.channel_multiple;
@@ -37,7 +37,7 @@ class CpuAttention final : public CpuAlgorithm<> {
     if (!attention->terms.empty()) return "it takes only a constant bias";
     if (!aligned) return "its tokens must be whole runs of 16 channels";
     if (scratch_bytes(task, *attention) > most_scratch_bytes) return "a head is too large to copy";
-    return objection_to_cpu_form(task);
+    return obstacle_to_cpu_form(task);
   }
 
   bool takes_rows(const Settings& /*settings*/) const override { return false; }

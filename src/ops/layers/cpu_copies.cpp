@@ -5,12 +5,12 @@
 namespace cnn {
 namespace {
 
-std::string objection_to_copying(const Task& task) {
+std::string obstacle_to_copying(const Task& task) {
   const bool converts = std::ranges::any_of(task.inputs, [&](const Tensor& input) {
     return input.element != task.output.element || input.quantisation != task.output.quantisation;
   });
   if (converts || task.layer.clamp != Range{}) return "it neither converts nor clamps";
-  return objection_to_cpu_form(task);
+  return obstacle_to_cpu_form(task);
 }
 
 Source copying_source(const Task& task, const Sizes& sizes) {
@@ -22,12 +22,12 @@ Source copying_source(const Task& task, const Sizes& sizes) {
 class CpuConcat final : public CpuAlgorithm<> {
   std::string_view name() const override { return "cpu_concat"; }
 
-  std::string objection(const Task& task) const override {
+  std::string obstacle(const Task& task) const override {
     if (task.operation<Concat>() == nullptr) return "it runs only concatenations";
     if (std::min(task.input().shape.channels, task.inputs[1].shape.channels) <
         task.device.vector_width)
       return "each part must fill a vector";
-    return objection_to_copying(task);
+    return obstacle_to_copying(task);
   }
 
   /// Any other may need no step at all, unless a chain takes it in.
@@ -73,11 +73,11 @@ std::optional<std::array<View, 3>> walks_of(const Task& task, const Rearrange& r
 class CpuRearrange final : public CpuAlgorithm<> {
   std::string_view name() const override { return "cpu_rearrange"; }
 
-  std::string objection(const Task& task) const override {
+  std::string obstacle(const Task& task) const override {
     const auto* rearrange = task.operation<Rearrange>();
     if (rearrange == nullptr || !walks_of(task, *rearrange))
       return "it runs only rearrangements that treat all of the output's pixels alike";
-    return objection_to_copying(task);
+    return obstacle_to_copying(task);
   }
 
   bool suits(const Task& task) const override { return !may_need_no_step(task); }

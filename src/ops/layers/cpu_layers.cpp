@@ -13,9 +13,9 @@ namespace {
 class CpuPooling final : public CpuAlgorithm<> {
   std::string_view name() const override { return "cpu_pooling"; }
 
-  std::string objection(const Task& task) const override {
+  std::string obstacle(const Task& task) const override {
     if (task.operation<Pooling>() == nullptr) return "it runs only pooling layers";
-    return objection_to_cpu_form(task);
+    return obstacle_to_cpu_form(task);
   }
 
   /// What fills up a short run, and changes no result.
@@ -53,10 +53,10 @@ class CpuPooling final : public CpuAlgorithm<> {
 class CpuElementwise final : public CpuAlgorithm<> {
   std::string_view name() const override { return "cpu_elementwise"; }
 
-  std::string objection(const Task& task) const override {
+  std::string obstacle(const Task& task) const override {
     if (!task.members.empty() || !as_elementwise(task.layer))
       return "it runs only element-wise layers";
-    return objection_to_cpu_form(task);
+    return obstacle_to_cpu_form(task);
   }
 
   Routine routine(const Task& task, const Settings& /*settings*/) const override {
@@ -82,10 +82,10 @@ class CpuLayerNorm final : public CpuAlgorithm<> {
 
   std::string_view name() const override { return "cpu_layer_norm"; }
 
-  std::string objection(const Task& task) const override {
+  std::string obstacle(const Task& task) const override {
     if (task.operation<LayerNorm>() == nullptr) return "it runs only layer norms";
     if (task.output.shape.channels > most_channels) return "its plain sums would drift";
-    return objection_to_cpu_form(task);
+    return obstacle_to_cpu_form(task);
   }
 
   Routine routine(const Task& task, const Settings& /*settings*/) const override {

@@ -1,7 +1,7 @@
 #include "core/arithmetic.hpp"
 #include "ops/base/algorithms.hpp"
 #include "ops/base/elementwise.hpp"
-#include "ops/layers/team.hpp"
+#include "ops/layers/row_group.hpp"
 
 namespace cnn {
 namespace {
@@ -13,15 +13,15 @@ Recipe prepare_group_norm(const Task& task, const GroupNorm& norm) {
   using namespace argument;
   const Shape& shape = task.output.shape;
   const std::size_t channels = task.output.stored_channels();
-  const std::size_t vectors = channels / RowTeam::vector_width_for(task);
+  const std::size_t vectors = channels / RowGroup::vector_width_for(task);
   const std::size_t slices = divide_up(shape.pixels(), slice_pixels);
-  const RowTeam team(task, slices * shape.channels / norm.groups);
-  Recipe recipe{.source = team.source(task)
+  const RowGroup row_group(task, slices * shape.channels / norm.groups);
+  Recipe recipe{.source = row_group.source(task)
                               .define("GROUPS", norm.groups)
                               .define("EPSILON", norm.epsilon)
                               .define("SLICE", static_cast<int>(slice_pixels))
                               .text_of("layers/group_norm.cl"),
-                .instructions = team.instructions};
+                .instructions = row_group.instructions};
   const std::size_t moment_bytes = 2 * sizeof(float) * channels * task.batch();
   const Scratch of_slices = recipe.add_scratch(moment_bytes * slices);
   const Scratch of_groups = recipe.add_scratch(moment_bytes);
@@ -31,11 +31,11 @@ Recipe prepare_group_norm(const Task& task, const GroupNorm& norm) {
   const auto vectors_in = [vectors](std::size_t cells) {
     return [=](std::size_t images) { return images * cells * vectors; };
   };
-  recipe.launches = {
-      launch_over(task.device, "slice_moments", vectors_in(slices),
-                  {Input{}, of_slices, ImageCount{}, SizeTable{}}),
-      team.launch("group_moments", norm.groups, {of_slices, of_groups, ImageCount{}, SizeTable{}}),
-      launch_over(task.device, "group_norm", vectors_in(shape.pixels()), arguments)};
+  recipe.launches = {launch_over(task.device, "slice_moments", vectors_in(slices),
+                                 {Input{}, of_slices, ImageCount{}, SizeTable{}}),
+                     row_group.launch("group_moments", norm.groups,
+                                      {of_slices, of_groups, ImageCount{}, SizeTable{}}),
+                     launch_over(task.device, "group_norm", vectors_in(shape.pixels()), arguments)};
   return recipe;
 }
 

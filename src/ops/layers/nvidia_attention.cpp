@@ -11,7 +11,7 @@ namespace {
 
 constexpr int warp_queries = 16;
 
-std::string objection_to_attention(const Task& task, Instructions instructions) {
+std::string obstacle_to_attention(const Task& task, Instructions instructions) {
   constexpr int deepest = 128;  // Queries and results then take 96 of a lane's registers.
   const auto* attention = task.operation<Attention>();
   if (attention == nullptr) return "it runs only attention layers";
@@ -41,8 +41,8 @@ Source rows_source(const Task& task, const Settings& settings, int keys_in_turn)
 class NvidiaAttention final : public Algorithm {
   std::string_view name() const override { return "nvidia_attention"; }
 
-  std::string objection(const Task& task) const override {
-    return objection_to_attention(task, Instructions::mma_sync);
+  std::string obstacle(const Task& task) const override {
+    return obstacle_to_attention(task, Instructions::mma_sync);
   }
 
   /// As few work-groups for a head as 8 warps allow, and as even.
@@ -81,8 +81,8 @@ class NvidiaWgmmaAttention final : public Algorithm {
 
   std::string_view name() const override { return "nvidia_wgmma_attention"; }
 
-  std::string objection(const Task& task) const override {
-    return objection_to_attention(task, Instructions::wgmma);
+  std::string obstacle(const Task& task) const override {
+    return obstacle_to_attention(task, Instructions::wgmma);
   }
 
   SearchSpace search_space(const Task& /*task*/) const override {

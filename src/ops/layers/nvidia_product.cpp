@@ -103,7 +103,7 @@ class NvidiaProduct final : public Algorithm {
     return takes_all ? tasks.size() : 0;
   }
 
-  std::string objection(const Task& task) const override {
+  std::string obstacle(const Task& task) const override {
     const bool takes =
         task.members.empty() ? multiplies_halves(task) : claim(task.members) == task.members.size();
     return takes ? "" : "it runs only products of fp16 or bf16, on NVIDIA's tensor cores";

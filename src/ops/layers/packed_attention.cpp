@@ -17,7 +17,7 @@ class PackedAttention final : public Algorithm {
     return best_unit(task.device, task.input().element, true);
   }
 
-  std::string objection(const Task& task) const override {
+  std::string obstacle(const Task& task) const override {
     const auto* attention = task.operation<Attention>();
     if (attention == nullptr) return "it runs only attention layers";
     if (unit_for(task) == nullptr) return "the device has no packed arithmetic for its type";

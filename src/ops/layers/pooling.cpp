@@ -10,7 +10,7 @@ namespace {
 class PoolingLayer final : public Algorithm {
   std::string_view name() const override { return "pooling"; }
 
-  std::string objection(const Task& task) const override {
+  std::string obstacle(const Task& task) const override {
     return task.operation<Pooling>() != nullptr ? "" : "it runs only pooling layers";
   }
 

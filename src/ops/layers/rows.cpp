@@ -3,7 +3,7 @@
 #include "graph/quantisation.hpp"
 #include "ops/base/algorithms.hpp"
 #include "ops/base/elementwise.hpp"
-#include "ops/layers/team.hpp"
+#include "ops/layers/row_group.hpp"
 
 namespace cnn {
 namespace {
@@ -12,17 +12,17 @@ namespace {
 constexpr int most_held_vectors = 8;
 
 int vectors_in_row(const Task& task) {
-  return task.input().stored_channels() / RowTeam::vector_width_for(task);
+  return task.input().stored_channels() / RowGroup::vector_width_for(task);
 }
 
 Recipe rows_recipe(const Task& task, const std::string& operation, const LayerNorm& norm = {}) {
   const int channels = task.input().stored_channels();
   const int vectors = vectors_in_row(task);
-  const RowTeam team(task, vectors);
-  const int turns = divide_up(vectors, team.size);
+  const RowGroup row_group(task, vectors);
+  const int turns = divide_up(vectors, row_group.size);
   // Only a norm's weights are likely to fix the length of a row.
   const bool is_held = turns <= most_held_vectors && (!task.open || norm.weights);
-  Source source = team.source(task);
+  Source source = row_group.source(task);
   Recipe recipe{
       .source = define_norm(source, norm)
                     .define_code("OPERATION", operation)
@@ -30,12 +30,12 @@ Recipe rows_recipe(const Task& task, const std::string& operation, const LayerNo
                     .define("HELD", is_held ? turns : 0)
                     .define("EPSILON", norm.epsilon)
                     .text_of("layers/rows.cl"),
-      .instructions = team.instructions};
+      .instructions = row_group.instructions};
   std::vector<Argument> arguments = layer_arguments(task);
   arguments.emplace_back(recipe.add(norm.weights
                                         ? float_constant({norm.weights, norm.bias}, channels)
                                         : filled_with(chunk_bytes, 0)));
-  recipe.launches = {team.launch("rows", task.output.shape.pixels(), arguments)};
+  recipe.launches = {row_group.launch("rows", task.output.shape.pixels(), arguments)};
   return recipe;
 }
 
@@ -59,14 +59,15 @@ class RowLayer final : public SimpleLayer<Operation> {
  public:
   using SimpleLayer<Operation>::SimpleLayer;
 
-  /// If a team is sure to need no barrier.
+  /// If a row group is sure to need no barrier.
   [[nodiscard]] std::optional<ChainLink> as_link(const Task& task,
                                                  const Settings& /*settings*/) const override {
     constexpr int warp = 32;
-    const RowTeam team(task, vectors_in_row(task));
+    const RowGroup row_group(task, vectors_in_row(task));
     const bool may_grow = task.open && task.operation<LayerNorm>() == nullptr;
-    if (may_grow || team.size > (team.instructions == Instructions::mma_sync ? warp : 1)) return {};
-    return ChainLink::of_items(task.batch() * task.output.shape.pixels() * team.size);
+    if (may_grow || row_group.size > (row_group.instructions == Instructions::mma_sync ? warp : 1))
+      return {};
+    return ChainLink::of_items(task.batch() * task.output.shape.pixels() * row_group.size);
   }
 };
 

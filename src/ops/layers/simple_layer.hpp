@@ -30,7 +30,7 @@ class OnlyWay : public Base {
 
   [[nodiscard]] std::string_view name() const final { return name_; }
 
-  [[nodiscard]] std::string objection(const Task& task) const final {
+  [[nodiscard]] std::string obstacle(const Task& task) const final {
     if (task.operation<Operation>() != nullptr) return "";
     return "it runs only " + std::string(name_) + " layers";
   }

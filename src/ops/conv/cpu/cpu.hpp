@@ -19,7 +19,7 @@ class CpuAlgorithm : public Base, public RoutineWriter {
   }
 };
 
-inline std::string objection_to_cpu_form(const Task& task) {
+inline std::string obstacle_to_cpu_form(const Task& task) {
   return task.device.is_cpu() ? "" : "it is written for CPUs";
 }
 

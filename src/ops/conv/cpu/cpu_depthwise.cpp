@@ -24,7 +24,7 @@ class CpuDepthwise final : public CpuAlgorithm<> {
            task.device.vector_width % group_width(task) == 0;
   }
 
-  std::string objection(const Task& task) const override {
+  std::string obstacle(const Task& task) const override {
     if (!is_depthwise(task) && !has_narrow_groups(task))
       return "it runs only depthwise convolutions, and in floats groups that lie within a vector";
     const Convolution& convolution = *task.convolution();
@@ -32,7 +32,7 @@ class CpuDepthwise final : public CpuAlgorithm<> {
     const auto& [size, stride, dilation, padding] = convolution.window;
     if (std::max({size.height, stride.width, (size.width - 1) * dilation.width + 1}) > largest_side)
       return "the window is too large";
-    return objection_to_cpu_form(task);
+    return obstacle_to_cpu_form(task);
   }
 
   SearchSpace search_space(const Task& /*task*/) const override {

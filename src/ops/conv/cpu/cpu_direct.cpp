@@ -16,12 +16,12 @@ class CpuDirect final : public CpuAlgorithm<> {
 
   std::string_view name() const override { return "cpu_direct"; }
 
-  std::string objection(const Task& task) const override {
+  std::string obstacle(const Task& task) const override {
     if (task.convolution() == nullptr) return "it runs only convolutions";
     if (task.convolution()->groups > 1 && is_depthwise(task))
       return "it leaves depthwise layers to others";
     if (tap_count(task) * corner_count(task) > most_pointers / 12) return "the window is too large";
-    return objection_to_cpu_form(task);
+    return obstacle_to_cpu_form(task);
   }
 
   std::vector<Layout> reads(const Task& task, int input) const override {

@@ -86,13 +86,13 @@ class CpuGemm final : public CpuAlgorithm<> {
 
   std::string_view name() const override { return "cpu_gemm"; }
 
-  std::string objection(const Task& task) const override {
-    if (std::string reason = objection_to_one_product(task); !reason.empty()) return reason;
+  std::string obstacle(const Task& task) const override {
+    if (std::string reason = obstacle_to_one_product(task); !reason.empty()) return reason;
     if (size_of(task.input().element) == 2 && !uses_amx(task))
       return "it takes fp32 and int8, and bf16 where there is AMX";
     if (std::size_t{1} * tap_count(task) * task.input().stored_channels() > deepest_row)
       return "the window is too large";
-    return objection_to_cpu_form(task);
+    return obstacle_to_cpu_form(task);
   }
 
   static std::size_t cell_bytes(const Task& task) {

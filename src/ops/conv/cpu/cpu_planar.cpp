@@ -18,7 +18,7 @@ class CpuPlanar final : public Algorithm {
     return static_cast<int>(convolution.weights->size()) / convolution.outputs;
   }
 
-  std::string objection(const Task& task) const override {
+  std::string obstacle(const Task& task) const override {
     const Convolution* convolution = task.convolution();
     if (convolution == nullptr || !task.is_between_planes)
       return "it runs only a convolution from a planar input straight to a planar output";
@@ -28,7 +28,7 @@ class CpuPlanar final : public Algorithm {
         convolution->pooled || !convolution->prologue.empty() || !convolution->epilogue.empty())
       return "it takes no groups, no stride and nothing fused but a clamp";
     if (terms_of(*convolution) > most_terms) return "its window's values would leave the cache";
-    return objection_to_cpu_form(task);
+    return obstacle_to_cpu_form(task);
   }
 
   /// The maps as the kernel sees them.

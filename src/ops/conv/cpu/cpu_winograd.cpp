@@ -11,13 +11,13 @@ namespace {
 class CpuWinograd final : public CpuAlgorithm<Winograd> {
   std::string_view name() const override { return "cpu_winograd"; }
 
-  std::string objection(const Task& task) const override {
-    if (std::string reason = Winograd::objection(task); !reason.empty()) return reason;
+  std::string obstacle(const Task& task) const override {
+    if (std::string reason = Winograd::obstacle(task); !reason.empty()) return reason;
     if (task.is_integer() &&
         std::size_t{9} * task.input().shape.channels > longest_integer_sum / 4) {
       return "it holds integer sums in 30 bits, too few for so many channels";
     }
-    return objection_to_cpu_form(task);
+    return obstacle_to_cpu_form(task);
   }
 
   bool suits(const Task& task) const override {

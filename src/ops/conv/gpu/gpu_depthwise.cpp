@@ -11,7 +11,7 @@ class GpuDepthwise final : public Algorithm {
 
   std::string_view name() const override { return "gpu_depthwise"; }
 
-  std::string objection(const Task& task) const override {
+  std::string obstacle(const Task& task) const override {
     const Convolution* convolution = task.convolution();
     if (!is_depthwise(task)) return "it runs only depthwise convolutions";
     const Extent span = convolution->window.span();

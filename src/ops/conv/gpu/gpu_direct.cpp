@@ -9,9 +9,9 @@ namespace {
 class GpuDirect final : public Algorithm {
   std::string_view name() const override { return "gpu_direct"; }
 
-  std::string objection(const Task& task) const override {
+  std::string obstacle(const Task& task) const override {
     if (task.device.largest_work_group < 16) return "it needs work-groups of 16";
-    return objection_to_one_product(task);
+    return obstacle_to_one_product(task);
   }
 
   std::vector<Layout> reads(const Task& task, int input) const override {

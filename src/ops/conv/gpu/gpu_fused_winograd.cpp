@@ -17,12 +17,12 @@ class GpuFusedWinograd final : public Winograd {
 
   std::string_view name() const override { return "gpu_fused_winograd"; }
 
-  std::string objection(const Task& task) const override {
+  std::string obstacle(const Task& task) const override {
     constexpr std::size_t local_bytes = sizeof(float) * depth * (planes * (side + 8) + 4);
     if (task.device.largest_work_group < items || task.device.local_bytes < local_bytes) {
       return "it needs work-groups of 256, and 46 KB of local memory";
     }
-    return task.is_integer() ? "it runs only floats" : Winograd::objection(task);
+    return task.is_integer() ? "it runs only floats" : Winograd::obstacle(task);
   }
 
   static std::size_t groups(const Task& task, std::size_t images) {

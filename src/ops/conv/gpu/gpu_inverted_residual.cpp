@@ -11,8 +11,8 @@ namespace cnn {
 namespace {
 
 constexpr int block_items = 256;
-constexpr int team_columns = 32;
-constexpr int team_rows = 16;
+constexpr int warp_columns = 32;
+constexpr int warp_rows = 16;
 
 bool on_tensor_cores(const Task& task) {
   return task.device.has(Instructions::mma_sync) && size_of(task.input().element) == 2;
@@ -32,8 +32,8 @@ struct BlockTile {
 
   /// Cells below one another that a work-item takes in the depthwise layer.
   [[nodiscard]] int run() const { return divide_up(tile.height, block_items / 8 / tile.width); }
-  /// Blocks of a product that each team takes.
-  static int blocks(Extent cells) { return divide_up(cells.area(), team_rows * block_items / 32); }
+  /// Blocks of a product that each warp takes.
+  static int blocks(Extent cells) { return divide_up(cells.area(), warp_rows * block_items / 32); }
 
   Extent tile;
   bool projects;
@@ -41,30 +41,30 @@ struct BlockTile {
   std::size_t per_image;
 };
 
-/// Weights for cl/conv/gpu/team_product.h, over `inputs` inputs.
-Constant team_weights(const Task& layer, int inputs) {
-  const int spans = divide_up(layer.output.stored_channels(), team_columns);
+/// Weights for cl/conv/gpu/warp_product.h, over `inputs` inputs.
+Constant warp_weights(const Task& layer, int inputs) {
+  const int spans = divide_up(layer.output.stored_channels(), warp_columns);
   if (on_tensor_cores(layer)) {
     return packed_weights(layer, fmt::format("warps {}", inputs),
-                          std::size_t{1} * spans * team_columns * inputs,
+                          std::size_t{1} * spans * warp_columns * inputs,
                           [=](WeightWriter& writer) {
-                            for (int index = 0; index < spans * team_columns * inputs; ++index) {
+                            for (int index = 0; index < spans * warp_columns * inputs; ++index) {
                               const int lane = index / 8 % 32;
                               const int step = index / 512;
                               const int column = lane / 8 * 8 + index / 256 % 2 * 4 +
                                                  index / 4 % 2 * 2 + lane / 4 % 2;
-                              writer.put(step / (inputs / 16) * team_columns + column,
+                              writer.put(step / (inputs / 16) * warp_columns + column,
                                          step % (inputs / 16) * 16 + lane % 4 * 4 + index % 4, 0);
                             }
                           });
   }
   Task in_floats = layer;
   in_floats.inputs.front().element = Element::f32;
-  return packed_weights(in_floats, fmt::format("teams {}", inputs),
-                        std::size_t{1} * spans * team_columns * inputs, [=](WeightWriter& writer) {
-                          for (int index = 0; index < spans * team_columns * inputs; ++index) {
-                            const int row = index / team_columns;
-                            writer.put(row / inputs * team_columns + index / 4 % 4 * 8 +
+  return packed_weights(in_floats, fmt::format("warps {}", inputs),
+                        std::size_t{1} * spans * warp_columns * inputs, [=](WeightWriter& writer) {
+                          for (int index = 0; index < spans * warp_columns * inputs; ++index) {
+                            const int row = index / warp_columns;
+                            writer.put(row / inputs * warp_columns + index / 4 % 4 * 8 +
                                            index / 16 % 2 * 4 + index % 4,
                                        row % inputs, 0);
                           }
@@ -163,15 +163,15 @@ class GpuInvertedResidual final : public GroupAlgorithm {
                    {"patch_height", sizes.patch.height},
                    {"patch_width", sizes.patch.width},
                    {"projects", sizes.projects},
-                   {"spans", divide_up(task.output.stored_channels(), team_columns)}});
+                   {"spans", divide_up(task.output.stored_channels(), warp_columns)}});
     BlockRecipe block(task, macros, tensor_cores ? Instructions::mma_sync : Instructions::portable);
     const auto expanding = block.recipe.add(
-        team_weights(block.layer(0), round_up(task.input().shape.channels, tensor_cores ? 16 : 4)));
+        warp_weights(block.layer(0), round_up(task.input().shape.channels, tensor_cores ? 16 : 4)));
     const auto mixing = block.recipe.add(weights_by_tap(block.layer(1)));
     const auto projecting =
         sizes.projects
-            ? block.recipe.add(team_weights(
-                  block.layer(2), round_up(block.layer(2).input().stored_channels(), team_columns)))
+            ? block.recipe.add(warp_weights(
+                  block.layer(2), round_up(block.layer(2).input().stored_channels(), warp_columns)))
             : mixing;
     Source source(task.device);
     source.define_code("ASK_FOR_RESIDENTS", "");

@@ -21,7 +21,7 @@ class GpuTiled final : public Algorithm {
     return best_unit(task.device, task.input().element, dot_product_);
   }
 
-  std::string objection(const Task& task) const override {
+  std::string obstacle(const Task& task) const override {
     const bool is_product = task.operation<MatrixProduct>() != nullptr;
     if (task.convolution() == nullptr && !is_product)
       return "it runs only convolutions and products";

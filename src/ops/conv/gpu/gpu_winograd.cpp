@@ -10,10 +10,10 @@ namespace {
 class GpuWinograd final : public Winograd {
   std::string_view name() const override { return "gpu_winograd"; }
 
-  std::string objection(const Task& task) const override {
+  std::string obstacle(const Task& task) const override {
     if (task.device.largest_work_group < 16) return "it needs work-groups of 16";
     if (task.is_integer()) return "it runs only floats";
-    return Winograd::objection(task);
+    return Winograd::obstacle(task);
   }
 
   bool suits(const Task& task) const override {

@@ -127,12 +127,12 @@ bool UnitTiling::fits(const Capabilities& device, const MatrixUnit& unit,
   // A dot product is bound by its arithmetic, and has nothing to gain.
   if (row_taps > 1 && (!product.can_share_rows || unit.is_dot_product())) return false;
   const std::size_t local_bytes = stage_bytes + (row_taps > 1 ? depth * chunk_bytes : stage_bytes);
-  const bool has_whole_teams =
+  const bool has_whole_warps =
       item_channels >= std::max(channel.of_elements().count(), vector_width) &&
       item_cells >= product.corners * cell.of_elements().count() &&
       tile_channels >= item_channels * channel.of_lanes().count() &&
       tile_cells >= item_cells * cell.of_lanes().count();
-  return has_whole_teams && item_cells * item_channels <= most_sums && items() >= 32 &&
+  return has_whole_warps && item_cells * item_channels <= most_sums && items() >= 32 &&
          items() <= std::min(device.largest_work_group, 256) && local_bytes <= device.local_bytes &&
          std::cmp_less_equal(stage_bytes, most_fetched_pieces * piece_bytes * items());
 }
@@ -145,7 +145,7 @@ std::vector<UnitTiling::Weight> UnitTiling::weight_order(const MatrixUnit& unit)
   const LaneBits channel_lanes = unit.sums.row.of_lanes();
   const LaneBits lane_channels = unit.sums.row.of_elements();
   const int fragment_size = unit.weights.row.count() * chunk;
-  const int team_fragments = item_channels / lane_channels.count();
+  const int warp_fragments = item_channels / lane_channels.count();
 
   std::vector<Weight> order;
   for (int index = 0; index < tile_channels * chunk; ++index) {
@@ -158,8 +158,8 @@ std::vector<UnitTiling::Weight> UnitTiling::weight_order(const MatrixUnit& unit)
     // The channel follows from the lane that gets this row's sums, and the term from the lane that
     // gives the value which this weight meets.
     const auto [taker, sum] = unit.sums.row.holder_of(unit.weights.row.at(lane, element));
-    const int own = fragment % team_fragments * lane_channels.count() + lane_channels.at(0, sum);
-    const int vector = (fragment / team_fragments * item_channels + own) / vector_width;
+    const int own = fragment % warp_fragments * lane_channels.count() + lane_channels.at(0, sum);
+    const int vector = (fragment / warp_fragments * item_channels + own) / vector_width;
     const int channel =
         (vector * channel_lanes.count() + channel_lanes.at(taker, 0)) * vector_width +
         own % vector_width;

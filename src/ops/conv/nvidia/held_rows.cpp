@@ -6,7 +6,7 @@ namespace cnn {
 
 bool is_held_member(const Task& task, Element element) {
   constexpr int most_parameter_bytes = 6 << 10;
-  return objection_to_tensor_cores(task, Instructions::wgmma).empty() && size_of(element) <= 2 &&
+  return obstacle_to_tensor_cores(task, Instructions::wgmma).empty() && size_of(element) <= 2 &&
          task.input().element == element && task.output.element == element &&
          task.convolution()->groups == 1 && task.convolution()->prologue.empty() &&
          !task.convolution()->pooled &&

@@ -10,7 +10,7 @@
 // What the tensor-core algorithms share. Mirrors cl/conv/nvidia/fragments.h.
 namespace cnn {
 
-inline std::string objection_to_tensor_cores(const Task& task, Instructions instructions) {
+inline std::string obstacle_to_tensor_cores(const Task& task, Instructions instructions) {
   if (!task.device.has(instructions))
     return "the device has no " + std::string(to_string(instructions));
   if (task.input().element == Element::f32) return "tensor cores do not multiply fp32";

@@ -14,7 +14,7 @@ class NvidiaBottleneck final : public GroupAlgorithm {
   std::string_view name() const override { return "nvidia_bottleneck"; }
 
   static bool in_halves(const Task& task) {
-    return objection_to_tensor_cores(task, Instructions::tensor_maps).empty() &&
+    return obstacle_to_tensor_cores(task, Instructions::tensor_maps).empty() &&
            size_of(task.input().element) == 2 && task.output.element == task.input().element;
   }
 

@@ -41,8 +41,8 @@ std::optional<Task> with_paired_pixels(const Task& task) {
 class NvidiaGemm final : public Algorithm {
   std::string_view name() const override { return "nvidia_gemm"; }
 
-  std::string objection(const Task& task) const override {
-    if (std::string reason = objection_to_tensor_cores(task, Instructions::tensor_maps);
+  std::string obstacle(const Task& task) const override {
+    if (std::string reason = obstacle_to_tensor_cores(task, Instructions::tensor_maps);
         !reason.empty())
       return reason;
     const Convolution& convolution = *task.convolution();

@@ -11,10 +11,10 @@ class NvidiaHalo final : public Algorithm {
 
   std::string_view name() const override { return "nvidia_halo"; }
 
-  std::string objection(const Task& task) const override {
+  std::string obstacle(const Task& task) const override {
     constexpr int most_taps = 25;  // They are unrolled.
     constexpr int widest = 128;
-    if (std::string reason = objection_to_tensor_cores(task, Instructions::tensor_maps);
+    if (std::string reason = obstacle_to_tensor_cores(task, Instructions::tensor_maps);
         !reason.empty())
       return reason;
     const Convolution& convolution = *task.convolution();
@@ -25,7 +25,7 @@ class NvidiaHalo final : public Algorithm {
       return "it takes only what a tensor map can load as it is";
     if (task.output.shape.channels > widest || !allows(task, {{"rows", 128}, {"stages", 2}}))
       return "its weights and two patches must fit local memory";
-    return objection_to_one_product(task);
+    return obstacle_to_one_product(task);
   }
 
   /// Where there are tiles to make up for loading all the weights, and little of them is wasted.

@@ -7,8 +7,8 @@ namespace {
 class NvidiaMma final : public Algorithm {
   std::string_view name() const override { return "nvidia_mma"; }
 
-  std::string objection(const Task& task) const override {
-    return objection_to_tensor_cores(task, Instructions::mma_sync);
+  std::string obstacle(const Task& task) const override {
+    return obstacle_to_tensor_cores(task, Instructions::mma_sync);
   }
 
   std::vector<Layout> reads(const Task& task, int input) const override {

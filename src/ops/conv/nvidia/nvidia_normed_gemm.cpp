@@ -22,7 +22,7 @@ bool is_foldable_norm(const Task& task) {
 }
 
 bool is_plain_product(const Task& task) {
-  return objection_to_tensor_cores(task, Instructions::tensor_maps).empty() && is_pointwise(task) &&
+  return obstacle_to_tensor_cores(task, Instructions::tensor_maps).empty() && is_pointwise(task) &&
          nvidia_short_gemm().takes(task);
 }
 

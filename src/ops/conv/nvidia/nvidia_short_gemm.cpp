@@ -13,13 +13,13 @@ class NvidiaShortGemm final : public Algorithm {
 
   std::string_view name() const override { return "nvidia_short_gemm"; }
 
-  std::string objection(const Task& task) const override {
-    if (std::string reason = objection_to_tensor_cores(task, Instructions::wgmma); !reason.empty())
+  std::string obstacle(const Task& task) const override {
+    if (std::string reason = obstacle_to_tensor_cores(task, Instructions::wgmma); !reason.empty())
       return reason;
     const Convolution& convolution = *task.convolution();
     if (size_of(task.input().element) != 2) return "it multiplies only fp16 or bf16";
     if (!convolution.prologue.empty() || convolution.pooled) return "it has no prologue or pool";
-    return objection_to_one_product(task);
+    return obstacle_to_one_product(task);
   }
 
   /// Against nvidia_mma, which is a link too, and nvidia_gemm, which needs a launch of its own.

@@ -13,7 +13,7 @@ class NvidiaStemPair final : public GroupAlgorithm {
   std::string_view name() const override { return "nvidia_stem_pair"; }
 
   static bool is_narrow_3x3(const Task& task) {
-    return objection_to_tensor_cores(task, Instructions::wgmma).empty() &&
+    return obstacle_to_tensor_cores(task, Instructions::wgmma).empty() &&
            task.convolution()->window == same_3x3 && task.convolution()->groups == 1 &&
            size_of(task.input().element) == 2 && task.output.shape.channels <= channels;
   }

@@ -44,8 +44,8 @@ class NvidiaWgmma final : public Algorithm {
 
   std::string_view name() const override { return "nvidia_wgmma"; }
 
-  std::string objection(const Task& task) const override {
-    std::string reason = objection_to_tensor_cores(task, Instructions::wgmma);
+  std::string obstacle(const Task& task) const override {
+    std::string reason = obstacle_to_tensor_cores(task, Instructions::wgmma);
     if (!reason.empty()) return reason;
     if (task.open) return "it needs maps of a fixed size";
     if (task.convolution()->groups > 1) return "it does not take groups";

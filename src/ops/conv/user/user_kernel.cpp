@@ -17,7 +17,7 @@ class UserKernel final : public Algorithm {
  private:
   std::string_view name() const override { return name_; }
 
-  std::string objection(const Task& task) const override {
+  std::string obstacle(const Task& task) const override {
     if (task.input().element != Element::f32) return "it runs only in fp32";
     const Convolution* convolution = task.convolution();
     const bool is_plain = convolution != nullptr && convolution->window == same_3x3 &&

@@ -1,27 +1,28 @@
-// A team of neighbouring work-items shares a row of values, and reduces it to one that all of them
-// get. Mirrors ops/layers/team.hpp.
+// A row group of neighbouring work-items shares a row of values, and reduces it to one that all of
+// them get. Mirrors ops/layers/row_group.hpp.
 //
 // Each member sums its own share with compensation (Kahan, 1965), and the shares are joined in a
 // butterfly, so the error does not grow with the row.
 //
-// TEAM       work-items in a team: a power of two that divides GROUP_SIZE, and 1 on a CPU
+// ROW_GROUP       work-items in a row group: a power of two that divides GROUP_SIZE, and 1 on a CPU
 // ALONE      it is sure to be 1
-// ROWS_EACH  rows that a team takes in turn
+// ROWS_EACH  rows that a row group takes in turn
 // SHUFFLE    NVIDIA's warp shuffles may stand in for local memory
 #include "layers/lanes.h"
 #include "layers/simple_layer.h"
 
-#define MEMBER (ALONE ? 0 : (int)get_local_id(0) & (TEAM - 1))
+#define MEMBER (ALONE ? 0 : (int)get_local_id(0) & (ROW_GROUP - 1))
 
-// A team past the last row must still reach the barriers. It repeats that row, with `owned` false.
+// A row group past the last row must still reach the barriers. It repeats that row, with `owned`
+// false.
 #if ALONE
 #define FOR_OWN_ROWS(row, owned, count)                                           \
   for (uint row = get_global_id(0) * ROWS_EACH, end = row + ROWS_EACH, owned = 1; \
        row < end && row < (uint)(count); ++row)
 #else
-#define FOR_OWN_ROWS(row, owned, count)                             \
-  const bool owned = (uint)get_global_id(0) / TEAM < (uint)(count); \
-  const uint row = owned ? (uint)get_global_id(0) / TEAM : (count)-1;
+#define FOR_OWN_ROWS(row, owned, count)                                  \
+  const bool owned = (uint)get_global_id(0) / ROW_GROUP < (uint)(count); \
+  const uint row = owned ? (uint)get_global_id(0) / ROW_GROUP : (count)-1;
 #endif
 
 // The value of the work-item whose number differs in the bit `mask`.
@@ -40,12 +41,12 @@ INLINE float swapped(float value, int mask, local float* board) {
 }
 
 // `board` has GROUP_SIZE floats.
-INLINE float across_team(Sizes sizes, int how, float value, local float* board) {
+INLINE float across_row_group(Sizes sizes, int how, float value, local float* board) {
 #if !ALONE
 #if SHUFFLE  // PoCL 7.1 gives wrong results for these barriers once they are unrolled.
   UNROLL
 #endif
-  for (int mask = 1; mask < TEAM; mask *= 2) {
+  for (int mask = 1; mask < ROW_GROUP; mask *= 2) {
     const float other = swapped(value, mask, board);
     value = JOINED(how, value, other);
   }

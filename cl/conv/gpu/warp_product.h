@@ -1,6 +1,6 @@
-// A matrix product for teams of 32 work-items that need not wait for one another. A team owns
+// A matrix product for warps of 32 work-items that need not wait for one another. A warp owns
 // blocks of 16 rows by 32 columns. Member 4r + q holds columns 8q to 8q + 7 of rows r and r + 8.
-// With TENSOR_CORES a team is a warp, and a step of the sum is one mma.sync over 16 channels.
+// With TENSOR_CORES a step of the sum is one mma.sync over 16 channels.
 // Otherwise it is 4 channels of plain arithmetic.
 //
 // Weights are [32 columns][step][STEP_VECTORS], in the order that gpu_inverted_residual.cpp gives
@@ -9,18 +9,18 @@
 #include "conv/nvidia/fragments.h"
 #else
 #include "conv/convolution.h"
+#define WARP 32
 #endif
 
-#define TEAM 32
-INLINE int team_row(void) { return get_local_id(0) % TEAM / 4; }
-INLINE int team_column(void) { return get_local_id(0) % 4 * 8; }
+INLINE int warp_row(void) { return get_local_id(0) % WARP / 4; }
+INLINE int warp_column(void) { return get_local_id(0) % 4 * 8; }
 
 typedef Floats BlockSums[2][2];  // For each row, two quads.
 
 #if TENSOR_CORES
 
 #define STEP_CHANNELS 16
-#define STEP_VECTORS (2 * TEAM)
+#define STEP_VECTORS (2 * WARP)
 typedef uint2 Quad;  // Four channels, as the input stores them.
 typedef uint4 StepWeights[2];
 
@@ -38,7 +38,7 @@ INLINE Quad quad_of(Convolution layer, Floats values, uint* peak) {
 
 INLINE void load_step(StepWeights weights, global const uint4* step_number) {
   weights[0] = step_number[lane_id()];
-  weights[1] = step_number[TEAM + lane_id()];
+  weights[1] = step_number[WARP + lane_id()];
 }
 
 INLINE void multiply_step(BlockSums sums, const Quad rows[2], const StepWeights weights) {

@@ -7,14 +7,23 @@
 #include <string_view>
 #include <vector>
 
-#include "io/file/file_error.hpp"
+#include "core/file_error.hpp"
 
 namespace cnn {
 
 using Json = nlohmann::json;
 
-/// Refuses repeated keys and nesting past the limit. Comments are allowed.
-Json parse_json(std::string_view text);
+inline constexpr std::size_t deepest_json = 16;
+
+/// Throws an InputError for bad syntax, a repeated key or nesting past the limit. Comments are
+/// allowed.
+void check_json(std::string_view text);
+
+template <class Document = Json>
+Document parse_json(std::string_view text) {
+  check_json(text);
+  return Document::parse(text, nullptr, /*allow_exceptions=*/true, /*ignore_comments=*/true);
+}
 
 /// One line of JSON. Bytes that are not UTF-8, as a file's name may hold, become U+FFFD.
 std::string dump_json(const Json& value);

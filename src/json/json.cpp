@@ -1,12 +1,9 @@
-#include "io/file/json.hpp"
+#include "json/json.hpp"
 
 #include <fmt/ranges.h>
 
 #include <cmath>
 #include <limits>
-
-#include "io/file/limits.hpp"
-#include "io/file/text.hpp"
 
 namespace cnn {
 namespace {
@@ -39,8 +36,8 @@ class StructureCheck final : public Json::json_sax_t {
 
  private:
   bool enter() {
-    if (open_.size() == limits::json_depth) {
-      fail("the JSON nests deeper than the limit of {}", limits::json_depth);
+    if (open_.size() == deepest_json) {
+      fail("the JSON nests deeper than the limit of {}", deepest_json);
     }
     open_.emplace_back();
     return true;
@@ -56,11 +53,10 @@ class StructureCheck final : public Json::json_sax_t {
 
 }  // namespace
 
-Json parse_json(std::string_view text) {
+void check_json(std::string_view text) {
   StructureCheck check;
   Json::sax_parse(text, &check, Json::input_format_t::json, /*strict=*/true,
                   /*ignore_comments=*/true);
-  return Json::parse(text, nullptr, /*allow_exceptions=*/true, /*ignore_comments=*/true);
 }
 
 std::string dump_json(const Json& value) {
@@ -72,9 +68,10 @@ void fail_expecting(std::string_view expected, const Json& found) {
 }
 
 int to_int(const Json& value) {
-  const auto number = value.is_number() ? parse_whole_number(value.dump()) : std::nullopt;
-  if (!number) fail_expecting("a 32-bit whole number", value);
-  return *number;
+  const double number = value.is_number() ? value.get<double>() : std::nan("");
+  if (number != std::floor(number) || std::abs(number) > std::numeric_limits<int>::max())
+    fail_expecting("a 32-bit whole number", value);
+  return static_cast<int>(number);
 }
 
 std::size_t to_size(const Json& value) {

@@ -1,4 +1,4 @@
-#include "ops/layers/team.hpp"
+#include "ops/layers/row_group.hpp"
 
 #include <bit>
 
@@ -16,7 +16,7 @@ bool has_16_bit_input(const Task& task) { return size_of(task.input().element) =
 
 }  // namespace
 
-RowTeam::RowTeam(const Task& task, std::size_t loads)
+RowGroup::RowGroup(const Task& task, std::size_t loads)
     : group_size(usual_group_size(task.device)),
       size(static_cast<int>(
           std::min<std::size_t>(std::bit_ceil(divide_up(loads, loads_per_member)), group_size))),
@@ -26,23 +26,23 @@ RowTeam::RowTeam(const Task& task, std::size_t loads)
                        ? Instructions::mma_sync
                        : Instructions::portable) {}
 
-int RowTeam::vector_width_for(const Task& task) {
+int RowGroup::vector_width_for(const Task& task) {
   return !task.device.is_cpu() && has_16_bit_input(task) ? piece_bytes / 2
                                                          : vector_width(task.device);
 }
 
-Source RowTeam::source(const Task& task) const {
+Source RowGroup::source(const Task& task) const {
   const Sizes sizes = Sizes::of_shapes(task.open);
   return simple_source(task)
       .define("VECTOR_WIDTH", vector_width_for(task))
-      .define_code("TEAM", group_size == 1 ? literal(1) : sizes.of(size))
+      .define_code("ROW_GROUP", group_size == 1 ? literal(1) : sizes.of(size))
       .define_code("ROWS_EACH", sizes.of(rows_each))
       .define("ALONE", task.open ? group_size == 1 : size == 1)
       .define("SHUFFLE", instructions == Instructions::mma_sync);
 }
 
-Launch RowTeam::launch(std::string kernel, std::size_t rows_per_image,
-                       std::vector<Argument> arguments) const {
+Launch RowGroup::launch(std::string kernel, std::size_t rows_per_image,
+                        std::vector<Argument> arguments) const {
   const std::size_t per_group = group_size / size * rows_each;
   return {std::move(kernel), group_size,
           [=](std::size_t images) { return divide_up(images * rows_per_image, per_group); },

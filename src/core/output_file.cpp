@@ -5,8 +5,8 @@
 #include <random>
 
 #include "core/fail.hpp"
-#include "io/file/file_error.hpp"
-#include "io/file/output_target.hpp"
+#include "core/file_error.hpp"
+#include "core/output_target.hpp"
 #include "system/files.hpp"
 
 namespace cnn {
@@ -71,12 +71,12 @@ void OutputFile::skip(std::int64_t bytes) {
   require(bytes == 0 || system::skip(stream_.get(), bytes));
 }
 
-void OutputFile::commit() {
+void OutputFile::commit(bool to_disk) {
   require(std::fflush(stream_.get()) == 0);
   if (draft_.empty()) return;
   const fs::path target = destination(path_);
   if (fs::exists(target)) fs::permissions(draft_, fs::status(target).permissions());
-  require(system::flush_to_disk(stream_.get()));
+  require(!to_disk || system::flush_to_disk(stream_.get()));
   require(system::replace_file(draft_, target));
   forget_draft(draft_.c_str());
   draft_.clear();
