@@ -22,18 +22,28 @@ INLINE Partial with_run(Partial before, Floats run) {
 ROUTINE routine(ROUTINE_PARAMETERS) {
   DECLARE_SIZES_AND_BUFFERS;
   global Partial* partials = (global Partial*)job->scratch;
+  const size_t stride = (size_t)WINDOW.stride_x * INPUT.pitch * element_size(INPUT.element);
+  const int last_tap = (WINDOW.width - 1) * WINDOW.dilation_x - WINDOW.pad_left;
+  Bytes pixels[RUN];
+  Taps taps = {0};
   FOR_OWN_CELLS(job, cell) {
-    const Taps taps = taps_inside(WINDOW, INPUT, cell);
+    // A window that is one whole run mostly lies just beside the last.
+    const bool slides = taps.width == WINDOW.width && taps.height * taps.width == RUN &&
+                        cell.x > 0 && cell.x * WINDOW.stride_x + last_tap < INPUT.width;
+    if (!slides) taps = taps_inside(WINDOW, INPUT, cell);
     const int count = taps.height * taps.width;
     int y = 0, x = 0;
     for (int first = 0; first == 0 || first < count; first += RUN) {
-      Bytes pixels[RUN];
-      UNROLL for (int tap = 0; tap < RUN; ++tap) {
-        const Cell source = under_tap(WINDOW, cell, taps.top + y, taps.left + x);
-        pixels[tap] =
-            first + tap < count ? pixel_at(INPUT, buffers.tensors[0], source) : job->padding;
-        y += ++x == taps.width;
-        x = x == taps.width ? 0 : x;
+      if (slides) {
+        UNROLL for (int tap = 0; tap < RUN; ++tap) pixels[tap] += stride;
+      } else {
+        UNROLL for (int tap = 0; tap < RUN; ++tap) {
+          const Cell source = under_tap(WINDOW, cell, taps.top + y, taps.left + x);
+          pixels[tap] =
+              first + tap < count ? pixel_at(INPUT, buffers.tensors[0], source) : job->padding;
+          y += ++x == taps.width;
+          x = x == taps.width ? 0 : x;
+        }
       }
       FOR_OWN_CHANNELS(job, channel) {
         Partial result = {load(INPUT.element, pixels[0], channel), (Floats)0};

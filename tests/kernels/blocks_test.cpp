@@ -1,6 +1,7 @@
 #include <doctest/doctest.h>
 
 #include "kernels/harness.hpp"
+#include "ops/base/algorithms.hpp"
 #include "support/skip.hpp"
 #include "support/tokens.hpp"
 
@@ -39,6 +40,35 @@ TEST_CASE("an awkward shuffle, a join and a layer norm match the reference in gr
   sketch.add(normalising({44, 5, 7}).layer.operation);
   sketch.convolve({.outputs = 70});
   CHECK(check_groups(sketch.graph) >= 1);
+}
+
+/// A fire module whose join is the first part of another, which ends the graph.
+void add_nested_joins(Sketch& sketch) {
+  const ValueId stem = sketch.graph.last();
+  const auto branch = [&](const Convolution& convolution) {
+    return sketch.convolve(convolution, {}, stem);
+  };
+  const ValueId first = branch({.outputs = 16});
+  const ValueId inner = sketch.add(Concat{}, {first, branch({.outputs = 32, .window = same_3x3})});
+  sketch.add(Concat{}, {inner, branch({.outputs = 5})});
+}
+
+TEST_CASE("a chain takes blocks, and joins that its links write, on an awkward map") {
+  const Capabilities& device = test_context().capabilities();
+  if (!device.groups_may_wait || !device.is_cpu()) return skip("it has no chains for a CPU");
+  Sketch sketch({16, 41, 38});
+  for (int block = 0; block < 2; ++block) {
+    const ValueId input = sketch.graph.last();
+    sketch.convolve({.outputs = 96}, relu6);
+    sketch.convolve({.outputs = 96, .window = same_3x3, .groups = 96}, relu6);
+    sketch.combine(Arithmetic::Kind::add, input, sketch.convolve({.outputs = 16}));
+  }
+  add_nested_joins(sketch);
+  check_block(cpu_chain(), sketch.graph, Precision::fp32, nullptr, 3);
+  sketch.convolve({.outputs = 16});
+  add_nested_joins(sketch);
+  sketch.convolve({.outputs = 7});
+  check_block(cpu_chain(), sketch.graph, Precision::fp32, nullptr, 1);
 }
 
 }  // namespace

@@ -25,6 +25,12 @@ TEST_CASE("convolutions of any geometry match the reference") {
 TEST_CASE("awkward groups that lie within a vector match the reference") {
   check_algorithms(convolving({20, 5, 9}, {.outputs = 20, .window = uneven_window, .groups = 5}));
   check_algorithms(convolving({24, 3, 8}, {.outputs = 24, .window = same_3x3, .groups = 3}));
+  constexpr Window strided{.size = {3, 3}, .stride = {2, 2}, .padding = {1, 1, 1, 1}};
+  check_algorithms(convolving({48, 19, 17}, {.outputs = 48, .window = strided, .groups = 3}));
+}
+
+TEST_CASE("an awkward, long sum is cut into parts that stay in the cache") {
+  check_algorithms(with_residual(convolving({1600, 1, 7}, {.outputs = 1600}, 2)));
 }
 
 TEST_CASE("every precision of the device matches the reference") {

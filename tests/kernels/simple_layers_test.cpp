@@ -9,6 +9,7 @@ namespace {
 TEST_CASE("pools match the reference") {
   constexpr Window overlapping{.size = {3, 3}, .stride = {2, 2}, .padding = {1, 1, 1, 1}};
   check_algorithms({{5, 5, 7}, {.operation = Pooling{.window = halving_2x2}}});
+  check_algorithms({{5, 5, 12}, {.operation = Pooling{.window = overlapping}}});
   check_algorithms({{17, 6, 5}, {.operation = Pooling{Pooling::Kind::average, overlapping}}},
                    Precision::int8);
 }

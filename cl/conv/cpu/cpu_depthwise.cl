@@ -1,6 +1,6 @@
 // Depthwise convolution on a CPU, and any whose groups lie within a vector. Channels-last in and
 // out. Weights are floats, as [vector of channels][y][input of the group][x][lane]; they hold sums
-// of bytes exactly too. Jobs are whole rows.
+// of bytes exactly too. Jobs are whole rows, of some channels.
 // A tile is COLUMNS cells side by side. For one vector of channels after another it is summed in
 // registers, and each pixel under it is loaded once for all the windows that cover it:
 //
@@ -54,32 +54,51 @@ INLINE void add_row(Floats sums[COLUMNS], int element, const Bytes pixels[SPAN],
   }
 }
 
-// This tile's share of the input rows that the next line of tiles adds. A ring is in cache already.
-INLINE Bytes coming_pixels(Sizes sizes, Buffers buffers, Cell first) {
-  const Cell last = under_tap(LAYER.window, first, LAYER.window.height - 1, 0);
-  const Cell coming = {first.image, last.y + 1, first.x * STRIDE_X * STRIDE_X};
-  return pixel_at(LAYER.input, buffers.tensors[0], coming);
+// With a stride, windows share few pixels, and all of a row's are more than registers can point to.
+INLINE void add_row_by_taps(Floats sums[COLUMNS], int element, const Bytes pixels[SPAN],
+                            global const Floats* weights, int channel) {
+  NO_UNROLL for (int tap = 0; tap < WINDOW_WIDTH; ++tap) {
+    UNROLL for (int input = 0; input < GROUP_WIDTH; ++input) {
+      UNROLL for (int x = 0; x < COLUMNS; ++x) {
+        sums[x] =
+            fast_fma(group_inputs(element, pixels[x * STRIDE_X + tap * DILATION_X], channel, input),
+                     weights[input * WINDOW_WIDTH + tap], sums[x]);
+      }
+    }
+  }
 }
 
-INLINE void run_tile(Sizes sizes, const Job* job, Buffers buffers, Cell first) {
+// Outside a ring the rows come from memory, and no processor foresees a walk down a column.
+INLINE void fetch_pixels_below(Sizes sizes, Bytes pixels[][SPAN], int channel) {
+  const int bytes = element_size(LAYER.input.element);
+  const size_t below =
+      (size_t)LAYER.window.stride_y * LAYER.input.width * LAYER.input.pitch * bytes +
+      channel * bytes;
+  NO_UNROLL for (int y = max(LAYER.window.height - LAYER.window.stride_y, 0);
+                 y < LAYER.window.height; ++y) {
+    UNROLL for (int x = 0; x < SPAN; ++x) FETCH_LATER(pixels[y][x] + below);
+  }
+}
+
+INLINE void run_tile(Sizes sizes, const Job* job, Buffers buffers, Cell first, int channel,
+                     int end_channel) {
   Bytes pixels[MOST_WINDOW_ROWS][SPAN];
   find_pixels(sizes, pixels, buffers, job->padding, first);
-  global const Floats* weights = (global const Floats*)job->weights;
-  Bytes ahead = coming_pixels(sizes, buffers, first);
-  const int share =
-      COLUMNS * STRIDE_X * STRIDE_X * VECTOR_WIDTH * element_size(LAYER.input.element);
-  int channel = 0;
-  for (; channel < LAYER.output.channels; channel += VECTOR_WIDTH) {
-    if (LAYER.input.ring_rows == 0) {
-      UNROLL for (int byte = 0; byte < share; byte += CACHE_LINE) FETCH_LATER(ahead + byte);
-      ahead += share;
-    }
+  global const Floats* weights =
+      (global const Floats*)job->weights +
+      channel / VECTOR_WIDTH * LAYER.window.height * GROUP_WIDTH * WINDOW_WIDTH;
+  for (; channel < min(end_channel, LAYER.output.channels); channel += VECTOR_WIDTH) {
+    if (LAYER.input.ring_rows == 0) fetch_pixels_below(sizes, pixels, channel);
     Floats sums[COLUMNS];
     UNROLL for (int x = 0; x < COLUMNS; ++x) sums[x] = 0;
     NO_UNROLL for (int y = 0; y < LAYER.window.height; ++y) {
-      UNROLL for (int input = 0; input < GROUP_WIDTH; ++input, weights += WINDOW_WIDTH) {
-        add_row(sums, LAYER.input.element, pixels[y], weights, channel, input);
+      if (GROUP_WIDTH == VECTOR_WIDTH && STRIDE_X > 1) {
+        add_row_by_taps(sums, LAYER.input.element, pixels[y], weights, channel);
+      } else {
+        UNROLL for (int input = 0; input < GROUP_WIDTH; ++input) add_row(
+            sums, LAYER.input.element, pixels[y], weights + input * WINDOW_WIDTH, channel, input);
       }
+      weights += GROUP_WIDTH * WINDOW_WIDTH;
     }
     UNROLL for (int x = 0; x < COLUMNS; ++x) {
       const Cell cell = {first.image, first.y, first.x + x};
@@ -91,21 +110,38 @@ INLINE void run_tile(Sizes sizes, const Job* job, Buffers buffers, Cell first) {
 #endif
     }
   }
-  NO_UNROLL for (int x = 0;
-                 x < min(COLUMNS, LAYER.output.width) && channel < LAYER.output.stored_channels;
-                 ++x) {
+  if (end_channel < LAYER.output.stored_channels || channel >= LAYER.output.stored_channels) return;
+  NO_UNROLL for (int x = 0; x < min(COLUMNS, LAYER.output.width); ++x) {
     const Cell cell = {first.image, first.y, first.x + x};
     clear_padding(LAYER.output, pixel_at(LAYER.output, buffers.output, cell), channel);
   }
 }
 
+// Tiles go down a few rows for a few channels, so that the rows that they share, and the weights,
+// stay in the first cache.
+#define STRIP_ROWS 8
+#define FIRST_CACHE_BYTES (24 << 10)
+
 ROUTINE routine(ROUTINE_PARAMETERS) {
   DECLARE_SIZES_AND_BUFFERS;
   const int width = LAYER.output.width;
-  for (int first = job->first; first < job->end; first += width) {
+  const int channel_bytes = LAYER.window.height * (SPAN * element_size(LAYER.input.element) +
+                                                   GROUP_WIDTH * WINDOW_WIDTH * sizeof(float));
+  const int channels = job->end_channel - job->first_channel;
+  const int chunk =
+      ROUND_UP(DIVIDE_UP(channels, DIVIDE_UP(channels * channel_bytes, FIRST_CACHE_BYTES)), 16);
+  for (int first = job->first; first < job->end;) {
     const Cell line = cell_at(LAYER.output, first, 1);
-    // The last tile overlaps the one before it.
-    for (int x = 0; x < width; x += COLUMNS)
-      run_tile(sizes, job, buffers, (Cell){line.image, line.y, max(min(x, width - COLUMNS), 0)});
+    const int rows = min(min((job->end - first) / width, LAYER.output.height - line.y), STRIP_ROWS);
+    for (int channel = job->first_channel; channel < job->end_channel; channel += chunk) {
+      // The last tile of a row overlaps the one before it.
+      for (int x = 0; x < width; x += COLUMNS) {
+        for (int y = line.y; y < line.y + rows; ++y) {
+          run_tile(sizes, job, buffers, (Cell){line.image, y, max(min(x, width - COLUMNS), 0)},
+                   channel, min(channel + chunk, job->end_channel));
+        }
+      }
+    }
+    first += rows * width;
   }
 }

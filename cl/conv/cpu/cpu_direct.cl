@@ -7,6 +7,7 @@
 // is some whole panels, or some taps of one. With a prologue, the rows are first copied through it.
 //
 // STEP_CHANNELS, STEPS      the input channels that one instruction takes, and such steps in a tap
+// SUM_PARTS                 a pointwise layer's long sum is cut into so many, which count as taps
 // RUN                       steps in one turn of the inner loop
 // STAGE_PANELS, STAGE_TAPS  a stage's size
 // IMAGE_GROUP               1, or ROWS for tiles that take one pixel of as many images
@@ -16,7 +17,10 @@
 
 #define STEP_BYTES (PANEL_WIDTH * STEP_CHANNELS * INPUT_BYTES)
 #define TAP_BYTES ((size_t)STEPS * STEP_BYTES)
-#define TAPS (LAYER.window.height * LAYER.window.width)
+#define TAPS (LAYER.window.height * LAYER.window.width * SUM_PARTS)
+#define PIXEL_BYTES (LAYER.input.pitch * INPUT_BYTES)
+#define CELL_PIXELS \
+  ((LAYER.pooled ? 2 : 1) * LAYER.window.stride_x)          // From one cell's to the next's.
 #define FETCHES DIVIDE_UP(RUN* STEP_BYTES, 4 * CACHE_LINE)  // Four passes fetch a whole stage.
 
 #if STEP_CHANNELS > 1
@@ -40,18 +44,21 @@ INLINE bool window_is_inside(Sizes sizes, Cell position) {
   return (first.y | first.x) >= 0 & last.y < LAYER.input.height & last.x < LAYER.input.width;
 }
 
+// The usual case. For few channels, finding each cell's pixels by itself costs as much as the sums.
+INLINE bool are_side_by_side(Sizes sizes, const Cell cells[ROWS]) {
+  return IMAGE_GROUP == 1 && cells[ROWS - 1].x - cells[0].x == ROWS - 1;
+}
+
 // If no window of a pass meets an edge, the pixels of its first tap are enough to find the others.
 INLINE bool find_first_tap(Sizes sizes, Bytes pixels[ROWS], Buffers buffers, const Cell cells[ROWS],
                            int corner) {
   const Window window = LAYER.window;
   bool inside = !HAS_PROLOGUE && (LAYER.input.ring_rows == 0 || window.height == 1);
-  // Cells side by side are the usual case, and for few channels this costs as much as the sums.
-  if (IMAGE_GROUP == 1 && cells[ROWS - 1].x - cells[0].x == ROWS - 1) {
+  if (are_side_by_side(sizes, cells)) {
     const Cell left = corner_of(LAYER, cells[0], corner);
     Bytes first = pixel_at(LAYER.input, buffers.tensors[0], under_tap(window, left, 0, 0));
-    const size_t step_number =
-        (LAYER.pooled ? 2UL : 1UL) * window.stride_x * LAYER.input.pitch * INPUT_BYTES;
-    UNROLL for (int row = 0; row < ROWS; ++row) pixels[row] = first + row * step_number;
+    UNROLL for (int row = 0; row < ROWS; ++row) pixels[row] =
+        first + row * (size_t)CELL_PIXELS * PIXEL_BYTES;
     return inside & window_is_inside(sizes, left) &
            window_is_inside(sizes, corner_of(LAYER, cells[ROWS - 1], corner));
   }
@@ -63,12 +70,28 @@ INLINE bool find_first_tap(Sizes sizes, Bytes pixels[ROWS], Buffers buffers, con
   return inside;
 }
 
+INLINE void find_tap_in_line(Sizes sizes, Bytes pixels[ROWS], Buffers buffers, Bytes padding,
+                             Cell left) {
+  Bytes line = pixel_at(LAYER.input, buffers.tensors[0], (Cell){left.image, left.y, 0});
+  const uint width = contains(LAYER.input, left.y, 0) ? LAYER.input.width : 0;
+  UNROLL for (int row = 0; row < ROWS; ++row) {
+    const uint x = left.x + row * CELL_PIXELS;
+    pixels[row] = x < width ? line + (size_t)x * PIXEL_BYTES : padding;
+  }
+  if (width == 0 && LAYER.input.zero_point == 0) pixels[0] = 0;
+}
+
 // A tap that adds nothing starts with a null pointer.
 INLINE void find_every_tap(Sizes sizes, Bytes pixels[][ROWS], Buffers buffers, Bytes padding,
                            global uchar* copies, const Cell cells[ROWS], int corner) {
   const int stored = LAYER.input.stored_channels;
   for (int y = 0; y < LAYER.window.height; ++y) {
     for (int x = 0; x < LAYER.window.width; ++x, ++pixels) {
+      if (!HAS_PROLOGUE && are_side_by_side(sizes, cells)) {
+        find_tap_in_line(sizes, *pixels, buffers, padding,
+                         under_tap(LAYER.window, corner_of(LAYER, cells[0], corner), y, x));
+        continue;
+      }
       bool needed = LAYER.input.zero_point != 0;
       NO_UNROLL for (int row = 0; row < ROWS; ++row, copies += stored * INPUT_BYTES) {
         const Cell cell = under_tap(LAYER.window, corner_of(LAYER, cells[row], corner), y, x);
@@ -127,6 +150,23 @@ typedef struct {
   int shifts[MOST_POINTERS / ROWS];          // From the first tap to each, in bytes.
 } Block;
 
+// A picture's taps have so few channels that moving the rows to each would cost as much as its
+// sums.
+INLINE void add_narrow_taps(Sizes sizes, Sums sums[ROWS][VECTORS], const Bytes sources[ROWS],
+                            const int* shifts, int taps, Bytes weights) {
+  Bytes pixels[ROWS];
+  UNROLL for (int row = 0; row < ROWS; ++row) pixels[row] = sources[row];
+  NO_UNROLL for (int tap = 0; tap < taps; ++tap) {
+    size_t shift = shifts[tap];
+    NO_UNROLL for (int left = STEPS; left > 0;
+                   --left, shift += STEP_CHANNELS * INPUT_BYTES, weights += STEP_BYTES) {
+      FOR_TILE(row, vector)
+      sums[row][vector] =
+          DOT(BROADCAST(pixels[row] + shift, 0), WEIGHTS_AT(weights, vector), sums[row][vector]);
+    }
+  }
+}
+
 INLINE void run_stage(Sizes sizes, const Job* job, Buffers buffers, const Block* block, int passes,
                       int first_channel, int first_tap) {
   global TileSums* unfinished = (global TileSums*)job->scratch;
@@ -153,7 +193,16 @@ INLINE void run_stage(Sizes sizes, const Job* job, Buffers buffers, const Block*
       TileSums sums;
       FOR_TILE(row, vector) sums[row][vector] = 0;
       if (first_tap > 0) FOR_TILE(row, vector) sums[row][vector] = unfinished[pass][row][vector];
-      for (int tap = first_tap; tap < end_tap; ++tap, weights += TAP_BYTES) {
+      int tap = first_tap;
+      if (RUN == 1 && inside && FIRST_INPUT(channel) == 0) {
+        UNROLL for (int line = 0; line < 4; ++line)
+            FETCH_LATER(next_pass.next + block->shifts[TAPS - 1] + line * CACHE_LINE);
+        add_narrow_taps(sizes, sums, block->pixels[pass * TAPS], block->shifts + tap, end_tap - tap,
+                        weights);
+        weights += (end_tap - tap) * TAP_BYTES;
+        tap = end_tap;
+      }
+      for (; tap < end_tap; ++tap, weights += TAP_BYTES) {
         add_tap(sizes, sums, block->pixels[pass * TAPS + (inside ? 0 : tap)],
                 (inside ? block->shifts[tap] : 0) + FIRST_INPUT(channel) * INPUT_BYTES, weights,
                 &next_stage, &next_pass);
@@ -182,7 +231,8 @@ ROUTINE routine(ROUTINE_PARAMETERS) {
   NO_UNROLL for (int tap = 0; tap < TAPS; ++tap) {
     const int pixels = tap / window.width * window.dilation_y * LAYER.input.width +
                        tap % window.width * window.dilation_x;
-    block.shifts[tap] = (uint)pixels * LAYER.input.pitch * INPUT_BYTES;
+    block.shifts[tap] =
+        SUM_PARTS > 1 ? tap * STEPS * STEP_CHANNELS * INPUT_BYTES : (uint)pixels * PIXEL_BYTES;
   }
   for (int first = job->first; first < job->end; first += BLOCK_TILES * ROWS) {
     const int count = min(BLOCK_TILES * ROWS, job->end - first);

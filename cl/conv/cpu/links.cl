@@ -1,12 +1,15 @@
 // The kernel that runs a CPU's routines. A launch has one work-item for each core, and a table of
 // links, each a layer with its routine. Mirrors ops/conv/cpu/links.hpp.
 //
-//   one layer   link 0: job job job job
-//   a chain     link 0: job job | link 1: job job job | ...     a job waits for the links before it
-//   a block     links 0 to n: band band band                    a job takes rows through them all
+// A launch is a list of stages, and each stage waits for those before it. A stage is one link, or a
+// block of them whose jobs take a band of rows through all. Its work is cut into equal shares:
 //
-// Work-items draw jobs from a counter, so that a slow core takes fewer. They wait only for jobs
-// that were drawn earlier, so a chain ends even if they run one after another.
+//   stage 0   | core 0: job job job | core 1: job job job |
+//   stage 1   | core 0: job job     | core 1: job job     |
+//
+// A core's share of a stage mostly reads what its share of the last one wrote, which is in its own
+// cache. When it has done that, it takes the jobs that are left of the others' shares. So it waits
+// only for jobs that are running, and a launch ends even if its work-items run one after another.
 //
 // FOR_ROUTINES(apply)  applies a macro to the number of each routine
 #include "conv/cpu/cpu.h"
@@ -20,11 +23,12 @@ typedef struct {
 } Place;
 
 typedef struct {
-  int routine;
+  int routine, member;
   Place inputs[4], output;
   int sizes, parameters, weights, padding;  // Numbers of pooled constants. The links are the first.
-  int image_group, image_units, job_units, channels, job_channels;
-  int height;              // Of its output.
+  int image_group, image_units, job_units, grain, channels, job_channels;
+  int stage_links, band_rows, step_rows;  // Of a stage's first link. Only a block has rows.
+  int height;                             // Of its output.
   int stride, reach, pad;  // Output row y reads `reach` rows from y * stride - pad on.
 } Link;
 
@@ -55,7 +59,7 @@ ROUTINE run_link(const Launch* launch, int index, int first, int end, int first_
   Job job = {{{0},
               address_of(launch, link->output),
               (global const float*)constant_at(launch, link->parameters),
-              {launch->overflow.first_layer, launch->overflow.layer + index}},
+              {launch->overflow.first_layer, launch->overflow.layer + link->member}},
              constant_at(launch, link->weights),
              constant_at(launch, link->padding),
              launch->buffers[OWN_SCRATCH],
@@ -81,50 +85,95 @@ INLINE int slice_count(global const Link* link) {
   return DIVIDE_UP(link->channels, link->job_channels);
 }
 
-INLINE int job_count(global const Link* link, int images) {
-  return DIVIDE_UP(unit_count(link, images), link->job_units) * slice_count(link);
-}
-
-INLINE void run_job(const Launch* launch, int index, int job) {
-  global const Link* link = link_at(launch, index);
-  const int first = job / slice_count(link) * link->job_units;
-  const int channel = job % slice_count(link) * link->job_channels;
-  run_link(launch, index, first, min(first + link->job_units, unit_count(link, launch->images)),
-           channel, min(channel + link->job_channels, link->channels));
-}
-
 // Makes rows `first` to `end` of a block's output, `step_rows` at a time. Each link makes just the
 // rows that the next one lacks, into a ring that stays in this core's cache.
-INLINE void run_band(const Launch* launch, int links, int image, int first, int end,
-                     int step_rows) {
+INLINE void run_band(const Launch* launch, int stage, int image, int first, int end) {
+  global const Link* block = link_at(launch, stage);
+  const int links = block->stage_links;
   int made[LONGEST_BLOCK], wanted[LONGEST_BLOCK];
   const int last = links - 1;
   made[last] = first;
   for (int index = last; index > 0; --index) {
-    global const Link* link = link_at(launch, index);
+    global const Link* link = block + index;
     made[index - 1] = max(made[index] * link->stride - link->pad, 0);
   }
   while (made[last] < end) {
-    wanted[last] = min(made[last] + step_rows, end);
+    wanted[last] = min(made[last] + block->step_rows, end);
     for (int index = last; index > 0; --index) {
-      global const Link* link = link_at(launch, index);
+      global const Link* link = block + index;
       wanted[index - 1] =
           min((wanted[index] - 1) * link->stride - link->pad + link->reach, link[-1].height);
     }
     for (int index = 0; index < links; ++index) {
       if (wanted[index] <= made[index]) continue;
-      global const Link* link = link_at(launch, index);
+      global const Link* link = block + index;
       const int width = link->image_units / link->height;
       const int top = image * link->height;
-      run_link(launch, index, (top + made[index]) * width, (top + wanted[index]) * width, 0,
+      run_link(launch, stage + index, (top + made[index]) * width, (top + wanted[index]) * width, 0,
                link->channels);
       made[index] = wanted[index];
     }
   }
 }
 
-// The counters of jobs drawn and done, a cache line apart.
-enum { DRAWN = 0, DONE = 16 };
+// A stage's work is counted in grains: a block's bands, or else a link's units for one slice of its
+// channels after another.
+typedef struct {
+  int slice_grains, grains, job_grains;
+} Work;
+
+INLINE Work work_of(const Launch* launch, int stage) {
+  global const Link* link = link_at(launch, stage);
+  if (link->band_rows > 0) {
+    const int bands = DIVIDE_UP(link[link->stage_links - 1].height, link->band_rows);
+    return (Work){bands, launch->images * bands, 1};
+  }
+  const int slice_grains = DIVIDE_UP(unit_count(link, launch->images), link->grain);
+  return (Work){slice_grains, slice_grains * slice_count(link), link->job_units / link->grain};
+}
+
+ROUTINE run_grains(const Launch* launch, int stage, int slice_grains, int first, int end) {
+  global const Link* link = link_at(launch, stage);
+  while (first < end) {
+    const int slice = first / slice_grains;
+    const int from = first % slice_grains, to = min(from + end - first, slice_grains);
+    if (link->band_rows > 0) {
+      run_band(launch, stage, slice, from * link->band_rows,
+               min(to * link->band_rows, link[link->stage_links - 1].height));
+    } else {
+      const int channel = slice * link->job_channels;
+      run_link(launch, stage, from * link->grain,
+               min(to * link->grain, unit_count(link, launch->images)), channel,
+               min(channel + link->job_channels, link->channels));
+    }
+    first += to - from;
+  }
+}
+
+// Where the `part`-th of so many equal parts of `whole` starts.
+INLINE int start_of(int part, int parts, int whole) { return (long)whole * part / parts; }
+
+// The counters are rows of MOST_LINKS: the first is shared, and each core's has the jobs that have
+// been drawn from its share of each stage.
+#define MOST_LINKS 64
+enum { GRAINS_DONE = 0, CORES_DONE = MOST_LINKS / 2 };
+
+// Runs what is left of a core's share. Returns how many grains that was.
+INLINE int run_share(const Launch* launch, int stage, Work work, int core,
+                     volatile global int* counters) {
+  volatile global int* drawn = counters + (core + 1) * MOST_LINKS + stage;
+  const int first = start_of(core, get_global_size(0), work.grains);
+  const int grains = start_of(core + 1, get_global_size(0), work.grains) - first;
+  const int jobs = DIVIDE_UP(grains, work.job_grains);
+  int done = 0;
+  // Looking first leaves the counter in its owner's cache.
+  for (int job; *drawn < jobs && (job = atomic_inc(drawn)) < jobs;) {
+    const int from = start_of(job, jobs, grains), to = start_of(job + 1, jobs, grains);
+    run_grains(launch, stage, work.slice_grains, first + from, first + to);
+    done += to - from;
+  }
+  return done;
+}
 
 // What a job stores must be seen before its count is. OpenCL C 1.2 orders nothing between
 // work-groups, and PoCL's mem_fence() is empty, so the compiler's own fences serve. Chains form
@@ -137,21 +186,13 @@ enum { DRAWN = 0, DONE = 16 };
 #define RELEASE() mem_fence(CLK_GLOBAL_MEM_FENCE)
 #endif
 
-// Whoever rewinds the counters must find every count made.
-INLINE int draw_after_counting(volatile global int* counters) {
-  RELEASE();
-  return atomic_inc(counters + DRAWN);
-}
-
-// A block has `band_rows`, and anything else 0.
 kernel WORK_GROUP(1) void run_links(global uchar* input_0, global uchar* input_1,
                                     global uchar* input_2, global uchar* input_3,
                                     global uchar* output_buffer, int output_offset,
                                     global int* first_overflow, int layer_number, int images,
                                     Bytes own_pool, Bytes shared_pool,
                                     volatile global int* counters, global uchar* scratch,
-                                    int shared_bytes, int own_bytes, int links, int band_rows,
-                                    int step_rows) {
+                                    int shared_bytes, int own_bytes, int links) {
   Launch launch = {{input_0, input_1, input_2, input_3, output_buffer + output_offset, scratch,
                     scratch + shared_bytes + get_global_id(0) * own_bytes},
                    {own_pool, shared_pool},
@@ -159,31 +200,28 @@ kernel WORK_GROUP(1) void run_links(global uchar* input_0, global uchar* input_1
                    {first_overflow, layer_number},
                    images};
   launch.links = (global const Link*)constant_at(&launch, 0);
-  int job = atomic_inc(counters + DRAWN);
-  int jobs = 0;
-  if (band_rows > 0) {
-    const int height = link_at(&launch, links - 1)->height;
-    const int bands = DIVIDE_UP(height, band_rows);
-    for (jobs = images * bands; job < jobs; job = atomic_inc(counters + DRAWN)) {
-      const int first = job % bands * band_rows;
-      run_band(&launch, links, job / bands, first, min(first + band_rows, height), step_rows);
-    }
-  }
-  for (int index = 0; band_rows == 0 && index < links; ++index) {
-    const int earlier = jobs;
-    jobs += job_count(link_at(&launch, index), images);
-    for (; job < jobs; job = draw_after_counting(counters)) {
-      while (index > 0 && counters[DONE] < earlier) continue;
-      ACQUIRE();
-      run_job(&launch, index, job - earlier);
-      RELEASE();
-      if (links > 1) atomic_inc(counters + DONE);
-    }
-  }
-  // Each stops at its first draw past the end, and the last to do so rewinds the counters.
-  if (job == jobs + (int)get_global_size(0) - 1) {
+  const int cores = get_global_size(0);
+  uint earlier = 0;
+  for (int stage = 0; stage < links; stage += link_at(&launch, stage)->stage_links) {
+    const Work work = work_of(&launch, stage);
+    // As a difference, since the count may wrap around.
+    while (stage > 0 && (int)(counters[GRAINS_DONE] - earlier) < 0) continue;
     ACQUIRE();
-    atomic_xchg(counters + DRAWN, 0);
-    atomic_xchg(counters + DONE, 0);
+    int done = 0;
+    for (int turn = 0; turn < cores; ++turn)
+      done += run_share(&launch, stage, work, (get_global_id(0) + turn) % cores, counters);
+    RELEASE();
+    if (done > 0) atomic_add(counters + GRAINS_DONE, done);
+    earlier += work.grains;
   }
+  // The last to leave rewinds the counters.
+  RELEASE();
+  if (atomic_inc(counters + CORES_DONE) < cores - 1) return;
+  ACQUIRE();
+  for (int core = 0; core < cores; ++core) {
+    for (int stage = 0; stage < links; ++stage)
+      atomic_xchg(counters + (core + 1) * MOST_LINKS + stage, 0);
+  }
+  atomic_xchg(counters + GRAINS_DONE, 0);
+  atomic_xchg(counters + CORES_DONE, 0);
 }

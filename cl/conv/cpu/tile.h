@@ -16,6 +16,20 @@ typedef struct {
   Bytes outputs[ROWS], residuals[ROWS];
 } Tile;
 
+// With few channels, finding each cell by itself would cost as much as its sums.
+INLINE void find_side_by_side(Sizes sizes, Tile* tile, Buffers buffers, Cell left) {
+  Bytes output = pixel_at(LAYER.output, buffers.output, left);
+  UNROLL for (int row = 0; row < ROWS; ++row) {
+    tile->cells[row] = (Cell){left.image, left.y, left.x + row};
+    tile->outputs[row] =
+        output + (size_t)row * LAYER.output.pitch * element_size(LAYER.output.element);
+#ifdef RESIDUAL
+    tile->residuals[row] = pixel_at(RESIDUAL, buffers.tensors[RESIDUAL_INPUT], left) +
+                           (size_t)row * RESIDUAL.pitch * element_size(RESIDUAL.element);
+#endif
+  }
+}
+
 // A ragged tile repeats its last cell, and so stores it more than once. An `image_group` of ROWS
 // makes tiles of one pixel of as many images.
 INLINE void find_tiles(Sizes sizes, Tile* tile, Buffers buffers, int first, int count,
@@ -23,6 +37,11 @@ INLINE void find_tiles(Sizes sizes, Tile* tile, Buffers buffers, int first, int 
   const bool by_pixel = image_group > 1;
   Cell next = cell_at(LAYER.output, first / image_group, 1);
   for (; count > 0; count -= ROWS, ++tile) {
+    if (!by_pixel && count >= ROWS && next.x + ROWS <= LAYER.output.width) {
+      find_side_by_side(sizes, tile, buffers, next);
+      next = next_cell(LAYER.output, (Cell){next.image, next.y, next.x + ROWS - 1});
+      continue;
+    }
     NO_UNROLL for (int row = 0; row < ROWS; ++row) {
       Cell cell = next;
       if (by_pixel) cell.image = min(cell.image * ROWS + row, images - 1);

@@ -18,8 +18,8 @@ std::span<const Algorithm* const> all_algorithms() {
       &nvidia_chain(),             //
       &nvidia_normed_gemm(),       //
       &nvidia_product(),           //
-      &cpu_block(),                //
       &cpu_chain(),                //
+      &cpu_block(),                //
       &nvidia_wgmma(),             //
       &gpu_depthwise(),            //
       &nvidia_short_gemm(),        //

@@ -86,6 +86,21 @@ inline std::size_t core_cache_bytes(const Capabilities& device) {
   return std::clamp<std::size_t>(device.local_bytes, 256 << 10, 2 << 20);
 }
 
+/// The sums of so many cells take longer than their weights do to arrive from memory.
+inline constexpr int cells_to_hide_weights = 64;
+
+/// Cores that share out a layer's cells keep their values to themselves, but each reads all the
+/// weights. With too few cells for that, they share out its channels, in up to `most` slices.
+inline int channel_slices(const Task& task, int most) {
+  const std::size_t cells = task.batch() * task.output.shape.pixels();
+  const int cores = task.device.info.compute_units;
+  int slices = 1;
+  while (slices < std::min({most, cores, 16}) &&
+         cells * slices < std::size_t{cells_to_hide_weights} * cores)
+    slices *= 2;
+  return slices;
+}
+
 /// For a layer that only streams through memory: a few jobs for each core, each of whole `runs` of
 /// cells. With too few of those, a job takes some of the channels if `may_slice`.
 inline Jobs streaming_jobs(const Task& task, std::size_t run, bool may_slice) {
@@ -96,7 +111,7 @@ inline Jobs streaming_jobs(const Task& task, std::size_t run, bool may_slice) {
       may_slice ? divide_up<std::size_t>(task.device.info.compute_units, runs) : 1;
   const auto channels =
       static_cast<int>(divide_up<std::size_t>(task.output.stored_channels(), slices));
-  return {1, pixels, divide_up(runs, wanted) * run, round_up(channels, 16)};
+  return {1, pixels, divide_up(runs, wanted) * run, round_up(channels, 16), run};
 }
 
 /// A pixel of a task's input whose real values are zero.

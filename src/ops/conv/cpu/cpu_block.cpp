@@ -7,6 +7,12 @@ namespace {
 
 /// Takes a few rows at a time through all of its layers, such as expand, depthwise and project.
 class CpuBlock final : public Chain {
+ public:
+  static LinkStage stage_of(const Task& task, const Settings& settings) {
+    return {task.members.size(), bands_of(task, settings)};
+  }
+
+ private:
   std::string_view name() const override { return "cpu_block"; }
   bool regroups_freely() const override { return true; }
 
@@ -41,7 +47,7 @@ class CpuBlock final : public Chain {
 
   static std::size_t live_bytes(const Task& task, Bands bands) {
     std::size_t bytes = 0;
-    for (std::size_t member = 0; const int rows : bands.live_rows(task))
+    for (std::size_t member = 0; const int rows : bands.live_rows(task.members))
       bytes += rows * row_bytes(task.members[member++].task.output);
     return bytes;
   }
@@ -49,7 +55,7 @@ class CpuBlock final : public Chain {
   /// The share of the first layer's rows that neighbouring bands both make.
   static double overlap(const Task& task, int bands) {
     const int rows = divide_up(task.output.shape.height, bands);
-    const int made = Bands{rows, rows}.live_rows(task).front();
+    const int made = Bands{rows, rows}.live_rows(task.members).front();
     return 1.0 * made * bands / task.members.front().task.output.shape.height - 1;
   }
 
@@ -99,11 +105,17 @@ class CpuBlock final : public Chain {
   }
 
   Recipe prepare(const Task& task, const Settings& settings) const override {
-    return recipe_of_group(task, bands_of(task, settings));
+    return recipe_of_group(task, std::array{stage_of(task, settings)});
   }
 };
 
 }  // namespace
+
+std::optional<LinkStage> block_at(std::span<const Member> layers) {
+  const std::optional<Task> block = claimed_group(cpu_block(), layers);
+  if (!block || !cpu_block().suits(*block)) return {};
+  return CpuBlock::stage_of(*block, cpu_block().guess(*block));
+}
 
 const Algorithm& cpu_block() {
   static const CpuBlock algorithm;

@@ -1,6 +1,7 @@
 #include "ops/base/algorithms.hpp"
 #include "ops/conv/chain.hpp"
 #include "ops/conv/cpu/cpu.hpp"
+#include "ops/conv/cpu/inner_tensors.hpp"
 
 namespace cnn {
 namespace {
@@ -34,30 +35,49 @@ class CpuChain final : public Chain {
     return products <= short_products * task.device.info.compute_units;
   }
 
+  /// A block is taken whole, and only with other stages. Alone it is a step that can be tuned.
   std::size_t claim(std::span<const Member> layers) const override {
     if (layers.empty() || !layers.front().task.device.groups_may_wait) return 0;
     std::size_t length = 0;
     std::size_t inputs = 0;
     std::size_t bytes = 0;
-    for (const Member& member : layers.first(std::min(layers.size(), longest_chain))) {
+    std::size_t stages = 0;
+    // `verify` adds up the members' tolerances, and only fp32's are still tight after so many.
+    const std::size_t most_members =
+        layers.front().task.input().element == Element::f32 ? most_cpu_links : longest_chain;
+    const auto may_join = [&](std::size_t index) {
+      const Member& member = layers[index];
       inputs += std::ranges::count_if(member.task.layer.inputs, [&](ValueId value) {
         return value < layers.front().task.value;
       });
       bytes += weight_bytes(member.task);
-      if (routine_writer_of(member) == nullptr || !is_short(member.task) ||
-          inputs > most_link_inputs || bytes > most_weight_bytes)
-        break;
-      const std::optional<Task> block = claimed_group(cpu_block(), layers.subspan(length));
-      if (block && cpu_block().suits(*block)) break;
-      ++length;
+      const bool has_link = routine_writer_of(member) != nullptr && is_short(member.task);
+      return (has_link || is_written_by_makers(layers.first(index + 1))) && index < most_members &&
+             inputs <= most_link_inputs && bytes <= most_weight_bytes;
+    };
+    while (length < layers.size()) {
+      const std::size_t end = length + stage_at(layers.subspan(length)).members;
+      std::size_t joined = length;
+      while (joined < end && may_join(joined)) ++joined;
+      if (joined < end) break;
+      length = end;
+      ++stages;
     }
-    return length;
+    return stages > 1 ? length : 0;
+  }
+
+  static LinkStage stage_at(std::span<const Member> layers) {
+    return block_at(layers).value_or(LinkStage{});
   }
 
   double error_growth() const override { return cpu_winograd().error_growth(); }
 
   Recipe prepare(const Task& task, const Settings& /*settings*/) const override {
-    return recipe_of_group(task);
+    std::vector<LinkStage> stages;
+    for (std::span<const Member> rest = task.members; !rest.empty();
+         rest = rest.subspan(stages.back().members))
+      stages.push_back(stage_at(rest));
+    return recipe_of_group(task, stages);
   }
 };
 

@@ -74,10 +74,21 @@ class CpuDepthwise final : public CpuAlgorithm<> {
             weights_key(task, "by vector")};
   }
 
+  /// It slices the channels as the pointwise layers around it do.
+  static Jobs jobs_of(const Task& task) {
+    const int vectors = task.output.stored_channels() / channels_last.channel_multiple;
+    const int slices = channel_slices(task, vectors);
+    const std::size_t width = task.output.shape.width;
+    const std::size_t rows = std::size_t{1} * task.batch() * task.output.shape.height * slices;
+    return {1, task.output.shape.pixels(),
+            divide_up(rows, 2 * task.device.info.compute_units) * width,
+            divide_up(vectors, slices) * channels_last.channel_multiple, width};
+  }
+
   Routine routine(const Task& task, const Settings& settings) const override {
     const Window& window = task.convolution()->window;
     const Sizes sizes = Sizes::of_routine(task);
-    Routine made{.jobs = streaming_jobs(task, task.output.shape.width, false),
+    Routine made{.jobs = jobs_of(task),
                  .parameters = channel_parameters(task),
                  .weights = weights_by_vector(task),
                  .padding = zero_pixel(task)};

@@ -30,7 +30,7 @@ class CpuDirect final : public CpuAlgorithm<> {
   }
 
   SearchSpace search_space(const Task& /*task*/) const override {
-    return {{"rows", {1, 2, 3, 4, 6, 8, 12}},
+    return {{"rows", {1, 2, 3, 4, 5, 6, 7, 8, 12}},
             {"vectors", {1, 2, 3, 4, 6, 8}},
             {"block_tiles", {1, 2, 4, 8, 16, most_block_tiles}},
             {"slices", {1, 2, 4, 8, 16}},
@@ -50,7 +50,15 @@ class CpuDirect final : public CpuAlgorithm<> {
     const bool widens = task.is_integer() && !task.device.has(Instructions::avx512_vnni);
     const int rows = cells <= 16 || widens ? static_cast<int>(std::min<std::size_t>(cells, 4))
                                            : std::min(fitting_rows, most_rows);
-    return resized(task, {{"rows", rows}, {"vectors", vectors}});
+    return resized(task,
+                   {{"rows", spares_sums(task, rows) ? rows - 1 : rows}, {"vectors", vectors}});
+  }
+
+  /// Whether tiles of one row less leave so many fewer rows idle as to be worth another routine.
+  static bool spares_sums(const Task& task, int rows) {
+    const std::size_t cells = task.batch() * task.output.shape.pixels();
+    return !task.open && rows >= 6 &&
+           100 * round_up<std::size_t>(cells, rows - 1) < 95 * round_up<std::size_t>(cells, rows);
   }
 
   Settings resized(const Task& task, const Settings& tile) const override {
@@ -94,6 +102,19 @@ class CpuDirect final : public CpuAlgorithm<> {
                           });
   }
 
+  /// About `wanted` equal parts of a sum of so many runs. Only a layer whose every window is one
+  /// pixel of its input, as it lies, can be cut.
+  static int sum_parts(const Task& task, int runs, std::size_t wanted) {
+    const Convolution& convolution = *task.convolution();
+    if (tap_count(task) > 1 || convolution.window.padding != Padding{} || convolution.pooled ||
+        !convolution.prologue.empty())
+      return 1;
+    auto parts =
+        static_cast<int>(std::min<std::size_t>(wanted, most_pointers / 12 / most_block_tiles));
+    while (runs % parts != 0) --parts;
+    return parts;
+  }
+
   Routine routine(const Task& task, const Settings& settings) const override {
     const Tensor& input = task.input();
     const int bytes = size_of(input.element);
@@ -113,10 +134,14 @@ class CpuDirect final : public CpuAlgorithm<> {
     const int steps = round_up(divide_up(inputs, step_channels), run);
 
     // Two stages take a quarter of the core's cache.
-    const std::size_t tap_bytes = std::size_t{1} * steps * step_channels * panel_width * bytes;
+    const std::size_t stage_bytes = core_cache_bytes(task.device) / 8;
+    const std::size_t whole_tap_bytes =
+        std::size_t{1} * steps * step_channels * panel_width * bytes;
+    const int parts = sum_parts(task, steps / run, divide_up(whole_tap_bytes, stage_bytes));
     const auto stage_taps =
-        static_cast<int>(std::max<std::size_t>(core_cache_bytes(task.device) / 8 / tap_bytes, 1));
-    const int stage_panels = task.convolution()->pooled ? 1 : std::max(stage_taps / taps, 1);
+        static_cast<int>(std::max<std::size_t>(stage_bytes * parts / whole_tap_bytes, 1));
+    const int stage_panels =
+        task.convolution()->pooled ? 1 : std::max(stage_taps / (taps * parts), 1);
 
     const int image_group = settings.at("skip_padding") != 0 ? rows : 1;
     const std::size_t block_rows = std::size_t{1} * block_tiles * rows * corner_count(task);
@@ -134,9 +159,10 @@ class CpuDirect final : public CpuAlgorithm<> {
     Source source = tile_source(
         task, settings,
         {{"step_channels", step_channels}, {"run", run}, {"most_pointers", most_pointers}}, made);
-    source.define_code("STEPS", sizes.of(steps))
+    source.define_code("STEPS", sizes.of(steps / parts))
+        .define_code("SUM_PARTS", sizes.of(parts))
         .define_code("STAGE_PANELS", sizes.of(stage_panels))
-        .define_code("STAGE_TAPS", sizes.of(std::min(stage_taps, taps)))
+        .define_code("STAGE_TAPS", sizes.of(std::min(stage_taps, taps * parts)))
         .define_code("IMAGE_GROUP", sizes.of(image_group))
         .define_code("FIRST_INPUT(output)", bundle.first_input(sizes));
     made.write(task.device, source, "conv/cpu/cpu_direct.cl");

@@ -104,7 +104,8 @@ class CpuWinograd final : public CpuAlgorithm<Winograd> {
     const Sizes sizes = Sizes::of_routine(task);
     Routine made{
         .jobs = {1, tiles_per_image(task, points), block_tiles,
-                 divide_up(chunks, settings.at("slices")) * chunk_width},
+                 divide_up(chunks, settings.at("slices")) * chunk_width,
+                 static_cast<std::size_t>(settings.at("rows"))},
         .parameters = channel_parameters(task),
         .weights = transformed_weights(task, points, panel_width, settings.at("chunk_panels")),
         .padding = zero_pixel(task),

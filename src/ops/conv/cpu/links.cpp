@@ -5,8 +5,8 @@
 #include <utility>
 
 #include "core/arithmetic.hpp"
-#include "ops/conv/chain.hpp"
 #include "ops/conv/convolution.hpp"
+#include "ops/conv/cpu/inner_tensors.hpp"
 
 namespace cnn {
 namespace {
@@ -19,23 +19,22 @@ struct LinkPlace {
 };
 
 struct Link {
-  std::int32_t routine;
+  std::int32_t routine, member;
   std::array<LinkPlace, most_link_inputs> inputs;
   LinkPlace output;
   std::int32_t sizes, parameters, weights, padding;
-  std::int32_t image_group, image_units, job_units, channels, job_channels;
+  std::int32_t image_group, image_units, job_units, grain, channels, job_channels;
+  std::int32_t stage_links, band_rows, step_rows;
   std::int32_t height;
   RowWindow window;
 };
-
-constexpr std::size_t page_bytes = 4096;  // Prefetchers stay within one, so cores share none.
 
 class LinkTable {
  public:
   explicit LinkTable(const Task& task) : task_(&task), recipe_{.pooled = {Constant{}}} {}
 
-  void add(const Task& layer, Routine routine, std::span<const LinkPlace> inputs,
-           LinkPlace output) {
+  void add(const Task& layer, Routine routine, std::span<const LinkPlace> inputs, LinkPlace output,
+           LinkStage stage = {}, std::size_t member = 0) {
     const auto pool = [&](Constant constant) {
       recipe_.pooled.push_back(std::move(constant));
       return static_cast<std::int32_t>(recipe_.pooled.size() - 1);
@@ -43,6 +42,7 @@ class LinkTable {
     const Jobs& jobs = routine.jobs;
     const int channels = layer.output.stored_channels();
     Link link{routine_number(routine.text),
+              static_cast<std::int32_t>(member),
               {},
               output,
               pool(table_of(std::move(routine.sizes))),
@@ -52,8 +52,12 @@ class LinkTable {
               jobs.image_group,
               static_cast<std::int32_t>(jobs.image_units),
               static_cast<std::int32_t>(jobs.units),
+              static_cast<std::int32_t>(jobs.grain > 0 ? jobs.grain : jobs.units),
               channels,
               jobs.channels > 0 ? jobs.channels : channels,
+              static_cast<std::int32_t>(stage.members),
+              stage.bands.rows,
+              stage.bands.step,
               layer.output.shape.height,
               RowWindow(layer)};
     std::ranges::copy(inputs, link.inputs.begin());
@@ -64,7 +68,7 @@ class LinkTable {
   }
 
   /// Each core's scratch holds what its routines need, and then its rings.
-  Recipe finish(std::size_t inputs, std::size_t shared_bytes, std::size_t ring_bytes, Bands bands) {
+  Recipe finish(std::size_t inputs, std::size_t shared_bytes, std::size_t ring_bytes) {
     using namespace argument;
     for (Link& link : links_) {
       const auto move = [&](LinkPlace& place) {
@@ -84,9 +88,9 @@ class LinkTable {
         arguments.end(),
         {Output{}, Number{task_->output.first_channel * size_of(task_->output.element)},
          OverflowFlag{}, LayerNumber{}, ImageCount{}, OwnPool{}, SharedPool{},
-         recipe_.add(counters(128)), recipe_.add_scratch(shared_bytes + cores * own_bytes),
-         number(shared_bytes), number(own_bytes), number(links_.size()), Number{bands.rows},
-         Number{bands.step}});
+         recipe_.add(counters(sizeof(std::int32_t) * most_cpu_links * (cores + 1))),
+         recipe_.add_scratch(shared_bytes + cores * own_bytes), number(shared_bytes),
+         number(own_bytes), number(links_.size())});
     recipe_.launches = {{"run_links", 1, [cores](std::size_t) { return cores; }, arguments}};
     recipe_.pooled.front() = table_of(std::move(links_));
     return std::move(recipe_);
@@ -118,10 +122,10 @@ RowWindow::RowWindow(const Task& task) {
   if (convolution != nullptr && convolution->pooled) reach += std::exchange(stride, 2 * stride);
 }
 
-std::vector<int> Bands::live_rows(const Task& block) const {
-  std::vector<int> live(block.members.size(), std::min(step, rows));
+std::vector<int> Bands::live_rows(std::span<const Member> block) const {
+  std::vector<int> live(block.size(), std::min(step, rows));
   for (std::size_t member = live.size() - 1; member > 0; --member) {
-    const Task& reader = block.members[member].task;
+    const Task& reader = block[member].task;
     const RowWindow window(reader);
     live[member - 1] = static_cast<int>(std::min<std::int64_t>(
         std::int64_t{1} * live[member] * window.stride + std::max(window.reach - window.stride, 0),
@@ -136,42 +140,39 @@ Recipe recipe_of_layer(const Task& task, Routine routine) {
   const std::size_t inputs = task.inputs.size() + (has_window_sums ? 1 : 0);
   LinkTable table(task);
   table.add(task, std::move(routine), input_places(inputs), {LinkPlace::output});
-  return table.finish(inputs, 0, 0, {});
+  return table.finish(inputs, 0, 0);
 }
 
-Recipe recipe_of_group(const Task& group, Bands bands) {
-  std::vector<Task> layers = group.layers();
+Recipe recipe_of_group(const Task& group, std::span<const LinkStage> stages) {
+  const InnerTensors inner(group, stages);
   std::vector<LinkPlace> places = input_places(group.inputs.size());
-  std::size_t shared_bytes = 0;
-  std::size_t ring_bytes = 0;
-  if (bands.rows == 0) {
-    const InnerTensors inner(group);
-    for (const std::size_t offset : inner.offsets)
-      places.push_back({LinkPlace::shared_scratch, static_cast<std::uint32_t>(offset)});
-    shared_bytes = inner.bytes;
-  } else {
-    for (std::size_t member = 0; const int rows : bands.live_rows(group)) {
-      Tensor& ring = layers[member].output;
-      ring.ring_rows = static_cast<int>(std::bit_ceil<unsigned>(rows));
-      layers[++member].inputs.front() = ring;
-      places.push_back({LinkPlace::own_scratch, static_cast<std::uint32_t>(ring_bytes)});
-      const std::size_t row_bytes =
-          std::size_t{1} * ring.shape.width * ring.pitch() * size_of(ring.element);
-      ring_bytes += round_up(ring.ring_rows * row_bytes, page_bytes);
-    }
+  for (const InnerTensors::Place& place : inner.places) {
+    using enum InnerTensors::Home;
+    places.push_back({place.home == output ? LinkPlace::output
+                      : place.home == ring ? LinkPlace::own_scratch
+                                           : LinkPlace::shared_scratch,
+                      static_cast<std::uint32_t>(place.offset)});
   }
-  places.push_back({LinkPlace::output});
 
   LinkTable table(group);
-  for (std::size_t index = 0; index < layers.size(); ++index) {
-    const Member& member = group.members[index];
-    std::vector<LinkPlace> inputs(member.sources.size());
-    std::ranges::transform(member.sources, inputs.begin(), [&](int at) { return places[at]; });
-    table.add(layers[index],
-              routine_writer_of(member)->routine(layers[index], member.choice.settings), inputs,
-              places[group.inputs.size() + index]);
+  const std::vector<Task> layers = group.layers();
+  for (std::size_t index = 0; const LinkStage& stage : stages) {
+    for (const std::size_t end = index + stage.members; index < end; ++index) {
+      if (inner.places[index].is_joined) continue;
+      const Member& member = group.members[index];
+      Task layer = layers[index];
+      layer.output = inner.places[index].tensor;
+      std::vector<LinkPlace> inputs;
+      for (const std::size_t source : member.sources) {
+        if (source >= group.inputs.size())
+          layer.inputs[inputs.size()] = inner.places[source - group.inputs.size()].tensor;
+        inputs.push_back(places[source]);
+      }
+      table.add(layer, routine_writer_of(member)->routine(layer, member.choice.settings), inputs,
+                places[group.inputs.size() + index], stage, index);
+    }
   }
-  return table.finish(group.inputs.size(), shared_bytes, ring_bytes, bands);
+  return table.finish(group.inputs.size(), inner.shared_bytes, inner.ring_bytes);
 }
 
 }  // namespace cnn

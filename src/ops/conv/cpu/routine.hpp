@@ -18,6 +18,7 @@ struct Jobs {
   std::size_t image_units = 1;
   std::size_t units = 1;  ///< In one job, as are the output channels.
   int channels = 0;
+  std::size_t grain = 0;  ///< If set, a job may be any multiple of it, up to `units`.
 };
 
 /// A function that does any job of one layer, and all that it reads beside the layer's inputs.

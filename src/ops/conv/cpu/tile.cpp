@@ -1,5 +1,7 @@
 #include "ops/conv/cpu/tile.hpp"
 
+#include <utility>
+
 #include "graph/elementwise.hpp"
 
 namespace cnn {
@@ -18,7 +20,6 @@ RegisterTile fitting_tile(const Task& task) {
 Settings guess_blocks(const Task& task, RegisterTile tile, std::size_t row_bytes) {
   const std::size_t cells = task.batch() * task.output.shape.pixels();
   int block_tiles = 16;
-  int slices = 1;
 
   // A block's pixels stay in the core's cache, unless that leaves too few to pay for the weights.
   const auto too_large = [&] {
@@ -28,15 +29,14 @@ Settings guess_blocks(const Task& task, RegisterTile tile, std::size_t row_bytes
   };
   while (block_tiles > 1 && too_large()) block_tiles /= 2;
 
-  // Enough jobs to keep the cores level: first split the weights, then shrink the blocks.
-  const int panels = task.output.stored_channels() / (tile.vectors * task.device.vector_width);
-  const auto too_few_jobs = [&] {
-    const std::size_t blocks = divide_up(cells, tile.rows * block_tiles);
-    return blocks * slices <
-           (blocks == 1 ? std::size_t{1} : std::size_t{4}) * task.device.info.compute_units;
-  };
-  while (too_few_jobs() && slices < std::min(panels, 16)) slices *= 2;
-  while (too_few_jobs() && block_tiles > 1) block_tiles /= 2;
+  const int panels =
+      divide_up(task.output.stored_channels(), tile.vectors * task.device.vector_width);
+  const int slices = channel_slices(task, panels);
+  // Two jobs in a share let a quick core help a slow one.
+  const std::size_t share = cells * slices / task.device.info.compute_units;
+  while (block_tiles * tile.rows > cells_to_hide_weights &&
+         std::cmp_less(share, 2 * block_tiles * tile.rows))
+    block_tiles /= 2;
   return {{"rows", tile.rows},
           {"vectors", tile.vectors},
           {"block_tiles", block_tiles},
@@ -48,7 +48,8 @@ Jobs block_jobs(const Task& task, const Settings& settings, int image_group) {
   const int panels = divide_up(task.output.stored_channels(), panel_width);
   return {image_group, task.output.shape.pixels(),
           std::size_t{1} * settings.at("block_tiles") * settings.at("rows"),
-          divide_up(panels, settings.at("slices")) * panel_width};
+          divide_up(panels, settings.at("slices")) * panel_width,
+          static_cast<std::size_t>(settings.at("rows"))};
 }
 
 Source tile_source(const Task& task, const Settings& settings, Settings constants,
