@@ -21,13 +21,13 @@ inline constexpr std::string_view all_layers = "all";
 struct ModelData {
   Graph graph;                  ///< Without layers while a size is open.
   Normalisation normalisation;  ///< Of the first input.
-  std::vector<std::string>
-      onnx_files;  ///< If it was imported: its own, side and configuration files.
+  Classifier classifier;
+  /// If it was imported: its own, side and configuration files.
+  std::vector<std::string> onnx_files;
   std::map<std::string, std::string> metadata;
 
   Preparation preparation;
   std::optional<CalibrationReport> calibration;  ///< Set by calibrate().
-  Classifier classifier;
   Sources sources;
   /// Set while a configuration file prepares the pictures of a model with open sizes.
   std::function<Preparation(const Shape& input)> preparation_for;

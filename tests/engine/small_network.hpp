@@ -29,7 +29,9 @@ inline ModelData small_network() {
           .operation);
   graph.append({.name = "dense", .operation = Dense{3, filter.weights, filter.bias}});
   graph.output_last();
-  return {graph, {{120, 125, 130}, {60, 65, 70}}, graph.last(), {"one", "two", "three"}};
+  return {graph,
+          {{120, 125, 130}, {60, 65, 70}},
+          {.logits = graph.last(), .class_names = {"one", "two", "three"}}};
 }
 
 inline std::vector<float> noise_images(const Shape& shape, int count) {

@@ -14,10 +14,10 @@ namespace {
 Model model_of(const Graph& graph) {
   const int channels = graph.shape_of(0).channels;
   const ValueId logits = graph.outputs.front().value;
-  return Model({graph,
-                {std::vector(channels, 0.F), std::vector(channels, 1.F)},
-                logits,
-                numbered_classes(graph.shape_of(logits).size())});
+  return Model(
+      {graph,
+       {std::vector(channels, 0.F), std::vector(channels, 1.F)},
+       {.logits = logits, .class_names = numbered_classes(graph.shape_of(logits).size())}});
 }
 
 SessionOptions for_tensors(Precision precision = Precision::fp32) {

@@ -27,7 +27,7 @@ ModelData doubling_model() {
   // An output is kept in fp32, so it takes a further layer for the sum to be a half.
   graph.append({"same", Arithmetic{Arithmetic::Kind::max}, {1, 1}});
   graph.output_last();
-  return {graph, {{0, 0, 0}, {1, 1, 1}}, graph.last()};
+  return {graph, {{0, 0, 0}, {1, 1, 1}}, {.logits = graph.last()}};
 }
 
 Model doubling() {
