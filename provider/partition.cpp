@@ -25,6 +25,9 @@ struct Vertex {
   bool follows_data = false;  ///< Its outputs' sizes may depend on values, and so may be 0.
   bool claimed = false;
   bool starts_anew = false;  ///< It shares no subgraph with the nodes that it reads.
+
+  /// What is made from sizes alone, such as padding, has a length of 0 where none is needed.
+  [[nodiscard]] bool may_make_nothing() const { return follows_data || origin == Origin::sizes; }
 };
 
 using Group = std::vector<std::size_t>;
@@ -67,15 +70,16 @@ class Partitioner {
     Vertex vertex{node};
     std::vector<Ort::ConstValueInfo> inputs = node.GetInputs();
     std::ranges::copy(node.GetImplicitInputs(), std::back_inserter(inputs));
+    const std::string type = node.GetOperatorType();
     for (const Ort::ConstValueInfo& input : inputs) {
       if (input == nullptr || input.IsConstantInitializer()) continue;
       vertex.inputs.push_back(input);
       readers_[input.GetName()].push_back(vertices_.size());
+      if (type == "CastLike" && &input != &inputs.front()) continue;  // It lends only its type.
       const std::optional<std::size_t> maker = maker_of(input);
       vertex.follows_data |= maker && vertices_[*maker].follows_data;
       vertex.origin = std::max(vertex.origin, maker ? vertices_[*maker].origin : Origin::images);
     }
-    const std::string type = node.GetOperatorType();
     constexpr std::array counting{"Compress", "NonMaxSuppression", "NonZero", "Unique"};
     vertex.follows_data |=
         std::ranges::count(counting, type) > 0 && vertex.origin == Origin::images;
@@ -101,7 +105,7 @@ class Partitioner {
     const Sizes shape = value.TypeInfo().GetTensorTypeAndShapeInfo().GetShape();
     if (shape.size() < 2 || std::ranges::count(shape, 0) > 0) return false;
     const std::optional<std::size_t> maker = maker_of(value);
-    if (!maker || !vertices_[*maker].follows_data) return true;
+    if (!maker || !vertices_[*maker].may_make_nothing()) return true;
     // A detector's regions are a batch to the layers after them, but its lists of indices are none.
     return std::all_of(shape.begin() + (is_real(*type) ? 1 : 0), shape.end(),
                        [](std::int64_t size) { return size > 0; });

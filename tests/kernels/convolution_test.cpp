@@ -1,6 +1,8 @@
 #include <doctest/doctest.h>
 
 #include "kernels/harness.hpp"
+#include "ops/base/algorithms.hpp"
+#include "support/skip.hpp"
 
 namespace cnn::test {
 namespace {
@@ -31,6 +33,16 @@ TEST_CASE("awkward groups that lie within a vector match the reference") {
 
 TEST_CASE("an awkward, long sum is cut into parts that stay in the cache") {
   check_algorithms(with_residual(convolving({1600, 1, 7}, {.outputs = 1600}, 2)));
+}
+
+TEST_CASE("a filter between a caller's planes matches the reference") {
+  if (!test_context().capabilities().is_cpu()) return skip("only a CPU works on planes");
+  for (const Window& window : {Window{}, Window{.size = {2, 3}, .padding = {1, 2, 0, 1}}}) {
+    Task task = task_of(convolving({3, 2, 67}, {.outputs = 4, .window = window}),
+                        test_context().capabilities(), Precision::fp32);
+    task.is_between_planes = true;
+    check_choice(task, {&cpu_planar(), {}}, 3);
+  }
 }
 
 TEST_CASE("every precision of the device matches the reference") {

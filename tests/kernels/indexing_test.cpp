@@ -52,6 +52,11 @@ TEST_CASE("the layers that move values keep all the bits of integers") {
   check_reading(IntegerLiteral{{3, 1, 1}, numbers}, {reals({1, 1, 1})}, Precision::fp16);
 }
 
+TEST_CASE("a literal gives each image its values") {
+  const Parameters values = share({0.5, -1, 2, 0, 7, -3});
+  check_reading(Literal{{3, 1, 2}, values}, {reals({1, 1, 1})}, Precision::fp16);
+}
+
 TEST_CASE("gathers match the reference") {
   const Shape indices{18, 1, 1};
   const Shape boxes{7, 1, 4};

@@ -97,6 +97,7 @@ TEST_CASE("on Arm, the CPU's tiles spill nothing, and a chain's jobs are fenced"
       {"cpu_winograd", Precision::fp32, square},    {"cpu_winograd", Precision::int8, square},
       {"cpu_depthwise", Precision::fp32, depthwise}};
   std::vector<std::string> code;
+  code.reserve(layers.size());
   for (const auto& [name, precision, layer] : layers)
     code.push_back(source_for_arm(layer, precision, name));
   parallel_for(code.size(),

@@ -63,6 +63,30 @@ def test_a_constant_that_takes_its_type_from_the_images_is_no_output(tmp_path: P
     assert "Conv" not in left_to_the_cpu(net, noise(2, 3, 4, 4), tmp_path)
 
 
+@pytest.mark.parametrize("width", [8, 10])
+def test_padding_that_is_made_from_sizes_may_be_empty(width: int, tmp_path: Path) -> None:
+    net = Net("n", 3, 4, "width")
+    sizes = net.node("Shape", "x")
+    lacking = net.node(
+        "Sub", np.int64([0, 0, 0, 10]), net.node("Mul", sizes, np.int64([-1] * 3 + [1]))
+    )
+    # The engine has no Det, so ONNX Runtime makes the padding.
+    one = net.node(
+        "Cast",
+        net.node(
+            "Det",
+            net.node(
+                "EyeLike", net.node("ConstantOfShape", net.node("Gather", sizes, np.int64([0, 0])))
+            ),
+        ),
+        to=onnx.TensorProto.INT64,
+    )
+    zeros = net.node("ConstantOfShape", net.node("Mul", lacking, one))
+    net.node("Concat", "x", net.node("CastLike", zeros, "x"), axis=3)
+    net.convolve(8, 3, pads=[1] * 4)
+    assert "Conv" not in left_to_the_cpu(net, noise(2, 3, 4, width), tmp_path)
+
+
 def test_convolutions_around_an_lstm_of_any_length_are_ours(tmp_path: Path) -> None:
     net = stem("n", 3, 4, "length")
     net.then("ReduceMean", axes=[2], keepdims=0)

@@ -50,7 +50,8 @@ INLINE void copy_rows(Sizes sizes, local uchar* rows, const Sources* sources,
   const uint tap = ALL_TAPS == 1 ? 0 : byte / PIXEL_BYTES;
   const Cell shift = {0, tap / LAYER.window.width * LAYER.window.dilation_y,
                       tap % LAYER.window.width * LAYER.window.dilation_x};
-  const uint distance = offset_of(LAYER.input, shift, 0) * INPUT_BYTES + byte - tap * PIXEL_BYTES;
+  const uint from_origin =
+      offset_of(LAYER.input, shift, 0) * INPUT_BYTES + byte - tap * PIXEL_BYTES;
   UNROLL for (int own = 0; own < OWN_ROWS; ++own) {
     const uint row = own_row(own);
     if (ROWS * ROW_PIECES < ITEMS && row >= ROWS) continue;
@@ -59,7 +60,7 @@ INLINE void copy_rows(Sizes sizes, local uchar* rows, const Sources* sources,
                         contains(LAYER.input, corner.y + shift.y, corner.x + shift.x);
     copy_piece(
         shared_address(rows) + row * CHUNK_BYTES + 16 * (piece ^ swizzle_of(row, CHUNK_BYTES)),
-        inside ? sources->origins[own] + distance : input, inside);
+        inside ? sources->origins[own] + from_origin : input, inside);
   }
 }
 

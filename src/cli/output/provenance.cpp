@@ -25,6 +25,7 @@ Json source_json(const std::string& source) { return source.empty() ? Json() : J
 Json provenance_json(const Options& options, std::string_view usual_data) {
   constexpr std::size_t most_named = 5;
   std::vector<std::string> data;
+  data.reserve(options.dataset.images.size());
   for (const std::filesystem::path& path : options.dataset.images) data.push_back(path.string());
   if (data.size() > most_named) {
     data[most_named - 1] = fmt::format("and {} more", data.size() - most_named + 1);

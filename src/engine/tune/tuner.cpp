@@ -185,7 +185,7 @@ class Search {
       if (fits(entrant)) heat.push_back(std::move(entrant));
       if (heat.size() >= usable_cores()) race(std::exchange(heat, {}));
     }
-    race(std::move(heat));
+    race(heat);
   }
 
   /// The step that holds the task or, where a group runs apart, its last member. A concatenation
@@ -216,7 +216,7 @@ class Search {
     return recipes;
   }
 
-  void race(std::vector<Entrant> heat) {
+  void race(const std::vector<Entrant>& heat) {
     std::vector<Recipe> all;
     for (const Entrant& entrant : heat)
       std::ranges::move(untimed_recipes(entrant), std::back_inserter(all));

@@ -88,14 +88,14 @@ Parameters real_weights(const Task& task) {
   std::vector<float> weights = *task.convolution()->weights;
   const std::vector<float>& scales = *task.norm->weights;
   for (auto row = weights.begin(); row != weights.end(); row += std::ssize(scales))
-    std::transform(scales.begin(), scales.end(), row, row, std::multiplies{});
+    std::ranges::transform(scales, std::span(row, scales.size()), row, std::multiplies{});
   return share(std::move(weights));
 }
 
 /// For a layer with a folded norm: each output's bias, and the sum of its weights as they are
 /// stored, by which a kernel takes the mean off.
-std::array<std::vector<float>, 2> normed_parameters(const Task& task) {
-  const std::vector<float>& scales = *task.norm->weights;
+std::array<std::vector<float>, 2> normed_parameters(const Task& task, const LayerNorm& norm) {
+  const std::vector<float>& scales = *norm.weights;
   const Element element = task.input().element;
   std::vector<float> biases = *task.convolution()->bias;
   std::vector<float> totals(biases.size());
@@ -107,7 +107,7 @@ std::array<std::vector<float>, 2> normed_parameters(const Task& task) {
       std::array<std::byte, sizeof(float)> stored{};
       write_element(element, stored, 0, weight * scales[input]);
       total += read_element(element, stored, 0);
-      bias += 1.0 * weight * (*task.norm->bias)[input];
+      bias += 1.0 * weight * (*norm.bias)[input];
     }
     biases[output] = static_cast<float>(bias);
     totals[output] = static_cast<float>(total);
@@ -216,7 +216,7 @@ Constant channel_parameters(const Task& task) {
                   values.size() * sizeof(float));
     };
     if (task.norm) {
-      const auto [biases, totals] = normed_parameters(task);
+      const auto [biases, totals] = normed_parameters(task, *task.norm);
       put_section(0, biases);
       return put_section(1, totals);
     }

@@ -18,6 +18,11 @@ struct LinkPlace {
   std::uint32_t offset = 0;
 };
 
+LinkPlace::Buffer buffer_of(InnerTensors::Home home) {
+  if (home == InnerTensors::Home::output) return LinkPlace::output;
+  return home == InnerTensors::Home::ring ? LinkPlace::own_scratch : LinkPlace::shared_scratch;
+}
+
 struct Link {
   std::int32_t routine, member;
   std::array<LinkPlace, most_link_inputs> inputs;
@@ -146,13 +151,8 @@ Recipe recipe_of_layer(const Task& task, Routine routine) {
 Recipe recipe_of_group(const Task& group, std::span<const LinkStage> stages) {
   const InnerTensors inner(group, stages);
   std::vector<LinkPlace> places = input_places(group.inputs.size());
-  for (const InnerTensors::Place& place : inner.places) {
-    using enum InnerTensors::Home;
-    places.push_back({place.home == output ? LinkPlace::output
-                      : place.home == ring ? LinkPlace::own_scratch
-                                           : LinkPlace::shared_scratch,
-                      static_cast<std::uint32_t>(place.offset)});
-  }
+  for (const InnerTensors::Place& place : inner.places)
+    places.push_back({buffer_of(place.home), static_cast<std::uint32_t>(place.offset)});
 
   LinkTable table(group);
   const std::vector<Task> layers = group.layers();

@@ -1,3 +1,5 @@
+#include <utility>
+
 #include "core/arithmetic.hpp"
 #include "ops/base/algorithms.hpp"
 #include "ops/conv/nvidia/gemm_tiling.hpp"
@@ -32,7 +34,7 @@ class NvidiaHalo final : public Algorithm {
   bool suits(const Task& task) const override {
     const GemmTiling tiling = tiling_of(task, guess(task));
     const std::size_t tiles = tiling.tiles(task.batch());
-    return tiles >= static_cast<std::size_t>(task.device.info.compute_units) &&
+    return std::cmp_greater_equal(tiles, task.device.info.compute_units) &&
            2 * tiles * tiling.rows <= 3 * task.batch() * position_count(task);
   }
 
