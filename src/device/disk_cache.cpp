@@ -3,13 +3,12 @@
 #include <algorithm>
 #include <charconv>
 #include <cstdlib>
-#include <fstream>
-#include <sstream>
 #include <tuple>
 #include <vector>
 
 #include "cnn/output_file.hpp"
 #include "core/cache_folder.hpp"
+#include "core/cached_file.hpp"
 #include "core/fail.hpp"
 #include "core/hash.hpp"
 
@@ -48,8 +47,7 @@ std::optional<std::string> DiskCache::find(std::string_view key) const {
   std::error_code error;
   const fs::path path = path_of(key);
   if (!is_on() || fs::file_size(path, error) > most_bytes_) return {};
-  const std::string file =
-      (std::ostringstream{} << std::ifstream(path, std::ios::binary).rdbuf()).str();
+  const std::string file = read_cached_file(path);
   if (file.size() < hash_digits || !std::string_view(file).substr(hash_digits).starts_with(key))
     return {};
   std::string value = file.substr(hash_digits + key.size());

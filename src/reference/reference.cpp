@@ -8,6 +8,7 @@
 #include "core/parallel.hpp"
 #include "graph/elementwise.hpp"
 #include "reference/indexing.hpp"
+#include "reference/multiply_add.hpp"
 #include "reference/rows.hpp"
 
 namespace cnn::reference {
@@ -328,8 +329,8 @@ Maps run_integer(const Layer& layer, Inputs inputs, std::span<const Quantisation
       convolution,
       correlate(convolution, filter.weights, centred_integers(inputs[0], quantisations[0])));
   Maps maps = generate(sums.images, layer.shape, [&](int image, int channel, int y, int x) {
-    return std::fma(static_cast<float>(sums.at(image, channel, y, x)), filter.scale[channel],
-                    filter.bias[channel]);
+    return multiply_add(static_cast<float>(sums.at(image, channel, y, x)), filter.scale[channel],
+                        filter.bias[channel]);
   });
   if (!exact) return clamped(apply_list(epilogue, std::move(maps), inputs), layer.clamp);
 
@@ -337,9 +338,9 @@ Maps run_integer(const Layer& layer, Inputs inputs, std::span<const Quantisation
     const int input = added_tensor(epilogue, step).value();
     const Maps added = centred_integers(inputs[input], quantisations[input]);
     maps = generate(maps.images, maps.shape, [&](auto... place) {
-      return std::fma(static_cast<float>(broadcast_at(added, place...)),
-                      quantisations[input].scale / target.scale,
-                      static_cast<float>(maps.at(place...)));
+      return multiply_add(static_cast<float>(broadcast_at(added, place...)),
+                          quantisations[input].scale / target.scale,
+                          static_cast<float>(maps.at(place...)));
     });
   }
   maps = clamped(std::move(maps),

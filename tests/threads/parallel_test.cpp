@@ -29,6 +29,13 @@ TEST_CASE("a loop within a loop runs each index once, on the same threads") {
   CHECK(threads.size() <= std::thread::hardware_concurrency());
 }
 
+TEST_CASE("workers that are dismissed as they fall asleep still end") {
+  constexpr int rounds = 2000;
+  std::atomic<int> calls = 0;
+  for (int round = 0; round < rounds; ++round) parallel_for(2, [&](std::size_t) { ++calls; });
+  CHECK(calls == 2 * rounds);
+}
+
 TEST_CASE("the first index to fail is reported, and the workers serve on") {
   Workers workers(4);
   const auto failing_from_25 = [](std::size_t tens) {

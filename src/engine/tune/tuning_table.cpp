@@ -2,10 +2,9 @@
 
 #include <array>
 #include <cmath>
-#include <fstream>
-#include <sstream>
 
 #include "core/cache_folder.hpp"
+#include "core/cached_file.hpp"
 #include "core/fail.hpp"
 #include "graph/elementwise.hpp"
 #include "json/json.hpp"
@@ -104,7 +103,7 @@ std::optional<TuningTable> TuningTable::load(const std::filesystem::path& path) 
   std::error_code unreadable;
   if (std::filesystem::file_size(path, unreadable) > largest_tuning_file) return {};
   try {
-    return parse((std::ostringstream{} << std::ifstream(path).rdbuf()).str());
+    return parse(read_cached_file(path));
   } catch (const InputError&) {
     return {};
   }
