@@ -1,5 +1,6 @@
 """What differs between Linux and Windows. Importing it lets the native module find its library."""
 
+import ctypes
 import os
 import signal
 import subprocess
@@ -9,7 +10,13 @@ from typing import NoReturn
 
 if sys.platform == "win32":
     os.add_dll_directory(str(Path(__file__).parent / "bin"))
-    PROVIDER_LIBRARY = "bin/libcnn_onnxruntime.dll"
+
+    def provider_library() -> Path:
+        """By its short path, since ONNX Runtime refuses letters that the code page lacks."""
+        folder = str(Path(__file__).parent / "bin")
+        short = ctypes.create_unicode_buffer(32768)
+        ctypes.WinDLL("kernel32").GetShortPathNameW(folder, short, len(short))
+        return Path(short.value or folder, "libcnn_onnxruntime.dll")
 
     def user_cache_folder() -> Path:
         return Path(os.environ.get("LOCALAPPDATA") or Path.home() / "AppData" / "Local")
@@ -21,7 +28,9 @@ if sys.platform == "win32":
         sys.exit(status - (status >> 31 << 32))  # Python takes it as signed.
 
 else:
-    PROVIDER_LIBRARY = "lib/libcnn_onnxruntime.so"
+
+    def provider_library() -> Path:
+        return Path(__file__).parent / "lib" / "libcnn_onnxruntime.so"
 
     def user_cache_folder() -> Path:
         # The XDG specification says to ignore a relative path.

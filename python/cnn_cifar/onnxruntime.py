@@ -20,7 +20,7 @@ _registering = threading.Lock()
 
 def library_path() -> Path:
     """The plugin, for onnxruntime.register_execution_provider_library()."""
-    path = Path(_core.__file__).parent / _system.PROVIDER_LIBRARY
+    path = _system.provider_library()
     if not path.exists():
         raise _core.Error(
             "cnn_cifar was built without ONNX Runtime's headers, so it has no provider. "

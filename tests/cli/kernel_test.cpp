@@ -60,7 +60,12 @@ TEST_CASE_FIXTURE(OwnKernel, "a kernel saved on Windows runs") {
   std::string source = "\xef\xbb\xbf";
   for (const char letter : read_file(CNN_EXAMPLES "/kernels/naive.cl"))
     source += letter == '\n' ? "\r\n" : std::string(1, letter);
-  write("my \"kernel\".cl", source);
+  write("my kernel.cl", source);
+  CHECK(run("--images batch.bin --kernel 'my kernel.cl'").status == 0);
+}
+
+TEST_CASE_FIXTURE(OwnKernel, "a kernel's file may have quotes in its name") {
+  write("my \"kernel\".cl", read_file(CNN_EXAMPLES "/kernels/naive.cl"));
   CHECK(run("--images batch.bin --kernel 'my \"kernel\".cl'").status == 0);
 }
 

@@ -245,7 +245,8 @@ def test_context_models_are_refused_by_name(tmp_path: Path, capfd: Any) -> None:
         y = com.microsoft.EPContext<source = "{PROVIDER}", ep_cache_context = "x">(x) }}""")
     with pytest.raises(Exception, match="EPContext"):
         session(model.SerializeToString())
-    assert "neither written nor read" in capfd.readouterr().err
+    logged = capfd.readouterr().err.replace("\0", "")  # It is UTF-16 on Windows.
+    assert "neither written nor read" in logged
 
 
 def test_outputs_outlive_their_session() -> None:
