@@ -39,6 +39,7 @@ void check_choice(const Task& task, const Choice& choice, int images);
 
 /// Checks every algorithm that does not decline the case: at its own guess of settings, and at a
 /// seeded sample of its search space. CNN_CIFAR_TEST_SAMPLES is that sample's size, by default 1.
+/// By default a CPU tries the guess with fixed sizes, and the sample with open ones.
 void check_algorithms(const Case& tried, Precision precision = Precision::fp32);
 
 /// The same for each fused layer of a graph without outputs.

@@ -19,7 +19,9 @@ namespace {
 std::vector<Settings> sample_settings(const Algorithm& algorithm, const Task& task) {
   constexpr int most_draws = 200;
   const char* size = std::getenv("CNN_CIFAR_TEST_SAMPLES");
-  const std::size_t usual = task.open ? 0 : 1;
+  // A CPU's driver is slow to build, so there each form of a task gets one program.
+  const bool sparing = size == nullptr && task.device.is_cpu();
+  const std::size_t usual = task.open == sparing ? 1 : 0;
   const std::size_t wanted = 1 + (size != nullptr ? std::stoul(size) : usual);
   const std::string description = describe_layer(task);
   std::seed_seq seed(description.begin(), description.end());
@@ -32,6 +34,7 @@ std::vector<Settings> sample_settings(const Algorithm& algorithm, const Task& ta
     if (algorithm.allows(task, settings) && std::ranges::count(sample, settings) == 0)
       sample.push_back(settings);
   }
+  if (sparing) return {sample.back()};
   return sample;
 }
 
