@@ -33,7 +33,7 @@ def obstacle(command):
 
 
 def pages_with(content):
-    return pytest.mark.parametrize("page", filter(content, PAGES), ids=lambda page: page.name)
+    return pytest.mark.parametrize("page", [*filter(content, PAGES)], ids=lambda page: page.name)
 
 
 def run(command):
