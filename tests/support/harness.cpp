@@ -66,8 +66,10 @@ Task opened(Task task) {
 }
 
 void check_task(const Task& task, int images) {
-  check_form(task, images);
-  if (std::getenv("CNN_CIFAR_TEST_FIXED") == nullptr) check_form(opened(task), images);
+  const char* named = std::getenv("CNN_CIFAR_TEST_FORM");
+  const std::string_view only = named != nullptr ? named : "";
+  if (only != "open") check_form(task, images);
+  if (only != "fixed") check_form(opened(task), images);
 }
 
 std::vector<Task> fused_tasks(const Graph& graph, Precision precision, int images) {
