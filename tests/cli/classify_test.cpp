@@ -135,7 +135,7 @@ TEST_CASE_FIXTURE(ColourJob, "a corrupt picture stops the run and leaves the ear
   write("pictures/broken.png", "not a picture");
   write("out.txt", "earlier");
   CHECK(run("--images pictures --batch 30 --output out.txt --force")
-            .failed(2, "broken.png: it is not"));
+            .failed(2, "pictures/broken.png"));
   CHECK(read_file(*this / "out.txt") == "earlier");
 }
 

@@ -66,7 +66,7 @@ TEST_CASE_FIXTURE(Dumped, "right dumps match, and one wrong value is found with 
   CHECK(found.at("differing") == 1);
 
   write("mine/second.bin", "1234");
-  CHECK(run("--expect mine").failed(2, "second.bin: the dump of second has 1 values"));
+  CHECK(run("--expect mine").failed(2, "mine/second.bin: the dump of second has 1 values"));
 }
 
 TEST_CASE_FIXTURE(Dumped, "the usual slips are named") {

@@ -16,7 +16,9 @@ TEST_CASE_FIXTURE(Scratch, "plan shows a convolution with SiLU as one step, as a
   REQUIRE(steps.size() == 3);
   CHECK(steps[1].at("name") == "../stem+gate+silu");
   CHECK(steps[1].at("flops_per_image") == 2 * 3 * 3072);
-  CHECK(steps[1].at("source").get<std::string>().ends_with("001_.._stem+gate+silu.cl"));
+  const std::string source = steps[1].at("source");
+  CHECK((source == "kernels/001_.._stem+gate+silu.cl" ||
+         source == "kernels\\001_.._stem+gate+silu.cl"));
   CHECK(read_file(*this / "kernels/001_.._stem+gate+silu.cl").find("sigmoid(result_0)") !=
         std::string::npos);
 

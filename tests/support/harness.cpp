@@ -21,7 +21,8 @@ std::vector<Settings> sample_settings(const Algorithm& algorithm, const Task& ta
   const char* size = std::getenv("CNN_CIFAR_TEST_SAMPLES");
   // A CPU's driver is slow to build, so there each form of a task gets one program.
   const bool sparing = size == nullptr && task.device.is_cpu();
-  const std::size_t usual = task.open == sparing ? 1 : 0;
+  const bool draws = sparing ? task.open : !task.open;
+  const std::size_t usual = draws ? 1 : 0;
   const std::size_t wanted = 1 + (size != nullptr ? std::stoul(size) : usual);
   const std::string description = describe_layer(task);
   std::seed_seq seed(description.begin(), description.end());

@@ -3,6 +3,7 @@
 #include <doctest/doctest.h>
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <stdexcept>
 
 #include "support/shell.hpp"
@@ -30,7 +31,9 @@ Outcome run_program(const Scratch& scratch, std::string_view arguments,
       fmt::format("cd '{}' && {} {} >.out 2>.err {}", scratch.folder().string(), environment,
                   other != nullptr ? other : "'" CNN_PROGRAM "'", arguments);
   const int status = run_shell(command);
-  return {status, read_file(scratch / ".out"), read_file(scratch / ".err")};
+  std::string errors = read_file(scratch / ".err");
+  if (other != nullptr) std::ranges::replace(errors, '\\', '/');  // Windows's paths.
+  return {status, read_file(scratch / ".out"), errors};
 }
 
 }  // namespace cnn::test
