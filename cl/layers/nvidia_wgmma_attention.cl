@@ -13,7 +13,7 @@
 // values are read as they lie, transposed.
 //
 // STAGES                       blocks that are in flight or in use
-// SLOTS                        as many, or all the turns if those are fewer
+// SLOTS                        as many, or all the turns if those are fewer; enough for a Board
 // KEY_OFFSET, VALUE_OFFSET     of token `place` within its image, in elements
 // FIRST_SCORES, MORE_SCORES    one instruction of Q K, which sets its sums or adds to them
 // WEIGH                        one of P V
@@ -84,6 +84,9 @@ INLINE void start_weighing(Rows* rows, const uint4 weights[BLOCK / 16], local co
 }
 
 // The second warpgroup hands its rows to the first, through its own stages.
+typedef float Board[(4 + VALUE_DEPTH / 2) * WARPGROUP];
+typedef char BoardFits[KEY_PARTS == 1 || sizeof(Board) <= SLOTS * sizeof(Stage) ? 1 : -1];
+
 INLINE void join_parts(Rows* rows, local float* board, uint part) {
   board += get_local_id(0) % WARPGROUP;
   if (part == 1) {

@@ -43,6 +43,11 @@ TEST_CASE("attention with wgmma matches the reference in each of its forms") {
                                    Settings{{"block", 64}, {"key_parts", 1}, {"stages", 3}}})
     check_choice(task, {&nvidia_wgmma_attention(), settings}, 1);
 
+  // The results that one part hands to the other take more room than its keys and values.
+  check_choice(task_of(attending({.tokens = {1, 49}, .depth = 16, .value_depth = 128}), device,
+                       Precision::fp16),
+               {&nvidia_wgmma_attention(), {{"block", 32}, {"key_parts", 2}, {"stages", 3}}}, 1);
+
   INFO("the second part of the keys is empty, as it can be at an open size");
   check_choice(task_of(attending({.tokens = {1, 16}}), device, Precision::fp16),
                {&nvidia_wgmma_attention(), {{"block", 64}, {"key_parts", 2}, {"stages", 3}}}, 1);

@@ -104,17 +104,23 @@ class NvidiaWgmmaAttention final : public Algorithm {
     return settings.at("block") * settings.at("key_parts");
   }
 
-  /// Two hold what one warpgroup hands to the other.
+  static int slot_bytes(const Task& task, const Settings& settings) {
+    const Attention& attention = *task.operation<Attention>();
+    return settings.at("block") * 2 * (attention.depth + attention.value_depth);
+  }
+
+  /// They also hold what one warpgroup hands to the other: each lane's results and four floats.
   static int slots(const Task& task, const Settings& settings) {
-    const int turns = divide_up(task.operation<Attention>()->keys, keys_in_turn(settings));
-    if (task.open) return settings.at("stages");
-    return std::clamp(turns, 2 * settings.at("key_parts") - 1, settings.at("stages"));
+    const Attention& attention = *task.operation<Attention>();
+    const int turns = divide_up(attention.keys, keys_in_turn(settings));
+    const int in_use = task.open ? settings.at("stages") : std::min(turns, settings.at("stages"));
+    if (settings.at("key_parts") == 1) return in_use;
+    const int handed_bytes = ChainLink::group_size / 2 * 4 * (attention.value_depth / 2 + 4);
+    return std::max(in_use, divide_up(handed_bytes, slot_bytes(task, settings)));
   }
 
   static int local_bytes(const Task& task, const Settings& settings) {
-    const Attention& attention = *task.operation<Attention>();
-    return 2 * slots(task, settings) * settings.at("block") * 2 *
-           (attention.depth + attention.value_depth);
+    return 2 * slots(task, settings) * slot_bytes(task, settings);
   }
 
   /// A lane's scores, weights, biases, queries and results.
