@@ -26,6 +26,13 @@ TEST_CASE("a gate and an activation go ahead of a pointwise layer in every preci
   }
 }
 
+TEST_CASE("a gate goes ahead of an awkward pointwise layer whose weights take several stages") {
+  Sketch sketch({4500, 1, 7});
+  sketch.combine(Arithmetic::Kind::multiply, 0, sketch.average());
+  sketch.convolve({.outputs = 70});
+  check_graph(sketch.graph);
+}
+
 TEST_CASE("a list after a fused pool leaves no NaN in the padding channels of any geometry") {
   Sketch sketch({3, 4, 4});
   sketch.convolve({.outputs = 3, .window = same_3x3, .groups = 3});

@@ -1,41 +1,19 @@
 // Direct convolution on a CPU, as a matrix product whose rows are reached through pointers (Dukhan,
-// arXiv:1907.02129). Channels-last in and out. Weights are
-// [panel][tap][step][PANEL_WIDTH][channel].
+// arXiv:1907.02129). Channels-last in and out.
 //
 // A tile of ROWS cells by one panel of output channels is summed in registers. A block of tiles
 // passes over one stage of the weights after another, and meanwhile fetches the next stage. A stage
 // is some whole panels, or some taps of one. With a prologue, the rows are first copied through it.
 //
-// STEP_CHANNELS, STEPS      the input channels that one instruction takes, and such steps in a tap
-// SUM_PARTS                 a pointwise layer's long sum is cut into so many, which count as taps
-// RUN                       steps in one turn of the inner loop
 // STAGE_PANELS, STAGE_TAPS  a stage's size
 // IMAGE_GROUP               1, or ROWS for tiles that take one pixel of as many images
 // FIRST_INPUT(output)       the channel at which a panel of a grouped layer starts to read
-#include "conv/cpu/tile.h"
-#include "conv/cpu/x86.h"
+#include "conv/cpu/steps.h"
 
-#define STEP_BYTES (PANEL_WIDTH * STEP_CHANNELS * INPUT_BYTES)
-#define TAP_BYTES ((size_t)STEPS * STEP_BYTES)
-#define TAPS (LAYER.window.height * LAYER.window.width * SUM_PARTS)
+#define TAPS (LAYER.window.height * LAYER.window.width)
 #define PIXEL_BYTES (LAYER.input.pitch * INPUT_BYTES)
-#define CELL_PIXELS \
-  ((LAYER.pooled ? 2 : 1) * LAYER.window.stride_x)          // From one cell's to the next's.
-#define FETCHES DIVIDE_UP(RUN* STEP_BYTES, 4 * CACHE_LINE)  // Four passes fetch a whole stage.
-
-#if STEP_CHANNELS > 1
-typedef Ints Operand;
-#define DOT dot_words
-#define BROADCAST(pixel, step_number) ((Operand)(((global const int*)(pixel))[step_number]))
-#define WEIGHTS_AT(weights, vector) ((global const Ints*)(weights))[vector]
-#else
-typedef Sums Operand;
-#define DOT MULTIPLY_ADD
-#define BROADCAST(pixel, step_number)            \
-  ((Operand)(INTEGER ? (Sum)(pixel)[step_number] \
-                     : (Sum)load_one(LAYER.input.element, pixel, step_number)))
-#define WEIGHTS_AT(weights, vector) load_weights(LAYER.input, weights, (vector)*VECTOR_WIDTH)
-#endif
+// From one cell's to the next's.
+#define CELL_PIXELS ((LAYER.pooled ? 2 : 1) * LAYER.window.stride_x)
 
 INLINE bool window_is_inside(Sizes sizes, Cell position) {
   const Window window = LAYER.window;
@@ -110,17 +88,6 @@ INLINE void find_every_tap(Sizes sizes, Bytes pixels[][ROWS], Buffers buffers, B
   }
 }
 
-// Memory that is fetched a little at a time.
-typedef struct {
-  Bytes next;
-  long stride;
-} Stream;
-
-INLINE void fetch_from(Stream* stream) {
-  FETCH_LATER(stream->next);
-  stream->next += stream->stride;
-}
-
 INLINE void add_tap(Sizes sizes, Sums sums[ROWS][VECTORS], const Bytes sources[ROWS], long shift,
                     Bytes weights, Stream* next_stage, Stream* next_pass) {
   if (sources[0] == 0) {
@@ -129,17 +96,7 @@ INLINE void add_tap(Sizes sizes, Sums sums[ROWS][VECTORS], const Bytes sources[R
   }
   Bytes pixels[ROWS];
   UNROLL for (int row = 0; row < ROWS; ++row) pixels[row] = sources[row] + shift;
-  NO_UNROLL for (size_t first = 0; first < (uint)STEPS; first += RUN) {
-    UNROLL for (int fetch = 0; fetch < FETCHES; ++fetch) fetch_from(next_stage);
-    fetch_from(next_pass);
-    UNROLL for (int step_number = 0; step_number < RUN; ++step_number, weights += STEP_BYTES) {
-      FOR_TILE(row, vector) {
-        sums[row][vector] =
-            DOT(BROADCAST(pixels[row] + first * STEP_CHANNELS * INPUT_BYTES, step_number),
-                WEIGHTS_AT(weights, vector), sums[row][vector]);
-      }
-    }
-  }
+  add_steps(sizes, sums, pixels, weights, 0, (uint)STEPS, next_stage, next_pass);
 }
 
 // Where the passes of a block read. A pass is a tile at one corner of the pool.
@@ -231,8 +188,7 @@ ROUTINE routine(ROUTINE_PARAMETERS) {
   NO_UNROLL for (int tap = 0; tap < TAPS; ++tap) {
     const int pixels = tap / window.width * window.dilation_y * LAYER.input.width +
                        tap % window.width * window.dilation_x;
-    block.shifts[tap] =
-        SUM_PARTS > 1 ? tap * STEPS * STEP_CHANNELS * INPUT_BYTES : (uint)pixels * PIXEL_BYTES;
+    block.shifts[tap] = (uint)pixels * PIXEL_BYTES;
   }
   for (int first = job->first; first < job->end; first += BLOCK_TILES * ROWS) {
     const int count = min(BLOCK_TILES * ROWS, job->end - first);

@@ -63,14 +63,18 @@ INLINE void find_tiles(Sizes sizes, Tile* tile, Buffers buffers, int first, int 
 #endif
 
 // A tile's rows are too short for the processor to see what comes next.
-INLINE void fetch_residual(Sizes sizes, const Tile* tile, int channel) {
-#ifdef RESIDUAL
-  const int bytes = element_size(RESIDUAL.element);
+INLINE void fetch_panel(Tensor tensor, const Bytes rows[ROWS], int channel) {
+  const int bytes = element_size(tensor.element);
   FOR_ROWS(row) {
     UNROLL for (int line = 0; line < PANEL_WIDTH * bytes; line += CACHE_LINE) {
-      FETCH_SOON(tile->residuals[row] + channel * bytes + line);
+      FETCH_SOON(rows[row] + channel * bytes + line);
     }
   }
+}
+
+INLINE void fetch_residual(Sizes sizes, const Tile* tile, int channel) {
+#ifdef RESIDUAL
+  fetch_panel(RESIDUAL, tile->residuals, channel);
 #endif
 }
 

@@ -102,17 +102,11 @@ class CpuDirect final : public CpuAlgorithm<> {
                           });
   }
 
-  /// About `wanted` equal parts of a sum of so many runs. Only a layer whose every window is one
-  /// pixel of its input, as it lies, can be cut.
-  static int sum_parts(const Task& task, int runs, std::size_t wanted) {
+  /// Whether each cell reads just its own pixel, all of it.
+  static bool is_pointwise(const Task& task, const Settings& settings) {
     const Convolution& convolution = *task.convolution();
-    if (tap_count(task) > 1 || convolution.window.padding != Padding{} || convolution.pooled ||
-        !convolution.prologue.empty())
-      return 1;
-    auto parts =
-        static_cast<int>(std::min<std::size_t>(wanted, most_pointers / 12 / most_block_tiles));
-    while (runs % parts != 0) --parts;
-    return parts;
+    return convolution.window == Window{} && !convolution.pooled && convolution.groups == 1 &&
+           settings.at("skip_padding") == 0;
   }
 
   Routine routine(const Task& task, const Settings& settings) const override {
@@ -135,13 +129,9 @@ class CpuDirect final : public CpuAlgorithm<> {
 
     // Two stages take a quarter of the core's cache.
     const std::size_t stage_bytes = core_cache_bytes(task.device) / 8;
-    const std::size_t whole_tap_bytes =
-        std::size_t{1} * steps * step_channels * panel_width * bytes;
-    const int parts = sum_parts(task, steps / run, divide_up(whole_tap_bytes, stage_bytes));
-    const auto stage_taps =
-        static_cast<int>(std::max<std::size_t>(stage_bytes * parts / whole_tap_bytes, 1));
-    const int stage_panels =
-        task.convolution()->pooled ? 1 : std::max(stage_taps / (taps * parts), 1);
+    const std::size_t tap_bytes = std::size_t{1} * steps * step_channels * panel_width * bytes;
+    const auto stage_taps = static_cast<int>(std::max<std::size_t>(stage_bytes / tap_bytes, 1));
+    const int stage_panels = task.convolution()->pooled ? 1 : std::max(stage_taps / taps, 1);
 
     const int image_group = settings.at("skip_padding") != 0 ? rows : 1;
     const std::size_t block_rows = std::size_t{1} * block_tiles * rows * corner_count(task);
@@ -159,13 +149,18 @@ class CpuDirect final : public CpuAlgorithm<> {
     Source source = tile_source(
         task, settings,
         {{"step_channels", step_channels}, {"run", run}, {"most_pointers", most_pointers}}, made);
-    source.define_code("STEPS", sizes.of(steps / parts))
-        .define_code("SUM_PARTS", sizes.of(parts))
-        .define_code("STAGE_PANELS", sizes.of(stage_panels))
-        .define_code("STAGE_TAPS", sizes.of(std::min(stage_taps, taps * parts)))
-        .define_code("IMAGE_GROUP", sizes.of(image_group))
-        .define_code("FIRST_INPUT(output)", bundle.first_input(sizes));
-    made.write(task.device, source, "conv/cpu/cpu_direct.cl");
+    source.define_code("STEPS", sizes.of(steps))
+        .define_code("STAGE_PANELS", sizes.of(stage_panels));
+    if (is_pointwise(task, settings)) {
+      const auto parts = static_cast<int>(divide_up(tap_bytes, stage_bytes));
+      source.define_code("STAGE_STEPS", sizes.of(round_up(divide_up(steps, parts), run)));
+      made.write(task.device, source, "conv/cpu/cpu_pointwise.cl");
+    } else {
+      source.define_code("STAGE_TAPS", sizes.of(std::min(stage_taps, taps)))
+          .define_code("IMAGE_GROUP", sizes.of(image_group))
+          .define_code("FIRST_INPUT(output)", bundle.first_input(sizes));
+      made.write(task.device, source, "conv/cpu/cpu_direct.cl");
+    }
     return made;
   }
 };
