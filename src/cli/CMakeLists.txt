@@ -9,7 +9,9 @@ if(WIN32)
   target_sources(cnn_cifar PRIVATE ${PROJECT_SOURCE_DIR}/src/system/windows/program.rc)
 endif()
 cnn_optimise_lightly(cnn_cifar)
-# It alone includes CLI11, so it costs little apart, and the build's last step then fills two cores.
-set_source_files_properties(arguments.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+# Only two files include CLI11, so they cost little apart, and the build's last step fills two cores.
+set_target_properties(cnn_cifar PROPERTIES UNITY_BUILD_MODE GROUP)
+set_source_files_properties(${sources} PROPERTIES UNITY_GROUP commands)
+set_source_files_properties(arguments.cpp option_groups.cpp PROPERTIES UNITY_GROUP options)
 cnn_embed(cnn_cifar page_files src/cli/output page.css)
 target_compile_definitions(cnn_cifar PRIVATE CNN_VERSION="${PROJECT_VERSION}")
