@@ -41,7 +41,9 @@ INLINE void copy_tokens(Sizes sizes, local uchar* slabs, Tokens tokens, bool are
                         uint block) {
   const uint depth = are_values ? VALUE_DEPTH : DEPTH, bytes = SLAB_BYTES(depth);
   const uint item = get_local_id(0) % WARPGROUP, piece = item % (bytes / 16);
-  UNROLL for (uint first = 0; first < BLOCK; first += WARPGROUP * 16 / bytes) {
+  const uint at_once = WARPGROUP * 16 / bytes;
+  if (at_once > BLOCK && item / (bytes / 16) >= BLOCK) return;
+  UNROLL for (uint first = 0; first < BLOCK; first += at_once) {
     const uint token = first + item / (bytes / 16), key = block * BLOCK + token;
     const uint place = tokens.first_place + (WHOLE_BLOCKS ? key : min(key, (uint)KEYS - 1));
     global const ushort* source =

@@ -43,14 +43,27 @@ TEST_CASE("attention with wgmma matches the reference in each of its forms") {
                                    Settings{{"block", 64}, {"key_parts", 1}, {"stages", 3}}})
     check_choice(task, {&nvidia_wgmma_attention(), settings}, 1);
 
-  // The results that one part hands to the other take more room than its keys and values.
-  check_choice(task_of(attending({.tokens = {1, 49}, .depth = 16, .value_depth = 128}), device,
-                       Precision::fp16),
-               {&nvidia_wgmma_attention(), {{"block", 32}, {"key_parts", 2}, {"stages", 3}}}, 1);
-
   INFO("the second part of the keys is empty, as it can be at an open size");
   check_choice(task_of(attending({.tokens = {1, 16}}), device, Precision::fp16),
                {&nvidia_wgmma_attention(), {{"block", 64}, {"key_parts", 2}, {"stages", 3}}}, 1);
+}
+
+// A small block of shallow tokens has fewer pieces than a warpgroup has lanes. With deep values, it
+// takes less room than the results that one part hands to the other.
+TEST_CASE("attention with wgmma stays within its local memory at every block and width of slab") {
+  const Capabilities& device = test_context().capabilities();
+  if (!device.has(Instructions::wgmma)) return skip("it needs a Hopper GPU");
+  for (const auto& [depth, value_depth] : {std::pair(16, 128), {32, 48}, {64, 32}}) {
+    const Task task =
+        task_of(attending({.tokens = {1, 49}, .depth = depth, .value_depth = value_depth}), device,
+                Precision::fp16);
+    for (const int block : {32, 64, 128}) {
+      for (const int parts : {1, 2}) {
+        const Settings settings{{"block", block}, {"key_parts", parts}, {"stages", 3}};
+        check_choice(task, {&nvidia_wgmma_attention(), settings}, 1);
+      }
+    }
+  }
 }
 
 TEST_CASE("a product of two tensors on tensor cores reads them through views") {
